@@ -1,0 +1,1 @@
+"""A GLSL-to-SPIR-V compiler for cooperative matrix and vector kernels."""

@@ -1,0 +1,1 @@
+"""SPIR-V itself. Everything here works on any compiler's module."""
