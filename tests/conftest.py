@@ -1,0 +1,55 @@
+"""Fixtures for the outside tools. A missing one skips its tests, or fails them under GLSLCOOP_REQUIRE_TOOLS=1."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+
+def missing(reason):
+    if os.environ.get("GLSLCOOP_REQUIRE_TOOLS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+@pytest.fixture(scope="session")
+def tool():
+    return lambda name: shutil.which(name) or missing(f"{name} is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def validate(tool):
+    def check(spirv, target_env="vulkan1.3"):
+        layouts = ["--scalar-block-layout", "--workgroup-scalar-block-layout"]
+        command = [tool("spirv-val"), "--target-env", target_env, *layouts, "-"]
+        result = subprocess.run(command, input=spirv, capture_output=True)
+        assert result.returncode == 0, result.stderr.decode()
+
+    return check
+
+
+@pytest.fixture
+def glslang_compile(tool, tmp_path):
+    def build(source, *flags):
+        if not isinstance(source, Path):
+            (tmp_path / "peer.comp").write_text(source, encoding="utf-8")
+            source = tmp_path / "peer.comp"
+        output = tmp_path / "peer.spv"
+        command = [tool("glslang"), "--target-env", "vulkan1.3", *flags, source, "-o", output]
+        result = subprocess.run(command, capture_output=True, text=True)
+        assert result.returncode == 0, result.stdout
+        return output.read_bytes()
+
+    return build
+
+
+@pytest.fixture(scope="session")
+def vulkan_device():
+    import glslcoop
+
+    try:
+        return glslcoop.list_devices()[0].name
+    except glslcoop.RunError as error:
+        return missing(f"no Vulkan device: {error}")
