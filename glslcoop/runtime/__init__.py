@@ -1,0 +1,1 @@
+"""Running a module: on the NumPy executor or on a Vulkan driver."""

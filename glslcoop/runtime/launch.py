@@ -1,0 +1,51 @@
+"""One dispatch, validated and in plain bytes: all that a back end needs to know."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glslcoop.spirv.reader import Module
+
+if TYPE_CHECKING:
+    from glslcoop.spirv.reflection import Reflection
+
+# A flat view: a write to it is a write to the user's array, and it is read-only if that is. Views may overlap.
+Bytes = NDArray[np.uint8]
+
+
+@dataclass(slots=True)
+class Reference:
+    """An array that the kernel reaches through its address."""
+
+    name: str  # for messages: "push constant `a`"
+    data: Bytes
+    holder: Bytes  # the push constants or the block that gets the address; never a user's array
+    offset: int
+
+
+@dataclass(slots=True)
+class Launch:
+    binary: bytes
+    module: Module
+    reflection: Reflection  # with `spec` applied
+    groups: tuple[int, int, int]
+    # By SpecId, only the values given: little-endian, as wide as the constant's type (4 bytes for a bool).
+    spec: dict[int, bytes]
+    # By (set, binding), one for each descriptor: a single one unless the binding is an array. A binding that the entry
+    # point never uses may be absent.
+    buffers: dict[tuple[int, int], list[Bytes]]
+    push: Bytes  # covers the whole block; empty if there is none
+    references: list[Reference]
+    subgroup_size: int | None  # None leaves it to the device; never None on the CPU
+    step_limit: int  # the most iterations that one entry into a loop may make on the CPU
+
+    def write_addresses(self, address_of: Callable[[Reference], int]) -> None:
+        """A back end calls this once it has placed the referenced arrays, before it reads `push` and `buffers`."""
+        for reference in self.references:
+            address = address_of(reference).to_bytes(8, "little")
+            reference.holder[reference.offset : reference.offset + 8] = np.frombuffer(address, np.uint8)
