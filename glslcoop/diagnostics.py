@@ -2,7 +2,115 @@
 
 from __future__ import annotations
 
-from glslcoop.source import SourceMap, Span
+from glslcoop.hints import Final, Sequence
+from glslcoop.limits import MAX_ERRORS
+from glslcoop.options import Options
+from glslcoop.source import SourceMap, Span, Token, written_first, written_last
+
+_PLACE: Final = ("file", "line", "column", "end_line", "end_column", "source_line")
+_CONTEXT_NOTES: Final = 4  # of a longer chain of macros or includes, only the ends are shown
+
+
+class Message:
+    """Words about a place. Lines and columns count characters from 1, and `end_column` is just past the end.
+
+    Where there is no place, the numbers are 0 and the texts are empty.
+    """
+
+    def __init__(
+        self, message: str, file: str, line: int, column: int, end_line: int, end_column: int, source_line: str
+    ) -> None:
+        self.message = message
+        self.file = file
+        self.line = line
+        self.column = column
+        self.end_line = end_line
+        self.end_column = end_column
+        self.source_line = source_line
+
+    def _fields(self) -> dict[str, object]:
+        """The constructor's arguments, in order."""
+        return {name: getattr(self, name) for name in ("message", *_PLACE)}
+
+    def to_dict(self) -> dict[str, object]:
+        """The fields, ready for JSON."""
+        return self._fields()
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Message) and self._fields() == other._fields()
+
+    def __hash__(self) -> int:
+        return hash((self.message, self.file, self.line, self.column))
+
+    def __reduce__(self) -> tuple[object, tuple[object, ...]]:
+        return type(self), tuple(self._fields().values())
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({', '.join([f'{name}={value!r}' for name, value in self._fields().items()])})"
+
+
+class Note(Message):
+    """Something that explains a diagnostic, such as where a name was declared."""
+
+    def __init__(
+        self,
+        message: str,
+        file: str = "",
+        line: int = 0,
+        column: int = 0,
+        end_line: int = 0,
+        end_column: int = 0,
+        source_line: str = "",
+    ) -> None:
+        super().__init__(message, file, line, column, end_line, end_column, source_line)
+
+
+class Diagnostic(Message):
+    """An `"error"` or a `"warning"`. `name` is what `-Wno-NAME` turns off, and `str()` gives the text for people."""
+
+    def __init__(
+        self,
+        severity: str,
+        message: str,
+        name: str = "",
+        file: str = "",
+        line: int = 0,
+        column: int = 0,
+        end_line: int = 0,
+        end_column: int = 0,
+        source_line: str = "",
+        notes: tuple[Note, ...] = (),
+        help: str = "",
+    ) -> None:
+        super().__init__(message, file, line, column, end_line, end_column, source_line)
+        self.severity = severity
+        self.name = name
+        self.notes = notes
+        self.help = help
+
+    def _fields(self) -> dict[str, object]:
+        return {name: getattr(self, name) for name in ("severity", "message", "name", *_PLACE, "notes", "help")}
+
+    def to_dict(self) -> dict[str, object]:
+        fields = self._fields()
+        fields["notes"] = [note.to_dict() for note in self.notes]
+        return fields
+
+    def __str__(self) -> str:
+        from glslcoop.rendering import render
+
+        return render(self)
+
+
+class CompileError(Exception):
+    """The shader is wrong. `diagnostics` holds all its errors and warnings."""
+
+    def __init__(self, diagnostics: Sequence[Diagnostic]) -> None:
+        super().__init__(diagnostics)
+        self.diagnostics = list(diagnostics)
+
+    def __str__(self) -> str:
+        return "\n".join([str(diagnostic) for diagnostic in self.diagnostics])
 
 
 class Report:
@@ -36,7 +144,11 @@ class Reporter:
         self.errors = 0
 
     def error(self, span: Span, message: str) -> Report:
+        """Raises `Abort` in place of the error that passes the limit."""
         self.errors += 1
+        if self.errors > MAX_ERRORS:
+            self.reports.append(Report("error", span, f"stopping after {MAX_ERRORS} errors", ""))
+            raise Abort
         self.reports.append(Report("error", span, message, ""))
         return self.reports[-1]
 
@@ -49,3 +161,80 @@ class Reporter:
         """Report an error, for the caller to raise."""
         self.error(span, message)
         return Abort()
+
+    def diagnostics(self, options: Options) -> list[Diagnostic]:
+        """The reports that `options` wants, each once, in the order of the translation unit."""
+        count = len(self.reports) - (1 if self.errors > MAX_ERRORS else 0)  # the word on stopping stays last
+        order = sorted([(self._rank(self.reports[index].span.first), index) for index in range(count)])
+        found: dict[tuple[str, str, int, int], Diagnostic] = {}
+        for report in [self.reports[index] for _, index in order] + self.reports[count:]:
+            if report.severity == "warning" and (not options.warnings or report.name in options.disabled_warnings):
+                continue
+            diagnostic = self._diagnostic(report, "error" if options.warnings_are_errors else report.severity)
+            found.setdefault((diagnostic.message, diagnostic.file, diagnostic.line, diagnostic.column), diagnostic)
+        return list(found.values())
+
+    def _includes(self, token: Token) -> list[Span]:
+        """The `#include` lines that led to a token, from the innermost."""
+        includes = []
+        while token.file in self.sources.included_at:
+            includes.append(self.sources.included_at[token.file])
+            token = written_first(includes[-1].first)
+        return includes
+
+    def _rank(self, token: Token) -> list[int]:
+        token = written_first(token)
+        return [written_first(span.first).offset for span in reversed(self._includes(token))] + [token.offset]
+
+    def _diagnostic(self, report: Report, severity: str) -> Diagnostic:
+        notes = [Note(message) if span is None else self._note(span, message) for span, message in report.notes]
+        for token, macro in _macro_uses(report.span):
+            notes.append(self._note_between(token, token, f"from the macro `{macro}`"))
+        includes = self._includes(written_first(report.span.first))
+        if len(includes) > _CONTEXT_NOTES:
+            del includes[_CONTEXT_NOTES - 1 : -1]
+        notes += [self._note(span, "in the file included here") for span in includes]
+        at = self._note(report.span, report.message)
+        return Diagnostic(
+            severity,
+            report.message,
+            report.name,
+            at.file,
+            at.line,
+            at.column,
+            at.end_line,
+            at.end_column,
+            at.source_line,
+            tuple(notes),
+            report.advice,
+        )
+
+    def _note(self, span: Span, message: str) -> Note:
+        first, last = written_first(span.first), written_last(span.last)
+        if last.file is not first.file or last.offset < first.offset:  # an include or a macro came between them
+            last = first
+        return self._note_between(first, last, message)
+
+    def _note_between(self, first: Token, last: Token, message: str) -> Note:
+        file = first.file
+        name, line, column = self.sources.position(file, first.offset)
+        # What a macro such as `__LINE__` or `##` made is not in the text.
+        length = len(last.text) if file.text.startswith(last.text, last.offset) else 1
+        _, end_line, end_column = self.sources.position(file, last.offset)
+        return Note(
+            message, name, line, column, end_line, end_column + length, file.line_text(file.line_at(first.offset))
+        )
+
+
+def _macro_uses(span: Span) -> list[tuple[Token, str]]:
+    """Where a span starts in the definitions that it came through, and their names, from the outermost."""
+    uses = []
+    token = span.first
+    while token.expansion is not None:
+        if token.file.text:  # a built-in macro has no definition to show
+            uses.append((token, token.expansion.first.text))
+        token = token.expansion.first
+    uses.reverse()
+    if len(uses) > _CONTEXT_NOTES:
+        del uses[_CONTEXT_NOTES - 1 : -1]
+    return uses

@@ -9,6 +9,23 @@ class SourceFile:
     def __init__(self, name: str, text: str) -> None:
         self.name = name
         self.text = text
+        self._line_starts: list[int] = []
+
+    def line_starts(self) -> list[int]:
+        if not self._line_starts:
+            starts = [0]
+            for line in self.text.split("\n")[:-1]:
+                starts.append(starts[-1] + len(line) + 1)
+            self._line_starts = starts
+        return self._line_starts
+
+    def line_at(self, offset: int) -> int:
+        """The number of the line that holds `offset`, from 1 and whatever `#line` says."""
+        return count_up_to(self.line_starts(), offset)
+
+    def line_text(self, line: int) -> str:
+        starts = self.line_starts()
+        return self.text[starts[line - 1] : starts[line] - 1 if line < len(starts) else len(self.text)]
 
 
 class Token:
@@ -32,15 +49,68 @@ class Expansion(Span):
     """One use of a macro, from its name to its closing parenthesis."""
 
 
+class Numbering:
+    """The `#line` directives of one file: from each of `starts` on, lines are shifted and the file is renamed."""
+
+    def __init__(self, name: str) -> None:
+        self.starts = [0]
+        self.shifts = [0]
+        self.names = [name]
+
+
 class SourceMap:
     """What one compilation knows about its files: who included them, and how `#line` renumbered them."""
 
     def __init__(self) -> None:
         self.included_at: dict[SourceFile, Span] = {}
+        self.numberings: dict[SourceFile, Numbering] = {}
+
+    def renumber(self, file: SourceFile, after: int, number: int, name: str | None) -> None:
+        """Give `number` to the line that follows line `after`."""
+        if file not in self.numberings:
+            self.numberings[file] = Numbering(file.name)
+        numbering = self.numberings[file]
+        if after >= numbering.starts[-1]:  # a file included twice keeps its first numbering
+            numbering.starts.append(after + 1)
+            numbering.shifts.append(number - after - 1)
+            numbering.names.append(numbering.names[-1] if name is None else name)
 
     def locate(self, token: Token) -> tuple[str, int, int]:
         """The file name, line and column where the user wrote `token`, or the macro that it came from."""
-        while token.expansion is not None:
-            token = token.expansion.first
-        text = token.file.text
-        return token.file.name, text.count("\n", 0, token.offset) + 1, token.offset - text.rfind("\n", 0, token.offset)
+        token = written_first(token)
+        return self.position(token.file, token.offset)
+
+    def position(self, file: SourceFile, offset: int) -> tuple[str, int, int]:
+        line = file.line_at(offset)
+        column = offset - file.line_starts()[line - 1] + 1
+        numbering = self.numberings.get(file)
+        if numbering is None:
+            return file.name, line, column
+        entry = count_up_to(numbering.starts, line) - 1
+        return numbering.names[entry], line + numbering.shifts[entry], column
+
+
+def written_first(token: Token) -> Token:
+    """`token`, or the name of the outermost macro use that gave it."""
+    while token.expansion is not None:
+        token = token.expansion.first
+    return token
+
+
+def written_last(token: Token) -> Token:
+    """`token`, or the end of the outermost macro use that gave it."""
+    while token.expansion is not None:
+        token = token.expansion.last
+    return token
+
+
+def count_up_to(ascending: list[int], bound: int) -> int:
+    """How many items are at most `bound`: `bisect_right`, without the time that its import takes."""
+    low, high = 0, len(ascending)
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] <= bound:
+            low = middle + 1
+        else:
+            high = middle
+    return low
