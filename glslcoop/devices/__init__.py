@@ -1,0 +1,1 @@
+"""What devices offer, and the check of a module against one."""

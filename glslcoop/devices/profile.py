@@ -1,0 +1,203 @@
+"""What a Vulkan device offers a compute shader, and the JSON file that records it."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Callable, Mapping
+from dataclasses import MISSING, asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, TypeVar
+
+from glslcoop.spirv.cooperative import MatrixCombination, VectorCombination
+
+__all__ = [
+    "DeviceProfile",
+    "MatrixCombination",
+    "ProfileError",
+    "VectorCombination",
+    "load_profile",
+    "shipped_profiles",
+]
+
+T = TypeVar("T")
+FORMAT = "glslcoop-device-profile"
+VERSION = 1
+MAX_BYTES = 1 << 22
+SHIPPED = Path(__file__).with_name("profiles")
+
+
+class ProfileError(ValueError):
+    """A device profile is missing, damaged or of a newer format."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class DeviceProfile:
+    """Names are Vulkan's own; component types and scopes are those of `glslcoop.spirv.scalars.COMPONENT_TYPES` and
+    `glslcoop.spirv.cooperative.SCOPES`, which map Vulkan's enumerants to them.
+
+    `limits` holds numeric and boolean (0 or 1) properties by their struct members' names. The device check reads
+    maxComputeWorkGroupSize (three numbers), maxComputeWorkGroupInvocations, maxComputeSharedMemorySize,
+    maxPushConstantsSize, maxBoundDescriptorSets, cooperativeMatrixWorkgroupScopeMaxWorkgroupSize,
+    cooperativeMatrixFlexibleDimensionsMaxDimension, cooperativeMatrixWorkgroupScopeReservedSharedMemory,
+    maxCooperativeVectorComponents, cooperativeVectorTrainingFloat16Accumulation and ...Float32Accumulation, and the
+    float controls (shaderRoundingModeRTEFloat16...). A limit that is absent is not checked.
+    """
+
+    name: str
+    api_version: tuple[int, int, int]
+    driver: str = ""  # its name and version
+    device_type: str = ""  # VkPhysicalDeviceType in lower case: discrete_gpu, cpu...
+    extensions: frozenset[str] = frozenset()
+    features: frozenset[str] = frozenset()  # those that can be enabled
+    limits: Mapping[str, int | tuple[int, ...]] = field(default_factory=dict, hash=False)
+    subgroup_size: int = 0  # the default
+    min_subgroup_size: int = 0
+    max_subgroup_size: int = 0
+    subgroup_operations: frozenset[str] = frozenset()  # VkSubgroupFeatureFlagBits: basic, vote, shuffle_relative...
+    matrix_combinations: tuple[MatrixCombination, ...] = ()
+    nv_matrix_combinations: tuple[MatrixCombination, ...] = ()
+    flexible_combinations: tuple[MatrixCombination, ...] = ()
+    vector_combinations: tuple[VectorCombination, ...] = ()
+
+    def to_dict(self) -> dict[str, Any]:
+        """The profile as its file holds it."""
+        data: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+        for each in fields(self):
+            value = getattr(self, each.name)
+            if each.name.endswith("combinations"):
+                value = [asdict(combination) for combination in value]
+            elif each.name == "limits":
+                value = {name: list(limit) if isinstance(limit, tuple) else limit for name, limit in value.items()}
+            elif isinstance(value, frozenset | set | tuple):
+                value = list(value) if isinstance(value, tuple) else sorted(value)
+            data[each.name] = value
+        return data
+
+    def to_json(self) -> str:
+        """JSON with one entry of each list to a line, so that two profiles compare well."""
+        lines = []
+        for key, value in self.to_dict().items():
+            text = json.dumps(value)
+            if value and isinstance(value, dict):
+                entries = [f"{json.dumps(name)}: {json.dumps(limit)}" for name, limit in sorted(value.items())]
+                text = "{\n    " + ",\n    ".join(entries) + "\n  }"
+            elif value and isinstance(value, list) and key != "api_version":
+                text = "[\n    " + ",\n    ".join(map(json.dumps, value)) + "\n  ]"
+            lines.append(f'  "{key}": {text}')
+        return "{\n" + ",\n".join(lines) + "\n}\n"
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the profile, whole or not at all."""
+        partial = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
+        try:
+            partial.write_bytes(self.to_json().encode())
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+
+    @classmethod
+    def from_dict(cls, data: object) -> DeviceProfile:
+        """The inverse of `to_dict`. Unknown keys are ignored, so that later versions can add some."""
+        if not isinstance(data, dict) or data.get("format") != FORMAT:
+            raise ProfileError("this is not a device profile, as `glslcoop devices -o FILE` writes them")
+        version = _count(data.get("version"), "version")
+        if version > VERSION:
+            raise ProfileError(f"the profile has format version {version}, which needs a newer glslcoop")
+        return _record(cls, data, "")
+
+
+def shipped_profiles() -> list[str]:
+    return sorted(path.stem for path in SHIPPED.glob("*.json"))
+
+
+def load_profile(name_or_path: str | os.PathLike[str]) -> DeviceProfile:
+    """A shipped profile by its name (`nvidia-h200`, `lavapipe`), or one from a file. Raises `ProfileError`."""
+    shipped = shipped_profiles()
+    path = SHIPPED / f"{name_or_path}.json" if name_or_path in shipped else Path(name_or_path)
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
+            raise ProfileError(f"a device profile has at most {MAX_BYTES >> 20} MiB")
+        return DeviceProfile.from_dict(json.loads(text))
+    except FileNotFoundError:
+        choices = ", ".join(f"`{name}`" for name in shipped)
+        raise ProfileError(f"there is no device profile `{name_or_path}`: give a file, or one of {choices}") from None
+    except OSError as error:
+        raise ProfileError(f"cannot read `{path}`: {error.strerror}") from None
+    except ProfileError as error:
+        raise ProfileError(f"{path}: {error}") from None
+    except (ValueError, RecursionError) as error:
+        raise ProfileError(f"{path}: the profile is not valid JSON: {error}") from None
+
+
+def _exactly(kind: type[T], expected: str) -> Callable[[object, str], T]:
+    def convert(value: object, where: str) -> T:
+        if not isinstance(value, kind):
+            raise ProfileError(f"`{where}` must be {expected}")
+        return value
+
+    return convert
+
+
+_text, _flag = _exactly(str, "a string"), _exactly(bool, "true or false")
+_list, _object = _exactly(list, "a list"), _exactly(dict, "an object")
+
+
+def _count(value: object, where: str) -> int:
+    if not isinstance(value, int) or not 0 <= value < 1 << 64:
+        raise ProfileError(f"`{where}` must be a whole number, not negative")
+    return int(value)
+
+
+def _each(convert: Callable[[object, str], T], value: object, where: str) -> tuple[T, ...]:
+    return tuple(convert(item, f"{where}[{index}]") for index, item in enumerate(_list(value, where)))
+
+
+def _triple(value: object, where: str) -> tuple[int, ...]:
+    if len(_list(value, where)) != 3:
+        raise ProfileError(f"`{where}` must be three numbers")
+    return _each(_count, value, where)
+
+
+def _limits(value: object, where: str) -> dict[str, int | tuple[int, ...]]:
+    triples = ("maxComputeWorkGroupSize", "maxComputeWorkGroupCount")
+    return {
+        name: (_triple if name in triples else _count)(limit, f"{where}.{name}")
+        for name, limit in _object(value, where).items()
+    }
+
+
+def _matrix(value: object, where: str) -> MatrixCombination:
+    combination = _record(MatrixCombination, value, where)
+    if not combination.m * combination.n * combination.k:
+        raise ProfileError(f"`{where}` has a size of 0")
+    return combination
+
+
+def _vector(value: object, where: str) -> VectorCombination:
+    return _record(VectorCombination, value, where)
+
+
+_READERS: dict[object, Callable[[object, str], object]] = {  # by a field's annotation
+    "str": _text,
+    "bool": _flag,
+    "int": _count,
+    "tuple[int, int, int]": _triple,
+    "frozenset[str]": lambda value, where: frozenset(_each(_text, value, where)),
+    "Mapping[str, int | tuple[int, ...]]": _limits,
+    "tuple[MatrixCombination, ...]": lambda value, where: _each(_matrix, value, where),
+    "tuple[VectorCombination, ...]": lambda value, where: _each(_vector, value, where),
+}
+
+
+def _record(kind: type[T], value: object, where: str) -> T:
+    data, arguments = _object(value, where), {}
+    for each in fields(kind):  # type: ignore[arg-type]
+        path = f"{where}.{each.name}" if where else each.name
+        if each.name in data:
+            arguments[each.name] = _READERS[each.type](data[each.name], path)
+        elif each.default is MISSING and each.default_factory is MISSING:
+            raise ProfileError(f"`{path}` is missing")
+    return kind(**arguments)

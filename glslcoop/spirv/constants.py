@@ -1,0 +1,165 @@
+"""Constant values: those that the host gives for specialization, and the arithmetic of `OpSpecConstantOp`.
+
+A scalar's value is its bits, as an unsigned `int` (0 or 1 for a bool). A composite's is a tuple of values. So that
+no type is too large to hold, a tuple of one stands for that element repeated, and an `int` for a composite with those
+bits in every scalar: `element` hides the difference.
+"""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias
+
+from glslcoop.spirv.reader import SpirvError
+from glslcoop.spirv.scalars import FLOATS, glsl_name, number, signed
+from glslcoop.spirv.types import Type
+
+Value: TypeAlias = "int | tuple[Value, ...]"
+Spec: TypeAlias = Mapping[Any, Any]  # a specialization constant's id or name, to a Python or NumPy number
+MAX_ELEMENTS = 1 << 16  # no instruction can list more
+
+
+class SpecializationError(ValueError):
+    """A specialization value names no constant of the module, or does not fit its type."""
+
+
+def element(value: Value, index: int) -> Value:
+    if isinstance(value, int):
+        return value
+    if len(value) != 1 and index >= len(value):
+        raise SpirvError("damaged SPIR-V: a constant is indexed past its end")
+    return value[0 if len(value) == 1 else index]
+
+
+def scalar_bits(value: Value) -> int:
+    if not isinstance(value, int):
+        raise SpirvError("damaged SPIR-V: a composite constant is used as a scalar")
+    return value
+
+
+def encode(value: object, type: Type, label: str) -> int:
+    """The bits of the host's `value` for the specialization constant that `label` names."""
+    if getattr(value, "shape", None) == () and hasattr(value, "item"):
+        value = value.item()  # a NumPy scalar
+    problem = f"specialization constant {label} has type `{glsl_name(type.scalar)}`, which cannot hold {value!r}"
+    if not isinstance(value, numbers.Real):
+        raise SpecializationError(problem)
+    if type.scalar in FLOATS:
+        format = FLOATS[type.scalar]
+        finite = value == value and value not in (math.inf, -math.inf)
+        largest = format.decode(format.largest)
+        half_step = (largest - format.decode(format.largest - 1)) / 2
+        if finite and not abs(value) < largest + half_step or not finite and format.specials == "none":
+            raise SpecializationError(problem)
+        return format.encode(float(value))
+    width = 1 if type.kind == "bool" else type.width
+    low = -(1 << width - 1) if type.scalar.startswith("s") else 0
+    high = low + (1 << width) - 1
+    if value < low or not value <= high or value % 1:
+        allowed = "true or false" if type.kind == "bool" else f"a whole number from {low} to {high}"
+        raise SpecializationError(f"{problem}: give {allowed}")
+    return math.trunc(value) % (1 << width)
+
+
+def _quotient(a: int, b: int) -> int:
+    return 0 if b == 0 else abs(a) // abs(b) * (1 if (a < 0) == (b < 0) else -1)
+
+
+# Results that SPIR-V leaves undefined (division by zero, too long a shift) get some value: they may well be unused.
+_COMPARISONS = {
+    "LessThan": operator.lt,
+    "GreaterThan": operator.gt,
+    "LessThanEqual": operator.le,
+    "GreaterThanEqual": operator.ge,
+}
+_ON_BITS: dict[str, Callable[..., int]] = {
+    "UConvert": operator.pos,
+    "Bitcast": operator.pos,
+    "Not": operator.invert,
+    "LogicalNot": operator.not_,
+    "IAdd": operator.add,
+    "ISub": operator.sub,
+    "IMul": operator.mul,
+    "UDiv": _quotient,
+    "UMod": lambda a, b: b and a % b,
+    "ShiftLeftLogical": lambda a, b: a << min(b, 64),
+    "ShiftRightLogical": lambda a, b: a >> min(b, 64),
+    "BitwiseOr": operator.or_,
+    "BitwiseXor": operator.xor,
+    "BitwiseAnd": operator.and_,
+    "LogicalOr": operator.or_,
+    "LogicalAnd": operator.and_,
+    "LogicalEqual": operator.eq,
+    "LogicalNotEqual": operator.ne,
+    "IEqual": operator.eq,
+    "INotEqual": operator.ne,
+    "Select": lambda condition, a, b: a if condition else b,
+    **{f"U{name}": compare for name, compare in _COMPARISONS.items()},
+}
+_ON_SIGNED: dict[str, Callable[..., int]] = {
+    "SConvert": operator.pos,
+    "SNegate": operator.neg,
+    "SDiv": _quotient,
+    "SRem": lambda a, b: a - b * _quotient(a, b),
+    "SMod": lambda a, b: b and a % b,
+    "ShiftRightArithmetic": lambda a, b: a >> min(abs(b), 64),
+    **{f"S{name}": compare for name, compare in _COMPARISONS.items()},
+}
+_ON_FLOATS = ("FConvert", "QuantizeToF16")
+
+
+def fold(name: str, type: Type, operands: Sequence[tuple[Type, Value]], literals: Sequence[int]) -> Value:
+    """The value of `OpSpecConstantOp` for the operation `name`, whose result has `type`."""
+    if name == "CompositeExtract":
+        value = operands[0][1]
+        for index in literals:
+            value = element(value, index)
+        return value
+    if name == "CompositeInsert":
+        return _insert(type, operands[1][1], literals, operands[0][1])
+    if name == "VectorShuffle":
+        (first, a), (_, b) = operands
+        picks = [0 if index == 0xFFFFFFFF else index for index in literals]
+        return tuple(element(a, index) if index < first.count else element(b, index - first.count) for index in picks)
+    if name == "Select" and operands[0][0].kind == "bool":
+        return operands[1][1] if operands[0][1] else operands[2][1]
+    if name not in _ON_BITS and name not in _ON_SIGNED and name not in _ON_FLOATS:
+        raise SpirvError(f"`Op{name}` is not supported in a specialization constant")
+    if not type.width or not all(operand.width for operand, _ in operands):
+        raise SpirvError(f"damaged SPIR-V: `Op{name}` is applied to a constant that is no number")
+    types = [operand for operand, _ in operands]
+    lengths = [len(value) for _, value in operands if isinstance(value, tuple)]
+    results = tuple(
+        _fold_scalar(name, type, types, [scalar_bits(element(value, index)) for _, value in operands])
+        for index in range(max(lengths, default=1))
+    )
+    return results if lengths else results[0]
+
+
+def _fold_scalar(name: str, type: Type, types: list[Type], bits: list[int]) -> int:
+    if name in _ON_BITS:
+        return _ON_BITS[name](*bits) % (1 << type.width)
+    if name in _ON_SIGNED:
+        values = [signed(value, operand.width) for value, operand in zip(bits, types, strict=True)]
+        return _ON_SIGNED[name](*values) % (1 << type.width)
+    if type.scalar not in FLOATS:
+        raise SpirvError(f"`Op{name}` to `{type}` is not supported in a specialization constant")
+    value = float(number(bits[0], types[0].scalar))
+    if name == "QuantizeToF16":
+        value = FLOATS["f16"].decode(FLOATS["f16"].encode(value))
+        value = math.copysign(0, value) if abs(value) < 2**-14 else value
+    return FLOATS[type.scalar].encode(value)
+
+
+def _insert(type: Type, composite: Value, path: Sequence[int], part: Value) -> Value:
+    if not path:
+        return part
+    count = len(type.fields) or type.count
+    if not path[0] < count <= MAX_ELEMENTS:
+        raise SpirvError(f"`OpCompositeInsert` at {path[0]} of `{type}` is not supported in a specialization constant")
+    parts = [element(composite, index) for index in range(count)]
+    parts[path[0]] = _insert(type.fields[path[0]].type if type.fields else type.inner, parts[path[0]], path[1:], part)
+    return tuple(parts)

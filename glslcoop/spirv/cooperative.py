@@ -1,0 +1,161 @@
+"""The cooperative shapes and type combinations that a module uses, in the terms in which devices list theirs.
+
+Component types go by the short names of `scalars.COMPONENT_TYPES`: f16, bf16, s8, u32, e4m3, s8packed...
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from glslcoop.spirv import op
+from glslcoop.spirv.declarations import Declarations
+from glslcoop.spirv.reader import Instruction, SpirvError
+from glslcoop.spirv.scalars import COMPONENT_TYPES
+from glslcoop.spirv.types import Type
+
+SCOPES = {1: "device", 2: "workgroup", 3: "subgroup", 5: "queuefamily"}  # SPIR-V's Scope and VkScopeKHR agree
+USES = {0: "A", 1: "B", 2: "accumulator"}
+A_SIGNED, B_SIGNED, C_SIGNED, RESULT_SIGNED, SATURATING = 1, 2, 4, 8, 16
+
+
+@dataclass(frozen=True, slots=True)
+class MatrixType:
+    component: str
+    scope: str
+    rows: int
+    columns: int
+    use: str  # A, B or accumulator; empty for the NV types, which have none
+
+    def __str__(self) -> str:
+        return f"{self.rows}×{self.columns} {self.component} {self.use or 'NV'} matrix at {self.scope} scope"
+
+
+@dataclass(frozen=True, slots=True)
+class MatrixCombination:
+    """`result = a × b + c`, where `a` is m×k and `b` is k×n. In a device's flexible list, m, n and k are granularities
+    and `invocations` is the workgroup size that they hold for at workgroup scope."""
+
+    m: int
+    n: int
+    k: int
+    a: str
+    b: str
+    c: str
+    result: str
+    saturating: bool = False
+    scope: str = "subgroup"
+    invocations: int = 0
+
+    @property
+    def shape(self) -> str:
+        return f"{self.m}×{self.n}×{self.k}"
+
+    @property
+    def signature(self) -> str:
+        """All but the shape."""
+        return (
+            f"{self.a} × {self.b} + {self.c} → {self.result}"
+            + (", saturating" if self.saturating else "")
+            + (f", {self.scope} scope" if self.scope != "subgroup" else "")
+            + (f", {self.invocations} invocations" if self.invocations else "")
+        )
+
+    def __str__(self) -> str:
+        return f"{self.shape} ({self.signature})"
+
+
+@dataclass(frozen=True, slots=True)
+class VectorType:
+    component: str
+    length: int
+
+    def __str__(self) -> str:
+        return f"{self.length} × {self.component} vector"
+
+
+@dataclass(frozen=True, slots=True)
+class VectorCombination:
+    """A matrix-vector product. `bias` is empty for one without; a device's `transpose` means that it is allowed."""
+
+    input: str
+    input_interpretation: str
+    matrix: str
+    bias: str
+    result: str
+    transpose: bool = False
+
+    def __str__(self) -> str:
+        input = self.input + (f" as {self.input_interpretation}" if self.input_interpretation != self.input else "")
+        bias = f", {self.bias} bias" if self.bias else ""
+        return f"{input} input, {self.matrix} matrix{bias} → {self.result}" + (", transpose" if self.transpose else "")
+
+
+def matrix_type(type: Type) -> MatrixType:
+    if not type.kind.startswith("coopmat"):
+        raise SpirvError(f"damaged SPIR-V: type %{type.id} is used as a cooperative matrix, but is not one")
+    scope, rows, columns, *use = type.parameters
+    return MatrixType(
+        type.scalar, SCOPES.get(scope, str(scope)), rows, columns, USES.get(use[0], str(use[0])) if use else ""
+    )
+
+
+class Cooperative:
+    """Each list pairs a finding with the instruction that declares or computes it."""
+
+    def __init__(self, declared: Declarations) -> None:
+        self.declared = declared
+        self.matrix_types: list[tuple[MatrixType, Instruction]] = []
+        self.vector_types: list[tuple[VectorType, Instruction]] = []
+        self.matrix_products: list[tuple[MatrixCombination, Instruction]] = []
+        self.nv_matrix_products: list[tuple[MatrixCombination, Instruction]] = []
+        self.vector_products: list[tuple[VectorCombination, Instruction]] = []
+        for each in declared.module.instructions:
+            if each.opcode in (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV):
+                self.matrix_types.append((matrix_type(declared.types[each.result]), each))
+            elif each.opcode == op.TypeVectorIdEXT and "CooperativeVectorNV" in declared.capabilities:
+                type = declared.types[each.result]
+                self.vector_types.append((VectorType(type.scalar, type.count), each))
+            elif each.opcode == op.CooperativeMatrixMulAddKHR:
+                self.matrix_products.append((self._matrix_product(each), each))
+            elif each.opcode == op.CooperativeMatrixMulAddNV:
+                self.nv_matrix_products.append((self._matrix_product(each), each))
+            elif each.opcode in (op.CooperativeVectorMatrixMulNV, op.CooperativeVectorMatrixMulAddNV):
+                self.vector_products.append((self._vector_product(each), each))
+
+    def _matrix_product(self, instruction: Instruction) -> MatrixCombination:
+        types = [*map(self.declared.type_of, instruction.values[:3]), self.declared.types[instruction.type]]
+        left, right, _, _ = map(matrix_type, types)
+        flags = _flags(instruction)
+        a, b, c, result = (
+            type.scalar if instruction.opcode == op.CooperativeMatrixMulAddNV else _component(type, flags & flag)
+            for type, flag in zip(types, (A_SIGNED, B_SIGNED, C_SIGNED, RESULT_SIGNED), strict=True)
+        )
+        saturating = bool(flags & SATURATING)
+        return MatrixCombination(left.rows, right.columns, left.columns, a, b, c, result, saturating, left.scope)
+
+    def _vector_product(self, instruction: Instruction) -> VectorCombination:
+        declared, values, flags = self.declared, instruction.values, _flags(instruction)
+        has_bias = instruction.opcode == op.CooperativeVectorMatrixMulAddNV
+        return VectorCombination(
+            _component(declared.type_of(values[0]), flags & B_SIGNED),
+            interpretation(declared, values[1]),
+            interpretation(declared, values[4]),
+            interpretation(declared, values[7]) if has_bias else "",
+            _component(declared.types[instruction.type], flags & RESULT_SIGNED),
+            bool(declared.integer(values[11 if has_bias else 8])),
+        )
+
+
+def interpretation(declared: Declarations, id: int) -> str:
+    value = declared.integer(id)
+    return COMPONENT_TYPES.get(value, str(value))
+
+
+def _flags(instruction: Instruction) -> int:
+    last = instruction.operands[-1]
+    return last.value if last.kind == "CooperativeMatrixOperands" else 0
+
+
+def _component(type: Type, signed: int) -> str:
+    """Signedness is the operation's, not the type's."""
+    return f"{'s' if signed else 'u'}{type.width}" if type.element and type.element.kind == "int" else type.scalar

@@ -1,0 +1,267 @@
+"""What a host must know to run a module: `reflect(binary, spec=...)` gives it as plain, frozen data."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from glslcoop.spirv import scalars
+from glslcoop.spirv.constants import Spec, scalar_bits
+from glslcoop.spirv.cooperative import Cooperative, MatrixCombination, MatrixType, VectorCombination, VectorType
+from glslcoop.spirv.declarations import Declarations, Variable, enumerant
+from glslcoop.spirv.reader import SpirvError, read
+from glslcoop.spirv.requirements import MATRIX2, requirements, vulkan_version
+from glslcoop.spirv.types import ARRAYS, Field, Type, round_up
+
+MAX_MEMBERS = 100_000  # in all blocks together, counting a struct's anew at each use
+BUFFER_KINDS = {"StorageBuffer": "storage_buffer", "Uniform": "uniform_buffer"}
+OPAQUE_KINDS = {
+    "sampler": "sampler",
+    "AccelerationStructureKHR": "acceleration_structure",
+    "TensorARM": "tensor",
+}
+BUFFER_DIM, SUBPASS_DIM, NOT_SAMPLED = 5, 6, 2
+
+
+@dataclass(frozen=True, slots=True)
+class Member:
+    """A member of a block or struct.
+
+    `shape` and `strides` place its scalars (or structs) as NumPy's would: array dimensions first, 0 for a run-time
+    one, then a matrix's columns, then the components.
+    """
+
+    name: str
+    type: str  # as GLSL spells it: `vec4[3]`
+    offset: int  # from the start of the block or struct that holds it
+    size: int  # 0 for a run-time array
+    scalar: str  # f32, s8, bf16...; u64 for a buffer reference; empty for a struct
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    array_stride: int  # of the outermost dimension; 0 if it is no array
+    matrix_stride: int
+    row_major: bool
+    readonly: bool
+    writeonly: bool
+    reference: bool  # a buffer reference, or an array of them; `type` names one of `Reflection.buffer_references`
+    members: tuple[Member, ...]  # of a struct, or of the structs in an array
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    name: str
+    size: int  # the least that a buffer must hold: up to the start of the run-time array, if there is one
+    runtime_stride: int  # bytes for each element of that array; 0 if there is none
+    members: tuple[Member, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Binding:
+    """A descriptor. Several variables may alias one (set, binding): each is listed."""
+
+    set: int
+    binding: int
+    kind: str  # VkDescriptorType in lower case: storage_buffer, uniform_buffer, storage_image...
+    name: str  # of the instance or variable; empty for a block without an instance name
+    block: Block | None  # of a buffer
+    count: int  # of descriptors: 1 unless it is an array, and 0 for an array without a size
+    readonly: bool
+    writeonly: bool
+    used: bool  # by the entry point; a host need not bind the others
+
+
+@dataclass(frozen=True, slots=True)
+class SpecConstant:
+    id: int
+    name: str  # `local_size_x` and so on for an unnamed one that sets the workgroup size
+    type: str
+    scalar: str
+    size: int  # bytes in a VkSpecializationMapEntry
+    default: bool | int | float
+    value: bool | int | float
+    specified: bool  # `value` is the caller's
+
+    def encode(self) -> bytes:
+        """`value` as Vulkan's specialization data."""
+        format = scalars.FLOATS.get(self.scalar)
+        bits = format.encode(self.value) if format else int(self.value) % (1 << 8 * self.size)
+        return bits.to_bytes(self.size, "little")
+
+
+@dataclass(frozen=True, slots=True)
+class Reflection:
+    entry_point: str
+    stage: str  # SPIR-V's execution model: GLCompute
+    spirv_version: tuple[int, int]
+    vulkan_version: tuple[int, int]  # the oldest that accepts `spirv_version`
+    workgroup_size: tuple[int, int, int]
+    shared_bytes: int
+    bindings: tuple[Binding, ...]
+    push_constants: Block | None
+    buffer_references: tuple[Block, ...]
+    spec_constants: tuple[SpecConstant, ...]
+    matrix_types: tuple[MatrixType, ...]
+    matrix_combinations: tuple[MatrixCombination, ...]
+    nv_matrix_combinations: tuple[MatrixCombination, ...]
+    vector_types: tuple[VectorType, ...]
+    vector_combinations: tuple[VectorCombination, ...]
+    capabilities: tuple[str, ...]
+    extensions: tuple[str, ...]  # Vulkan's, without those that `vulkan_version` includes
+    features: tuple[str, ...]  # `cooperativeMatrix` is a member of both the KHR and the NV struct: see `extensions`
+    subgroup_operations: tuple[str, ...]
+
+    @property
+    def uses_matrix2(self) -> bool:
+        """If so, a host also enables `cooperativeMatrixFlexibleDimensions` where the device has it."""
+        return MATRIX2 in self.extensions
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain data, ready for `json.dumps`."""
+        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
+
+
+def plain(value: object) -> Any:
+    if is_dataclass(value):
+        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, tuple):
+        return [plain(each) for each in value]
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
+
+
+def reflect(binary: bytes, *, spec: Spec | None = None) -> Reflection:
+    """Describe any compiler's module, with the values of `spec` (by id or name) in place of the defaults.
+
+    Raises `SpirvError` for a damaged module and `SpecializationError` for a wrong `spec`; both are `ValueError`s.
+    """
+    return describe(Declarations(read(binary), spec))
+
+
+def describe(declared: Declarations) -> Reflection:
+    """`reflect`, for a module that is already read."""
+    blocks, cooperative = _Blocks(), Cooperative(declared)
+    needs, version = requirements(declared), vulkan_version(declared)
+    variables = list(declared.variables.values())
+    bindings = [_binding(declared, each, blocks) for each in variables if declared.has(each.id, "Binding")]
+    pushed = [each for each in variables if each.storage == "PushConstant"]
+    pushed.sort(key=lambda each: each.id not in declared.used_variables)
+    targets = [type.inner for type in declared.types.values() if type.storage == "PhysicalStorageBuffer"]
+    return Reflection(
+        entry_point=declared.entry_point.operands[2].text,
+        stage=enumerant(declared.entry_point.operands[0]),
+        spirv_version=divmod(declared.module.version >> 8, 256),
+        vulkan_version=version,
+        workgroup_size=declared.workgroup_size,
+        shared_bytes=shared_bytes(declared),
+        bindings=tuple(sorted(bindings, key=lambda each: (each.set, each.binding))),
+        push_constants=blocks.block(pushed[0].type) if pushed else None,
+        buffer_references=tuple(dict.fromkeys(blocks.block(t) for t in targets if declared.has(t.id, "Block"))),
+        spec_constants=_spec_constants(declared),
+        matrix_types=tuple(dict.fromkeys(each for each, _ in cooperative.matrix_types)),
+        matrix_combinations=tuple(dict.fromkeys(each for each, _ in cooperative.matrix_products)),
+        nv_matrix_combinations=tuple(dict.fromkeys(each for each, _ in cooperative.nv_matrix_products)),
+        vector_types=tuple(dict.fromkeys(each for each, _ in cooperative.vector_types)),
+        vector_combinations=tuple(dict.fromkeys(each for each, _ in cooperative.vector_products)),
+        capabilities=tuple(declared.capabilities),
+        extensions=tuple(sorted({each.extension for each in needs if not each.is_core_in(version)})),
+        features=tuple(sorted({each.feature for each in needs} - {""})),
+        subgroup_operations=tuple(each.subgroup_operation for each in needs if each.subgroup_operation),
+    )
+
+
+def shared_variables(declared: Declarations) -> list[Variable]:
+    return [v for v in declared.variables.values() if v.storage == "Workgroup" and v.id in declared.used_variables]
+
+
+def shared_bytes(declared: Declarations) -> int:
+    """Vulkan's bound: explicitly laid-out blocks alias, and other variables follow each other as in std430."""
+    aliased = laid_out = 0
+    for variable in shared_variables(declared):
+        if declared.has(variable.type.innermost.id, "Block"):
+            aliased = max(aliased, variable.type.size)
+        else:
+            laid_out = round_up(laid_out, variable.type.alignment) + max(variable.type.size, 0)
+    return aliased + laid_out
+
+
+class _Blocks:
+    def __init__(self) -> None:
+        self.count = 0
+
+    def block(self, struct: Type) -> Block:
+        last = struct.fields[-1].type if struct.fields else struct
+        stride = last.step if last.kind == "runtime_array" else 0
+        return Block(struct.name, struct.size, stride, tuple(map(self.member, struct.fields)))
+
+    def member(self, field: Field) -> Member:
+        self.count += 1
+        if self.count > MAX_MEMBERS:
+            raise SpirvError(f"blocks with more than {MAX_MEMBERS:,} members in all are not supported")
+        type, axes = field.type, []
+        while type.kind in (*ARRAYS, "matrix", "vector"):
+            axes.append((type.count, type.step))
+            if type.kind == "matrix" and field.matrix_stride:
+                steps = (field.matrix_stride, type.inner.step)[:: -1 if field.row_major else 1]
+                axes[-1:] = zip((type.count, type.inner.count), steps, strict=True)
+                type = type.inner
+            type = type.inner
+        return Member(
+            name=field.name,
+            type=str(field.type),
+            offset=field.offset or 0,
+            size=field.size,
+            scalar="u64" if type.kind == "pointer" else type.scalar,
+            shape=tuple(count for count, _ in axes),
+            strides=tuple(step for _, step in axes),
+            array_stride=field.type.stride if field.type.kind in ARRAYS else 0,
+            matrix_stride=field.matrix_stride,
+            row_major=field.row_major,
+            readonly=field.readonly,
+            writeonly=field.writeonly,
+            reference=type.kind == "pointer",
+            members=tuple(map(self.member, type.fields)),
+        )
+
+
+def _binding(declared: Declarations, variable: Variable, blocks: _Blocks) -> Binding:
+    type, count = variable.type, 1
+    while type.kind in ARRAYS:
+        type, count = type.inner, count * type.count
+    kind = BUFFER_KINDS.get(variable.storage) or _opaque_kind(type)
+    readonly = declared.has(variable.id, "NonWritable") or bool(type.fields) and all(f.readonly for f in type.fields)
+    writeonly = declared.has(variable.id, "NonReadable") or bool(type.fields) and all(f.writeonly for f in type.fields)
+    return Binding(
+        set=declared.decoration(variable.id, "DescriptorSet") or 0,
+        binding=declared.decoration(variable.id, "Binding") or 0,
+        kind=kind,
+        name=variable.name,
+        block=blocks.block(type) if variable.storage in BUFFER_KINDS else None,
+        count=count,
+        readonly=readonly or not kind.startswith(("storage", "tensor")),
+        writeonly=writeonly,
+        used=variable.id in declared.used_variables,
+    )
+
+
+def _opaque_kind(type: Type) -> str:
+    image = type.inner if type.kind == "sampled_image" else type
+    if image.kind != "image":
+        return OPAQUE_KINDS.get(type.kind, "unknown")
+    dim, storage = image.parameters[0], image.parameters[4] == NOT_SAMPLED
+    if dim == BUFFER_DIM:
+        return "storage_texel_buffer" if storage else "uniform_texel_buffer"
+    if dim == SUBPASS_DIM:
+        return "input_attachment"
+    return "storage_image" if storage else "sampled_image" if image is type else "combined_image_sampler"
+
+
+def _spec_constants(declared: Declarations) -> tuple[SpecConstant, ...]:
+    found = {}
+    # Of the instructions that share an id, the one that the source names speaks for all.
+    for each in sorted(declared.spec_scalars, key=lambda each: (each.spec_id, each.id in declared.names)):
+        type, bits = each.type, scalar_bits(declared.constants[each.id])
+        default, value = scalars.number(each.default, type.scalar), scalars.number(bits, type.scalar)
+        found[each.spec_id] = SpecConstant(
+            each.spec_id, each.name, str(type), type.scalar, type.size, default, value, each.specified
+        )
+    return tuple(found.values())
