@@ -81,11 +81,6 @@ class SpecScalar:
     specified: bool
 
 
-def enumerant(operand: Operand) -> str:
-    entry = grammar.by_value(operand.kind, operand.value)
-    return entry.name if entry else str(operand.value)
-
-
 def ids(instruction: Instruction) -> list[int]:
     """The ids among the operands."""
     return [operand.value for operand in instruction.operands if operand.kind.startswith("Id")]
@@ -118,7 +113,7 @@ class Declarations:
         entries = [each for each in module.instructions if each.opcode == op.EntryPoint]
         if not entries:
             raise SpirvError("the SPIR-V module has no entry point")
-        self.entry_point = next((each for each in entries if enumerant(each.operands[0]) == "GLCompute"), entries[0])
+        self.entry_point = next((each for each in entries if each.operands[0].name == "GLCompute"), entries[0])
         header = self._split()
         for instruction in header:
             self._annotate(instruction)
@@ -200,19 +195,19 @@ class Declarations:
         elif opcode == op.MemberName:
             self.member_names[values[0], values[1]] = operands[2].text
         elif opcode in (op.Decorate, op.DecorateId):
-            self.decorations.setdefault(values[0], {})[enumerant(operands[1])] = values[2:]
+            self.decorations.setdefault(values[0], {})[operands[1].name] = values[2:]
         elif opcode == op.MemberDecorate:
-            self.decorations.setdefault((values[0], values[1]), {})[enumerant(operands[2])] = values[3:]
+            self.decorations.setdefault((values[0], values[1]), {})[operands[2].name] = values[3:]
         elif opcode in (op.GroupDecorate, op.GroupMemberDecorate):
             members = zip(values[1::2], values[2::2], strict=True)
             for target in values[1:] if opcode == op.GroupDecorate else members:
                 self.decorations.setdefault(target, {}).update(self.decorations.get(values[0], {}))
         elif opcode == op.Capability:
-            self.capabilities[enumerant(operands[0])] = instruction
+            self.capabilities[operands[0].name] = instruction
         elif opcode == op.Extension:
             self.extensions[operands[0].text] = instruction
         elif opcode in (op.ExecutionMode, op.ExecutionModeId) and values[0] == self.entry_point.operands[1].value:
-            self.modes[enumerant(operands[1])] = instruction
+            self.modes[operands[1].name] = instruction
 
     @cached_property
     def spec_names(self) -> dict[int, list[str]]:
@@ -261,7 +256,7 @@ class Declarations:
         elif opcode == op.SpecConstantOp:
             self.constants[id] = self._operation(instruction)
         elif opcode == op.Variable:
-            type, storage = self.types[instruction.type].inner, enumerant(instruction.operands[0])
+            type, storage = self.types[instruction.type].inner, instruction.operands[0].name
             if storage == "Uniform" and self.has(type.innermost.id, "BufferBlock"):
                 storage = "StorageBuffer"
             self.variables[id] = Variable(id, self.names.get(id, ""), storage, type, values[1] if values[1:] else 0)
@@ -283,7 +278,7 @@ class Declarations:
         return encode(self._given[spec_id], type, self._label(spec_id)) if spec_id in self._given else bits
 
     def _operation(self, instruction: Instruction) -> Value:
-        name = enumerant(Operand("Op", instruction.operands[0].value))
+        name = Operand("Op", instruction.operands[0].value).name
         if name.startswith("CooperativeMatrixLength"):
             matrix = self.types[instruction.operands[1].value]
             if not matrix.kind.startswith("coopmat"):
@@ -303,15 +298,15 @@ class Declarations:
         if kind == "bool":
             type.scalar, type.width = "bool", 32
         elif kind in ("int", "float"):
-            type.width, variant = values[0], values[1] if values[1:] else None
+            type.width = values[0]
             if not 0 < type.width <= 64:
                 raise SpirvError(f"numbers of {type.width} bits are not supported")
-            type.scalar = float_name(type.width, variant) if kind == "float" else f"{'us'[bool(variant)]}{type.width}"
+            type.scalar = float_name(*values) if kind == "float" else f"{'s' if values[1] else 'u'}{type.width}"
         elif kind == "struct":
             type.fields = [self._field((id, index), self.types[member]) for index, member in enumerate(values)]
             type.depth = 1 + max((member.type.depth for member in type.fields), default=0)
         elif kind == "pointer":
-            type.storage, type.element = enumerant(instruction.operands[0]), self.types[values[1]]
+            type.storage, type.element = instruction.operands[0].name, self.types[values[1]]
         elif kind in ("tensor_layout", "tensor_view"):
             type.parameters = tuple(map(self.integer, values))
         elif instruction.opcode in KINDS and values:

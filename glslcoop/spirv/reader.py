@@ -26,6 +26,17 @@ class Operand(NamedTuple):
     value: int  # a number that takes two words is one value
     text: str = ""  # of a LiteralString
 
+    @property
+    def name(self) -> str:
+        """Of the enumerant that the operand is."""
+        entry = grammar.by_value(self.kind, self.value)
+        return entry.name if entry else str(self.value)
+
+    @property
+    def bits(self) -> list[Operand]:
+        """The enumerants in a mask."""
+        return [Operand(self.kind, 1 << bit) for bit in range(32) if self.value >> bit & 1]
+
 
 @dataclass(slots=True)
 class Instruction:
@@ -48,6 +59,17 @@ class Module:
     instructions: list[Instruction]
     definitions: dict[int, Instruction]  # by result id
 
+    def extended_set(self, instruction: Instruction) -> str:
+        """The name of the set that an `OpExtInst` draws on."""
+        imported = self.definitions.get(instruction.operands[0].value)
+        return imported.operands[0].text if imported and imported.opcode == op.ExtInstImport else ""
+
+    def extended_name(self, instruction: Instruction) -> str:
+        """The name of an `OpExtInst`'s operation; empty if its set is not in the grammar."""
+        name = self.extended_set(instruction)
+        entry = grammar.by_value(name, instruction.operands[1].value) if "." in name and name in TABLES else None
+        return entry.name if entry else ""
+
 
 def read(binary: bytes) -> Module:
     if len(binary) < 20 or len(binary) % 4:
@@ -67,6 +89,8 @@ def read(binary: bytes) -> Module:
         except SpirvError as error:
             raise SpirvError(f"damaged SPIR-V: the instruction at word {at} {error}") from None
         module.instructions.append(instruction)
+        if instruction.result in module.definitions:
+            raise SpirvError(f"damaged SPIR-V: the instruction at word {at} defines %{instruction.result} again")
         if instruction.result:
             module.definitions[instruction.result] = instruction
         at += count
@@ -103,6 +127,12 @@ class _Decoder:
         self.at += 1
         return self.words[self.at - 1]
 
+    def id(self) -> int:
+        id = self.word()
+        if id == 0:
+            raise SpirvError("has the id 0")
+        return id
+
     def operand(self, kind: str) -> None:
         decoded = self.decoded
         if kind in PAIRS:
@@ -113,11 +143,11 @@ class _Decoder:
             if not terminator:
                 raise SpirvError("has a string without an end")
             self.at += len(text) // 4 + 1
-            decoded.operands.append(Operand(kind, 0, text.decode("utf-8", "replace")))
+            decoded.operands.append(Operand(kind, 0, text.decode("utf-8", "surrogateescape")))
         elif kind == "IdResultType":
-            decoded.type = self.word()
+            decoded.type = self.id()
         elif kind == "IdResult":
-            decoded.result = self.word()
+            decoded.result = self.id()
         else:
             value = self.word()
             if kind == "LiteralContextDependentNumber" and self.literal_width() > 32:
@@ -128,8 +158,8 @@ class _Decoder:
                     raise SpirvError("nests OpSpecConstantOp")
                 self.operands([k for k in _entry("Op", value).operands if not k.startswith("IdResult")])
             elif kind in TABLES:
-                for part in [1 << bit for bit in range(32) if value >> bit & 1] if kind in MASKS else [value]:
-                    self.operands(_entry(kind, part).operands)
+                for part in decoded.operands[-1].bits if kind in MASKS else decoded.operands[-1:]:
+                    self.operands(_entry(kind, part.value).operands)
 
     def literal_width(self) -> int:
         """The width of the constant's own type, or of a switch's selector."""

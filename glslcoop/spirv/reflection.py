@@ -9,7 +9,7 @@ from typing import Any
 from glslcoop.spirv import scalars
 from glslcoop.spirv.constants import Spec, scalar_bits
 from glslcoop.spirv.cooperative import Cooperative, MatrixCombination, MatrixType, VectorCombination, VectorType
-from glslcoop.spirv.declarations import Declarations, Variable, enumerant
+from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.reader import SpirvError, read
 from glslcoop.spirv.requirements import MATRIX2, requirements, vulkan_version
 from glslcoop.spirv.types import ARRAYS, Field, Type, round_up
@@ -148,7 +148,7 @@ def describe(declared: Declarations) -> Reflection:
     targets = [type.inner for type in declared.types.values() if type.storage == "PhysicalStorageBuffer"]
     return Reflection(
         entry_point=declared.entry_point.operands[2].text,
-        stage=enumerant(declared.entry_point.operands[0]),
+        stage=declared.entry_point.operands[0].name,
         spirv_version=divmod(declared.module.version >> 8, 256),
         vulkan_version=version,
         workgroup_size=declared.workgroup_size,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from glslcoop.spirv import environment, grammar, op
 from glslcoop.spirv.cooperative import interpretation, matrix_type
-from glslcoop.spirv.declarations import Declarations, enumerant
+from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Instruction, SpirvError
 from glslcoop.spirv.types import obeys_standard_layout
 
@@ -87,7 +87,7 @@ def _modes(declared: Declarations) -> Iterator[Requirement]:
     if cause := declared.modes.get("LocalSizeId"):
         yield Requirement(cause, "the `LocalSizeId` execution mode", "VK_KHR_maintenance4", "maintenance4")
     for cause in declared.module.instructions:
-        if cause.opcode == op.ExecutionMode and (mode := enumerant(cause.operands[1])) in FLOAT_MODES:
+        if cause.opcode == op.ExecutionMode and (mode := cause.operands[1].name) in FLOAT_MODES:
             yield Requirement(cause, f"the `{mode}` execution mode", property=f"shader{mode}Float{cause.values[2]}")
 
 
@@ -103,7 +103,7 @@ def _instructions(declared: Declarations) -> Iterator[Requirement]:
                 yield Requirement(each, purpose, "VK_KHR_shader_subgroup_extended_types", "shaderSubgroupExtendedTypes")
         elif opcode == op.TypeCooperativeMatrixKHR and matrix_type(declared.types[each.result]).scope == "workgroup":
             yield Requirement(each, "matrices at workgroup scope", MATRIX2, "cooperativeMatrixWorkgroupScope")
-        elif opcode == op.Variable and each.operands[1:] and enumerant(each.operands[0]) == "Workgroup":
+        elif opcode == op.Variable and each.operands[1:] and each.operands[0].name == "Workgroup":
             extension, feature = "VK_KHR_zero_initialize_workgroup_memory", "shaderZeroInitializeWorkgroupMemory"
             yield Requirement(each, "initialized shared memory", extension, feature)
         elif opcode == op.ReadClockKHR:

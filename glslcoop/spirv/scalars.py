@@ -1,4 +1,4 @@
-"""Scalar formats by their short names (`bool`, `s8`, `u32`, `f16`, `bf16`, `e4m3`...): from bits to numbers and back."""
+"""Scalar formats by their short names (`bool`, `s8`, `u32`, `f16`, `e4m3`...): from bits to numbers and back."""
 
 from __future__ import annotations
 
@@ -80,7 +80,7 @@ COMPONENT_TYPES = {
 }
 
 
-def float_name(width: int, encoding: int | None) -> str:
+def float_name(width: int, encoding: int | None = None) -> str:
     return f"f{width}" if encoding is None else ENCODINGS.get(encoding, f"encoding{encoding}")
 
 

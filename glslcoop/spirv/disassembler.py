@@ -1,0 +1,169 @@
+"""A module as text: the assembly that `spirv-as` reads, or the listing that `glslang -H` prints."""
+
+from __future__ import annotations
+
+import math
+import re
+
+from glslcoop.spirv import op, scalars
+from glslcoop.spirv.listing import listing
+from glslcoop.spirv.reader import Instruction, Module, Operand, read
+from glslcoop.spirv.tables import MASKS, TABLES
+
+STYLES = ("spirv", "glslang")
+MAX_NAME = 200  # names of types are built from their parts' names, and could grow without end
+DECIMAL_DIGITS = {"f32": 9, "f64": 17}
+INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
+FLOAT_NAMES = {
+    "f16": "half",
+    "f32": "float",
+    "f64": "double",
+    "bf16": "bfloat16",
+    "e4m3": "fp8e4m3",
+    "e5m2": "fp8e5m2",
+    "e2m3": "fp6e2m3",
+    "e3m2": "fp6e3m2",
+    "e2m1": "fp4e2m1",
+    "e8m0": "fp8e8m0",
+    "mxint8": "mxint8",
+}
+# Filled with the operands' names, and the instruction's own id.
+NAME_PATTERNS = {
+    op.TypeVoid: "void",
+    op.TypeBool: "bool",
+    op.TypeVector: "v{1}{0}",
+    op.TypeMatrix: "mat{1}{0}",
+    op.TypeArray: "_arr_{0}_{1}",
+    op.TypeRuntimeArray: "_runtimearr_{0}",
+    op.TypePointer: "_ptr_{0}_{1}",
+    op.TypeUntypedPointerKHR: "_ptr_{0}",
+    op.TypeStruct: "_struct_{id}",
+    op.ConstantTrue: "true",
+    op.ConstantFalse: "false",
+}
+BUILTIN_NAMES = {
+    "NumWorkgroups": "gl_NumWorkGroups",
+    "WorkgroupSize": "gl_WorkGroupSize",
+    "WorkgroupId": "gl_WorkGroupID",
+    "LocalInvocationId": "gl_LocalInvocationID",
+    "GlobalInvocationId": "gl_GlobalInvocationID",
+    "LocalInvocationIndex": "gl_LocalInvocationIndex",
+    **{name: name for name in ("SubgroupSize", "NumSubgroups", "SubgroupId", "SubgroupLocalInvocationId")},
+    **{f"Subgroup{order}Mask": f"Subgroup{order}MaskKHR" for order in ("Eq", "Ge", "Gt", "Le", "Lt")},
+}
+
+
+def disassemble(binary: bytes, *, style: str = "spirv", raw_ids: bool = False) -> str:
+    """Any compiler's module as text. Raises `SpirvError` if it is damaged.
+
+    Style `"spirv"` names ids as `spirv-dis` does, unless `raw_ids` keeps their numbers, with which
+    `spirv-as --preserve-numeric-ids` gives back the same words. Style `"glslang"` is that of `glslang -H`.
+    """
+    if style not in STYLES:
+        raise ValueError(f"unknown style {style!r}: choose {' or '.join(map(repr, STYLES))}")
+    module = read(binary)
+    return listing(module) if style == "glslang" else _Assembly(module, raw_ids).text()
+
+
+class _Assembly:
+    def __init__(self, module: Module, raw_ids: bool) -> None:
+        self.module = module
+        self.names: dict[int, str] = {}
+        self.taken: dict[str, int] = {}  # with the next suffix to try
+        for instruction in () if raw_ids else module.instructions:
+            self.name_from(instruction)
+
+    def text(self) -> str:
+        module = self.module
+        lines = [
+            "; SPIR-V",
+            f"; Version: {module.version >> 16 & 0xFF}.{module.version >> 8 & 0xFF}",
+            f"; Generator: {module.generator >> 16}; {module.generator & 0xFFFF}",
+            f"; Bound: {module.bound}",
+            "; Schema: 0",
+        ]
+        for each in module.instructions:
+            words = [f"Op{each.name}", *([f"%{self.name(each.type)}"] if each.type else [])]
+            words += ["%" * o.kind.startswith("Id") + self.operand(each, o) for o in each.operands]
+            result = f"%{self.name(each.result)} =" if each.result else ""
+            lines.append(f"{result:>14} {' '.join(words)}")
+        return "\n".join(lines) + "\n"
+
+    def name(self, id: int) -> str:
+        return self.names.get(id) or str(id)
+
+    def operand(self, instruction: Instruction, operand: Operand) -> str:
+        kind, value = operand.kind, operand.value
+        if kind.startswith("Id"):
+            return self.name(value)
+        if kind == "LiteralString":
+            return '"' + operand.text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+        if kind == "LiteralContextDependentNumber":
+            return self.number(instruction, value)
+        if kind == "LiteralFloat":
+            return _float(value, "f32")
+        if kind == "LiteralExtInstInteger":
+            # `spirv-as` wants names for the sets that it knows; `!` makes it take a number for any.
+            return self.module.extended_name(instruction) or f"!{value}"
+        if kind == "LiteralSpecConstantOpInteger":
+            return operand._replace(kind="Op").name
+        if kind in MASKS and value:
+            return "|".join(bit.name for bit in operand.bits)
+        return operand.name if kind in TABLES else str(value)
+
+    def number(self, instruction: Instruction, bits: int) -> str:
+        definitions = self.module.definitions
+        selector = definitions.get(instruction.operands[0].value) if instruction.opcode == op.Switch else instruction
+        type = definitions.get(selector.type) if selector else None
+        if type and type.opcode == op.TypeInt and type.operands[1].value:
+            return str(scalars.signed(bits, 64 if type.operands[0].value > 32 else 32))
+        if type and type.opcode == op.TypeFloat:
+            return _float(bits, scalars.float_name(*type.values))
+        return str(bits)
+
+    def name_from(self, instruction: Instruction) -> None:
+        opcode, id, operands = instruction.opcode, instruction.result, instruction.operands
+        if opcode == op.Name:
+            self.suggest(operands[0].value, operands[1].text)
+        elif opcode == op.Decorate and operands[1].name == "BuiltIn" and operands[2].name in BUILTIN_NAMES:
+            self.suggest(operands[0].value, BUILTIN_NAMES[operands[2].name])
+        elif opcode in NAME_PATTERNS:
+            self.suggest(id, NAME_PATTERNS[opcode].format(*[self.operand(instruction, o) for o in operands], id=id))
+        elif opcode == op.TypeInt:
+            width, signed = instruction.values
+            name = INTEGER_NAMES.get(width)
+            self.suggest(id, ("" if signed else "u") + name if name else f"{'i' if signed else 'u'}{width}")
+        elif opcode == op.TypeFloat:
+            self.suggest(id, FLOAT_NAMES.get(scalars.float_name(*instruction.values), f"fp{operands[0].value}"))
+        elif opcode == op.Constant:
+            value = self.operand(instruction, operands[0]).replace("-", "n")
+            self.suggest(id, f"{self.name(instruction.type)}_{value}")
+
+    def suggest(self, id: int, wanted: str) -> None:
+        if id in self.names:
+            return
+        name = stem = re.sub(r"[^A-Za-z0-9_]", "_", wanted[:MAX_NAME]) or "_"
+        if stem.isdecimal():
+            name = stem = f"_{stem}"  # or it could be another id's number
+        while name in self.taken:
+            name = f"{stem}_{self.taken[stem]}"
+            self.taken[stem] += 1
+        self.taken[name] = 0
+        self.names[id] = name
+
+
+def _float(bits: int, scalar: str) -> str:
+    format = scalars.FLOATS.get(scalar)
+    if format is None or bits >= 2 * format.sign:
+        return f"!{bits}"
+    value, sign = format.decode(bits), "-" if bits & format.sign else ""
+    exponent, fraction = divmod(bits & format.sign - 1, 1 << format.fraction_bits)
+    if scalar in DECIMAL_DIGITS and math.isfinite(value) and (exponent or not fraction):
+        return f"{value:.{DECIMAL_DIGITS[scalar]}g}"
+    if not exponent and not fraction:
+        return f"{sign}0x0p+0"
+    # Infinities and NaNs are written as if their exponent were an ordinary one.
+    significand = fraction | (exponent > 0) << format.fraction_bits
+    digits, power = float(significand).hex().split("p")
+    scale = max(exponent, 1) - format.bias - format.fraction_bits
+    return f"{sign}{digits.rstrip('0').rstrip('.')}p{int(power) + scale:+}"
