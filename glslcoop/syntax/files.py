@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from glslcoop.source import SourceFile
+from glslcoop.syntax.outline import Outline
 
 
 def source_file(name: str, data: str | bytes) -> SourceFile:
@@ -18,6 +21,7 @@ class FileCache:
 
     def __init__(self) -> None:
         self._files: dict[str, SourceFile] = {}
+        self._outlines: dict[SourceFile, Outline] = {}
 
     def read(self, path: str) -> SourceFile:
         """Raises `OSError`."""
@@ -26,3 +30,31 @@ class FileCache:
             with open(path, "rb") as stream:
                 file = self._files[path] = source_file(path, stream.read())
         return file
+
+    def exists(self, path: str) -> bool:
+        return path in self._files or os.path.isfile(path)
+
+    def holds(self, file: SourceFile) -> bool:
+        return self._files.get(file.name) is file
+
+    def outline(self, file: SourceFile) -> Outline:
+        """Kept only for the files read here, so that texts from elsewhere do not pile up."""
+        outline = self._outlines.get(file)
+        if outline is None:
+            outline = Outline(file)
+            if self.holds(file):
+                self._outlines[file] = outline
+        return outline
+
+
+def why_not_text(file: SourceFile) -> str:
+    """What the file is instead, or nothing if it is text."""
+    text = file.text
+    if "\0" not in text:
+        return ""
+    if text.startswith("\x03\x02#\x07"):
+        return "is a SPIR-V module, not GLSL text"
+    start = text.removeprefix("\ufffd\ufffd")[:4]  # past a byte order mark
+    if [character == "\0" for character in start] in ([True, False] * 2, [False, True] * 2):
+        return "is in UTF-16; save it as UTF-8"
+    return "is a binary file, not GLSL text"

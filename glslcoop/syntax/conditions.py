@@ -1,0 +1,166 @@
+"""The integer expressions of `#if` and `#line`, which are worked out in 32 bits."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.hints import Final
+from glslcoop.limits import MAX_CONDITION_DEPTH
+from glslcoop.source import Span, Token
+from glslcoop.syntax import kinds
+from glslcoop.syntax.macros import Expander
+
+_LEVELS: Final = {
+    kinds.LOGICAL_OR: 1,
+    kinds.LOGICAL_AND: 2,
+    kinds.BIT_OR: 3,
+    kinds.BIT_XOR: 4,
+    kinds.BIT_AND: 5,
+    kinds.EQUALITY: 6,
+    kinds.LESS: 7,
+    kinds.GREATER: 7,
+    kinds.OR_EQUAL: 7,
+    kinds.SHIFT: 8,
+    kinds.ADDITIVE: 9,
+    kinds.MULTIPLICATIVE: 10,
+}
+_UNARY: Final = 11
+
+
+class Condition:
+    """The operands of one directive. After its first mistake it has `failed`, and reports no more."""
+
+    def __init__(self, words: list[Token], expander: Expander, es: bool) -> None:
+        self.reporter: Reporter = expander.reporter
+        self.es = es
+        self.failed = False
+        self.index = 0
+        self.depth = 0
+        self.tokens: list[Token] = []
+        last = words[-1]
+        expander.expand(self._answer_defined(words, expander), self.tokens)
+        self.tokens.append(Token(kinds.END, last.text, last.file, last.offset, None))
+
+    def peek(self) -> Token:
+        return self.tokens[self.index]
+
+    def value(self) -> int:
+        return self._operators(1, True)
+
+    def finish(self) -> None:
+        token = self.peek()
+        if token.kind != kinds.END:
+            self._fail(token, f"unexpected `{token.text}` in a preprocessor expression")
+
+    def _answer_defined(self, words: list[Token], expander: Expander) -> list[Token]:
+        tokens = []
+        index = 2
+        while index < len(words):
+            token = words[index]
+            index += 1
+            if token.text == "defined":
+                enclosed = index < len(words) and words[index].kind == kinds.LEFT_PAREN
+                name = index + 1 if enclosed else index
+                index += 3 if enclosed else 1
+                if name >= len(words) or words[name].kind > kinds.LAST_WORD:
+                    self._fail(token, "`defined` needs the name of a macro")
+                    break
+                if enclosed and (index > len(words) or words[index - 1].kind != kinds.RIGHT_PAREN):
+                    self._fail(words[name], f"expected `)` after `{words[name].text}`")
+                    break
+                answer = "1" if words[name].text in expander.macros else "0"
+                token = Token(kinds.NUMBER, answer, token.file, token.offset, None)
+            tokens.append(token)
+        return tokens
+
+    def _operators(self, lowest: int, live: bool) -> int:
+        """Operands joined by operators of level `lowest` or above. What `&&` and `||` skip is not `live`."""
+        self.depth += 1
+        if self.depth > MAX_CONDITION_DEPTH:
+            token = self.peek()
+            message = f"the preprocessor expression is nested more than {MAX_CONDITION_DEPTH} deep"
+            raise self.reporter.fatal(Span(token, token), message)
+        left = self._operand(live)
+        while not self.failed:
+            operator = self.peek()
+            level = _LEVELS.get(operator.kind, 0)
+            if level < lowest:
+                break
+            self.index += 1
+            if operator.kind == kinds.LOGICAL_OR:
+                left = 1 if self._operators(level + 1, live and left == 0) != 0 or left != 0 else 0
+            elif operator.kind == kinds.LOGICAL_AND:
+                left = 1 if self._operators(level + 1, live and left != 0) != 0 and left != 0 else 0
+            else:
+                right = self._operators(level + 1, live)
+                if right != 0 or operator.text not in "/%":
+                    left = _wrap(_apply(operator.text, left, right))
+                elif live:
+                    self._fail(operator, "division by zero in a preprocessor expression")
+        self.depth -= 1
+        return left
+
+    def _operand(self, live: bool) -> int:
+        token = self.peek()
+        if token.kind == kinds.END:
+            return self._fail(token, f"expected an expression after `{token.text}`")
+        self.index += 1
+        if token.kind == kinds.NUMBER:
+            return self._number(token)
+        if token.kind == kinds.LEFT_PAREN:
+            value = self._operators(1, live)
+            if self.peek().kind != kinds.RIGHT_PAREN:
+                self.finish()
+                return self._fail(token, "this `(` is never closed")
+            self.index += 1
+            return value
+        if token.kind == kinds.NOT or token.kind == kinds.ADDITIVE:
+            value = self._operators(_UNARY, live)
+            return int(value == 0) if token.text == "!" else _wrap({"~": ~value, "-": -value, "+": value}[token.text])
+        if token.kind > kinds.LAST_WORD:
+            return self._fail(token, f"unexpected `{token.text}` in a preprocessor expression")
+        if token.text == "defined":
+            return self._fail(token, "`defined` cannot come from a macro")
+        if self.es and live:
+            return self._fail(token, f"`{token.text}` is not a macro, which GLSL ES does not take for 0")
+        return 0
+
+    def _number(self, token: Token) -> int:
+        text = token.text
+        if len(text) == 1:
+            return ord(text[0]) - ord("0")
+        digits = text[:-1] if text[-1] in "uU" else text
+        base = 16 if digits[:2] in ("0x", "0X") else 8 if digits[0] == "0" else 10
+        digits = digits[2:] if base == 16 else digits
+        if not digits or digits.lower().strip("0123456789abcdef"[:base]):
+            return self._fail(token, f"`{text}` is not an integer, which a preprocessor expression needs")
+        value = int(digits, base)
+        return self._fail(token, f"`{text}` does not fit 32 bits") if value >> 32 else _wrap(value)
+
+    def _fail(self, token: Token, message: str) -> int:
+        if not self.failed and token.kind != kinds.BAD_EXPRESSION:
+            self.reporter.error(Span(token, token), message)
+        self.failed = True
+        return 0
+
+
+def _wrap(value: int) -> int:
+    return ((value + 0x80000000) & 0xFFFFFFFF) - 0x80000000
+
+
+def _apply(operator: str, left: int, right: int) -> int:
+    if operator in ("==", "!=", "<", "<=", ">", ">="):
+        outcome = "<" if left < right else ">" if left > right else "="
+        return int(left != right if operator == "!=" else outcome in operator)
+    if operator in ("/", "%"):
+        quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
+        return quotient if operator == "/" else left - quotient * right
+    return {
+        "+": left + right,
+        "-": left - right,
+        "*": left * right,
+        "&": left & right,
+        "|": left | right,
+        "^": left ^ right,
+        "<<": left << (right & 31),
+        ">>": left >> (right & 31),
+    }[operator]

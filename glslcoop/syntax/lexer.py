@@ -1,0 +1,226 @@
+"""From a file's text to tokens, a stretch at a time, so that what `#if` skips is never scanned."""
+
+from __future__ import annotations
+
+import sys
+
+from glslcoop.hints import Final
+from glslcoop.limits import MAX_TOKEN_LENGTH
+from glslcoop.source import SourceFile, Token, count_up_to
+from glslcoop.syntax import kinds
+
+
+class Spelling:
+    """A kind and the one string that all tokens spelt so share, which makes them quick to hash and compare."""
+
+    def __init__(self, kind: int, text: str) -> None:
+        self.kind = kind
+        self.text = sys.intern(text)
+
+
+_FIXED: Final = {text: Spelling(kind, text) for kind, texts in kinds.SPELLINGS.items() for text in texts.split()}
+_SINGLES: Final = [_FIXED.get(chr(code)) or Spelling(kinds.INVALID, chr(code)) for code in range(128)]
+
+_LETTER: Final = 0
+_DIGIT: Final = 1
+_SPACE: Final = 2
+_SINGLE: Final = 3
+_JOINER: Final = 4  # may be the second character of an operator
+_OTHER: Final = 5
+
+
+def _character_classes() -> bytes:
+    classes = bytearray([_OTHER]) * 256
+    for group, members in (
+        (_LETTER, b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"),
+        (_DIGIT, b"0123456789"),
+        (_SPACE, b" \t\n\v\f"),
+        (_SINGLE, b"()[]{},;:~"),
+        (_JOINER, b"=<>+-&|^#"),
+    ):
+        for member in members:
+            classes[member] = group
+    return bytes(classes)
+
+
+_CLASSES: Final = _character_classes()
+
+
+class Lexer:
+    """Works on `code`: the text with its continued lines joined, its comments blanked out, and a final newline."""
+
+    def __init__(self, file: SourceFile) -> None:
+        self.file = file
+        self.joins: list[int] = []  # where in `code` a backslash and a newline were taken out
+        self.open_comment: Token | None = None
+        self.code = self._blank_comments(self._join_lines(file.text) + "\n")
+        self.classes = self.code.encode("ascii", "replace").translate(_CLASSES)
+        self.spellings = _FIXED.copy()
+
+    def scan(self, start: int, end: int) -> list[Token]:
+        """The tokens of `code[start:end]`, which ends where a line does."""
+        code, classes, spellings, file = self.code, self.classes, self.spellings, self.file
+        tokens: list[Token] = []
+        while start < end:
+            group = classes[start]
+            stop = start + 1
+            if group == _SPACE:
+                start = stop
+                continue
+            if group == _LETTER:
+                while classes[stop] <= _DIGIT:
+                    stop += 1
+                text = code[start:stop]
+                spelling = spellings.get(text)
+                if spelling is None:
+                    spelling = Spelling(kinds.NAME if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID, text)
+                    spellings[text] = spelling
+            elif group == _SINGLE or (group == _JOINER and classes[stop] != _JOINER):
+                spelling = _SINGLES[ord(code[start])]
+            else:
+                tokens.append(self._irregular(start))
+                start += len(tokens[-1].text)
+                continue
+            tokens.append(Token(spelling.kind, spelling.text, file, start, None))
+            start = stop
+        if self.joins:
+            for token in tokens:
+                token.offset = self.offset(token.offset)
+        return tokens
+
+    def skip_space(self, start: int, end: int) -> int:
+        while start < end and self.classes[start] == _SPACE:
+            start += 1
+        return start
+
+    def word_after(self, position: int) -> str:
+        """The word that comes next on the line, if one does."""
+        start = stop = self.skip_space(position + 1, self.code.find("\n", position))
+        while self.classes[stop] <= _DIGIT:
+            stop += 1
+        return self.code[start:stop]
+
+    def offset(self, position: int) -> int:
+        """Where in the file's text a position in `code` is."""
+        return position + 2 * count_up_to(self.joins, position)
+
+    def _irregular(self, start: int) -> Token:
+        """A number, a string, an operator that may be long, or a character that GLSL does not have."""
+        code, classes = self.code, self.classes
+        character = ord(code[start])
+        if classes[start] == _DIGIT or (character == ord(".") and classes[start + 1] == _DIGIT):
+            text = code[start : self._number_end(start)]
+            return Token(kinds.NUMBER if len(text) <= MAX_TOKEN_LENGTH else kinds.INVALID, text, self.file, start, None)
+        if character == ord('"'):
+            stop = _string_end(code, start)
+            if code[stop] == '"':
+                return Token(kinds.STRING, code[start : stop + 1], self.file, start, None)
+            return Token(kinds.INVALID, code[start:stop], self.file, start, None)
+        if character > 127:
+            stop = start + 1
+            while ord(code[stop]) > 127:
+                stop += 1
+            return Token(kinds.INVALID, code[start:stop], self.file, start, None)
+        spelling = _SINGLES[character]
+        stop = start + 1
+        while classes[stop] == _JOINER:  # every start of an operator is an operator
+            stop += 1
+            longer = _FIXED.get(code[start:stop])
+            if longer is None:
+                break
+            spelling = longer
+        return Token(spelling.kind, spelling.text, self.file, start, None)
+
+    def _number_end(self, start: int) -> int:
+        """Letters run on, for the checker to judge, but `1.0.xx` is a swizzle and `0xe+1` a sum."""
+        code, classes = self.code, self.classes
+        stop = start
+        while classes[stop] == _DIGIT:
+            stop += 1
+        if ord(code[stop]) == ord("."):
+            stop += 1
+        while classes[stop] <= _DIGIT:
+            stop += 1
+        if classes[stop] == _JOINER and code[stop - 1 : stop + 1] in ("e+", "e-", "E+", "E-"):
+            if code[start + 1] not in "xX" and classes[stop + 1] == _DIGIT:
+                stop += 1
+                while classes[stop] <= _DIGIT:
+                    stop += 1
+        return stop
+
+    def _join_lines(self, text: str) -> str:
+        if "\\" not in text:
+            return text
+        # In GBK and its relatives a backslash can be the second byte of a character.
+        double_byte = "\ufffd" in text
+        parts = text.split("\\\n")
+        length = 0
+        for index in range(len(parts) - 1):
+            if double_byte and not parts[index][-1:].isascii():
+                parts[index] += " \n"
+                length += len(parts[index])
+            else:
+                length += len(parts[index])
+                self.joins.append(length)
+        return "".join(parts)
+
+    def _blank_comments(self, text: str) -> str:
+        """A comment is white space, even where it spans lines, so it neither ends a directive nor holds one."""
+        parts = []
+        copied = 0
+        quote = text.find('"')
+        slash = text.find("/")
+        while slash >= 0:
+            if 0 <= quote < slash:
+                stop = _string_end(text, quote) + 1
+            elif text[slash + 1] in "/*":
+                stop = text.find("\n", slash) if text[slash + 1] == "/" else text.find("*/", slash + 2) + 2
+                if stop < slash + 2:
+                    self.open_comment = Token(kinds.INVALID, "/*", self.file, self.offset(slash), None)
+                    stop = len(text) - 1
+                parts.append(text[copied:slash])
+                parts.append(" " * (stop - slash))
+                copied = stop
+            else:
+                stop = slash + 1
+            if 0 <= quote < stop:
+                quote = text.find('"', stop)
+            if slash < stop:
+                slash = text.find("/", stop)
+        parts.append(text[copied:])
+        return "".join(parts)
+
+
+def _string_end(code: str, start: int) -> int:
+    """Where the closing quote is, or else the end of the line."""
+    stop = start + 1
+    while code[stop] not in '"\n':
+        stop += 2 if code[stop] == "\\" and code[stop + 1] != "\n" else 1
+    return stop
+
+
+def adjacent(left: Token, right: Token) -> bool:
+    """Whether two tokens were written with no space between them."""
+    if left.file is not right.file or right.offset < left.offset:
+        return False
+    gap = right.offset - left.offset - len(left.text)
+    return gap == 0 or (0 < gap <= 16 and left.file.text[left.offset : right.offset].replace("\\\n", "") == left.text)
+
+
+def spell(tokens: list[Token]) -> str:
+    """The tokens on one line, with a space wherever one was written."""
+    parts: list[str] = []
+    for index, token in enumerate(tokens):
+        parts.append(" " + token.text if index and not adjacent(tokens[index - 1], token) else token.text)
+    return "".join(parts)
+
+
+def kind_of(text: str) -> int:
+    """The kind of the token that `text` spells, or `INVALID` if it is not exactly one."""
+    if text in _FIXED:
+        return _FIXED[text].kind
+    if text.isascii() and text.isidentifier():
+        return kinds.NAME
+    lexer = Lexer(SourceFile("", text))
+    tokens = lexer.scan(0, len(lexer.code))
+    return tokens[0].kind if tokens and tokens[0].text == text else kinds.INVALID

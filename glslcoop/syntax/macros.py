@@ -1,0 +1,266 @@
+"""Macros: what a `#define` means, and the expansion of their uses."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.hints import Final
+from glslcoop.limits import MAX_MACRO_ARGUMENT_DEPTH, MAX_MACRO_DEPTH, MAX_MACRO_TOKENS, MAX_TOKEN_LENGTH
+from glslcoop.source import Expansion, SourceFile, Span, Token, written_first, written_last
+from glslcoop.syntax import kinds
+from glslcoop.syntax.lexer import adjacent, kind_of, spell
+
+NOWHERE: Final = SourceFile("<built-in>", "")
+
+
+class Macro:
+    """Compilations share macros, so one never changes."""
+
+    def __init__(self, name: Token, parameters: list[str] | None, body: list[Token]) -> None:
+        self.name = name
+        self.parameters = parameters
+        self.body = body
+        numbers = {parameter: number for number, parameter in enumerate(parameters or [])}
+        self.slots = [numbers.get(token.text, -1) for token in body]  # the parameter that each token names
+        self.has_operators = any(token.kind == kinds.PASTE or token.kind == kinds.HASH for token in body)
+
+    def same_as(self, other: Macro) -> bool:
+        return self.parameters == other.parameters and spell(self.body) == spell(other.body)
+
+
+def number_macro(value: int) -> Macro:
+    token = Token(kinds.NUMBER, str(value), NOWHERE, 0, None)
+    return Macro(token, None, [token])
+
+
+LINE: Final = number_macro(0)  # these two have their value worked out at each use
+FILE: Final = number_macro(0)
+
+
+def read_definition(words: list[Token], reporter: Reporter) -> Macro | None:
+    """The macro of `# define name ...`, or nothing after an error."""
+    name = words[2]
+    parameters: list[str] | None = None
+    index = 3
+    if index < len(words) and words[index].kind == kinds.LEFT_PAREN and adjacent(name, words[index]):
+        parameters = []
+        index = _read_parameters(words, parameters, reporter)
+        if not index:
+            return None
+    body = words[index:]
+    for token in body[:1] + body[-1:]:
+        if token.kind == kinds.PASTE:
+            reporter.error(Span(token, token), "`##` needs a token on each side")
+            return None
+    return Macro(name, parameters, body)
+
+
+def _read_parameters(words: list[Token], parameters: list[str], reporter: Reporter) -> int:
+    """Where the body starts, or 0 after an error."""
+    message = "expected `)` to close the macro's parameters"
+    token = words[3]
+    for index in range(4, len(words)):
+        token = words[index]
+        if token.kind == kinds.RIGHT_PAREN and (index % 2 or not parameters):
+            return index + 1
+        if index % 2:
+            if token.kind == kinds.COMMA:
+                continue
+            message = "expected `,` or `)` after the macro's parameter"
+        elif token.kind == kinds.DOT:
+            message = "GLSL has no macros with a variable number of arguments"
+        elif token.kind > kinds.LAST_WORD:
+            message = f"expected a parameter name, found `{token.text}`"
+        elif token.text in parameters:
+            message = f"the macro already has a parameter `{token.text}`"
+        else:
+            parameters.append(token.text)
+            continue
+        break
+    reporter.error(Span(token, token), message)
+    return 0
+
+
+class Frame:
+    """Tokens that are being scanned for macros: the input, or above it the replacement of the macro `name`."""
+
+    def __init__(self, tokens: list[Token], name: str) -> None:
+        self.tokens = tokens
+        self.name = name
+        self.index = 0
+
+
+class Expander:
+    """The macros of one compilation. Expansion follows C: no macro is replaced within its own replacement."""
+
+    def __init__(self, macros: dict[str, Macro], reporter: Reporter) -> None:
+        self.macros = macros
+        self.reporter = reporter
+        self.active: set[str] = set()  # the macros whose replacements are being scanned
+        self.spent: set[Token] = set()  # names met while their macro was active, which stay as they are for good
+        self.copied = 0
+        self.argument_depth = 0
+
+    def expand(self, tokens: list[Token], out: list[Token]) -> None:
+        macros = self.macros
+        frames = [Frame(tokens, "")]
+        while frames:
+            frame = frames[-1]
+            tokens = frame.tokens
+            for index in range(frame.index, len(tokens)):
+                token = tokens[index]
+                if token.kind <= kinds.LAST_WORD and token.text in macros:
+                    frame.index = index + 1
+                    self._use(token, frames, out)
+                    break
+                out.append(token)
+            else:
+                self.active.discard(frames.pop().name)
+
+    def _use(self, name: Token, frames: list[Frame], out: list[Token]) -> None:
+        macro = self.macros[name.text]
+        if name.text in self.active or name in self.spent:
+            out.append(self._spend(name))
+            return
+        use = Expansion(name, name)
+        arguments: list[list[Token]] = []
+        if macro is LINE or macro is FILE:
+            out.append(self._place(macro, use))
+            return
+        if macro.parameters is not None:
+            if not self._at_parenthesis(frames):
+                out.append(name)
+                return
+            if not self._collect(use, frames, arguments) or not self._fits(macro, use, arguments):
+                out.append(Token(kinds.BAD_EXPRESSION, name.text, name.file, name.offset, name.expansion))
+                return
+        replacement = self._replace(macro, use, arguments)
+        if len(frames) > MAX_MACRO_DEPTH:
+            raise self.reporter.fatal(use, f"macros are nested more than {MAX_MACRO_DEPTH:,} deep")
+        frames.append(Frame(replacement, name.text))
+        self.active.add(name.text)
+
+    def _spend(self, name: Token) -> Token:
+        copy = Token(name.kind, name.text, name.file, name.offset, name.expansion)
+        self.spent.add(copy)
+        return copy
+
+    def _place(self, macro: Macro, use: Expansion) -> Token:
+        file, line, _ = self.reporter.sources.locate(use.first)
+        if macro is LINE or file.isdigit():  # `#line` can number a file
+            return Token(kinds.NUMBER, str(line) if macro is LINE else file, NOWHERE, 0, use)
+        return Token(kinds.STRING, _quoted(file), NOWHERE, 0, use)
+
+    def _unfinished(self, frames: list[Frame]) -> Frame | None:
+        """The frame that has the next token, once those without one have ended."""
+        frame = frames[-1]
+        while frame.index == len(frame.tokens):
+            if len(frames) == 1:
+                return None
+            self.active.discard(frames.pop().name)
+            frame = frames[-1]
+        return frame
+
+    def _at_parenthesis(self, frames: list[Frame]) -> bool:
+        frame = self._unfinished(frames)
+        return frame is not None and frame.tokens[frame.index].kind == kinds.LEFT_PAREN
+
+    def _collect(self, use: Expansion, frames: list[Frame], arguments: list[list[Token]]) -> bool:
+        """Read from `(` to its `)`."""
+        depth = 0
+        argument: list[Token] = []
+        while (frame := self._unfinished(frames)) is not None:
+            token = frame.tokens[frame.index]
+            frame.index += 1
+            if token.kind == kinds.LEFT_PAREN:
+                depth += 1
+                if depth == 1:
+                    continue
+            elif depth == 1 and (token.kind == kinds.COMMA or token.kind == kinds.RIGHT_PAREN):
+                arguments.append(argument)
+                argument = []
+                if token.kind == kinds.COMMA:
+                    continue
+                use.last = token
+                return True
+            elif token.kind == kinds.RIGHT_PAREN:
+                depth -= 1
+            elif frame.name and token.text in self.active:
+                token = self._spend(token)
+            argument.append(token)
+        report = self.reporter.error(use, f"the arguments of the macro `{use.first.text}` have no closing `)`")
+        report.help("they must end before the next directive")
+        return False
+
+    def _fits(self, macro: Macro, use: Expansion, arguments: list[list[Token]]) -> bool:
+        wanted = len(macro.parameters or [])
+        given = 0 if not wanted and len(arguments) == 1 and not arguments[0] else len(arguments)
+        if given != wanted:
+            message = f"the macro `{use.first.text}` takes {wanted} argument{'s' * (wanted != 1)}, but got {given}"
+            self.reporter.error(use, message).note(Span(macro.name, macro.name), "it is defined here")
+        return given == wanted
+
+    def _replace(self, macro: Macro, use: Expansion, arguments: list[list[Token]]) -> list[Token]:
+        """The body with the arguments put in, ready to be scanned again."""
+        body = macro.body
+        self._charge(len(body) + 1, use)
+        if not arguments and not macro.has_operators:
+            return [Token(token.kind, token.text, token.file, token.offset, use) for token in body]
+        expanded: dict[int, list[Token]] = {}
+        out: list[Token] = []
+        operand = 0  # where in `out` the left side of a `##` starts
+        for index, token in enumerate(body):
+            slot = macro.slots[index]
+            before = body[index - 1].kind if index else kinds.END
+            if token.kind == kinds.PASTE or (before == kinds.HASH and slot >= 0):
+                continue
+            start = len(out)
+            if token.kind == kinds.HASH and index + 1 < len(body) and macro.slots[index + 1] >= 0:
+                text = _quoted(spell(arguments[macro.slots[index + 1]]))
+                self._charge(len(text), use)
+                out.append(Token(kinds.STRING, text, token.file, token.offset, use))
+            elif slot < 0:
+                out.append(Token(token.kind, token.text, token.file, token.offset, use))
+            else:
+                argument = arguments[slot]
+                if before != kinds.PASTE and (index + 1 == len(body) or body[index + 1].kind != kinds.PASTE):
+                    if slot not in expanded:
+                        expanded[slot] = self._expand_argument(argument, use)
+                    argument = expanded[slot]
+                self._charge(len(argument), use)
+                out.extend(argument)
+            if before != kinds.PASTE:
+                operand = start
+            elif operand < start < len(out):
+                out[start - 1] = self._paste(out[start - 1], out.pop(start), body[index - 1], use)
+        return out
+
+    def _expand_argument(self, argument: list[Token], use: Expansion) -> list[Token]:
+        self.argument_depth += 1
+        if self.argument_depth > MAX_MACRO_ARGUMENT_DEPTH:
+            raise self.reporter.fatal(use, f"macro calls are nested more than {MAX_MACRO_ARGUMENT_DEPTH} deep")
+        self._charge(len(argument), use)
+        out: list[Token] = []
+        self.expand(argument, out)
+        self.argument_depth -= 1
+        return out
+
+    def _paste(self, left: Token, right: Token, operator: Token, use: Expansion) -> Token:
+        text = left.text + right.text
+        at = Token(kinds.BAD_EXPRESSION, text, operator.file, operator.offset, use)
+        if len(text) > MAX_TOKEN_LENGTH:
+            raise self.reporter.fatal(Span(at, at), f"`##` makes a token of more than {MAX_TOKEN_LENGTH} characters")
+        at.kind = kind_of(text)
+        if at.kind == kinds.INVALID:
+            self.reporter.error(Span(at, at), f"`##` joins `{left.text}` and `{right.text}`, which make no one token")
+            at.kind = kinds.BAD_EXPRESSION
+        return at
+
+    def _charge(self, count: int, use: Expansion) -> None:
+        self.copied += count
+        if self.copied > MAX_MACRO_TOKENS:
+            written = Span(written_first(use.first), written_last(use.last))
+            raise self.reporter.fatal(written, f"macros expand to more than {MAX_MACRO_TOKENS:,} tokens")
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'

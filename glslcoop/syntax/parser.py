@@ -1,0 +1,80 @@
+"""The LR parser: from tokens to the syntax tree."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.limits import MAX_NESTING
+from glslcoop.source import Span
+from glslcoop.syntax import nodes, tables
+from glslcoop.syntax.actions import Slot, build
+from glslcoop.syntax.automaton import MOVES, RULES, Rule
+from glslcoop.syntax.preprocessor import Preprocessed
+
+
+def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
+    """Syntax errors are reported and repaired in `preprocessed`, so there is a tree unless `Abort` is raised."""
+    items = _run(preprocessed, reporter)
+    if items is None:
+        from glslcoop.syntax.recovery import repair
+
+        repair(preprocessed, reporter)
+        items = _run(preprocessed, reporter)
+        assert items is not None
+    return nodes.Unit(preprocessed.start, preprocessed.version, preprocessed.es, items)
+
+
+def _run(source: Preprocessed, reporter: Reporter) -> list[nodes.Stmt] | None:
+    """The unit's items, or nothing at the first syntax error."""
+    tokens, moves, rules = source.tokens, MOVES, RULES
+    items: list[nodes.Stmt] = []
+    directives = 0  # how many are among the items
+    position = top = state = 0
+    token = last = tokens[0]
+    stack = [Slot(token), Slot(token)]  # always has a slot above `top`
+    while True:
+        move = moves[state * tables.SYMBOLS + token.kind]
+        if move > 0:
+            if move == tables.ACCEPT:
+                return items + [*source.directives[directives:]]
+            top += 1
+            slot = stack[top]
+            slot.first = last = token
+            slot.height = 0
+            position += 1
+            token = tokens[position]
+        elif move < 0:
+            rule = rules[-move]
+            top -= rule.length - 1
+            slot = stack[top]
+            if rule.action == tables.ITEM:
+                while directives < len(source.positions) and source.positions[directives] < position:
+                    items.append(source.directives[directives])
+                    directives += 1
+                item: nodes.Stmt = stack[top + 1].value
+                items += item.statements if isinstance(item, nodes.Block) else [item]
+            elif rule.action != tables.FIRST:
+                if rule.length != 1 or rule.nests:
+                    slot.height = _height(rule, stack, top)
+                    if slot.height > MAX_NESTING:
+                        message = f"expressions and statements are nested more than {MAX_NESTING} deep"
+                        raise reporter.fatal(Span(slot.first, slot.first), message)
+                slot.value = build(rule.action, stack, top, rule.length, last)
+            move = moves[stack[top - 1].state * tables.SYMBOLS + rule.head]
+        else:
+            return None
+        slot.state = state = move
+        if top + 1 == len(stack):
+            stack.append(Slot(token))
+
+
+def _height(rule: Rule, stack: list[Slot], at: int) -> int:
+    """How deep a pass must recurse to walk the rule's node, given that it walks chains in loops."""
+    chained = -1
+    if rule.action == tables.BINARY and isinstance(stack[at].value, nodes.Binary):
+        chained = at
+    elif rule.action == tables.IF and rule.length == 7 and isinstance(stack[at + 6].value, nodes.If):
+        chained = at + 6
+    height = 0
+    for index in range(at, at + rule.length):
+        height = max(height, stack[index].height + (0 if index == chained else rule.nests))
+    return height

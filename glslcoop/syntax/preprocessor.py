@@ -1,0 +1,331 @@
+"""The preprocessor: obeys a file's directives and expands its macros."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Abort, Reporter
+from glslcoop.hints import Final
+from glslcoop.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
+from glslcoop.options import Options
+from glslcoop.source import SourceFile, Span, Token, written_first
+from glslcoop.syntax import kinds, outline
+from glslcoop.syntax.conditions import Condition
+from glslcoop.syntax.files import FileCache, why_not_text
+from glslcoop.syntax.includes import Includes
+from glslcoop.syntax.lexer import adjacent, spell
+from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, number_macro, read_definition
+from glslcoop.syntax.nodes import Directive
+from glslcoop.syntax.outline import Outline, Piece
+
+_VERSIONS: Final = ("430", "440", "450", "460", "430 core", "440 core", "450 core", "460 core", "310 es", "320 es")
+_BEHAVIOURS: Final = ("require", "enable", "warn", "disable")
+_ONE: Final = number_macro(1)
+_VULKAN: Final = number_macro(100)
+
+
+class Preprocessed:
+    def __init__(self, start: Span) -> None:
+        self.start = start  # the `#version` line, or else the file's first character
+        self.version = 460
+        self.es = False
+        self.tokens: list[Token] = []  # the last is of kind `END`
+        self.directives: list[Directive] = []
+        self.positions: list[int] = []  # for each directive, how many tokens come before it
+
+
+def preprocess(
+    file: SourceFile, options: Options, extension_names: frozenset[str], files: FileCache, reporter: Reporter
+) -> Preprocessed:
+    """Raises `Abort` where the rest of the text could only give misleading errors."""
+    return Preprocessor(file, options, files, reporter).run(extension_names)
+
+
+def preprocessed_text(result: Preprocessed) -> str:
+    """Text that means the same without macros or includes, with its lines broken and indented as they were."""
+    parts = [f"#version {result.version}{' es' if result.es else ''}"]
+    waiting = 0
+    line: tuple[SourceFile, int] | None = None
+    for index, token in enumerate(result.tokens):
+        while waiting < len(result.positions) and result.positions[waiting] == index:
+            directive = result.directives[waiting]
+            words = directive.words
+            operands = f"{words[0].text} : {words[1].text}" if directive.first.text == "extension" else spell(words)
+            parts.append(f"\n#{directive.first.text} {operands}")
+            waiting += 1
+            line = None
+        if token.kind == kinds.END:
+            break
+        written = written_first(token)
+        number = written.file.line_at(written.offset)
+        if line is None or line[0] is not written.file or line[1] < number:
+            line = written.file, number
+            text = written.file.line_text(number)
+            parts.append("\n" + text[: len(text) - len(text.lstrip(" \t"))])
+        elif _needs_space(result.tokens[index - 1], token):
+            parts.append(" ")
+        parts.append(token.text)
+    return "".join(parts) + "\n"
+
+
+def _needs_space(left: Token, right: Token) -> bool:
+    if left.expansion is right.expansion and adjacent(left, right):
+        return False
+    return left.text not in "([" and right.text not in ")],;"
+
+
+class Reading:
+    """How far a file has been read."""
+
+    def __init__(self, contents: Outline) -> None:
+        self.file = contents.file
+        self.pieces = contents.pieces
+        self.index = 0
+
+
+class Preprocessor:
+    def __init__(self, file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> None:
+        self.main = file
+        self.options = options
+        self.files = files
+        self.reporter = reporter
+        self.includes = Includes(options, files, reporter)
+        self.include_count = 0
+        self.outlines: dict[SourceFile, Outline] = {}
+        self.readings: list[Reading] = []
+        self.macros: dict[str, Macro] = {}
+        self.expander = Expander(self.macros, reporter)
+        start = Token(kinds.END, "", file, 0, None)
+        self.result = Preprocessed(Span(start, start))
+
+    def run(self, extension_names: frozenset[str]) -> Preprocessed:
+        result = self.result
+        self._open(self.main, None)
+        self._read_version(self.readings[0])
+        self._predefine(extension_names)
+        while self.readings:
+            reading = self.readings[-1]
+            if reading.index == len(reading.pieces):
+                self.readings.pop()
+                continue
+            piece = reading.pieces[reading.index]
+            reading.index += 1
+            if piece.role == outline.CODE:
+                self.expander.expand(piece.tokens(), result.tokens)
+                if len(result.tokens) > MAX_TOKENS:
+                    token = result.tokens[MAX_TOKENS]
+                    raise self.reporter.fatal(Span(token, token), f"the shader has more than {MAX_TOKENS:,} tokens")
+            elif piece.role == outline.DEFINE:
+                self._define(piece)
+            elif piece.role == outline.OTHER:
+                self._obey(piece, reading.file)
+            else:
+                self._branch(piece, reading)
+        result.tokens.append(Token(kinds.END, "", self.main, len(self.main.text.rstrip()), None))
+        return result
+
+    def _open(self, file: SourceFile, included_at: Span | None) -> None:
+        if file not in self.outlines:
+            if reason := why_not_text(file):
+                nothing = Token(kinds.END, "", SourceFile(file.name, ""), 0, None)
+                raise self.reporter.fatal(included_at or Span(nothing, nothing), f"`{file.name}` {reason}")
+            contents = self.outlines[file] = self.files.outline(file)
+            comment = contents.lexer.open_comment
+            if comment is not None:
+                raise self.reporter.fatal(Span(comment, comment), "this comment is never closed")
+            for piece, mistake in contents.mistakes:
+                words = piece.tokens()
+                self.reporter.error(Span(words[0], words[1]), f"`#{words[1].text}` {mistake}")
+            if contents.mistakes:
+                raise Abort
+        self.readings.append(Reading(self.outlines[file]))
+
+    def _read_version(self, reading: Reading) -> None:
+        """The version comes before all else, since the predefined macros depend on it."""
+        result = self.result
+        if not reading.pieces:
+            emptiness = "has only comments" if self.main.text.strip() else "is empty"
+            raise self.reporter.fatal(result.start, f"`{self.main.name}` {emptiness}")
+        stated = ""
+        if _is_version(reading.pieces[0]):
+            reading.index = 1
+            words = reading.pieces[0].tokens()
+            result.start = Span(words[0], words[-1])
+            stated = " ".join([word.text for word in words[2:]])
+        if self.options.version:
+            result.version, result.es = self.options.version, self.options.es
+        elif stated in _VERSIONS:
+            result.version, result.es = int(stated[:3]), stated.endswith("es")
+        elif reading.index:
+            message = f"`#version {stated}` is not supported" if stated else "`#version` needs a number"
+            self.reporter.error(result.start, message).help("compute shaders need 430 to 460, `310 es` or `320 es`")
+        elif not any(_is_version(piece) for piece in reading.pieces):
+            self.reporter.error(result.start, "the shader has no `#version` line").help("start it with `#version 460`")
+
+    def _predefine(self, extension_names: frozenset[str]) -> None:
+        macros = self.macros
+        macros.update(dict.fromkeys(extension_names, _ONE))
+        for name in ("GL_ES" if self.result.es else "GL_core_profile", "GL_FRAGMENT_PRECISION_HIGH"):
+            macros[name] = _ONE
+        macros["VULKAN"] = _VULKAN
+        macros["__VERSION__"] = number_macro(self.result.version)
+        macros["__LINE__"] = LINE
+        macros["__FILE__"] = FILE
+        for name, value in self.options.defines.items():
+            line = f"#define {name} {value}".replace("\r", " ").replace("\n", " ")
+            self._define(Outline(SourceFile("<command line>", line)).pieces[0])
+
+    def _branch(self, piece: Piece, reading: Reading) -> None:
+        """From an `#if`, go to the branch that holds. From the end of that branch, go past the `#endif`."""
+        choosing = piece.role == outline.IF
+        while True:
+            if piece.role == outline.ELSE or piece.role == outline.ENDIF:
+                self._expect_end(piece.tokens(), 2)
+                if choosing or piece.role == outline.ENDIF:
+                    return
+            elif choosing and self._holds(piece.tokens()):
+                return
+            reading.index = piece.next_branch + 1
+            piece = reading.pieces[piece.next_branch]
+
+    def _holds(self, words: list[Token]) -> bool:
+        directive = words[1].text
+        if directive == "ifdef" or directive == "ifndef":
+            if not self._names_macro(words):
+                return False
+            self._expect_end(words, 3)
+            return (words[2].text in self.macros) == (directive == "ifdef")
+        condition = Condition(words, self.expander, self.result.es)
+        value = condition.value()
+        condition.finish()
+        return value != 0 and not condition.failed
+
+    def _define(self, piece: Piece) -> None:
+        words = piece.tokens()
+        if not self._names_macro(words) or not self._may_change(words[2]):
+            return
+        macro = piece.macro
+        if macro is None:
+            macro = piece.macro = read_definition(words, self.reporter)
+            if macro is None:  # its uses should add no errors
+                name = words[2]
+                macro = Macro(name, None, [Token(kinds.BAD_EXPRESSION, name.text, name.file, name.offset, None)])
+        previous = self.macros.get(macro.name.text)
+        if previous is not None and previous is not macro and not previous.same_as(macro):
+            name = macro.name
+            report = self.reporter.error(Span(name, name), f"the macro `{name.text}` is already defined differently")
+            if previous.name.file is not NOWHERE:
+                report.note(Span(previous.name, previous.name), "the first definition is here")
+            report.help(f"put `#undef {name.text}` before this line")
+        self.macros[macro.name.text] = macro
+
+    def _may_change(self, name: Token) -> bool:
+        text = name.text
+        if text in ("defined", "__LINE__", "__FILE__", "__VERSION__"):
+            self.reporter.error(Span(name, name), f"`{text}` is built in, and cannot be defined or undefined")
+            return False
+        # Headers of SPIR-V intrinsics stand in for extensions, and so may define their macros.
+        if text.startswith("GL_") and not any(
+            each.first.text == "extension" and each.words[0].text == "GL_EXT_spirv_intrinsics"
+            for each in self.result.directives
+        ):
+            self.reporter.error(Span(name, name), "macro names that start with `GL_` are reserved")
+            return False
+        return True
+
+    def _obey(self, piece: Piece, file: SourceFile) -> None:
+        words = piece.tokens()
+        if len(words) == 1 and words[0].kind == kinds.HASH:
+            return
+        head = words[1] if words[0].kind == kinds.HASH else words[0]
+        span = Span(words[0], head)
+        if head.text == "undef":
+            if self._names_macro(words) and self._may_change(words[2]):
+                self._expect_end(words, 3)
+                self.macros.pop(words[2].text, None)
+        elif head.text == "extension":
+            self._extension(words)
+        elif head.text == "include":
+            self._include(words, file)
+        elif head.text == "pragma":
+            if len(words) == 3 and words[2].text == "once":
+                self.includes.mark_once(file)
+            elif len(words) > 2:
+                self._keep(words, words[2:])
+        elif head.text == "line":
+            self._line(words, file.line_at(min(piece.lexer.offset(piece.end), len(file.text))))
+        elif head.text == "error":
+            self.reporter.error(Span(words[0], words[-1]), f"#error {spell(words[2:])}".rstrip())
+        elif head.text == "version":
+            self.reporter.error(span, "`#version` must come once, before everything but comments")
+        else:
+            self.reporter.error(span, f"unknown directive `#{head.text}`")
+
+    def _extension(self, words: list[Token]) -> None:
+        if len(words) < 5 or words[2].kind > kinds.LAST_WORD or words[3].kind != kinds.COLON:
+            self.reporter.error(Span(words[0], words[-1]), "expected `#extension NAME : BEHAVIOUR`")
+        elif words[4].text not in _BEHAVIOURS:
+            message = f"expected `require`, `enable`, `warn` or `disable`, found `{words[4].text}`"
+            self.reporter.error(Span(words[4], words[4]), message)
+        else:
+            self._expect_end(words, 5)
+            self._keep(words, [words[2], words[4]])
+            return
+        if len(words) > 2 and words[2].text in self.macros:  # what was surely meant, so that its uses add no errors
+            name = words[2]
+            self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset, None)])
+
+    def _keep(self, words: list[Token], operands: list[Token]) -> None:
+        self.result.directives.append(Directive(words[1], words[-1], operands))
+        self.result.positions.append(len(self.result.tokens))
+
+    def _include(self, words: list[Token], parent: SourceFile) -> None:
+        operands = words[2:]
+        if operands and operands[0].kind == kinds.NAME:
+            operands = []
+            self.expander.expand(words[2:], operands)
+        span = Span(words[min(2, len(words) - 1)], words[-1])
+        text = spell(operands)
+        if len(text) < 3 or text[0] + text[-1] not in ('""', "<>") or text[-1] in text[1:-1]:
+            raise self.reporter.fatal(span, 'expected `#include "FILE"` or `#include <FILE>`')
+        self.include_count += 1
+        if len(self.readings) > MAX_INCLUDE_DEPTH:
+            abort = self.reporter.fatal(span, f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
+            self.reporter.reports[-1].help("a file that is included by itself needs a guard or `#pragma once`")
+            raise abort
+        if self.include_count > MAX_INCLUDES:
+            raise self.reporter.fatal(span, f"files are included more than {MAX_INCLUDES:,} times")
+        file = self.includes.find(text[1:-1], text[0] == '"', parent, span)
+        if not self.includes.is_done(file):
+            if file is not self.main:
+                self.reporter.sources.included_at.setdefault(file, span)
+            self._open(file, span)
+
+    def _line(self, words: list[Token], last_line: int) -> None:
+        operands = Condition(words, self.expander, self.result.es)
+        number = operands.value()
+        name: str | None = None
+        if operands.peek().kind == kinds.STRING:
+            name = operands.peek().text[1:-1].replace("\\\\", "\\")
+            operands.index += 1
+        elif operands.peek().kind != kinds.END:
+            name = str(operands.value())
+        operands.finish()
+        if number < 0:
+            self.reporter.error(Span(words[2], words[-1]), "a line number cannot be negative")
+        elif not operands.failed:
+            self.reporter.sources.renumber(words[0].file, last_line, number, name)
+
+    def _names_macro(self, words: list[Token]) -> bool:
+        if len(words) > 2 and words[2].kind <= kinds.LAST_WORD:
+            return True
+        token = words[min(2, len(words) - 1)]
+        self.reporter.error(Span(token, token), f"`#{words[1].text}` needs the name of a macro")
+        return False
+
+    def _expect_end(self, words: list[Token], length: int) -> None:
+        if len(words) > length:
+            message = f"unexpected `{words[length].text}` after `{spell(words[:length])}`"
+            self.reporter.error(Span(words[length], words[-1]), message)
+
+
+def _is_version(piece: Piece) -> bool:
+    return piece.role == outline.OTHER and piece.lexer.word_after(piece.start) == "version"
