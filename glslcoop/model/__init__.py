@@ -1,0 +1,1 @@
+"""Types, constants and the typed tree: the contract between the checker and the emitter."""

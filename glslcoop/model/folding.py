@@ -1,0 +1,132 @@
+"""Constants, and the operators on scalar ones, each computed in its own type."""
+
+from __future__ import annotations
+
+import math
+
+from glslcoop.hints import Final
+from glslcoop.model.numbers import float_bits, float_from_bits, rounded, wrapped
+from glslcoop.model.tree import Constant, Static
+from glslcoop.model.types import BOOL, FLOATING, Type
+from glslcoop.spirv import op
+
+NO_ITEMS: Final[list[Static]] = []
+
+
+def integer(type: Type, value: int) -> Constant:
+    return Constant(type, wrapped(value, type), 0.0, NO_ITEMS)
+
+
+def real(type: Type, value: float) -> Constant:
+    return Constant(type, 0, rounded(value, type), NO_ITEMS)
+
+
+def boolean(value: bool) -> Constant:
+    return Constant(BOOL, int(value), 0.0, NO_ITEMS)
+
+
+def number(type: Type, value: int) -> Constant:
+    return real(type, float(value)) if type.kind >= FLOATING else integer(type, value)
+
+
+def bits_of(scalar: Static) -> int:
+    type = scalar.type
+    return float_bits(scalar.real, type) if type.kind >= FLOATING else scalar.integer & (1 << type.bits) - 1
+
+
+def from_bits(type: Type, bits: int) -> Constant:
+    return Constant(type, 0, float_from_bits(bits, type), NO_ITEMS) if type.kind >= FLOATING else integer(type, bits)
+
+
+def divided(x: float, y: float) -> float:
+    if y != 0.0:
+        return x / y
+    return math.nan if x == 0.0 or math.isnan(x) else math.copysign(math.inf, x) * math.copysign(1.0, y)
+
+
+def unary(opcode: int, type: Type, x: Static) -> Constant | None:
+    if opcode == op.Bitcast:
+        return from_bits(type, bits_of(x))
+    if opcode == op.SConvert:
+        sign = 1 << x.type.bits - 1
+        return integer(type, (bits_of(x) ^ sign) - sign)
+    if opcode == op.UConvert:
+        return integer(type, x.integer)
+    if opcode == op.ConvertSToF or opcode == op.ConvertUToF:
+        return real(type, float(x.integer))
+    if opcode == op.ConvertFToS or opcode == op.ConvertFToU:
+        return integer(type, int(x.real) if abs(x.real) < math.inf else 0)
+    if opcode == op.FConvert:
+        return real(type, x.real)
+    if opcode == op.FNegate:
+        return real(type, -x.real)
+    if opcode == op.SNegate:
+        return integer(type, -x.integer)
+    if opcode == op.Not:
+        return integer(type, ~x.integer)
+    return boolean(x.integer == 0) if opcode == op.LogicalNot else None
+
+
+def binary(opcode: int, type: Type, x: Static, y: Static) -> Constant | None:
+    if x.type.kind >= FLOATING:
+        return _real_binary(opcode, type, x.real, y.real)
+    return _integer_binary(opcode, type, x.integer, y.integer)
+
+
+def _integer_binary(opcode: int, type: Type, x: int, y: int) -> Constant | None:
+    # Dividing by zero and shifting too far are undefined but no error: the code may never run.
+    if opcode == op.IAdd:
+        return integer(type, x + y)
+    if opcode == op.IMul:
+        return integer(type, x * y)
+    if opcode == op.ISub:
+        return integer(type, x - y)
+    if opcode == op.SDiv or opcode == op.UDiv:
+        return integer(type, abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) if y else 0)
+    if opcode == op.SMod or opcode == op.UMod:
+        return integer(type, x % y if y else 0)
+    if opcode == op.ShiftLeftLogical:
+        return integer(type, x << y % type.bits)
+    if opcode == op.ShiftRightLogical or opcode == op.ShiftRightArithmetic:
+        return integer(type, x >> y % type.bits)
+    if opcode == op.BitwiseAnd or opcode == op.LogicalAnd:
+        return integer(type, x & y)
+    if opcode == op.BitwiseOr or opcode == op.LogicalOr:
+        return integer(type, x | y)
+    if opcode == op.BitwiseXor:
+        return integer(type, x ^ y)
+    return _comparison(opcode, x < y, x == y, x > y)
+
+
+def _real_binary(opcode: int, type: Type, x: float, y: float) -> Constant | None:
+    if opcode == op.FAdd:
+        return real(type, x + y)
+    if opcode == op.FSub:
+        return real(type, x - y)
+    if opcode == op.FMul or opcode == op.VectorTimesScalar:
+        return real(type, x * y)
+    if opcode == op.FDiv:
+        return real(type, divided(x, y))
+    return _comparison(opcode, x < y, x == y, x > y)
+
+
+# The outcomes for which each comparison is true; `?` is unordered.
+_COMPARISONS: Final = {
+    opcode: outcomes
+    for outcomes, opcodes in {
+        "=": [op.IEqual, op.FOrdEqual, op.LogicalEqual],
+        "<>?": [op.INotEqual, op.FUnordNotEqual, op.LogicalNotEqual],
+        "<": [op.SLessThan, op.ULessThan, op.FOrdLessThan],
+        "<=": [op.SLessThanEqual, op.ULessThanEqual, op.FOrdLessThanEqual],
+        ">": [op.SGreaterThan, op.UGreaterThan, op.FOrdGreaterThan],
+        ">=": [op.SGreaterThanEqual, op.UGreaterThanEqual, op.FOrdGreaterThanEqual],
+    }.items()
+    for opcode in opcodes
+}
+
+
+def _comparison(opcode: int, less: bool, equal: bool, greater: bool) -> Constant | None:
+    outcomes = _COMPARISONS.get(opcode)
+    if outcomes is None:
+        return None
+    return boolean(("<" if less else "=" if equal else ">" if greater else "?") in outcomes)
