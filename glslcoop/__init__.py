@@ -1,1 +1,65 @@
 """A GLSL-to-SPIR-V compiler for cooperative matrix and vector kernels."""
+
+__version__ = "0.1.0"
+__all__ = [
+    "BuildError",
+    "BuildResult",
+    "CompileError",
+    "DeviceProfile",
+    "Diagnostic",
+    "JobResult",
+    "Note",
+    "ProfileError",
+    "Reflection",
+    "RunError",
+    "RunResult",
+    "Shader",
+    "SpirvError",
+    "build",
+    "check",
+    "compile",
+    "compile_file",
+    "disassemble",
+    "list_devices",
+    "reflect",
+    "run",
+]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from glslcoop.api import Shader, check, compile, compile_file
+    from glslcoop.batch.build import BuildResult, build
+    from glslcoop.batch.jobs import BuildError, JobResult
+    from glslcoop.devices.profile import DeviceProfile, ProfileError
+    from glslcoop.diagnostics import CompileError, Diagnostic, Note
+    from glslcoop.runtime.dispatch import RunResult, run
+    from glslcoop.runtime.errors import RunError
+    from glslcoop.runtime.vulkan import list_devices
+    from glslcoop.spirv.disassembler import disassemble
+    from glslcoop.spirv.reader import SpirvError
+    from glslcoop.spirv.reflection import Reflection, reflect
+else:
+    # Each name is imported on first use, so that a compilation pays for neither NumPy nor anything else unused.
+    _HOMES = {
+        "api": ("Shader", "check", "compile", "compile_file"),
+        "batch.build": ("BuildResult", "build"),
+        "batch.jobs": ("BuildError", "JobResult"),
+        "devices.profile": ("DeviceProfile", "ProfileError"),
+        "diagnostics": ("CompileError", "Diagnostic", "Note"),
+        "runtime.dispatch": ("RunResult", "run"),
+        "runtime.errors": ("RunError",),
+        "runtime.vulkan": ("list_devices",),
+        "spirv.disassembler": ("disassemble",),
+        "spirv.reader": ("SpirvError",),
+        "spirv.reflection": ("Reflection", "reflect"),
+    }
+
+    def __getattr__(name):
+        for module, names in _HOMES.items():
+            if name in names:
+                value = globals()[name] = getattr(__import__(f"glslcoop.{module}", fromlist=names), name)
+                return value
+        raise AttributeError(f"module 'glslcoop' has no attribute {name!r}")
+
+    def __dir__():
+        return [*__all__, "__version__"]
