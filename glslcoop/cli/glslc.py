@@ -1,0 +1,147 @@
+"""The `glslcoop-glslc` command. Most of its time is start-up, so it imports next to nothing."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+from glslcoop.atomic import overwrites, write_failure, write_file
+from glslcoop.cli.arguments import Refusal, Request
+from glslcoop.cli.terminal import print_diagnostics
+from glslcoop.compilation import Compilation, encode, version
+from glslcoop.diagnostics import Diagnostic
+from glslcoop.hints import Sequence
+from glslcoop.syntax.files import FileCache, source_file
+
+USAGE = """\
+Usage: glslcoop-glslc [options] FILE...
+
+Compile GLSL compute shaders to SPIR-V, with glslc's flags. A FILE of - is standard input.
+
+  -o FILE                 Write the result to FILE; - is standard output.
+  -c                      Compile each input to a file of its own.
+  -S                      Write SPIR-V assembly.
+  -E                      Only preprocess.
+  -mfmt=bin|num|c         Write bytes, a list of numbers, or a C initializer.
+  -DNAME[=VALUE]          Define a macro.
+  -I DIR                  Search DIR for included files.
+  -fshader-stage=compute  Give the stage of the files that follow.
+  -std=VERSION            Override #version: 430 to 460, 310es or 320es.
+  -x glsl                 Give the language of the files that follow.
+  --target-env=ENV        vulkan1.0 (the default) to vulkan1.4.
+  --target-spv=VERSION    spv1.0 to spv1.6; by default the newest that ENV guarantees.
+  -fauto-bind-uniforms    Give a binding to each resource that lacks one.
+  -g                      Keep line information and source text.
+  -O, -Os, -O0            Strip names, or keep them. Results never change.
+  -M, -MM                 Write a make rule instead of compiling.
+  -MD                     Write a make rule as well.
+  -MF FILE, -MT TARGET    Name the rule's file and its target.
+  -Wall                   Warn of run-time hazards too.
+  -Wno-NAME, -w           Turn off one warning, or all.
+  -Werror                 Treat warnings as errors.
+  --version, --help
+"""
+
+
+def produce(request: Request, path: str, stage: str, files: FileCache) -> tuple[list[Diagnostic], dict[str, bytes]]:
+    """Compile one input. Gives its diagnostics and the files to write, which are none after an error."""
+    try:
+        file = source_file("<stdin>", sys.stdin.buffer.read()) if path == "-" else files.read(path)
+    except OSError as error:
+        raise Refusal(f"cannot read `{path}`: {error.strerror}") from None
+    request.options.stage = stage
+    compilation = Compilation(file, request.options, files, preprocess_only=request.preprocess_only)
+    if compilation.failed:
+        return compilation.diagnostics, {}
+    destination = request.destination(path)
+    results = {destination: _formatted(request, compilation.output)}
+    if request.rules_only or "-MD" in request.modes:
+        module = request.module_name(path) if request.preprocess_only or destination == "-" else destination
+        sources = [name for name in (path, *(included.name for included in compilation.included)) if name != "-"]
+        rule = " ".join([f"{request.dep_target or _for_make(module)}:", *map(_for_make, dict.fromkeys(sources))])
+        results[destination if request.rules_only else request.depfile or f"{module}.d"] = os.fsencode(rule + "\n")
+    for name in results:
+        if overwrites(name, path):
+            raise Refusal(f"the output `{name}` would overwrite the input")
+    return compilation.diagnostics, results
+
+
+def _formatted(request: Request, output: bytes) -> bytes:
+    if request.preprocess_only:
+        return output
+    if "-S" in request.modes:
+        from glslcoop.spirv.disassembler import disassemble
+
+        return encode(disassemble(output))
+    if request.format in ("num", "c"):
+        words = [f"0x{output[at : at + 4][::-1].hex()}" for at in range(0, len(output), 4)]
+        text = ",\n".join(",".join(words[at : at + 4]) for at in range(0, len(words), 4))
+        return encode(f"{{{text}}}\n" if request.format == "c" else f"{text}\n")
+    return output
+
+
+def _for_make(path: str) -> str:
+    """The path as make, Ninja and CMake read it in a rule."""
+    if "\n" in path or "\r" in path:
+        raise Refusal(f"a make rule cannot name {path!r}, which holds a line break")
+    escaped, rest = os.path.splitdrive(path)
+    for character in rest:
+        if character in " \t#:":
+            escaped += "\\" * (len(escaped) - len(escaped.rstrip("\\")) + 1)  # also doubles backslashes before it
+        escaped += "$$" if character == "$" else character
+    return escaped
+
+
+def _write(path: str, data: bytes) -> None:
+    try:
+        if path == "-":
+            sys.stdout.buffer.write(data)
+            sys.stdout.buffer.flush()
+        else:
+            write_file(path, data)
+    except OSError as error:
+        raise Refusal(write_failure(path, error)) from None
+
+
+def _refuse(refusal: Refusal) -> int:
+    from glslcoop.rendering import printable
+
+    sys.stderr.write(f"glslcoop-glslc: error: {printable(str(refusal))}\n")
+    return 1
+
+
+def run(arguments: Sequence[str]) -> int:
+    """The exit status, which as in glslc is 1 for any failure."""
+    try:
+        request = Request(arguments)
+        if not request.modes.isdisjoint(("-h", "--help", "--version")):
+            _write("-", encode(f"{version()}\n" if "--version" in request.modes else USAGE))
+            return 0
+        request.check()
+    except Refusal as refusal:
+        return _refuse(refusal)
+    status = 0
+    files = FileCache()
+    for path, stage in request.inputs:
+        try:
+            diagnostics, results = produce(request, path, stage, files)
+            print_diagnostics(diagnostics)
+            status |= not results
+            for name, data in results.items():
+                _write(name, data)
+        except Refusal as refusal:
+            status = _refuse(refusal)
+    return status
+
+
+def main() -> None:
+    try:
+        status = run(sys.argv[1:])
+    except KeyboardInterrupt:
+        status = 130
+    sys.stderr.flush()
+    os._exit(status)  # everything is written; taking the interpreter apart would only cost time
+
+
+if __name__ == "__main__":
+    main()
