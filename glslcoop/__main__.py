@@ -1,0 +1,4 @@
+from glslcoop.cli.main import main
+
+if __name__ == "__main__":
+    main(prog_name="glslcoop")

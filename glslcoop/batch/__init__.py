@@ -1,0 +1,1 @@
+"""Building many shaders in one run."""

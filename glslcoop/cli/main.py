@@ -1,0 +1,45 @@
+"""The `glslcoop` command."""
+
+from __future__ import annotations
+
+import importlib
+
+import click
+
+from glslcoop.compilation import version
+
+# Each command and its module, which is imported only when needed: some of them load NumPy.
+COMMANDS = {
+    "compile": "compile",
+    "check": "compile",
+    "build": "build",
+    "test": "test",
+    "dis": "inspect",
+    "reflect": "inspect",
+    "devices": "inspect",
+    "run": "run",
+}
+
+
+class LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        members = vars(importlib.import_module(f"glslcoop.cli.{COMMANDS[cmd_name]}")).values()
+        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            click.echo("\ninterrupted", err=True)
+            ctx.exit(130)
+
+
+@click.group("glslcoop", cls=LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(version(), message="%(version)s")
+def main() -> None:
+    """Compile, check and run GLSL compute shaders for tensor cores."""
