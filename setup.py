@@ -1,0 +1,88 @@
+"""Compiles the passes with mypyc. Without a C compiler, with GLSLCOOP_PURE=1 or when editable, the build is pure."""
+
+import os
+import sys
+import sysconfig
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from setuptools import setup
+from setuptools.command.build_ext import build_ext, customize_compiler, new_compiler
+from setuptools.errors import BaseError, CCompilerError
+
+COMPILED = [
+    "compiler.py",
+    "diagnostics.py",
+    "limits.py",
+    "options.py",
+    "source.py",
+    "checker/**/*.py",
+    "emitter/**/*.py",
+    "hazards/**/*.py",
+    "intrinsics/**/*.py",
+    "model/**/*.py",
+    "spirv/grammar.py",
+    "spirv/op.py",
+    "syntax/**/*.py",
+]
+NOT_COMPILED = ["__init__.py", "syntax/grammar.py"]  # PLY reads the grammar's docstrings
+LONGEST_SHEBANG = 127
+
+
+def has_c_compiler():
+    with tempfile.TemporaryDirectory() as scratch:
+        probe = Path(scratch, "probe.c")
+        probe.write_text("#include <Python.h>\n")
+        try:
+            compiler = new_compiler()
+            customize_compiler(compiler)
+            compiler.compile([str(probe)], scratch, include_dirs=[sysconfig.get_path("include")])
+        except (BaseError, CCompilerError, OSError):
+            print("glslcoop: no C compiler with Python's headers, so the build is pure Python", file=sys.stderr)
+            return False
+    return True
+
+
+def extensions():
+    from mypyc.build import mypycify
+
+    paths = [path for pattern in COMPILED for path in sorted(Path("glslcoop").glob(pattern))]
+    paths = [path.as_posix() for path in paths if not any(map(path.match, NOT_COMPILED))]
+    # The rest of the package is only read for its types, and its dependencies are absent here.
+    flags = ["--config-file=", "--strict", "--follow-imports=silent", f"--cache-dir={os.devnull}"]
+    return mypycify(flags + paths, opt_level="2", debug_level="0", multi_file=True, group_name="glslcoop._core")
+
+
+class BuildInParallel(build_ext):
+    """setuptools compiles the files of one extension one after another, and nearly all of ours are in one."""
+
+    def build_extensions(self):
+        compile_files = self.compiler.compile
+
+        def compile_in_parallel(sources, **options):
+            with ThreadPoolExecutor(os.cpu_count()) as pool:
+                return [file for files in pool.map(lambda s: compile_files([s], **options), sources) for file in files]
+
+        if self.compiler.compiler_type == "unix":
+            self.compiler.compile = compile_in_parallel
+        super().build_extensions()
+
+
+native = os.environ.get("GLSLCOOP_PURE", "") in ("", "0") and has_c_compiler()
+# Not for metadata or an sdist, and not for an editable install, where binaries would shadow the sources.
+building = not {"bdist_wheel", "build", "build_ext", "install"}.isdisjoint(sys.argv)
+
+# The launcher that many installers write imports `re`, which takes longer than a shader does. A plain script avoids
+# that, where a `#!` line can name the interpreter.
+plain_launcher = native and os.name == "posix" and " " not in sys.executable and len(sys.executable) < LONGEST_SHEBANG
+commands = ["glslcoop = glslcoop.cli.main:main"]
+if not plain_launcher:
+    commands.append("glslcoop-glslc = glslcoop.cli.glslc:main")
+
+setup(
+    ext_modules=extensions() if native and building else [],
+    cmdclass={"build_ext": BuildInParallel},
+    entry_points={"console_scripts": commands},
+    scripts=["scripts/glslcoop-glslc"] if plain_launcher else [],
+)
