@@ -26,3 +26,24 @@ def _unpack() -> list[int]:
 
 MOVES: Final = _unpack()  # at `state * SYMBOLS + symbol`
 RULES: Final = [Rule(number) for number in range(len(tables.HEADS))]
+
+
+class Stack:
+    """The parser's states without its values. Stacks share their lower parts, so going back to one costs nothing."""
+
+    def __init__(self, state: int, below: Stack | None) -> None:
+        self.state = state
+        self.below: Stack = self if below is None else below
+
+    def after(self, kind: int) -> Stack | None:
+        """The stack once a token of this kind is read, or nothing if it cannot come here."""
+        stack = self
+        while (move := MOVES[stack.state * tables.SYMBOLS + kind]) < 0:
+            rule = RULES[-move]
+            for _ in range(rule.length):
+                stack = stack.below
+            stack = Stack(MOVES[stack.state * tables.SYMBOLS + rule.head], stack)
+        return Stack(move, stack) if move else None
+
+    def takes(self, kind: int) -> bool:
+        return self.after(kind) is not None
