@@ -1,0 +1,152 @@
+"""`glslcoop run`: the library's `run`, with .npy files for arrays."""
+
+from __future__ import annotations
+
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+import numpy as np
+from numpy.typing import NDArray
+
+from glslcoop.cli.common import load_shader, source_options, write_output
+from glslcoop.rendering import printable
+from glslcoop.runtime import dispatch
+from glslcoop.runtime.errors import RunError
+
+
+class Files:
+    """The arrays of a command line. A file that is named twice is one array."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[Path, tuple[NDArray[Any], bytes]] = {}  # each with its bytes as they were loaded
+
+    def load(self, name: str) -> NDArray[Any]:
+        path = Path(name).resolve()
+        if path not in self.arrays:
+            try:
+                with path.open("rb") as stream:
+                    array = np.asarray(np.lib.format.read_array(stream, allow_pickle=False), order="C")
+            except OSError as error:
+                raise click.UsageError(f"cannot read `{printable(name)}`: {error.strerror}") from None
+            except (ValueError, MemoryError) as error:
+                raise click.UsageError(printable(f"`{name}` is not a .npy file of numbers: {error}")) from None
+            self.arrays[path] = array, array.tobytes()
+        return self.arrays[path][0]
+
+    def value(self, text: str) -> Any:
+        """A file's name, or JSON in which the strings are names of files."""
+        if text.endswith(".npy"):
+            return self.load(text)
+        try:
+            return self.resolve(json.loads(text))
+        except (ValueError, RecursionError):
+            raise click.UsageError(f"`{printable(text)}` is neither JSON nor the name of a .npy file") from None
+
+    def resolve(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {_key(key): self.resolve(item) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.resolve(item) for item in value]
+        return self.load(value) if isinstance(value, str) else value
+
+    def save_changed(self) -> None:
+        for path, (array, loaded) in self.arrays.items():
+            if array.tobytes() != loaded:
+                stream = io.BytesIO()
+                np.save(stream, array)
+                write_output(path, stream.getvalue())
+
+
+def _key(text: str) -> int | tuple[int, ...] | str:
+    parts = text.split(":")
+    if not all(part.isdecimal() and len(part) <= 10 for part in parts):
+        return text
+    return int(text) if len(parts) == 1 else tuple(map(int, parts))
+
+
+def _assignments(option: str, given: tuple[str, ...], files: Files) -> dict[Any, Any]:
+    values = {}
+    for text in given:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise click.UsageError(f"`{option}` takes KEY=VALUE, not `{printable(text)}`")
+        if _key(key) in values:
+            raise click.UsageError(f"`{option}` gives `{printable(key)}` twice")
+        values[_key(key)] = files.value(value)
+    return values
+
+
+def _group_counts(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
+    if not re.fullmatch(r"\d{1,10}(,\d{1,10}){0,2}", text):
+        raise click.BadParameter("give one to three whole numbers, as in `4,4,1`")
+    return [int(part) for part in text.split(",")]
+
+
+@click.command("run")
+@click.argument("file")
+@click.option(
+    "-b",
+    "--buffer",
+    "buffers",
+    multiple=True,
+    metavar="KEY=FILE.npy",
+    help="A buffer, by BINDING, SET:BINDING or name. A uniform block may be a JSON object, and an array of "
+    "descriptors is a JSON list of file names.",
+)
+@click.option("--groups", default="1", metavar="X[,Y[,Z]]", callback=_group_counts, help="Workgroups; by default 1.")
+@click.option("--spec", multiple=True, metavar="ID_OR_NAME=VALUE", help="A specialization constant.")
+@click.option("--push", multiple=True, metavar="NAME=VALUE", help="A push constant: JSON, or FILE.npy for a reference.")
+@click.option("--device", default="cpu", show_default=True, help="cpu, vulkan, or a Vulkan device's index or name.")
+@click.option("--subgroup-size", type=click.IntRange(1), help="By default 32 on the CPU, else the driver's choice.")
+@click.option(
+    "--step-limit",
+    type=click.IntRange(1),
+    default=dispatch.STEP_LIMIT,
+    show_default=True,
+    help="Iterations after which a loop on the CPU counts as endless.",
+)
+@click.option("--time", "timed", is_flag=True, help="Print the kernel's time on a Vulkan device.")
+@source_options
+def run(
+    file: str,
+    buffers: tuple[str, ...],
+    groups: list[int],
+    spec: tuple[str, ...],
+    push: tuple[str, ...],
+    device: str,
+    subgroup_size: int | None,
+    step_limit: int,
+    timed: bool,
+    **options: Any,
+) -> None:
+    """Run a kernel on .npy files.
+
+    FILE is GLSL or SPIR-V. The files whose contents the kernel changes are rewritten.
+    """
+    if timed and device == "cpu":
+        raise click.UsageError("`--time` needs a Vulkan `--device`")
+    files = Files()
+    arrays = _assignments("--buffer", buffers, files)
+    constants, pushed = _assignments("--spec", spec, files), _assignments("--push", push, files)
+    shader = load_shader(file, **options)
+    try:
+        result = dispatch.run(
+            shader,
+            arrays,
+            groups=groups,
+            spec=constants,
+            push=pushed,
+            device=device,
+            subgroup_size=subgroup_size,
+            step_limit=step_limit,
+        )
+    except RunError as error:
+        raise click.ClickException("\n".join(map(printable, str(error).split("\n")))) from None
+    files.save_changed()
+    if timed:
+        duration = "no timestamps" if result.seconds is None else f"{result.seconds * 1e3:.4f} ms"
+        click.echo(f"{duration} on {printable(result.device)}")
