@@ -51,7 +51,7 @@ def extensions():
     paths = [path.as_posix() for path in paths if not any(map(path.match, NOT_COMPILED))]
     # The rest of the package is only read for its types, and its dependencies are absent here.
     flags = ["--config-file=", "--strict", "--follow-imports=silent", f"--cache-dir={os.devnull}"]
-    return mypycify(flags + paths, opt_level="2", debug_level="0", multi_file=True, group_name="glslcoop._core")
+    return mypycify(flags + paths, opt_level="2", debug_level="0", multi_file=True, group_name="glslcoop")
 
 
 class BuildInParallel(build_ext):
