@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import json
+import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any, TypeVar
 
+from glslcoop.atomic import write_file
 from glslcoop.spirv.cooperative import MatrixCombination, VectorCombination
 
 __all__ = [
@@ -60,6 +62,11 @@ class DeviceProfile:
     flexible_combinations: tuple[MatrixCombination, ...] = ()
     vector_combinations: tuple[VectorCombination, ...] = ()
 
+    def limit(self, name: str) -> float:
+        """A numeric limit; infinity where the profile does not record it."""
+        limit = self.limits.get(name)
+        return limit if isinstance(limit, int) else math.inf
+
     def to_dict(self) -> dict[str, Any]:
         """The profile as its file holds it."""
         data: dict[str, Any] = {"format": FORMAT, "version": VERSION}
@@ -89,12 +96,7 @@ class DeviceProfile:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the profile, whole or not at all."""
-        partial = Path(f"{os.fspath(path)}.{os.getpid()}.tmp")
-        try:
-            partial.write_bytes(self.to_json().encode())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        write_file(os.fspath(path), self.to_json().encode())
 
     @classmethod
     def from_dict(cls, data: object) -> DeviceProfile:

@@ -8,7 +8,6 @@ bits in every scalar: `element` hides the difference.
 from __future__ import annotations
 
 import math
-import numbers
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeAlias
@@ -45,7 +44,7 @@ def encode(value: object, type: Type, label: str) -> int:
     if getattr(value, "shape", None) == () and hasattr(value, "item"):
         value = value.item()  # a NumPy scalar
     problem = f"specialization constant {label} has type `{glsl_name(type.scalar)}`, which cannot hold {value!r}"
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, int | float):
         raise SpecializationError(problem)
     if type.scalar in FLOATS:
         format = FLOATS[type.scalar]
@@ -58,10 +57,10 @@ def encode(value: object, type: Type, label: str) -> int:
     width = 1 if type.kind == "bool" else type.width
     low = -(1 << width - 1) if type.scalar.startswith("s") else 0
     high = low + (1 << width) - 1
-    if value < low or not value <= high or value % 1:
+    if not low <= value <= high or value % 1:
         allowed = "true or false" if type.kind == "bool" else f"a whole number from {low} to {high}"
         raise SpecializationError(f"{problem}: give {allowed}")
-    return math.trunc(value) % (1 << width)
+    return int(value) % (1 << width)
 
 
 def _quotient(a: int, b: int) -> int:

@@ -134,16 +134,22 @@ class Cooperative:
         return MatrixCombination(left.rows, right.columns, left.columns, a, b, c, result, saturating, left.scope)
 
     def _vector_product(self, instruction: Instruction) -> VectorCombination:
-        declared, values, flags = self.declared, instruction.values, _flags(instruction)
-        has_bias = instruction.opcode == op.CooperativeVectorMatrixMulAddNV
+        declared, flags = self.declared, _flags(instruction)
+        input, matrix, *bias, transpose = vector_choices(instruction)
         return VectorCombination(
-            _component(declared.type_of(values[0]), flags & B_SIGNED),
-            interpretation(declared, values[1]),
-            interpretation(declared, values[4]),
-            interpretation(declared, values[7]) if has_bias else "",
+            _component(declared.type_of(instruction.values[0]), flags & B_SIGNED),
+            interpretation(declared, input),
+            interpretation(declared, matrix),
+            interpretation(declared, bias[0]) if bias else "",
             _component(declared.types[instruction.type], flags & RESULT_SIGNED),
-            bool(declared.integer(values[11 if has_bias else 8])),
+            bool(declared.integer(transpose)),
         )
+
+
+def vector_choices(product: Instruction) -> list[int]:
+    """The constants that pick a product's combination: the interpretations, then whether it transposes."""
+    places = (1, 4, 7, 11) if product.opcode == op.CooperativeVectorMatrixMulAddNV else (1, 4, 8)
+    return [product.operands[place].value for place in places]
 
 
 def interpretation(declared: Declarations, id: int) -> str:

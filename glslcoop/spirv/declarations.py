@@ -165,6 +165,12 @@ class Declarations:
         return self.modes.get("LocalSizeId") or self.modes.get("LocalSize")
 
     @property
+    def workgroup_size_ids(self) -> list[int]:
+        """The constants, if any, that make up the workgroup size."""
+        source = self.workgroup_size_source
+        return [id for id in ids(source) if id in self.constants] if source else []
+
+    @property
     def workgroup_size(self) -> tuple[int, int, int]:
         source = self.workgroup_size_source
         if source is None:

@@ -101,6 +101,9 @@ def _instructions(declared: Declarations) -> Iterator[Requirement]:
             if any(declared.type_of(value).width != 32 for value in values[:1]):
                 purpose = "subgroup operations on 8-, 16- and 64-bit types"
                 yield Requirement(each, purpose, "VK_KHR_shader_subgroup_extended_types", "shaderSubgroupExtendedTypes")
+            if opcode == op.GroupNonUniformRotateKHR and each.operands[3:]:
+                extension, feature = "VK_KHR_shader_subgroup_rotate", "shaderSubgroupRotateClustered"
+                yield Requirement(each, "a clustered rotation", extension, feature)
         elif opcode == op.TypeCooperativeMatrixKHR and matrix_type(declared.types[each.result]).scope == "workgroup":
             yield Requirement(each, "matrices at workgroup scope", MATRIX2, "cooperativeMatrixWorkgroupScope")
         elif opcode == op.Variable and each.operands[1:] and each.operands[0].name == "Workgroup":

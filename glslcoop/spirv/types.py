@@ -87,7 +87,7 @@ class Type:
         while pending:
             type = pending.pop()
             yield type
-            for part in [member.type for member in type.fields] or [type.element]:
+            for part in (type.element, *(member.type for member in type.fields)):
                 if part is not None and type.kind != "pointer" and part not in seen:
                     seen.add(part)
                     pending.append(part)
