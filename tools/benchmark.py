@@ -166,8 +166,9 @@ class Benchmark:
             print("library: libshaderc is not beside glslc; name it with --libshaderc")
             return
         shaderc = Shaderc(path)
-        for target_env in {target_env for _, target_env in self.texts}:  # both sides start warm
-            warm_up = HEAD + "void main() {}"
+        # libshaderc builds its built-ins once for each `#version` and target.
+        for first_line, target_env in {(text.lstrip().partition("\n")[0], env) for text, env in self.texts}:
+            warm_up = first_line + "\nvoid main() {}"
             shaderc.compile(warm_up.encode(), target_env)
             glslcoop.compile(warm_up, target_env=target_env)
         ours = theirs = 0.0
