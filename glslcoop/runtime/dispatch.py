@@ -128,14 +128,7 @@ def _push_constants(declared: Declarations, block: Block | None, push: object, p
 def _on_cpu(launch: Launch) -> RunResult:
     from glslcoop.runtime.cpu import execute
 
-    arrays = [each for views in launch.buffers.values() for each in views] + [each.data for each in launch.references]
-    originals = [(array, array.copy()) for array in arrays if array.flags.writeable]
-    try:
-        execute(launch)
-    except BaseException:
-        for array, original in originals:
-            array[:] = original
-        raise
+    execute(launch)
     return RunResult(device="cpu", seconds=None)
 
 
