@@ -26,6 +26,17 @@ T = TypeVar("T")
 FORMAT = "glslcoop-device-profile"
 VERSION = 1
 MAX_BYTES = 1 << 22
+TRIPLES = ("maxComputeWorkGroupSize", "maxComputeWorkGroupCount")
+CHECKED_LIMITS = (
+    "maxComputeWorkGroupInvocations",
+    "maxComputeSharedMemorySize",
+    "maxPushConstantsSize",
+    "maxBoundDescriptorSets",
+    "cooperativeMatrixWorkgroupScopeMaxWorkgroupSize",
+    "cooperativeMatrixWorkgroupScopeReservedSharedMemory",
+    "cooperativeMatrixFlexibleDimensionsMaxDimension",
+    "maxCooperativeVectorComponents",
+)
 SHIPPED = Path(__file__).with_name("profiles")
 
 
@@ -38,12 +49,8 @@ class DeviceProfile:
     """Names are Vulkan's own; component types and scopes are those of `glslcoop.spirv.scalars.COMPONENT_TYPES` and
     `glslcoop.spirv.cooperative.SCOPES`, which map Vulkan's enumerants to them.
 
-    `limits` holds numeric and boolean (0 or 1) properties by their struct members' names. The device check reads
-    maxComputeWorkGroupSize (three numbers), maxComputeWorkGroupInvocations, maxComputeSharedMemorySize,
-    maxPushConstantsSize, maxBoundDescriptorSets, cooperativeMatrixWorkgroupScopeMaxWorkgroupSize,
-    cooperativeMatrixFlexibleDimensionsMaxDimension, cooperativeMatrixWorkgroupScopeReservedSharedMemory,
-    maxCooperativeVectorComponents, cooperativeVectorTrainingFloat16Accumulation and ...Float32Accumulation, and the
-    float controls (shaderRoundingModeRTEFloat16...). A limit that is absent is not checked.
+    `limits` holds numeric and boolean (0 or 1) properties by their struct members' names.
+    One that is absent is not checked.
     """
 
     name: str
@@ -164,10 +171,11 @@ def _triple(value: object, where: str) -> tuple[int, ...]:
 
 
 def _limits(value: object, where: str) -> dict[str, int | tuple[int, ...]]:
-    triples = ("maxComputeWorkGroupSize", "maxComputeWorkGroupCount")
+    """Limits of other forms than a count, which later versions may record, are dropped."""
     return {
-        name: (_triple if name in triples else _count)(limit, f"{where}.{name}")
+        name: (_triple if name in TRIPLES else _count)(limit, f"{where}.{name}")
         for name, limit in _object(value, where).items()
+        if name in TRIPLES or name in CHECKED_LIMITS or isinstance(limit, int) and limit >= 0
     }
 
 

@@ -82,12 +82,29 @@ class _Assembly:
             f"; Bound: {module.bound}",
             "; Schema: 0",
         ]
-        for each in module.instructions:
-            words = [f"Op{each.name}", *([f"%{self.name(each.type)}"] if each.type else [])]
-            words += ["%" * o.kind.startswith("Id") + self.operand(each, o) for o in each.operands]
-            result = f"%{self.name(each.result)} =" if each.result else ""
-            lines.append(f"{result:>14} {' '.join(words)}")
-        return "\n".join(lines) + "\n"
+        return "\n".join([*lines, *map(self.line, module.instructions)]) + "\n"
+
+    def line(self, instruction: Instruction) -> str:
+        operands = instruction.operands
+        words = ["%" * each.kind.startswith("Id") + self.operand(instruction, each) for each in operands]
+        if self.trips_assembler(instruction):
+            numbers = [w if o.kind.startswith("Id") else f"!{o.value}" for w, o in zip(words, operands, strict=True)]
+            words = [*numbers, ";", *(word for word in words if word not in numbers)]
+        type = [f"%{self.name(instruction.type)}"] if instruction.type else []
+        result = f"%{self.name(instruction.result)} =" if instruction.result else ""
+        return f"{result:>14} {' '.join([f'Op{instruction.name}', *type, *words])}"
+
+    def trips_assembler(self, instruction: Instruction) -> bool:
+        """`spirv-as` refuses several memory operands on a tensor access, and misreads subnormals of under 8 bits."""
+        if instruction.opcode in (op.CooperativeMatrixLoadTensorNV, op.CooperativeMatrixStoreTensorNV):
+            return len(instruction.operands[3].bits) > 1
+        type = self.module.definitions.get(instruction.type)
+        if instruction.opcode not in (op.Constant, op.SpecConstant) or not type or type.opcode != op.TypeFloat:
+            return False
+        format = scalars.FLOATS.get(scalars.float_name(*type.values))
+        return bool(
+            format and type.values[0] < 8 and 0 < instruction.values[0] % format.sign < 1 << format.fraction_bits
+        )
 
     def name(self, id: int) -> str:
         return self.names.get(id) or str(id)

@@ -12,6 +12,7 @@ from glslcoop.spirv.reader import Instruction, SpirvError
 from glslcoop.spirv.types import obeys_standard_layout
 
 MATRIX2 = "VK_NV_cooperative_matrix2"
+MAINTENANCE1 = "SPV_EXT_cooperative_matrix_maintenance1"
 ATOMIC_PLACES = {"Workgroup": "Shared", "Image": "Image"}
 FLOAT_ATOMICS = {op.AtomicFAddEXT: "AtomicAdd", op.AtomicFMinEXT: "AtomicMinMax", op.AtomicFMaxEXT: "AtomicMinMax"}
 FLOAT_MODES = ("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE", "RoundingModeRTZ")
@@ -51,7 +52,10 @@ def _declared(declared: Declarations) -> Iterator[Requirement]:
         purpose = f"capability `{name}`"
         if name in environment.CAPABILITIES:
             extension, feature = environment.CAPABILITIES[name]
-            accounted.update(grammar.by_name("Capability", name).extensions)
+            providers = grammar.by_name("Capability", name).extensions
+            if MAINTENANCE1 in providers and MAINTENANCE1 in declared.extensions:
+                continue  # it offers some of matrix2's capabilities under a Vulkan extension of its own
+            accounted.update(providers)
             yield Requirement(cause, purpose, extension and f"VK_{extension}", feature)
         elif name in environment.SUBGROUP_OPERATIONS:
             yield Requirement(cause, purpose, subgroup_operation=environment.SUBGROUP_OPERATIONS[name])
