@@ -28,6 +28,7 @@ class SourceFile:
         return self.text[starts[line - 1] : starts[line] - 1 if line < len(starts) else len(self.text)]
 
 
+# Not mypyc's `acyclic`: freeing such an object at the end of a long chain corrupts the heap.
 class Token:
     def __init__(self, kind: int, text: str, file: SourceFile, offset: int, expansion: Expansion | None) -> None:
         self.kind = kind
@@ -50,11 +51,11 @@ class Expansion(Span):
 
 
 class Numbering:
-    """The `#line` directives of one file: from each of `starts` on, lines are shifted and the file is renamed."""
+    """The `#line` directives of one file: at each of the offsets `starts`, a line has a new number and file name."""
 
     def __init__(self, name: str) -> None:
         self.starts = [0]
-        self.shifts = [0]
+        self.numbers = [1]
         self.names = [name]
 
 
@@ -65,14 +66,14 @@ class SourceMap:
         self.included_at: dict[SourceFile, Span] = {}
         self.numberings: dict[SourceFile, Numbering] = {}
 
-    def renumber(self, file: SourceFile, after: int, number: int, name: str | None) -> None:
-        """Give `number` to the line that follows line `after`."""
+    def renumber(self, file: SourceFile, start: int, number: int, name: str | None) -> None:
+        """Give `number` to the line that starts at the offset `start`."""
         if file not in self.numberings:
             self.numberings[file] = Numbering(file.name)
         numbering = self.numberings[file]
-        if after >= numbering.starts[-1]:  # a file included twice keeps its first numbering
-            numbering.starts.append(after + 1)
-            numbering.shifts.append(number - after - 1)
+        if start > numbering.starts[-1]:  # a file included twice keeps its first numbering
+            numbering.starts.append(start)
+            numbering.numbers.append(number)
             numbering.names.append(numbering.names[-1] if name is None else name)
 
     def locate(self, token: Token) -> tuple[str, int, int]:
@@ -86,8 +87,8 @@ class SourceMap:
         numbering = self.numberings.get(file)
         if numbering is None:
             return file.name, line, column
-        entry = count_up_to(numbering.starts, line) - 1
-        return numbering.names[entry], line + numbering.shifts[entry], column
+        entry = count_up_to(numbering.starts, offset) - 1
+        return numbering.names[entry], numbering.numbers[entry] + line - file.line_at(numbering.starts[entry]), column
 
 
 def written_first(token: Token) -> Token:

@@ -14,7 +14,7 @@ class Slot:
     """A place on the parser's stack, used again and again. A token's value is `first`; `value` is then stale."""
 
     def __init__(self, first: Token) -> None:
-        self.state = 0
+        self.state = 0  # the one that the parser was in before this symbol
         self.first = first
         self.value: Any = None
         self.height = 0  # of the tree in `value`

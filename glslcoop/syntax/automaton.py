@@ -7,25 +7,29 @@ from glslcoop.syntax import tables
 
 
 class Rule:
-    def __init__(self, number: int) -> None:
-        self.head = tables.HEADS[number]
-        self.length = tables.LENGTHS[number]
-        self.action = tables.ACTIONS[number]
-        self.nests = tables.NESTS[number]
+    def __init__(self, head: str, length: str, action: str, nests: str) -> None:
+        self.head = int(head)
+        self.length = int(length)
+        self.action = int(action)
+        self.nests = int(nests)
 
 
-def _unpack() -> list[int]:
-    moves: list[int] = []
-    for state, default in enumerate(tables.DEFAULTS):
-        moves += [default] * tables.SYMBOLS
-        row = tables.ROWS[tables.ROW_OF[state]]
-        for index in range(0, len(row), 2):
-            moves[state * tables.SYMBOLS + row[index]] = row[index + 1]
-    return moves
+def _moves() -> str:
+    rows = []
+    for row in tables.ROWS.split(";"):
+        runs = row.split()
+        rows.append("".join([chr(int(runs[index])) * int(runs[index + 1]) for index in range(0, len(runs), 2)]))
+    return "".join([rows[int(number)] for number in tables.STATES.split()])
 
 
-MOVES: Final = _unpack()  # at `state * SYMBOLS + symbol`
-RULES: Final = [Rule(number) for number in range(len(tables.HEADS))]
+def _rules() -> list[Rule]:
+    columns = [column.split() for column in (tables.HEADS, tables.LENGTHS, tables.ACTIONS, tables.NESTS)]
+    return [Rule(head, length, action, nests) for head, length, action, nests in zip(*columns, strict=True)]
+
+
+# A move is `ord(MOVES[state * SYMBOLS + symbol])`: a string is the densest array that compiled code reads directly.
+MOVES: Final = _moves()
+RULES: Final = _rules()
 
 
 class Stack:
@@ -38,11 +42,11 @@ class Stack:
     def after(self, kind: int) -> Stack | None:
         """The stack once a token of this kind is read, or nothing if it cannot come here."""
         stack = self
-        while (move := MOVES[stack.state * tables.SYMBOLS + kind]) < 0:
-            rule = RULES[-move]
+        while (move := ord(MOVES[stack.state * tables.SYMBOLS + kind])) > tables.ACCEPT:
+            rule = RULES[move - tables.ACCEPT]
             for _ in range(rule.length):
                 stack = stack.below
-            stack = Stack(MOVES[stack.state * tables.SYMBOLS + rule.head], stack)
+            stack = Stack(ord(MOVES[stack.state * tables.SYMBOLS + rule.head]), stack)
         return Stack(move, stack) if move else None
 
     def takes(self, kind: int) -> bool:

@@ -194,6 +194,7 @@ RULES = {
 
 # The actions whose node holds the nodes of its symbols, and so is one level above them.
 NESTING = """
-    assign attributed binary block call case conditional do expression_statement for generic if index init_list
-    interface jump member nonuniform postfix prefix spirv_type struct switch while
+    assign attributed binary block call case conditional dimension do expression_statement for generic if index
+    init_list interface jump member nonuniform postfix prefix qualified_variables spirv_type struct switch
+    variables while
 """.split()

@@ -15,10 +15,12 @@ class Spelling:
 
     def __init__(self, kind: int, text: str) -> None:
         self.kind = kind
-        self.text = sys.intern(text)
+        self.text = text
 
 
-_FIXED: Final = {text: Spelling(kind, text) for kind, texts in kinds.SPELLINGS.items() for text in texts.split()}
+_FIXED: Final = {
+    text: Spelling(kind, sys.intern(text)) for kind, texts in kinds.SPELLINGS.items() for text in texts.split()
+}
 _SINGLES: Final = [_FIXED.get(chr(code)) or Spelling(kinds.INVALID, chr(code)) for code in range(128)]
 
 _LETTER: Final = 0

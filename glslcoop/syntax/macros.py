@@ -58,6 +58,7 @@ def _read_parameters(words: list[Token], parameters: list[str], reporter: Report
     """Where the body starts, or 0 after an error."""
     message = "expected `)` to close the macro's parameters"
     token = words[3]
+    seen: set[str] = set()
     for index in range(4, len(words)):
         token = words[index]
         if token.kind == kinds.RIGHT_PAREN and (index % 2 or not parameters):
@@ -70,10 +71,11 @@ def _read_parameters(words: list[Token], parameters: list[str], reporter: Report
             message = "GLSL has no macros with a variable number of arguments"
         elif token.kind > kinds.LAST_WORD:
             message = f"expected a parameter name, found `{token.text}`"
-        elif token.text in parameters:
+        elif token.text in seen:
             message = f"the macro already has a parameter `{token.text}`"
         else:
             parameters.append(token.text)
+            seen.add(token.text)
             continue
         break
     reporter.error(Span(token, token), message)
@@ -105,14 +107,18 @@ class Expander:
         frames = [Frame(tokens, "")]
         while frames:
             frame = frames[-1]
-            tokens = frame.tokens
-            for index in range(frame.index, len(tokens)):
-                token = tokens[index]
+            tokens, start = frame.tokens, frame.index
+            end = start
+            while end < len(tokens):
+                token = tokens[end]
                 if token.kind <= kinds.LAST_WORD and token.text in macros:
-                    frame.index = index + 1
-                    self._use(token, frames, out)
                     break
-                out.append(token)
+                end += 1
+            if start < end:
+                out.extend(tokens if end - start == len(tokens) else tokens[start:end])
+            if end < len(tokens):
+                frame.index = end + 1
+                self._use(tokens[end], frames, out)
             else:
                 self.active.discard(frames.pop().name)
 

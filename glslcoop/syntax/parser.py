@@ -30,41 +30,48 @@ def _run(source: Preprocessed, reporter: Reporter) -> list[nodes.Stmt] | None:
     directives = 0  # how many are among the items
     position = top = state = 0
     token = last = tokens[0]
-    stack = [Slot(token), Slot(token)]  # always has a slot above `top`
+    slot = Slot(token)  # `stack[top]`
+    stack = [slot]
     while True:
-        move = moves[state * tables.SYMBOLS + token.kind]
-        if move > 0:
+        move = ord(moves[state * tables.SYMBOLS + token.kind])
+        if move <= tables.ACCEPT:
             if move == tables.ACCEPT:
-                return items + [*source.directives[directives:]]
+                items += source.directives[directives:]
+                return items
+            if move == 0:
+                return None
             top += 1
+            if top == len(stack):
+                stack.append(Slot(token))
             slot = stack[top]
+            slot.state = state
             slot.first = last = token
             slot.height = 0
+            state = move
             position += 1
             token = tokens[position]
-        elif move < 0:
-            rule = rules[-move]
+            continue
+        rule = rules[move - tables.ACCEPT]
+        if rule.length != 1:
             top -= rule.length - 1
+            if top == len(stack):
+                stack.append(Slot(token))
             slot = stack[top]
-            if rule.action == tables.ITEM:
-                while directives < len(source.positions) and source.positions[directives] < position:
-                    items.append(source.directives[directives])
-                    directives += 1
-                item: nodes.Stmt = stack[top + 1].value
-                items += item.statements if isinstance(item, nodes.Block) else [item]
-            elif rule.action != tables.FIRST:
-                if rule.length != 1 or rule.nests:
-                    slot.height = _height(rule, stack, top)
-                    if slot.height > MAX_NESTING:
-                        message = f"expressions and statements are nested more than {MAX_NESTING} deep"
-                        raise reporter.fatal(Span(slot.first, slot.first), message)
-                slot.value = build(rule.action, stack, top, rule.length, last)
-            move = moves[stack[top - 1].state * tables.SYMBOLS + rule.head]
-        else:
-            return None
-        slot.state = state = move
-        if top + 1 == len(stack):
-            stack.append(Slot(token))
+            if rule.length == 0:
+                slot.state = state
+            slot.height = _height(rule, stack, top)
+            if slot.height > MAX_NESTING:
+                message = f"expressions and statements are nested more than {MAX_NESTING} deep"
+                raise reporter.fatal(Span(slot.first, slot.first), message)
+        if rule.action == tables.ITEM:
+            while directives < len(source.positions) and source.positions[directives] < position:
+                items.append(source.directives[directives])
+                directives += 1
+            item: nodes.Stmt = stack[top + 1].value
+            items += item.statements if isinstance(item, nodes.Block) else [item]
+        elif rule.action != tables.FIRST:
+            slot.value = build(rule.action, stack, top, rule.length, last)
+        state = ord(moves[slot.state * tables.SYMBOLS + rule.head])
 
 
 def _height(rule: Rule, stack: list[Slot], at: int) -> int:

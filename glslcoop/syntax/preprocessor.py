@@ -251,7 +251,7 @@ class Preprocessor:
             elif len(words) > 2:
                 self._keep(words, words[2:])
         elif head.text == "line":
-            self._line(words, file.line_at(min(piece.lexer.offset(piece.end), len(file.text))))
+            self._line(words, piece.lexer.offset(piece.end) + 1)
         elif head.text == "error":
             self.reporter.error(Span(words[0], words[-1]), f"#error {spell(words[2:])}".rstrip())
         elif head.text == "version":
@@ -299,7 +299,7 @@ class Preprocessor:
                 self.reporter.sources.included_at.setdefault(file, span)
             self._open(file, span)
 
-    def _line(self, words: list[Token], last_line: int) -> None:
+    def _line(self, words: list[Token], next_line: int) -> None:
         operands = Condition(words, self.expander, self.result.es)
         number = operands.value()
         name: str | None = None
@@ -312,7 +312,7 @@ class Preprocessor:
         if number < 0:
             self.reporter.error(Span(words[2], words[-1]), "a line number cannot be negative")
         elif not operands.failed:
-            self.reporter.sources.renumber(words[0].file, last_line, number, name)
+            self.reporter.sources.renumber(words[0].file, next_line, number, name)
 
     def _names_macro(self, words: list[Token]) -> bool:
         if len(words) > 2 and words[2].kind <= kinds.LAST_WORD:

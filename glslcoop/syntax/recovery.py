@@ -24,6 +24,9 @@ _CLOSER_OF: Final = {
 _CLOSERS: Final = (kinds.RIGHT_PAREN, kinds.RIGHT_BRACKET, kinds.RIGHT_BRACE)
 _OPERANDS: Final = (kinds.NAME, kinds.NUMBER)
 _BOUNDARIES: Final = (kinds.SEMICOLON, kinds.LEFT_BRACE, kinds.RIGHT_BRACE, kinds.END)
+_BEFORE_STATEMENT: Final = frozenset(
+    (*_BOUNDARIES, *_CLOSERS, kinds.LEFT_PAREN, kinds.COLON, kinds.ELSE, kinds.DO, kinds.BAD_STATEMENT)
+)
 _BEFORE_DECLARED: Final = (kinds.GREATER, kinds.RIGHT_BRACKET, kinds.RIGHT_BRACE, kinds.COMMA, kinds.INVALID)
 
 
@@ -95,13 +98,14 @@ class Recovery:
     def _diagnose(self, at: int) -> Edit:
         token = self.tokens[at]
         start = self._statement_start(at)
-        edits = self._small_edits(at, start)
+        reported = self._already_reported(start, at)
+        edits = [] if reported else self._small_edits(at, start)
         edit = self._furthest([each for each in edits if self._gets_through(each, at)], at)
-        reported = self._already_reported(start, at) or at < self.unsure_until
+        reported = reported or at < self.unsure_until
         if edit is None:
-            edit = self._furthest(self._large_edits(at, start), at)
+            edit = self._furthest(self._large_edits(at, start, reported), at)
             assert edit is not None
-            self.unsure_until = edit.start + len(edit.tokens) + self._rest_of_statement(edit.end)
+            self.unsure_until = 0 if reported else edit.start + len(edit.tokens) + self._rest_of_statement(edit.end)
         if edit.tokens and edit.tokens[0].kind == kinds.NAME:
             self.declared_keywords.add(token.text)
         if not reported:
@@ -170,12 +174,14 @@ class Recovery:
         if token.kind in (kinds.INVALID, kinds.HASH, kinds.PASTE, kinds.BAD_EXPRESSION):
             splits_name = at > start and self.tokens[at - 1].kind == following.kind == kinds.NAME
             return [] if splits_name else [self._retag(at, kinds.BAD_EXPRESSION), Edit(at, at + 1, [])]
-        if at > start:
-            edits += self._missing_semicolons(at)
-        edits += self._missing_closers(at, start)
         if token.kind <= kinds.LAST_WORD and not stack.takes(kinds.NUMBER) and not stack.takes(kinds.STRUCT):
             what = "a reserved word" if token.kind == kinds.RESERVED else "a keyword"
             edits.append(self._retag(at, kinds.NAME).saying(token, f"`{token.text}` is {what}, and cannot be a name"))
+        if at > start:
+            # `float sample;` declares a name, but a keyword that starts a line starts a statement.
+            semicolons = self._missing_semicolons(at)
+            edits = semicolons + edits if self._starts_line(at) else edits + semicolons
+        edits += self._missing_closers(at, start)
         if token.kind == kinds.RESERVED:
             if following.kind <= kinds.LAST_WORD and self.tokens[at + 2].kind <= kinds.LAST_WORD:
                 edits.append(Edit(at, at + 1, []))  # `static int a`
@@ -274,13 +280,13 @@ class Recovery:
 
     # Edits that give something up.
 
-    def _large_edits(self, at: int, start: int) -> list[Edit]:
+    def _large_edits(self, at: int, start: int, again: bool) -> list[Edit]:
         if self.tokens[at].kind == kinds.END:
             while self.openers[start] >= 0:
                 start = self.openers[start]
             return [self._skip(self._statement_start(start), at)]
         opener = self.openers[at]
-        if opener >= start and self.tokens[opener].kind != kinds.LEFT_BRACE:
+        if not again and opener >= start and self.tokens[opener].kind != kinds.LEFT_BRACE:
             edit = Edit(opener + 1, self._closing(at), [_stand_in(kinds.BAD_EXPRESSION, self.tokens[at])])
             if self._reach(edit, edit.end + 1) > edit.end:
                 return [edit]
@@ -308,7 +314,7 @@ class Recovery:
     def _may_skip_from(self, start: int, at: int) -> bool:
         if start < at and self.tokens[start].kind == kinds.BAD_STATEMENT:
             return False  # giving that up was not enough
-        return self.stacks[start].takes(kinds.BAD_STATEMENT)
+        return self.tokens[start - 1].kind in _BEFORE_STATEMENT and self.stacks[start].takes(kinds.BAD_STATEMENT)
 
     def _closing(self, at: int) -> int:
         """Where the parenthesis or square bracket that is open at `at` closes, or where it surely should have."""
