@@ -100,6 +100,9 @@ class _Elements:
             self.unclipped = (row >= 0) & (row < height) & (column >= 0) & (column < width)
             _, has_sizes, *permutation = transfer.view_parameters
             if not has_sizes:
+                if len(permutation) != len(spans):
+                    problem = f"a view of {len(permutation)} dimensions has no sizes to fit a layout of {len(spans)}"
+                    raise Fault(teams.leaders[0], f"undefined {transfer.access}: {problem}")
                 view = _changed(view, size=layout["span"], stride=_packed_strides(layout["span"]))
             coordinates = _unravel(row * np.minimum(width, columns) + column, _field(view, "size"), permutation)
             index = _ravel(coordinates, _field(view, "stride"))
