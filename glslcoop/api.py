@@ -137,30 +137,22 @@ def check(
     if isinstance(source, bytes) and is_spirv(name, source):
         from glslcoop.spirv.reader import read
 
-        read(source)
-        return _device_errors(source, name, device, spec)
-    if not isinstance(source, Shader):
+        read(source)  # raises if it is damaged
+    elif not isinstance(source, Shader):
         options["debug"] = device is not None
         try:
             source = compile(source, filename=name, **options)
         except CompileError as error:
             return error.diagnostics
-    return source.warnings + ([] if device is None else _device_errors(source.debug_spirv, name, device, spec))
+    diagnostics = list(source.warnings) if isinstance(source, Shader) else []
+    if device is not None:
+        from glslcoop.devices.check import check_module
 
-
-def _device_errors(
-    module: bytes,
-    name: str,
-    device: StrPath | DeviceProfile | None,
-    spec: Mapping[int | str, int | float | bool] | None,
-) -> list[Diagnostic]:
-    if device is None:
-        return []
-    from glslcoop.devices.check import check_module
-
-    diagnostics = check_module(module, device, spec)
-    for diagnostic in diagnostics:
-        diagnostic.file = diagnostic.file or name
+        for found in check_module(source.debug_spirv if isinstance(source, Shader) else source, device, spec):
+            found.file = found.file or name
+            if found.severity == "error" or found.name not in options.get("disabled_warnings", ()):
+                found.severity = "error" if options.get("warnings_are_errors") else found.severity
+                diagnostics.append(found)
     return diagnostics
 
 

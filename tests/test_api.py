@@ -132,6 +132,13 @@ def test_check_against_a_device():
         assert {error.severity for error in glslcoop.check(source, device="lavapipe", spec={3: 4096})} == {"error"}
 
 
+def test_a_device_warning_can_be_made_an_error():
+    gemm = Path(__file__).parent.parent / "examples" / "gemm.comp"
+    for strict, severity in ((False, "warning"), (True, "error")):
+        found = glslcoop.check(gemm, device="nvidia-h200", spec={3: 48}, warnings_are_errors=strict)
+        assert [each.severity for each in found] == [severity]
+
+
 @pytest.mark.parametrize(
     ("options", "kind", "message"),
     [
