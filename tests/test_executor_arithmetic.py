@@ -180,3 +180,18 @@ def test_specialization(kernel):
         void main() { float t[N + 1]; t[N] = F; o[0] = t[N]; o[1] = t.length(); o[2] = B ? V.y : V.x; }"""
     assert run(kernel(source), np.zeros(3, "f4")).tolist() == [1, 3, 4]
     assert run(kernel(source), np.zeros(3, "f4"), spec={"N": 7, 1: 0.5, "B": True}).tolist() == [0.5, 8, -3]
+
+
+def test_four_bit_floats(kernel):
+    source = """
+        layout(binding = 0) buffer X { uint8_t x[]; };
+        layout(binding = 1) buffer O { vec4 o[]; };
+        void main() {
+            fe2m1vec2 pair = unpackFloat2xfe2m1EXT(x[I]);
+            o[I] = vec4(vec2(pair), float(bitcastExtractfe2m1EXT(x[I], 4u)), packFloat2xfe2m1EXT(pair.yx));
+        }"""
+    x = np.arange(0, 256, 9, dtype="u1")
+    found = run(kernel(source, len(x), "GL_EXT_float_e2m1"), x, np.zeros((len(x), 4), "f4"))
+    magnitudes = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
+    values = np.concatenate([magnitudes, -magnitudes])
+    assert_array_equal(found.T, [values[x & 15], values[x >> 4], values[x >> 4], x >> 4 | x << 4])

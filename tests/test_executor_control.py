@@ -1,6 +1,8 @@
 # ruff: noqa: F811
 """Control flow, and the operations through which invocations see each other."""
 
+import subprocess
+
 import numpy as np
 import pytest
 from executor_kernels import integers, kernel, run  # noqa: F401
@@ -203,3 +205,54 @@ def test_printing(kernel, capsys):
     source = 'void main() { if (I != 1) debugPrintfEXT("%u%% %d %.1v2f %04x", I, -int(I), vec2(I, 0.5), I + 10); }'
     run(kernel(source, 3, "GL_EXT_debug_printf"))
     assert capsys.readouterr().out == "0% 0 0.0, 0.5 000a\n2% -2 2.0, 0.5 000c\n"
+
+
+def test_values_outlive_their_loop(tool):
+    """An optimiser uses a loop's values after it. Each lane must keep those of its own last iteration."""
+    text = """
+        OpCapability Shader
+        OpMemoryModel Logical GLSL450
+        OpEntryPoint GLCompute %main "main" %id %out
+        OpExecutionMode %main LocalSize 4 1 1
+        OpDecorate %id BuiltIn LocalInvocationIndex
+        OpDecorate %words ArrayStride 4
+        OpDecorate %block Block
+        OpMemberDecorate %block 0 Offset 0
+        OpDecorate %out DescriptorSet 0
+        OpDecorate %out Binding 0
+        %void = OpTypeVoid
+        %bool = OpTypeBool
+        %uint = OpTypeInt 32 0
+        %zero = OpConstant %uint 0
+        %one = OpConstant %uint 1
+        %ten = OpConstant %uint 10
+        %words = OpTypeRuntimeArray %uint
+        %block = OpTypeStruct %words
+        %signature = OpTypeFunction %void
+        %input = OpTypePointer Input %uint
+        %buffer = OpTypePointer StorageBuffer %block
+        %word = OpTypePointer StorageBuffer %uint
+        %id = OpVariable %input Input
+        %out = OpVariable %buffer StorageBuffer
+        %main = OpFunction %void None %signature
+        %entry = OpLabel
+        %me = OpLoad %uint %id
+        OpBranch %loop
+        %loop = OpLabel
+        %i = OpPhi %uint %zero %entry %next %loop
+        %a = OpPhi %uint %one %entry %b %loop
+        %b = OpPhi %uint %ten %entry %a %loop
+        %slot = OpAccessChain %word %out %zero %i
+        %next = OpIAdd %uint %i %one
+        %again = OpULessThan %bool %i %me
+        OpLoopMerge %after %loop None
+        OpBranchConditional %again %loop %after
+        %after = OpLabel
+        %last = OpPhi %uint %a %loop
+        %sum = OpIAdd %uint %last %next
+        OpStore %slot %sum
+        OpReturn
+        OpFunctionEnd"""
+    command = [tool("spirv-as"), "--target-env", "vulkan1.3", "-", "-o", "-"]
+    module = subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
+    assert run(module, np.zeros(4, "u4")).tolist() == [2, 12, 4, 14]

@@ -11,7 +11,7 @@ EXTENSIONS = "GL_KHR_cooperative_matrix GL_NV_cooperative_matrix2 GL_NV_cooperat
 # A statement, what the report says, and the x of the invocation that it names.
 MISTAKES = [
     ("o[I + 200] = 1;", "out-of-bounds store: bytes 1024 to 1027 of `O` (binding 0), which has 1024 bytes", 56),
-    ("o[0] = o[3 - int(I)];", "out-of-bounds load: bytes -4 to -1 of `O`", 4),
+    ("o[0] = o[3 - int(I)];", "out-of-bounds index -1 into `o`", 4),
     ("atomicAdd(o[I * 4], 1);", "out-of-bounds atomic operation: bytes 1024 to 1027", 64),
     ("tile[I] = 1;", "out-of-bounds index 100 into `tile`, an array of length 100", 100),
     ("own[I / 2] = 1;", "out-of-bounds index 3 into `own`, an array of length 3", 6),

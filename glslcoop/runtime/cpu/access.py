@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.cpu.program import Program
 
 PER_INVOCATION = ("Function", "Private", "Input")
+UNSIZED = 1 << 62  # the length of a run-time array, whose end is checked at each access
 ALIGNED = 2  # the memory operand
 
 
@@ -71,7 +72,8 @@ def checked_index(machine: Machine, index: Array, length: int | None, name: str)
         low, high = int(active.min()), int(active.max())
     if length is not None and (low < 0 or high >= length):
         at = ((active < 0) | (active >= length)).argmax()
-        raise Fault(mask.lanes[at], f"out-of-bounds index {active[at]} into {name} of length {length}")
+        size = "" if length == UNSIZED else f" of length {length}"
+        raise Fault(mask.lanes[at], f"out-of-bounds index {active[at]} into {name}{size}")
     return int(low) if low == high else mask.restore(active.astype(np.int64))
 
 
@@ -126,9 +128,9 @@ def _address_chain(program: Program, instruction: Instruction) -> Step:
             offset, placed = placed.members()[program.integer(index)]
             fixed, descriptors = fixed + offset, 0
             continue
-        length, step = placed.type.count or None, placed.step
+        length, step = placed.type.count or UNSIZED, placed.step
         if descriptors:  # each has a region of its own
-            length = length or descriptors
+            length = min(length, descriptors)
             descriptors //= length
             step = descriptors << REGION_BITS
         indices.append((index, step, length, _label(program, base, member, placed.type)))

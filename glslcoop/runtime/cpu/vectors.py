@@ -9,7 +9,7 @@ import numpy as np
 
 from glslcoop.runtime.cpu.atomics import scan_with, update
 from glslcoop.runtime.cpu.forms import SCALARS
-from glslcoop.runtime.cpu.machine import Machine, Step, Unsupported
+from glslcoop.runtime.cpu.machine import Fault, Machine, Step, Unsupported
 from glslcoop.runtime.cpu.memory import require_aligned_stride
 from glslcoop.runtime.cpu.numerics import (
     Array,
@@ -110,7 +110,7 @@ def _multiply(program: Program, instruction: Instruction) -> Step:
         ids[5:5] = 0, 0, 0
     source, input_as, pointer, offset, matrix_as, bias, bias_offset, bias_as, *constants, stride = (*ids, 0)[:13]
     m, k, layout, transposed = map(program.integer, constants)
-    result = program.form(instruction.type).dtype
+    result, outputs = program.form(instruction.type).dtype, program.form(instruction.type).shape[0]
     input_type, packed = (
         _component_type(program, input_as),
         interpretation(program.declared, input_as).endswith("packed"),
@@ -132,6 +132,9 @@ def _multiply(program: Program, instruction: Instruction) -> Step:
             vector = reinterpret(vector, input_type, (-1,))[:, :k]
         else:
             vector = _convert_input(with_sign(vector, flags & B_SIGNED), input_type)
+        if (vector.shape[1], outputs) != (k, m):
+            problem = f"a {m}×{k} matrix cannot take {vector.shape[1]} components to {outputs}"
+            raise Fault(machine.mask.lanes[0], f"the sizes of a {access} do not fit once specialized: {problem}")
         index = matrix.locate(machine, _start(machine, address, at, 64, access), step, access, False)
         if len(index) == 1:
             total = times(machine, vector, index[0])
