@@ -176,7 +176,7 @@ def test_decode_functions(kernel, decoders):
         struct Quantized {{ float16_t scale; int8_t q[4]; }};
         layout(binding = 0) buffer A {{ Quantized a[]; }};
         layout(binding = 1) buffer O {{ float o[]; }};
-        layout(buffer_reference, buffer_reference_align = 2) buffer Block {{ Quantized it; }};
+        layout(buffer_reference, buffer_reference_align = 4) buffer Block {{ Quantized it; }};
         float one(const in Block b, const in uint block[2], const in uint at[2]) {{
             return float(b.it.scale) * float(b.it.q[at[1]]) + block[0];
         }}

@@ -171,14 +171,17 @@ class _Access:
             self.scattered = None if (offsets == np.arange(len(offsets))).all() else offsets
         # Only an address that the kernel computed can be misaligned.
         physical = program.declared.type_of(pointer).storage == "PhysicalStorageBuffer"
-        self.alignment = max(alignment, scalar_alignment(placed.type)) if physical else 1
+        self.needed = scalar_alignment(placed.type) if physical else 1
+        self.promised = max(alignment, self.needed) if physical else 1
 
     def _locate(self, machine: Machine, access: str, writes: bool) -> Array:
         mask = machine.mask
         address = mask.select(machine.values[self.pointer])
         index = machine.memory.locate(machine, mask.lanes, address, self.size, access, writes)
-        if self.alignment > 1:
-            machine.memory.require_aligned(mask.lanes, address, self.alignment, access)
+        # Real decode functions promise more than blocks of an odd size can keep, and GPUs do not hold them to it.
+        alignment = self.needed if machine.in_callback else self.promised
+        if alignment > 1:
+            machine.memory.require_aligned(mask.lanes, address, alignment, access)
         return index
 
     def load(self, machine: Machine) -> Array:

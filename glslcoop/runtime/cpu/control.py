@@ -107,12 +107,11 @@ class Function:
                     message = f"a loop is past the step limit of {self.step_limit} iterations"
                     raise _fault(lanes, self.blocks[target].loop or terminator, message)
                 earlier = waiting.get(target)
+                # All phis read before any is written, and they spare the lanes that still need the old values.
                 for phi, value in zip(edge.phis, [values[source] for source in edge.sources], strict=True):
-                    shared = earlier is not None or (phi in self.escaping and lanes is not frame.live)
-                    values[phi] = lanes.blend(value, values.get(phi)) if shared else value
-                waiting[target] = (
-                    lanes if earlier is None else Mask(earlier.bits | lanes.bits, earlier.count + lanes.count)
-                )
+                    contested = earlier is not None or (phi in self.escaping and lanes is not frame.live)
+                    values[phi] = lanes.blend(value, values.get(phi)) if contested else value
+                waiting[target] = lanes if earlier is None else earlier.joined_by(lanes)
         machine.mask, machine.frame = caller
         return result
 

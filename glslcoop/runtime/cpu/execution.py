@@ -35,6 +35,8 @@ def execute(launch: Launch) -> None:
         raise RunError(f"the CPU executor does not support {error}") from None
     except RecursionError:
         raise RunError("the CPU executor does not support calls that nest this deep") from None
+    except MemoryError:
+        raise RunError("the CPU executor ran out of memory") from None
     except SpirvError:
         raise
     except (ArithmeticError, AttributeError, LookupError, StopIteration, TypeError, ValueError) as error:

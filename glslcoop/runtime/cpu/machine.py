@@ -68,6 +68,9 @@ class Mask:
     def lanes(self) -> Array:
         return np.flatnonzero(self.bits)
 
+    def joined_by(self, others: Mask) -> Mask:
+        return Mask(self.bits | others.bits, self.count + others.count)
+
     def select(self, value: Array) -> Array:
         """The values of these lanes only."""
         return value if self.full or len(value) == 1 else value[self.lanes]
