@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
-from glslcoop.diagnostics import Abort, Reporter
+import gc
+
+from glslcoop.checker.unit import check_unit
+from glslcoop.diagnostics import Abort, Report, Reporter
+from glslcoop.emitter.module import TooLargeError
+from glslcoop.emitter.program import emit
+from glslcoop.intrinsics.registry import EXTENSION_NAMES
 from glslcoop.options import Options
-from glslcoop.source import SourceFile
+from glslcoop.source import SourceFile, Span, Token
 from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.parser import parse
 from glslcoop.syntax.preprocessor import preprocess
@@ -12,13 +18,33 @@ from glslcoop.syntax.preprocessor import preprocess
 
 def translate(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
     """The module, or nothing if `reporter` got an error."""
-    from glslcoop.checker.unit import check_unit
-    from glslcoop.emitter.program import emit
-    from glslcoop.intrinsics.registry import EXTENSION_NAMES
-
+    # The passes make many objects and little garbage, so collecting meanwhile would cost a third of the time.
+    collecting = gc.isenabled()
+    if collecting:
+        gc.disable()
     try:
-        unit = parse(preprocess(file, options, EXTENSION_NAMES, files, reporter), reporter)
-        program = check_unit(unit, options, reporter)
+        return _passes(file, options, files, reporter)
     except Abort:
         return b""
-    return b"" if reporter.errors else emit(program, options, reporter.sources)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
+    tokens = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
+    try:
+        program = check_unit(parse(tokens, reporter), options, reporter)
+        return b"" if reporter.errors else emit(program, options, reporter)
+    except Abort:
+        raise
+    except TooLargeError as error:
+        message = str(error)
+    except RecursionError:
+        message = "this is nested too deeply for Python's recursion limit"
+    except Exception as error:
+        message = f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
+    start = Token(0, "", file, 0, None)
+    reporter.errors += 1
+    reporter.reports.append(Report("error", reporter.current or Span(start, start), message, ""))
+    return b""

@@ -142,6 +142,7 @@ class Reporter:
         self.sources = SourceMap()
         self.reports: list[Report] = []
         self.errors = 0
+        self.current: Span | None = None  # what a pass is working on, in case it fails
 
     def error(self, span: Span, message: str) -> Report:
         """Raises `Abort` in place of the error that passes the limit."""

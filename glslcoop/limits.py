@@ -17,3 +17,14 @@ MAX_CONDITION_DEPTH: Final = 200  # parentheses and unary operators in an `#if`
 # Levels of the syntax tree. Chains of left-associative operators and of `else if` count as one, so the passes must walk
 # those in loops. They may recurse on all else, which then fits Python's 1,000 frames and a worker thread's C stack.
 MAX_NESTING: Final = 150
+
+MAX_TYPE_DEPTH: Final = 64  # arrays and structs within each other
+MAX_EXPANDED_ELEMENTS: Final = 100_000  # scalars and vectors that `==` on arrays or structs compares
+
+# SPIR-V's own limits.
+MAX_CONTROL_DEPTH: Final = 850  # branches and loops, each `else if` too; 1,023, less room for `?:`, `&&` and `||`
+MAX_PARAMETERS: Final = 255
+MAX_MEMBERS: Final = 16_383  # of a struct, and cases of a switch
+MAX_CONSTITUENTS: Final = 65_532  # of one constructor or initializer list
+MAX_GLOBALS: Final = 65_000
+MAX_BLOCK_BYTES: Final = 0xFFFFFFFF

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.hints import Final
 from glslcoop.model import folding, layout
-from glslcoop.model.folding import NO_ITEMS, boolean, integer, number
+from glslcoop.model.folding import boolean, integer, number
 from glslcoop.model.tree import (
     PHYSICAL,
     Address,
@@ -107,6 +107,7 @@ class Builder:
         self.specs: dict[tuple[object, ...], Spec] = {}
         self.sizes: dict[int, Static] = {}
         self.indices: dict[int, Constant] = {}
+        self.type_operands: dict[Type, Expr] = {}
         self.types: dict[tuple[object, ...], Type] = {}
 
     # Types
@@ -276,7 +277,7 @@ class Builder:
         type = self.reshaped(value.type, component)
         if isinstance(type, Matrix):
             return self.by_columns(op.FConvert, type, [value])
-        step = self._stepping_stone(source, component, type.lanes != 0)
+        step = self.stepping_stone(source, component, type.lanes != 0)
         if step is not None:
             return self.convert(self.convert(value, step), component)
         if source is BOOL:
@@ -289,14 +290,16 @@ class Builder:
             return Operation(type, conversion_opcode(source, component), [value])
         return self.operation(conversion_opcode(source, component), type, [value])
 
-    def _stepping_stone(self, source: Type, target: Type, plain: bool) -> Type | None:
+    def stepping_stone(self, source: Type, target: Type, plain: bool) -> Type | None:
         """The type to convert through, where no one instruction will do."""
         if plain and source.contents & self.storage_only and target is not with_width(source, 32):
             return with_width(source, 32)
         if plain and target.contents & self.storage_only and source is not with_width(target, 32):
             return with_width(target, 32)
         if source.is_integer() and target.is_integer():
-            return with_width(source, target.bits) if source.kind != target.kind and source.bits != target.bits else None
+            return (
+                with_width(source, target.bits) if source.kind != target.kind and source.bits != target.bits else None
+            )
         if source.kind >= FLOATING and target.kind >= FLOATING:
             return FLOAT if source.bits == target.bits else None
         return FLOAT if STORED in (source.kind, target.kind) and BOOLEAN in (source.kind, target.kind) else None
@@ -351,8 +354,3 @@ def conversion_opcode(source: Type, target: Type) -> int:
     if target.kind >= FLOATING:
         return op.ConvertSToF if source.kind == SIGNED else op.ConvertUToF
     return op.Bitcast if source.bits == target.bits else op.SConvert if source.kind == SIGNED else op.UConvert
-
-
-def unknown_default(type: Type) -> Static:
-    """The default of a specialization expression whose value only the driver knows."""
-    return Constant(type, 1, 0.0, NO_ITEMS)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.hints import Final
-from glslcoop.model.types import Array, Matrix, Struct, Type, innermost
+from glslcoop.model.types import HAS_UNSIZED_ARRAY, Array, Matrix, Struct, Type, innermost
 
 STD140: Final = 1
 STD430: Final = 2
@@ -74,3 +74,12 @@ def placement(struct: Struct, layout: int) -> tuple[list[int], int, int]:
 def widest_scalar(type: Type) -> int:
     """In bytes: the least alignment that Vulkan allows an access to `type` to state."""
     return alignment(innermost(type), SCALAR)
+
+
+def has_size(type: Type) -> bool:
+    return not type.contents & HAS_UNSIZED_ARRAY
+
+
+def extent(block: Struct) -> int:
+    """Where the last member of a block ends."""
+    return max([member.offset + size(member.type, member.layout) for member in block.members] or [0])

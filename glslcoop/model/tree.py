@@ -63,6 +63,7 @@ class Static(Expr):
         self.integer = integer
         self.real = real
         self.items = items
+        self.id = 0
 
 
 class Constant(Static):
@@ -78,7 +79,6 @@ class Spec(Static):
         self.operands = operands
         self.spec_id = -1
         self.name = ""
-        self.id = 0
 
 
 class Null(Expr):
@@ -389,6 +389,7 @@ class Parameter:
         self.writes = writes  # `out` or `inout`
         self.by_reference = writes
         self.literal = False
+        self.raw_reference = False
 
 
 class Function:
@@ -399,6 +400,7 @@ class Function:
         self.span = span
         self.body: list[Stmt] | None = None
         self.precise = False
+        self.nonuniform = False
         self.calls: dict[Function, Span] = {}  # callbacks too
         self.tangled: list[Intrinsic] = []  # its operations that involve other invocations
         self.instruction: Raw | None = None
@@ -419,6 +421,7 @@ class Program:
         self.vulkan_memory_model = False
         self.storage_buffer_class = False  # wanted even where the target's default is the older `BufferBlock`
         self.shared_blocks = 0
+        self.atomic_images: list[tuple[Place, Span]] = []
 
 
 def root(place: Place) -> Place:
@@ -448,3 +451,16 @@ def children(expr: Expr) -> list[Expr]:
     if isinstance(expr, Dereference):
         return [expr.reference]
     return expr.values if isinstance(expr, ImageOperands) else []
+
+
+def statements_within(body: list[Stmt]) -> list[Stmt]:
+    """`body` and every statement nested in it, in no particular order."""
+    found = list(body)
+    for statement in found:  # it grows as it is walked
+        if isinstance(statement, If):
+            found += [inner for branch in statement.branches for inner in branch.body] + statement.otherwise
+        elif isinstance(statement, Loop):
+            found += statement.prelude + statement.body
+        elif isinstance(statement, Switch):
+            found += [inner for case in statement.cases for inner in case.body]
+    return found

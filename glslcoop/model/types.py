@@ -117,6 +117,9 @@ class Slot:
         self.least = least
         self.most = most
 
+    def is_flag(self) -> bool:
+        return self.names.get(1) == "true"
+
 
 class Family:
     """A parameterised type such as `coopmat`. Its SPIR-V type takes the component, if any, and then the slots."""
@@ -166,6 +169,14 @@ class Opaque(Type):
         self.multisampled = "MS" in shape
         self.shape = shape.removesuffix("Shadow")
         self.dim = self.shape.removesuffix("Array").removesuffix("MS").replace("2DRect", "Rect")
+
+
+class TexelPointer(Type):
+    """What image atomics work on."""
+
+    def __init__(self, texel: Type) -> None:
+        super().__init__("texel pointer")
+        self.texel = texel
 
 
 class RawType(Type):

@@ -1,0 +1,84 @@
+"""Attributes in double brackets: hints on control flow, and modes on `main`."""
+
+from __future__ import annotations
+
+from glslcoop.checker import qualifiers
+from glslcoop.checker.context import Context, at
+from glslcoop.checker.names import near_name
+from glslcoop.hints import Final
+from glslcoop.model.tree import Raw
+from glslcoop.spirv import grammar
+from glslcoop.syntax import nodes
+
+# What each applies to, and its name among SPIR-V's loop or selection controls.
+_CONTROLS: Final = {
+    "unroll": ("loop", "Unroll"),
+    "dont_unroll": ("loop", "DontUnroll"),
+    "loop": ("loop", "DontUnroll"),
+    "dependency_infinite": ("loop", "DependencyInfinite"),
+    "dependency_length": ("loop", "DependencyLength"),
+    "min_iterations": ("loop", "MinIterations"),
+    "max_iterations": ("loop", "MaxIterations"),
+    "iteration_multiple": ("loop", "IterationMultiple"),
+    "peel_count": ("loop", "PeelCount"),
+    "partial_count": ("loop", "PartialCount"),
+    "flatten": ("selection", "Flatten"),
+    "dont_flatten": ("selection", "DontFlatten"),
+    "branch": ("selection", "DontFlatten"),
+}
+_CONTRADICTIONS: Final = [1 | 2, 4 | 8, 2 | 0x80, 2 | 0x100]
+_MODES: Final = {
+    "subgroup_uniform_control_flow": ("GL_EXT_subgroup_uniform_control_flow", "SubgroupUniformControlFlowKHR"),
+    "maximally_reconverges": ("GL_EXT_maximal_reconvergence", "MaximallyReconvergesKHR"),
+}
+
+
+def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list[int]:
+    """The words of a loop or selection control: the mask, then its operands."""
+    if not attributes:
+        return [0]
+    operands: dict[int, list[int]] = {}
+    for attribute in attributes:
+        name = attribute.first.text
+        applies_to, enumerant = _CONTROLS.get(name, ("", ""))
+        c.enabled.require("GL_EXT_control_flow_attributes", attribute, "an attribute")
+        if applies_to != subject:
+            _ignore(c, attribute, name in _CONTROLS or name in _MODES)
+            continue
+        entry = grammar.by_name("LoopControl" if subject == "loop" else "SelectionControl", enumerant)
+        if entry.version == 0x10400:
+            c.enabled.require("GL_EXT_control_flow_attributes2", attribute, f"`{name}`")
+        if len(attribute.settings) != len(entry.operands):
+            c.error(attribute, f"`{name}` takes {'one argument' if entry.operands else 'no argument'}")
+            continue
+        values = [qualifiers.whole_number(c, setting.value, f"`{name}`", 1) for setting in attribute.settings]
+        if entry.version <= c.options.spirv_version:  # a hint that the target lacks can be left out
+            operands[entry.value] = values
+    mask = sum(operands)
+    for pair in _CONTRADICTIONS:
+        if mask & pair == pair:
+            c.error(attributes[-1], "these attributes contradict each other")
+    return [mask, *[word for bit in sorted(operands) for word in operands[bit]]]
+
+
+def _ignore(c: Context, attribute: nodes.Qualifier, known: bool) -> None:
+    name = attribute.first.text
+    message = f"the attribute `{name}` does not apply here" if known else f"unknown attribute `{name}`"
+    c.reporter.warning(at(attribute.first), "attribute", message).help(
+        "" if known else near_name(name, list(_CONTROLS))
+    )
+
+
+def on_function(c: Context, node: nodes.Function) -> None:
+    for attribute in node.attributes:
+        name = attribute.first.text
+        if name not in _MODES or node.name.text != "main":
+            _ignore(c, attribute, name in _CONTROLS or name in _MODES)
+            continue
+        extension, enumerant = _MODES[name]
+        c.enabled.require(extension, attribute, f"`{name}`")
+        entry = grammar.by_name("ExecutionMode", enumerant)
+        if all(mode.number != entry.value for mode in c.program.execution_modes):
+            mode = Raw()
+            mode.number, mode.extensions = entry.value, entry.extensions
+            c.program.execution_modes.append(mode)

@@ -1,0 +1,188 @@
+"""Uniform, buffer, push-constant and shared blocks, and buffer references."""
+
+from __future__ import annotations
+
+from glslcoop.checker import qualifiers, type_names, variables
+from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.qualifiers import Qualifiers
+from glslcoop.hints import Final
+from glslcoop.limits import MAX_BLOCK_BYTES, MAX_GLOBALS
+from glslcoop.model import layout
+from glslcoop.model.tree import BUFFER, PUSH, SHARED, UNIFORM, WORKGROUP_COHERENT, Interface, Variable
+from glslcoop.model.types import (
+    ERROR,
+    HAS_FLOAT4,
+    HAS_FLOAT8,
+    HAS_GENERIC,
+    HAS_INT8,
+    HAS_OPAQUE,
+    HAS_RAW,
+    HAS_UNSIZED_ARRAY,
+    Array,
+    Member,
+    Reference,
+    Struct,
+    Type,
+)
+from glslcoop.source import Span, Token
+from glslcoop.syntax import nodes
+
+_KINDS: Final = {
+    "uniform": (UNIFORM, qualifiers.UNIFORM_BLOCK),
+    "buffer": (BUFFER, qualifiers.BUFFER_BLOCK),
+    "shared": (SHARED, qualifiers.SHARED_BLOCK),
+    "push": (PUSH, qualifiers.PUSH_BLOCK),
+}
+
+
+def storage_advice(type: Type) -> str:
+    return "keep an array of numbers there, and load from and store to it" if type.contents & HAS_GENERIC else ""
+
+
+def count_global(c: Context, span: Span) -> None:
+    c.globals += 1
+    if c.globals > MAX_GLOBALS:
+        raise c.reporter.fatal(span, f"SPIR-V allows at most {MAX_GLOBALS} global variables")
+
+
+def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
+    interface = variable.interface
+    assert interface is not None
+    interface.set = given.settings.get("set", 0)
+    interface.binding = given.settings.get("binding", -1)
+    if interface.binding < 0 and not c.options.auto_bind:
+        c.error(span, f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
+    if isinstance(variable.type.element, Array) and isinstance(variable.type, Array):
+        c.error(span, "Vulkan has no arrays of arrays of descriptors")
+    c.program.resources.append(variable)
+
+
+def reference_type(c: Context, name: Token, defines: bool) -> Reference:
+    """The type that a `buffer_reference` block, or its forward declaration, stands for."""
+    symbol = c.names.get(name.text)
+    if symbol is not None and isinstance(symbol.type, Reference) and (symbol.type.block is None or not defines):
+        return symbol.type
+    c.program.storage_buffer_class = True
+    type = Reference(name.text)
+    c.declare(name).type = type
+    c.references.append((type, at(name)))
+    return type
+
+
+def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
+    given = qualifiers.parse(c, node.qualifiers)
+    name = at(node.name)
+    word = "push" if given.storage == "uniform" and "push_constant" in given.settings else given.storage
+    if word in _KINDS:
+        given.check(c, _KINDS[word][1])
+    else:
+        c.error(name, "a block in a compute shader must be `uniform`, `buffer` or `shared`")
+        word = "buffer"
+        given.settings["binding"] = 0
+    storage = _KINDS[word][0]
+    rules = given.layout(c.default_layouts.get(word, layout.STD430))
+    if word == "uniform" and rules & layout.RULE == layout.STD430:
+        c.enabled.require("GL_EXT_scalar_block_layout", given.spans.get("std430", name), "`std430` on a uniform block")
+    if word == "shared":
+        c.enabled.require("GL_EXT_shared_memory_block", name, "a shared block")
+        c.program.shared_blocks += 1
+    key = "the push-constant block" if word == "push" else f"the {word} block `{node.name.text}`"
+    if key in c.block_names:
+        c.reporter.error(name, f"{key} is already declared").note(c.block_names[key], "it is declared here")
+    c.block_names[key] = name
+
+    reference = reference_type(c, node.name, True) if "buffer_reference" in given.settings else None
+    members = _members(c, node, given, storage, rules)
+    block = type_names.checked_struct(c, name, node.name.text, members, True)
+    if block.contents & (HAS_INT8 | HAS_FLOAT8):
+        c.program.storage_buffer_class = True
+    if reference is not None:
+        reference.block = Struct(block.name, members, True)
+        reference.alignment = given.settings.get("buffer_reference_align", 16)
+    elif "buffer_reference_align" in given.settings:
+        c.error(given.spans["buffer_reference_align"], "`buffer_reference_align` needs `buffer_reference` too")
+    if reference is None or node.instance is not None:
+        _variable(c, node, block, storage, given)
+
+
+def _members(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage: int, rules: int) -> list[Member]:
+    members: list[Member] = []
+    end = 0
+    for declaration in node.members:
+        given = qualifiers.parse(c, declaration.qualifiers)
+        declared = type_names.declared_members(c, declaration)
+        if given.spans and declared:
+            kind = qualifiers.BUFFER_MEMBER if storage == BUFFER else qualifiers.MEMBER
+            given.check(c, kind | variables.pointer_kind(declared[0].type))
+        for member in declared:
+            is_last = declaration is node.members[-1] and member is declared[-1]
+            member.type = _storable(c, member, storage == BUFFER and is_last)
+            member.access = outer.access | given.access
+            member.layout = given.layout(rules)
+            member.decorations = given.raw("spirv_decorate")
+            natural = layout.alignment(member.type, member.layout)
+            start = given.settings.get("offset", end)
+            if start % natural and "offset" in given.settings:
+                c.error(given.spans["offset"], f"the offset of `{member.name}` must be a multiple of {natural}")
+            member.offset = layout.aligned(
+                start, max(natural, given.settings.get("align", outer.settings.get("align", 1)))
+            )
+            end = member.offset + layout.size(member.type, member.layout)
+            step = layout.stride(member.type, member.layout) if isinstance(member.type, Array) else 0
+            if max(end, step) > MAX_BLOCK_BYTES:
+                raise c.reporter.fatal(
+                    member.span, f"`{member.name}` ends past 4 GiB, which SPIR-V's offsets cannot reach"
+                )
+            members.append(member)
+    _check_overlaps(c, members)
+    return members
+
+
+def _check_overlaps(c: Context, members: list[Member]) -> None:
+    order = sorted([(member.offset, index) for index, member in enumerate(members)])
+    for position in range(1, len(order)):
+        before, after = members[order[position - 1][1]], members[order[position][1]]
+        if after.offset < before.offset + layout.size(before.type, before.layout) or not layout.has_size(before.type):
+            c.error(after.span, f"`{after.name}`, at offset {after.offset}, overlaps `{before.name}`")
+
+
+def _storable(c: Context, member: Member, may_be_unsized: bool) -> Type:
+    type = member.type
+    if type.contents & (HAS_GENERIC | HAS_OPAQUE | HAS_FLOAT4 | HAS_RAW):
+        return c.error(member.span, f"`{type.name}` cannot be kept in a block", storage_advice(type)).type
+    if type.element.contents & HAS_UNSIZED_ARRAY:
+        return c.error(member.span, "only the outermost size of an array may be left out").type
+    if type.contents & HAS_UNSIZED_ARRAY and not may_be_unsized:
+        if c.program.es:
+            c.error(member.span, "only the last member of a buffer block may be an array without a size")
+        return c.build.array(type.element, c.build.literal_size(1))
+    return type
+
+
+def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: int, given: Qualifiers) -> None:
+    instance = node.instance
+    type: Type = block
+    if instance is not None and instance.sizes:
+        type = type_names.array_of(c, block, instance.sizes, instance)
+        if storage == PUSH or storage == SHARED:
+            c.error(instance, "there are no arrays of push-constant or shared blocks")
+        elif isinstance(type, Array) and type.size is None:
+            type.count = 1
+    access = given.access | (WORKGROUP_COHERENT if storage == SHARED else 0)
+    variable = Variable("" if instance is None else instance.first.text, type, storage, access, at(node.name))
+    variable.interface = interface = Interface()
+    interface.decorations = given.raw("spirv_decorate")
+    count_global(c, variable.span)
+    if storage == UNIFORM or storage == BUFFER:
+        bind(c, variable, given, variable.span)
+    elif storage == PUSH:
+        c.program.resources.append(variable)
+    if instance is not None:
+        if instance.initializer is not None:
+            c.error(instance.initializer, "a block cannot have an initializer")
+        c.declare(instance.first).value = BAD if type is ERROR else variable
+        return
+    for index in block.indices.values():
+        symbol = c.declare(block.members[index].span.first)
+        symbol.value = variable
+        symbol.member = index

@@ -1,0 +1,379 @@
+"""Calls: of methods, of the shader's functions and of built-in ones."""
+
+from __future__ import annotations
+
+from glslcoop.checker import constructors, expressions, raw, type_names
+from glslcoop.checker.context import BAD, Context
+from glslcoop.checker.names import report_unknown
+from glslcoop.intrinsics.recipes import Invocation, Refused, opcode_named
+from glslcoop.intrinsics.registry import FUNCTIONS, Builtin
+from glslcoop.intrinsics.signatures import Match, Overload, Parameter
+from glslcoop.model.builder import shared
+from glslcoop.model.folding import integer
+from glslcoop.model.tree import (
+    BUFFER,
+    LOCAL,
+    NONUNIFORM,
+    PHYSICAL,
+    READONLY,
+    SHARED,
+    WRITEONLY,
+    Address,
+    Call,
+    Callback,
+    Constant,
+    Element,
+    Expr,
+    Function,
+    Intrinsic,
+    Load,
+    Operation,
+    Place,
+    Sequence,
+    Static,
+    Store,
+    Swizzle,
+    Text,
+    TypeOperand,
+    Variable,
+    Word,
+    root,
+)
+from glslcoop.model.types import (
+    ERROR,
+    HAS_OPAQUE,
+    IMPOSSIBLE,
+    INT,
+    UINT,
+    Array,
+    Generic,
+    Opaque,
+    Type,
+    innermost,
+    is_numeric,
+)
+from glslcoop.source import Span
+from glslcoop.spirv import op
+from glslcoop.syntax import nodes
+
+
+def call(c: Context, node: nodes.Call) -> Expr:
+    callee = node.callee
+    if isinstance(callee, nodes.Member):
+        return _length(c, node, callee)
+    type = type_names.named_type(c, callee)
+    if type is not None:
+        return constructors.construct(c, type, node)
+    if not isinstance(callee, nodes.Name):
+        return BAD if expressions.expression(c, callee) is BAD else c.error(callee, "this is not a function or a type")
+    name = callee.first.text
+    if name == "nonuniformEXT" and len(node.arguments) == 1:
+        return _nonuniform(c, node)
+    effects = c.effects
+    arguments = [_argument(c, argument) for argument in node.arguments]
+    site = CallSite(node, arguments, c.effects != effects)
+    symbol = c.names.get(name)
+    builtin = FUNCTIONS.get(name)
+    if symbol is None and builtin is None:
+        report_unknown(c, callee, "function")
+        return BAD
+    if symbol is not None and symbol.functions is None:
+        c.explain(c.reporter.error(callee, f"`{name}` is not a function"), callee)
+        return BAD
+    if ERROR in site.types:
+        return BAD
+    overload = None if builtin is None else builtin.choose(site.types)
+    if symbol is not None and symbol.functions is not None:
+        best = _best_functions(c, symbol.functions, site.types)
+        exact = len(best) == 1 and [parameter.variable.type for parameter in best[0].parameters] == site.types
+        hidden = overload is None or not c.enabled.has(overload.row.extension.name)
+        if exact or hidden or (overload is not None and overload.cost and best):
+            return _user_call(c, best[0], site) if len(best) == 1 else _no_function(c, symbol.functions, best, site)
+    assert builtin is not None
+    return _no_overload(c, builtin, site) if overload is None else _builtin_call(c, overload, site)
+
+
+class CallSite:
+    def __init__(self, node: nodes.Call, arguments: list[Expr], has_effects: bool) -> None:
+        self.node = node
+        self.name = node.callee.first.text
+        self.arguments = arguments
+        self.types = [argument.type for argument in arguments]
+        self.has_effects = has_effects
+
+    def listed_types(self) -> str:
+        return "(" + ", ".join([f"`{type.name}`" for type in self.types[:20]]) + ")"
+
+
+def _argument(c: Context, node: nodes.Expr) -> Expr:
+    """Like any expression, but it may also be a string or the name of a function."""
+    if isinstance(node, nodes.Name):
+        symbol = c.names.get(node.first.text)
+        if symbol is not None and symbol.functions is not None:
+            if len(symbol.functions) > 1 or symbol.functions[0].instruction is not None:
+                return c.error(node, f"`{node.first.text}` must be one plain function, with no overloads, to be passed")
+            return Callback(symbol.functions[0])
+    elif isinstance(node, nodes.Literal):
+        text = raw.string(node)
+        if text is not None:
+            return Text(text)
+    return expressions.expression(c, node)
+
+
+def _nonuniform(c: Context, node: nodes.Call) -> Expr:
+    c.enabled.require("GL_EXT_nonuniform_qualifier", node.callee, "`nonuniformEXT`")
+    c.nonuniform += 1
+    result = expressions.expression(c, node.arguments[0])
+    if isinstance(result, Element):
+        result.access |= NONUNIFORM if result.type.contents & HAS_OPAQUE else 0
+    return result
+
+
+def _length(c: Context, node: nodes.Call, method: nodes.Member) -> Expr:
+    base = expressions.expression(c, method.base)
+    type = base.type
+    if type is ERROR:
+        return BAD
+    if method.last.text != "length" or node.arguments:
+        return c.error(Span(method.last, node.last), "the only method is `length()`")
+    if isinstance(type, Generic) and type.family.length_instruction:
+        opcode = opcode_named(type.family.length_instruction)
+        if not type.family.length_is_constant:
+            return c.build.convert(Intrinsic(UINT, opcode, [TypeOperand(type)], node, "length"), INT)
+        operand = c.build.type_operands.setdefault(type, TypeOperand(type))
+        return c.build.convert(c.build.spec(integer(UINT, 1), opcode, [operand]), INT)
+    if isinstance(type, Generic) and type.family.shape:
+        return c.build.convert(type.arguments[0], INT)
+    if not isinstance(type, Array):
+        return (
+            integer(INT, type.count)
+            if is_numeric(type) and type.count
+            else c.error(node, f"`{type.name}` has no length")
+        )
+    if type.size is not None:
+        return c.build.convert(type.size, INT)
+    if not isinstance(base, Element) or base.storage != BUFFER or not isinstance(base.index, Constant):
+        return c.error(node, "the length of this array is not known, not even at run time")
+    return c.build.convert(Intrinsic(UINT, op.ArrayLength, [Address(base.base), Word(base.index.integer)], node), INT)
+
+
+# The shader's own functions
+
+
+def _costs(c: Context, function: Function, types: list[Type]) -> list[int]:
+    costs = []
+    for parameter, type in zip(function.parameters, types):  # noqa: B905
+        own = parameter.variable.type
+        if parameter.reads and parameter.by_reference:
+            costs.append(0 if own is type else IMPOSSIBLE)
+        else:
+            costs.append(expressions.cost(c, type, own) if parameter.reads else expressions.cost(c, own, type))
+    return costs if len(function.parameters) == len(types) else [IMPOSSIBLE]
+
+
+def _best_functions(c: Context, functions: list[Function], types: list[Type]) -> list[Function]:
+    """The function that no other beats for any argument, or else all that could be called."""
+    viable: list[tuple[Function, list[int]]] = []
+    for function in functions:
+        costs = _costs(c, function, types)
+        if IMPOSSIBLE not in costs:
+            viable.append((function, costs))
+    for function, costs in viable if len(viable) > 1 else []:
+        rivals = [other for rival, other in viable if rival is not function]
+        if all(costs != other and all(a <= b for a, b in zip(costs, other, strict=True)) for other in rivals):
+            return [function]
+    return [function for function, _ in viable]
+
+
+def _no_function(c: Context, functions: list[Function], viable: list[Function], site: CallSite) -> Expr:
+    if any(parameter.variable.type is ERROR for function in functions for parameter in function.parameters):
+        return BAD
+    parameters = functions[0].parameters
+    if viable:
+        report = c.reporter.error(
+            site.node, f"`{site.name}` has several overloads that fit {site.listed_types()} equally"
+        )
+    elif len(functions) > 1:
+        report = c.reporter.error(site.node, f"`{site.name}` has no overload for {site.listed_types()}")
+    elif len(parameters) != len(site.types):
+        report = c.reporter.error(site.node, _wrong_count(site, str(len(parameters))))
+    else:
+        position = _costs(c, functions[0], site.types).index(IMPOSSIBLE)
+        expected, given = parameters[position].variable.type.name, site.types[position].name
+        message = f"argument {position + 1} of `{site.name}` must be `{expected}`, but is `{given}`"
+        report = c.reporter.error(site.node.arguments[position], message)
+        if isinstance(site.types[position], Generic):
+            c.explain(report, site.node.arguments[position])
+    for function in (viable or functions)[:4]:
+        report.note(function.span, f"`{site.name}` is declared here")
+    return BAD
+
+
+def _wrong_count(site: CallSite, wanted: str) -> str:
+    return f"`{site.name}` takes {wanted} argument{'s' * (wanted != '1')}, but got {len(site.types)}"
+
+
+def _user_call(c: Context, function: Function, site: CallSite) -> Expr:
+    build, errors = c.build, c.reporter.errors
+    operands: list[Expr] = []
+    after: list[Expr] = []
+    for position, parameter in enumerate(function.parameters):
+        argument, span, own = site.arguments[position], site.node.arguments[position], parameter.variable
+        if not parameter.by_reference:
+            value = expressions.coerce(c, expressions.loaded(c, argument, span), own.type, span)
+            operands += raw.literal_words(c, value, span) if parameter.literal else [value]
+        elif not parameter.writes:
+            operands.append(_by_reference(c, own, argument, span))
+        else:
+            place = expressions.writable(c, argument, span)
+            if place is None:
+                continue
+            # Nothing else can reach a local variable during the call, so it needs no copy.
+            if isinstance(place, Variable) and place.storage == LOCAL and place.type is own.type:
+                if not site.has_effects and _occurrences(site, place) == 1:
+                    operands.append(Address(place))
+                    continue
+            copy = Variable(own.name, own.type, LOCAL, 0, span)
+            before = Store(copy, expressions.loaded(c, place, span)) if parameter.reads else build.address(place)
+            operands.append(Sequence([before, Address(copy)]))
+            after.append(build.store(place, expressions.coerce(c, Load(copy, span), place.type, span)))
+    if c.reporter.errors > errors or function.result is ERROR:
+        return BAD
+    c.effects += 1
+    c.nonuniform += function.nonuniform
+    result: Expr
+    if function.instruction is None:
+        c.function.calls.setdefault(function, site.node)
+        result = Call(function, operands, site.node)
+    else:
+        result = _raw_instruction(function, operands, site.node)
+    if not after:
+        return result
+    result = shared(result)
+    return Sequence([result, *after, result])
+
+
+def _occurrences(site: CallSite, variable: Variable) -> int:
+    return len([argument for argument in site.arguments if isinstance(argument, Place) and root(argument) is variable])
+
+
+def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -> Expr:
+    """An image or sampler, or what a `spirv_by_reference` parameter is given."""
+    if not isinstance(argument, Place) or isinstance(argument, Swizzle):
+        return c.error(span, "a variable is needed here, because the function takes it by reference")
+    base = root(argument)
+    if isinstance(base, Variable):
+        base.in_memory = True
+    type = innermost(parameter.type)
+    if isinstance(type, Opaque) and type.role == "image":
+        c.image_arguments.append((parameter, argument, span))
+        if argument.access & ~parameter.access & (READONLY | WRITEONLY):
+            c.error(span, f"the parameter `{parameter.name}` must have the memory qualifiers of this image too")
+    return Address(argument)
+
+
+def _raw_instruction(function: Function, operands: list[Expr], span: Span) -> Expr:
+    instruction = function.instruction
+    assert instruction is not None
+    if instruction.instruction_set:
+        node = Intrinsic(function.result, op.ExtInst, [Word(instruction.number), *operands], span)
+    else:
+        node = Intrinsic(function.result, instruction.number, operands, span)
+    node.instruction_set = instruction.instruction_set
+    node.raw = instruction
+    return node
+
+
+# Built-in functions
+
+
+def _no_overload(c: Context, builtin: Builtin, site: CallSite) -> Expr:
+    rows = builtin.rows(site.types)
+    matches = [Match(row, site.types) for row in rows if row.least <= len(site.types) <= row.most]
+    if not rows:
+        return c.error(site.node, f"`{site.name}` does not apply to {site.listed_types()}")
+    if not matches:
+        counts = sorted({count for row in rows for count in range(row.least, min(row.most, row.least + 4) + 1)})
+        return c.error(site.node, _wrong_count(site, " or ".join(map(str, counts))))
+    for match in matches:
+        match.solve()
+    furthest = max([match.position + bool(match.detail) for match in matches])
+    nearest = [match for match in matches if match.position + bool(match.detail) == furthest]
+    if len(nearest) == 1 or nearest[0].detail:
+        match = nearest[0]
+        report = c.reporter.error(site.node.arguments[match.position], match.problem())
+        for position in match.involved():
+            if isinstance(site.types[position], Generic):
+                c.explain(report, site.node.arguments[position])
+    else:
+        report = c.reporter.error(site.node, f"`{site.name}` has no overload for {site.listed_types()}")
+        for wanted in list(dict.fromkeys([match.problem() for match in nearest]))[:3]:
+            report.note(None, "for one, " + wanted)
+    return BAD
+
+
+def _builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
+    row, errors = overload.row, c.reporter.errors
+    if row.extension.name:
+        c.enabled.require(row.extension.name, site.node.callee, f"`{site.name}`")
+    arguments: list[Expr] = []
+    steps: list[Expr] = []
+    for position, argument in enumerate(site.arguments):
+        span = site.node.arguments[position]
+        parameter = row.parameter(position)
+        if parameter.is_place:
+            argument = _place_argument(c, parameter, argument, span, site.name)
+        else:
+            argument = expressions.coerce(c, expressions.loaded(c, argument, span), overload.parameters[position], span)
+            if parameter.mode != "in":
+                _check_constant(c, parameter, argument, span, site.name)
+            if isinstance(argument, Callback):
+                c.function.calls.setdefault(argument.function, span)
+                c.callbacks.setdefault(argument.function, span)
+        if argument is BAD:
+            return BAD
+        if site.has_effects:  # a recipe may take its operands in any order, so they are evaluated ahead of it
+            if isinstance(argument, Place):
+                steps.append(c.build.address(argument))
+            elif not isinstance(argument, (Callback, Text)) and not argument.type.contents & HAS_OPAQUE:
+                argument = shared(argument)
+                steps.append(argument)
+        arguments.append(argument)
+    if c.reporter.errors > errors:
+        return BAD
+    spans: list[Span] = [*site.node.arguments]
+    try:
+        result = Invocation(c.build, c.reporter, c.enabled, c.function, overload, site.node, arguments, spans).expand()
+    except Refused as refusal:
+        if not refusal.report.notes:
+            c.explain(refusal.report, refusal.report.span)
+        return BAD
+    if result.type is ERROR:
+        return BAD
+    if not isinstance(result, (Operation, Static)):
+        c.effects += 1
+    return Sequence([*steps, result]) if steps else result
+
+
+def _check_constant(c: Context, parameter: Parameter, argument: Expr, span: Span, function: str) -> None:
+    what = f"{'this argument' if parameter.name == '...' else f'`{parameter.name}`'} of `{function}`"
+    value = c.static_value(argument, span, what)
+    if value is not None and parameter.mode == "literal" and not isinstance(value, Constant):
+        c.error(span, f"{what} becomes a literal, so it cannot be a specialization constant")
+
+
+def _place_argument(c: Context, parameter: Parameter, argument: Expr, span: Span, function: str) -> Expr:
+    mode = parameter.mode
+    if mode not in ("out", "inout"):
+        if not isinstance(argument, Place) or argument.storage not in (BUFFER, PHYSICAL, SHARED):
+            c.explain(
+                c.reporter.error(span, f"`{parameter.name}` of `{function}` must be in a buffer or in shared memory"),
+                span,
+            )
+            return BAD
+        if mode == "atomic":
+            mode = "read" if function.endswith("Load") else "write" if function.endswith("Store") else "inout"
+    if isinstance(argument, Place) and argument.access & WRITEONLY and mode in ("read", "inout"):
+        if parameter.mode != "atomic" or mode == "read":
+            c.explain(c.reporter.error(span, f"`{function}` reads this, but it is `writeonly`"), span)
+    return argument if mode == "read" else expressions.writable(c, argument, span) or BAD

@@ -1,0 +1,221 @@
+"""Constructors and initializers."""
+
+from __future__ import annotations
+
+from glslcoop.checker import expressions
+from glslcoop.checker.context import BAD, Context, at
+from glslcoop.intrinsics.cooperative_matrix import check_conversion
+from glslcoop.intrinsics.recipes import Refused
+from glslcoop.limits import MAX_CONSTITUENTS
+from glslcoop.model.builder import conversion_opcode, shared
+from glslcoop.model.tree import Expr, Intrinsic, Null, Operation
+from glslcoop.model.types import (
+    BOOLEAN,
+    ERROR,
+    HAS_OPAQUE,
+    HAS_RAW,
+    HAS_REFERENCE,
+    HAS_SPECIALIZED_ARRAY,
+    HAS_UNSIZED_ARRAY,
+    STORED,
+    UINT,
+    UINT64,
+    Array,
+    Generic,
+    Matrix,
+    Opaque,
+    Reference,
+    Struct,
+    Type,
+    is_numeric,
+    member_type,
+    with_width,
+)
+from glslcoop.source import Span
+from glslcoop.spirv import op
+from glslcoop.syntax import nodes
+
+
+def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
+    arguments = [expressions.value(c, argument) for argument in node.arguments]
+    for argument in arguments:
+        if argument.type is ERROR:
+            return BAD
+    if type is ERROR:
+        return BAD
+    if not arguments:
+        return c.error(node, f"the constructor `{type.name}` needs an argument")
+    if isinstance(type, (Array, Struct)):
+        return _aggregate(c, type, arguments, node.arguments, node)
+    first = arguments[0]
+    if isinstance(type, Reference) or isinstance(first.type, Reference):
+        return _reference(c, type, arguments, node)
+    if isinstance(type, Opaque) and type.role == "combined":
+        return _sampled_image(c, type, arguments, node)
+    if isinstance(type, Generic) and type.family.shape:
+        if isinstance(first.type, Generic) and len(arguments) == 1:
+            return _converted_cooperative(c, type, first, first.type, node)
+        if type.family.shape == "matrix" and (len(arguments) != 1 or first.type.lanes != 1):
+            return c.error(node, f"a `{type.family.name}` is made from one scalar, or from one other matrix")
+    elif not is_numeric(type):
+        return c.error(node, f"`{type.name}` has no constructor")
+    for position, argument in enumerate(arguments):
+        source = argument.type
+        if not is_numeric(source) or (
+            source.kind + type.kind == STORED + BOOLEAN and BOOLEAN in (source.kind, type.kind)
+        ):
+            return c.error(node.arguments[position], f"cannot make `{type.name}` from `{source.name}`")
+    if len(arguments) == 1 and first.type.lanes == type.lanes != 0:
+        return c.build.convert(first, type.component)
+    if type.lanes != 0 and type.contents & c.build.storage_only:
+        wide = _from_components(c, with_width(type.component, 32).shapes[type.lanes], arguments, node)
+        return wide if wide is BAD else c.build.convert(wide, type.component)
+    return _from_components(c, type, arguments, node)
+
+
+def _from_components(c: Context, type: Type, arguments: list[Expr], node: nodes.Call) -> Expr:
+    build, first = c.build, arguments[0]
+    if len(arguments) == 1 and first.type.lanes == 1:
+        scalar = build.convert(first, type.component)
+        return _resized(c, type, shared(scalar)) if isinstance(type, Matrix) else build.splat(type, scalar)
+    if isinstance(type, Matrix) and any(isinstance(argument.type, Matrix) for argument in arguments):
+        if len(arguments) > 1:
+            return c.error(node, "a matrix made from a matrix takes no other argument")
+        return _resized(c, type, shared(build.convert(first, type.component)))
+    wanted = missing = type.lanes or type.count * type.element.lanes
+    parts: list[Expr] = []
+    for position, argument in enumerate(arguments):
+        if missing == 0:
+            return c.error(node.arguments[position], f"`{type.name}` already has its {wanted} components here")
+        for vector in _pieces(c, argument) if isinstance(argument.type, Matrix) else [argument]:
+            if missing:
+                part = build.convert(vector, type.component)
+                part = part if part.type.lanes <= missing else build.swizzle(part, list(range(missing)))
+                parts.append(part)
+                missing -= part.type.lanes
+    if missing:
+        return c.error(node, f"`{type.name}` needs {wanted} components, but these arguments have {wanted - missing}")
+    if type.lanes != 0:
+        return parts[0] if len(parts) == 1 else build.construct(type, parts)
+    if all(part.type is type.element for part in parts):
+        return build.construct(type, parts)
+    scalars = [scalar for part in parts for scalar in _pieces(c, part)]
+    rows = type.element.lanes
+    if rows == 1:
+        return build.construct(type, scalars)
+    return build.construct(type, [build.construct(type.element, scalars[i : i + rows]) for i in range(0, wanted, rows)])
+
+
+def _pieces(c: Context, value: Expr) -> list[Expr]:
+    if value.type.count == 0:
+        return [value]
+    value = shared(value)
+    return [c.build.extract(value, index) for index in range(value.type.count)]
+
+
+def _resized(c: Context, type: Matrix, source: Expr) -> Expr:
+    """A matrix with a scalar on its diagonal, or with another matrix laid over the identity."""
+    if source.type is type:
+        return source
+    build = c.build
+    one = source if source.type.lanes == 1 else build.filled(type.component, 1)
+    columns: list[Expr] = []
+    for column in range(type.count):
+        items = [one if row == column else build.filled(type.component, 0) for row in range(type.element.lanes)]
+        if column < source.type.count:
+            kept = _pieces(c, build.extract(source, column))[: len(items)]
+            items[: len(kept)] = kept
+        columns.append(build.construct(type.element, items))
+    return build.construct(type, columns)
+
+
+def _converted_cooperative(c: Context, type: Generic, value: Expr, source: Generic, span: nodes.Call) -> Expr:
+    try:
+        capabilities = check_conversion(c.reporter, c.enabled, span, source, type)
+    except Refused as refusal:
+        c.explain(refusal.report, span.arguments[0])
+        return BAD
+    if source is type:
+        return value
+    a, b = source.component, type.component
+    step = c.build.stepping_stone(a, b, False)
+    if step is not None:
+        value, a = c.build.convert(value, step), step
+    opcode = op.CooperativeMatrixConvertUseEXT if a is b else conversion_opcode(a, b)
+    if not capabilities:
+        return Operation(type, opcode, [value])
+    if opcode == op.Bitcast:  # the one conversion that cannot change the use as well
+        value, opcode = c.build.convert(value, b), op.CooperativeMatrixConvertUseEXT
+    node = Intrinsic(type, opcode, [value], span)
+    node.capabilities = capabilities
+    return node
+
+
+def _reference(c: Context, type: Type, arguments: list[Expr], node: nodes.Call) -> Expr:
+    source = arguments[0]
+    other = source.type if isinstance(type, Reference) else type
+    if len(arguments) == 1:
+        if other is UINT.shapes[2]:
+            c.enabled.require("GL_EXT_buffer_reference_uvec2", node, "converting between a reference and `uvec2`")
+        if other is UINT.shapes[2] or isinstance(other, Reference):
+            return source if source.type is type else Operation(type, op.Bitcast, [source])
+        if type is UINT64:
+            return Operation(type, op.ConvertPtrToU, [source])
+        if isinstance(type, Reference) and other.lanes == 1 and other.is_integer() and other.bits == 64:
+            return Operation(type, op.ConvertUToPtr, [c.build.convert(source, UINT64)])
+    return c.error(node, "a buffer reference converts only to and from another, a `uint64_t` or a `uvec2`")
+
+
+def _sampled_image(c: Context, type: Opaque, arguments: list[Expr], node: nodes.Call) -> Expr:
+    texture = type.name.replace("sampler", "texture").removesuffix("Shadow")
+    names = [argument.type.name for argument in arguments]
+    if names not in ([texture, "sampler"], [texture, "samplerShadow"]):
+        return c.error(node, f"`{type.name}` is made from a `{texture}` and a `sampler`")
+    return Operation(type, op.SampledImage, arguments)
+
+
+def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.Expr], span: Span) -> Expr:
+    """An array, struct, matrix or vector from one value for each element."""
+    if len(values) > MAX_CONSTITUENTS:
+        return c.error(at(span.first), f"SPIR-V allows at most {MAX_CONSTITUENTS} elements here, not {len(values)}")
+    if isinstance(type, Array):
+        element = values[0].type if fits(type.element, values[0].type) else type.element
+        type = c.build.array(element, type.size or c.build.literal_size(len(values)))
+    if type.contents & (HAS_SPECIALIZED_ARRAY | HAS_OPAQUE):
+        return c.error(span, f"`{type.name}` cannot be made from a list of values")
+    if len(values) != type.count:
+        noun = "members" if isinstance(type, Struct) else "elements"
+        return c.error(span, f"`{type.name}` has {type.count} {noun}, but {len(values)} are given")
+    parts = [expressions.coerce(c, value, member_type(type, i), written[i]) for i, value in enumerate(values)]
+    return BAD if BAD in parts else c.build.construct(type, parts)
+
+
+def fits(declared: Type, actual: Type) -> bool:
+    """Whether `actual` is `declared` with its missing array sizes filled in."""
+    while declared is not actual and isinstance(declared, Array) and isinstance(actual, Array):
+        if declared.size is not None and declared.size is not actual.size:
+            return False
+        declared, actual = declared.element, actual.element
+    return declared is actual
+
+
+def initializer(c: Context, type: Type, node: nodes.Expr) -> Expr:
+    """The value, whose type gives the sizes that `type` leaves out."""
+    if not isinstance(node, nodes.InitList):
+        value = expressions.value(c, node)
+        if value.type.contents & HAS_SPECIALIZED_ARRAY:
+            expressions.check_copy(c, value.type, node)
+        return value if value.type is type or fits(type, value.type) else expressions.coerce(c, value, type, node)
+    if type is ERROR:
+        return BAD
+    if not node.items:
+        c.enabled.require("GL_EXT_null_initializer", node, "an empty initializer")
+        is_tensor = isinstance(type, Generic) and not type.family.shape
+        if is_tensor or type.contents & (HAS_UNSIZED_ARRAY | HAS_OPAQUE | HAS_REFERENCE | HAS_RAW):
+            return c.error(node, f"`{type.name}` has no null value")
+        return Null(type)
+    if not isinstance(type, Array) and (type.count == 0 or isinstance(type, Generic)):
+        return c.error(node, f"`{type.name}` cannot be initialized by a list in braces")
+    last = max(type.count - 1, 0)
+    values = [initializer(c, member_type(type, min(i, last)), item) for i, item in enumerate(node.items)]
+    return BAD if BAD in values else _aggregate(c, type, values, node.items, node)

@@ -1,0 +1,135 @@
+"""What the checker knows at one point of a shader: the names in scope, and where it is."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Report, Reporter
+from glslcoop.hints import Final
+from glslcoop.intrinsics.registry import Enabled
+from glslcoop.model.builder import Builder
+from glslcoop.model.layout import STD140, STD430
+from glslcoop.model.tree import Expr, Function, Place, Program, Static, Stmt, Variable
+from glslcoop.model.types import ERROR, NUMERIC, VOID, Reference, Type
+from glslcoop.options import Options
+from glslcoop.source import Span, Token
+from glslcoop.syntax import nodes
+
+BAD: Final = Expr(ERROR)
+
+
+class Symbol:
+    """A variable or constant (`value`), a member of the nameless block `value`, a type, or some functions."""
+
+    def __init__(self, token: Token, depth: int, shadowed: Symbol | None) -> None:
+        self.token = token
+        self.depth = depth
+        self.shadowed = shadowed
+        self.value: Expr | None = None
+        self.member = -1
+        self.type: Type | None = None
+        self.functions: list[Function] | None = None
+
+
+def at(token: Token) -> Span:
+    return Span(token, token)
+
+
+class Context:
+    def __init__(self, unit: nodes.Unit, options: Options, reporter: Reporter) -> None:
+        self.options = options
+        self.reporter = reporter
+        self.program = Program(unit.start)
+        self.program.version = unit.version
+        self.program.es = unit.es
+        self.build = Builder(self.program, options.spirv_version)
+        self.enabled = Enabled(reporter, options.spirv_version)
+
+        self.names: dict[str, Symbol] = {}
+        self.declared: list[str] = []  # in the open scopes, in order
+        self.depth = 0
+        # What built-in names and literals have meant so far.
+        self.builtin_values: dict[str, Expr] = {}
+        self.builtin_types: dict[str, Type] = {}
+        self.literals: dict[str, Expr] = {}
+
+        self.function = Function("", VOID, [], unit.start)  # outside functions, it stands for the global initializers
+        self.prologue: list[Stmt] = []
+        self.returns = 0
+        self.loops = 0
+        self.switches = 0
+        self.control_depth = 0
+        # Counters: a change across an expression says that it has side effects, or a `nonuniformEXT` in it.
+        self.effects = 0
+        self.nonuniform = 0
+        self.uses_precise = False
+
+        self.default_layouts = {"uniform": STD140, "buffer": STD430, "shared": STD430}
+        self.block_names: dict[str, Span] = {}
+        self.spec_ids: dict[int, Span] = {}
+        self.workgroup_settings: dict[str, int] = {}
+        self.references: list[tuple[Reference, Span]] = []
+        self.globals = 0
+        self.plain_shared: Span | None = None
+        self.callbacks: dict[Function, Span] = {}
+        self.image_arguments: list[tuple[Variable, Place, Span]] = []  # the parameter, and what it is given
+
+    def error(self, span: Span, message: str, advice: str = "") -> Expr:
+        self.reporter.error(span, message).help(advice)
+        return BAD
+
+    def explain(self, report: Report, node: Span) -> None:
+        """If `node` uses a variable, say where that is declared."""
+        while isinstance(node, (nodes.Index, nodes.Member)):
+            node = node.base
+        symbol = self.names.get(node.first.text) if isinstance(node, nodes.Name) else None
+        if symbol is not None:
+            report.note(at(symbol.token), f"`{node.first.text}` is declared here")
+
+    def enter(self) -> int:
+        self.depth += 1
+        return len(self.declared)
+
+    def leave(self, mark: int) -> None:
+        self.depth -= 1
+        while len(self.declared) > mark:
+            name = self.declared.pop()
+            shadowed = self.names[name].shadowed
+            if shadowed is None:
+                del self.names[name]
+            else:
+                self.names[name] = shadowed
+
+    def declare(self, token: Token) -> Symbol:
+        name = token.text
+        previous = self.names.get(name)
+        symbol = Symbol(token, self.depth, previous)
+        if previous is not None and previous.depth == self.depth and previous.value is not BAD:
+            self.reporter.error(at(token), f"`{name}` is already declared").note(
+                at(previous.token), "it is declared here"
+            )
+            return symbol
+        if name in self.builtin_types or name == "void" or (name in NUMERIC and "_t" not in name and _is_core(name)):
+            self.error(at(token), f"`{name}` is the name of a type")
+            return symbol
+        if name.startswith("gl_") and not self.enabled.has("GL_EXT_spirv_intrinsics"):
+            self.error(at(token), "names that begin with `gl_` are reserved")
+        self.names[name] = symbol
+        self.declared.append(name)
+        return symbol
+
+    def poison(self, token: Token) -> None:
+        """Let a name that has had its error pass in silence from now on."""
+        if token.text not in self.names and token.text not in NUMERIC and token.text != "void":
+            self.names[token.text] = Symbol(token, self.depth, None)
+            self.names[token.text].value = BAD
+            self.declared.append(token.text)
+
+    def static_value(self, value: Expr, span: Span, what: str) -> Static | None:
+        if isinstance(value, Static):
+            return value
+        if value.type is not ERROR:
+            self.explain(self.reporter.error(span, f"{what} must be a constant expression"), span)
+        return None
+
+
+def _is_core(type_name: str) -> bool:
+    return not any(character.isdigit() for character in type_name.partition("vec")[0].partition("mat")[0])

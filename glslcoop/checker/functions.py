@@ -1,0 +1,160 @@
+"""Declarations and definitions of functions."""
+
+from __future__ import annotations
+
+from glslcoop.checker import attributes, qualifiers, statements, type_names, variables
+from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.names import require_arithmetic
+from glslcoop.checker.precise import mark_precise
+from glslcoop.limits import MAX_PARAMETERS
+from glslcoop.model.tree import (
+    CONST,
+    HANDLE,
+    LOCAL,
+    NONUNIFORM,
+    PRECISE,
+    Function,
+    Interface,
+    Parameter,
+    Stmt,
+    Variable,
+)
+from glslcoop.model.types import (
+    ERROR,
+    HAS_GENERIC,
+    HAS_OPAQUE,
+    HAS_UNSIZED_ARRAY,
+    VOID,
+    Opaque,
+    Type,
+    innermost,
+)
+from glslcoop.source import Span
+from glslcoop.syntax import nodes
+
+
+def function(c: Context, node: nodes.Function) -> None:
+    given = qualifiers.parse(c, node.qualifiers)
+    given.check(c, qualifiers.RESULT)
+    attributes.on_function(c, node)
+    name = at(node.name)
+    result = _passable(c, type_names.resolve(c, node.result), node.result, HAS_UNSIZED_ARRAY | HAS_OPAQUE)
+    written = [] if _is_void_list(node.params) else node.params
+    declared = Function(node.name.text, result, [_parameter(c, parameter) for parameter in written], name)
+    declared.precise = given.access & PRECISE != 0
+    declared.nonuniform = given.access & NONUNIFORM != 0
+    declared.instruction = next(iter(given.raw("spirv_instruction")), None)
+    if len(written) > MAX_PARAMETERS:
+        c.error(name, f"SPIR-V allows a function at most {MAX_PARAMETERS} parameters")
+    if declared.name == "main" and (written or (result is not VOID and result is not ERROR) or declared.instruction):
+        c.error(name, "`main` must be declared `void main()`")
+    if declared.instruction is not None and node.body is not None:
+        c.error(name, "a function with `spirv_instruction` cannot have a body")
+    for parameter in declared.parameters:
+        is_raw = parameter.literal or (parameter.by_reference and not parameter.writes)
+        if is_raw and declared.instruction is None and parameter.variable.storage != HANDLE:
+            c.error(parameter.variable.span, "only a `spirv_instruction` can have such a parameter")
+        if declared.instruction is not None and parameter.variable.storage == HANDLE and not parameter.raw_reference:
+            parameter.by_reference = False
+    known = _merged(c, node, declared)
+    if node.body is not None:
+        _define(c, known, written, node.body)
+
+
+def _is_void_list(parameters: list[nodes.Parameter]) -> bool:
+    if len(parameters) != 1 or parameters[0].declarator is not None or parameters[0].qualifiers:
+        return False
+    return isinstance(parameters[0].type, nodes.Name) and parameters[0].first.text == "void"
+
+
+def _passable(c: Context, type: Type, span: Span, forbidden: int) -> Type:
+    if type.contents & forbidden:
+        return c.error(
+            span, f"`{type.name}` cannot be {'returned' if forbidden & HAS_OPAQUE else 'a parameter: it needs a size'}"
+        ).type
+    if not type.contents & HAS_GENERIC:
+        require_arithmetic(c, type, span, "passing a")
+    return type
+
+
+def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
+    given = qualifiers.parse_variable(c, node.qualifiers)
+    type = type_names.resolve(c, node.type)
+    if type is VOID:
+        type = c.error(node.type, "a parameter cannot be `void`").type
+    if node.declarator is not None and node.declarator.sizes:
+        type = type_names.array_of(c, type, node.declarator.sizes, node)
+    type = _passable(c, type, node, HAS_UNSIZED_ARRAY)
+    inner = innermost(type)
+    is_opaque = isinstance(inner, Opaque)
+    is_image = isinstance(inner, Opaque) and inner.role == "image"
+    given.check(c, qualifiers.PARAMETER | (qualifiers.POINTER if is_image else variables.pointer_kind(type)))
+    writes = given.storage in ("out", "inout")
+    if writes and (is_opaque or given.access & CONST):
+        c.error(node, f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`")
+    name = "" if node.declarator is None else node.declarator.first.text
+    variable = Variable(name, type, HANDLE if is_opaque else LOCAL, given.access, node)
+    parameter = Parameter(variable, given.storage != "out", writes)
+    parameter.raw_reference = "spirv_by_reference" in given.spans
+    parameter.by_reference = variable.in_memory = writes or is_opaque or parameter.raw_reference
+    parameter.literal = "spirv_literal" in given.spans
+    if is_opaque:
+        variable.interface = interface = Interface()
+        interface.format = given.format or -1  # the arguments decide
+    return parameter
+
+
+def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
+    """The function that `declared` declares again, or else itself, added to its name's overloads."""
+    symbol = c.names.get(declared.name)
+    if symbol is None or symbol.functions is None:
+        was_poisoned = symbol is not None and symbol.value is BAD
+        symbol = c.declare(node.name)
+        symbol.functions = [declared]
+        if was_poisoned:  # an overload with a syntax error came before, so calls cannot be judged
+            symbol.value = BAD
+        return declared
+    types = [parameter.variable.type for parameter in declared.parameters]
+    for known in symbol.functions:
+        if [parameter.variable.type for parameter in known.parameters] != types or ERROR in types:
+            continue
+        problem = ""
+        if known.result is not declared.result and ERROR not in (known.result, declared.result):
+            problem = "is already declared with these parameters and another result"
+        elif [_mode(p) for p in known.parameters] != [_mode(p) for p in declared.parameters]:
+            problem = "is already declared with other qualifiers on these parameters"
+        elif node.body is not None and (known.body is not None or known.instruction is not None):
+            problem = "is already defined"
+        if problem:
+            c.reporter.error(declared.span, f"`{known.name}` {problem}").note(known.span, "the first one is here")
+            return declared
+        if node.body is not None:
+            for old, new in zip(known.parameters, declared.parameters, strict=True):
+                old.variable.name, old.variable.access = new.variable.name, new.variable.access
+            known.span = declared.span
+            known.precise = known.precise or declared.precise
+        return known
+    symbol.functions.append(declared)
+    return declared
+
+
+def _mode(parameter: Parameter) -> tuple[bool, bool, int]:
+    return parameter.reads, parameter.writes, parameter.variable.access & CONST
+
+
+def _define(c: Context, function: Function, written: list[nodes.Parameter], block: nodes.Block) -> None:
+    outside = c.function
+    c.function, c.returns = function, 0
+    body: list[Stmt] = []
+    function.body = body
+    mark = c.enter()
+    for parameter, node in zip(function.parameters, written, strict=True):
+        if node.declarator is not None:
+            c.declare(node.declarator.first).value = BAD if parameter.variable.type is ERROR else parameter.variable
+    statements.contents(c, block, body)
+    c.leave(mark)
+    c.function = outside
+    if not c.returns and function.result is not VOID and function.result is not ERROR:
+        c.error(function.span, f"`{function.name}` must return a `{function.result.name}`, but has no `return`")
+    if c.uses_precise and not c.reporter.errors:
+        mark_precise(function)

@@ -1,0 +1,108 @@
+"""The rules that concern the program as a whole, once every declaration is known."""
+
+from __future__ import annotations
+
+from glslcoop.checker.context import Context
+from glslcoop.checker.names import workgroup_size
+from glslcoop.checker.qualifiers import FORMATS
+from glslcoop.model.tree import PUSH, Function, Interface, Place, Variable, root
+from glslcoop.source import Span
+
+
+def link(c: Context, start: Span) -> None:
+    program = c.program
+    workgroup_size(c)
+    _assign_bindings(c)
+    _settle_image_formats(c)
+    if program.shared_blocks and c.plain_shared is not None:
+        c.error(c.plain_shared, "a shader with shared blocks cannot have other shared variables")
+    symbol = c.names.get("main")
+    if symbol is None or symbol.functions is None or symbol.functions[0].body is None:
+        if not c.reporter.errors:
+            c.error(start, "the shader has no `main` function")
+        return
+    program.main = main = symbol.functions[0]
+    main.body = c.prologue + (main.body or [])
+    main.calls.update(c.function.calls)
+    main.tangled += c.function.tangled
+    program.functions = _reached(c, main)
+    for reference, span in c.references:
+        if reference.block is None and not c.reporter.errors:
+            c.error(span, f"`{reference.name}` is declared but never defined")
+    _check_callbacks(c)
+
+
+def _reached(c: Context, main: Function) -> list[Function]:
+    """Callees first. Reports recursion, and calls of functions that have no body."""
+    order: list[Function] = []
+    open_calls = {main: True}  # False once a function is finished
+    stack = [(main, list(main.calls))]
+    while stack:
+        caller, callees = stack[-1]
+        if not callees:
+            open_calls[caller] = False
+            order.append(stack.pop()[0])
+            continue
+        callee = callees.pop()
+        if callee not in open_calls:
+            if callee.body is None:
+                report = c.reporter.error(caller.calls[callee], f"`{callee.name}` is never defined")
+                report.note(callee.span, "it is declared here")
+            open_calls[callee] = True
+            stack.append((callee, list(callee.calls)))
+        elif open_calls[callee]:
+            c.error(caller.calls[callee], f"this call of `{callee.name}` is recursive, which GLSL does not allow")
+    return order
+
+
+def _check_callbacks(c: Context) -> None:
+    """A matrix calls a function for any elements on any invocations, so the function cannot rely on the others."""
+    seen: set[Function] = set()
+    for callback, span in c.callbacks.items():
+        pending = [callback]
+        while pending:
+            function = pending.pop()
+            if function not in seen:
+                seen.add(function)
+                pending += function.calls
+                for node in function.tangled:
+                    message = (
+                        f"`{node.name}` involves other invocations, which a function called for each element cannot"
+                    )
+                    c.reporter.error(node.span, message).note(span, f"`{callback.name}` is passed here")
+
+
+def _assign_bindings(c: Context) -> None:
+    interfaces = [v.interface for v in c.program.resources if v.interface is not None and v.storage != PUSH]
+    taken = {(interface.set, interface.binding) for interface in interfaces}
+    next_free: dict[int, int] = {}
+    for interface in interfaces:
+        while interface.binding < 0:
+            candidate = next_free.get(interface.set, 0)
+            next_free[interface.set] = candidate + 1
+            if (interface.set, candidate) not in taken:
+                interface.binding = candidate
+
+
+def _interface(place: Place) -> Interface:
+    variable = root(place)
+    assert isinstance(variable, Variable) and variable.interface is not None
+    return variable.interface
+
+
+def _settle_image_formats(c: Context) -> None:
+    """A format is part of an image's SPIR-V type, so a parameter takes that of its arguments."""
+    changed = True
+    while changed:
+        changed = False
+        for parameter, argument, _ in reversed(c.image_arguments):
+            if _interface(parameter).format < 0 <= _interface(argument).format:
+                _interface(parameter).format = _interface(argument).format
+                changed = True
+    for parameter, argument, span in c.image_arguments:
+        if _interface(argument).format not in (-1, _interface(parameter).format):
+            c.error(span, f"passing images of different formats to `{parameter.name}` is not supported")
+    for place, span in c.program.atomic_images:
+        format = _interface(place).format
+        if format >= 0 and FORMATS[format] not in ("r32i", "r32ui", "r32f"):
+            c.error(span, "an atomic operation needs an image with the format `r32i`, `r32ui` or `r32f`")

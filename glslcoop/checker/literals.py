@@ -1,0 +1,54 @@
+"""Numbers as they are spelt."""
+
+from __future__ import annotations
+
+from glslcoop.checker.context import BAD, Context
+from glslcoop.checker.names import require_arithmetic, require_type
+from glslcoop.hints import Final
+from glslcoop.model.folding import boolean, integer, real
+from glslcoop.model.tree import Expr
+from glslcoop.model.types import DOUBLE, FLOAT, HALF, INT, INT16, INT64, UINT, UINT16, UINT64
+from glslcoop.source import Span
+
+_INTEGER_SUFFIXES: Final = {"": INT, "u": UINT, "l": INT64, "ul": UINT64, "s": INT16, "us": UINT16}
+_FLOAT_SUFFIXES: Final = {"": FLOAT, "f": FLOAT, "lf": DOUBLE, "hf": HALF}
+
+
+def literal(c: Context, node: Span) -> Expr:
+    text = node.first.text
+    value = c.literals.get(text)
+    if value is None:
+        value = _parsed(c, node, text)
+        if value is not BAD:
+            require_type(c, value.type, node, "this literal")
+            require_arithmetic(c, value.type, node, "a literal of type")
+            c.literals[text] = value
+    return value
+
+
+def _parsed(c: Context, span: Span, text: str) -> Expr:
+    if text in ("true", "false"):
+        return boolean(text == "true")
+    if text.startswith('"'):
+        return c.error(span, "a string is not allowed here")
+    lower = text.lower()
+    hexadecimal = lower.startswith("0x")
+    try:
+        if "_" in text or not text.isascii():
+            raise ValueError(text)
+        if not hexadecimal and ("." in lower or "e" in lower):
+            digits = lower.rstrip("flh")
+            type = _FLOAT_SUFFIXES[lower[len(digits) :]]
+            return real(type, float(digits))
+        digits = lower.rstrip("uls")
+        type = _INTEGER_SUFFIXES[lower[len(digits) :]]
+        if not hexadecimal and not digits.isdigit():
+            raise ValueError(text)
+        value = int(digits, 16 if hexadecimal else 8 if digits.startswith("0") else 10)
+    except (ValueError, KeyError):
+        advice = f"write `{text[:-1]}.0`" if lower[:-1].isdigit() and lower.endswith("f") else ""
+        return c.error(span, f"`{text}` is not a valid number", advice)
+    if value >> type.bits:
+        advice = "the suffixes `l` and `ul` make a 64-bit integer" if type.bits == 32 and not value >> 64 else ""
+        return c.error(span, f"`{text}` does not fit in {type.bits} bits", advice)
+    return integer(type, value)

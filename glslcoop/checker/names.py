@@ -1,0 +1,186 @@
+"""What a name means when no declaration gives it: a built-in type or value, or a slip."""
+
+from __future__ import annotations
+
+from glslcoop.checker.context import BAD, Context
+from glslcoop.hints import Final
+from glslcoop.intrinsics import core
+from glslcoop.intrinsics.explicit_types import TYPES
+from glslcoop.intrinsics.images import opaque_type
+from glslcoop.intrinsics.registry import FAMILIES, FUNCTIONS, VALUES
+from glslcoop.model.folding import integer
+from glslcoop.model.tree import INPUT, Expr, Interface, Spec, Static, Variable
+from glslcoop.model.types import (
+    BFLOAT16,
+    DOUBLE,
+    E2M1,
+    E4M3,
+    E5M2,
+    ERROR,
+    HALF,
+    HAS_HALF,
+    HAS_INT8,
+    HAS_INT16,
+    INT,
+    INT8,
+    INT16,
+    INT64,
+    NUMERIC,
+    UINT,
+    UINT8,
+    UINT16,
+    UINT64,
+    VOID,
+    Matrix,
+    Type,
+)
+from glslcoop.source import Span
+from glslcoop.spirv import op
+
+ARITHMETIC_EXTENSIONS: Final = {HAS_INT8: TYPES + "_int8", HAS_INT16: TYPES + "_int16", HAS_HALF: TYPES + "_float16"}
+_TYPE_EXTENSIONS: Final = {
+    INT8: TYPES + "_int8",
+    UINT8: TYPES + "_int8",
+    INT16: TYPES + "_int16",
+    UINT16: TYPES + "_int16",
+    HALF: TYPES + "_float16",
+    INT64: TYPES + "_int64",
+    UINT64: TYPES + "_int64",
+    BFLOAT16: "GL_EXT_bfloat16",
+    E4M3: "GL_EXT_float_e4m3",
+    E5M2: "GL_EXT_float_e5m2",
+    E2M1: "GL_EXT_float_e2m1",
+}
+# The sized spellings of the core types: the start of the name, what it stands for, and the extension's ending.
+_ALIASES: Final = [
+    ("int32_t", "int", "_int32"),
+    ("uint32_t", "uint", "_int32"),
+    ("float32_t", "float", "_float32"),
+    ("float64_t", "double", "_float64"),
+    ("i32vec", "ivec", "_int32"),
+    ("u32vec", "uvec", "_int32"),
+    ("f32vec", "vec", "_float32"),
+    ("f32mat", "mat", "_float32"),
+    ("f64vec", "dvec", "_float64"),
+    ("f64mat", "dmat", "_float64"),
+]
+
+
+def builtin_type(c: Context, name: str, span: Span) -> Type | None:
+    type = c.builtin_types.get(name)
+    if type is None and name not in FUNCTIONS:
+        type = _checked_type(c, name, span)
+        if type is not None:
+            c.builtin_types[name] = type
+    return type
+
+
+def _checked_type(c: Context, name: str, span: Span) -> Type | None:
+    type = VOID if name == "void" else NUMERIC.get(name)
+    if type is not None:
+        require_type(c, type, span, f"`{name}`")
+        return type
+    for start, meaning, ending in _ALIASES:
+        if name.startswith(start) and meaning + name[len(start) :] in NUMERIC:
+            c.enabled.require(TYPES + ending, span, f"`{name}`")
+            return NUMERIC[meaning + name[len(start) :]]
+    opaque = opaque_type(name)
+    if name == "atomic_uint" or (opaque is not None and opaque.dim == "Rect"):
+        c.error(span, f"Vulkan has no `{name}`")
+        return ERROR
+    return opaque
+
+
+def require_type(c: Context, type: Type, span: Span, what: str) -> None:
+    extension = _TYPE_EXTENSIONS.get(type.component)
+    storable = type.contents & c.build.storage_only and not isinstance(type, Matrix)
+    if extension is not None and not (storable and c.enabled.has(f"GL_EXT_shader_{type.bits}bit_storage")):
+        c.enabled.require(extension, span, what)
+        update_storage_only(c)
+    elif type.component is DOUBLE and c.program.es:
+        c.enabled.require(TYPES + "_float64", span, what)
+
+
+def update_storage_only(c: Context) -> None:
+    c.build.storage_only = sum([bit for bit, name in ARITHMETIC_EXTENSIONS.items() if not c.enabled.has(name)])
+
+
+def require_arithmetic(c: Context, type: Type, span: Span, what: str) -> None:
+    """The storage extensions allow narrow types in blocks and in conversions only."""
+    if type.contents & c.build.storage_only:
+        for bit, name in ARITHMETIC_EXTENSIONS.items():
+            if type.contents & bit:
+                c.enabled.require(name, span, f"{what} `{type.name}`")
+        update_storage_only(c)
+
+
+def builtin_value(c: Context, node: Span) -> Expr:
+    name = node.first.text
+    value = c.builtin_values.get(name)
+    if name in VALUES:
+        c.enabled.require(VALUES[name].name, node, f"`{name}`")
+    if value is None:
+        value = _new_value(c, name, node)
+        if value is not BAD:
+            c.builtin_values[name] = value
+    return value
+
+
+def _new_value(c: Context, name: str, span: Span) -> Expr:
+    extension = VALUES.get(name)
+    if extension is not None and name in extension.constants:
+        return integer(INT, extension.constants[name])
+    if extension is not None:
+        type, builtin = extension.variables[name].split()
+        variable = Variable(name, NUMERIC[type], INPUT, 0, span)
+        variable.interface = interface = Interface()
+        interface.builtin = builtin
+        return variable
+    if name in core.VECTOR_CONSTANTS:
+        return c.build.construct(INT.shapes[3], [integer(INT, value) for value in core.VECTOR_CONSTANTS[name]])
+    if name == "gl_WorkGroupSize":
+        if not c.workgroup_settings:
+            return c.error(span, "`gl_WorkGroupSize` is used before `layout(local_size_x = ...) in;` declares it")
+        return c.build.construct(UINT.shapes[3], [*workgroup_size(c)])
+    if name in FUNCTIONS:
+        return c.error(span, f"the built-in function `{name}` can only be called")
+    if name in FAMILIES or builtin_type(c, name, span) is not None:
+        return c.error(span, f"`{name}` is a type, but a value is needed here")
+    report_unknown(c, span, "name")
+    return BAD
+
+
+def workgroup_size(c: Context) -> list[Static]:
+    sizes = c.program.workgroup_size
+    for axis in "xyz"[len(sizes) :]:
+        size: Static = integer(UINT, c.workgroup_settings.get(f"local_size_{axis}", 1))
+        spec_id = c.workgroup_settings.get(f"local_size_{axis}_id")
+        if spec_id is not None:
+            size = constant = Spec(size, op.SpecConstant, [])
+            constant.spec_id = spec_id
+        sizes.append(size)
+    return sizes
+
+
+def report_unknown(c: Context, node: Span, kind: str) -> None:
+    name = node.first.text
+    if name in core.OTHER_STAGES:
+        c.error(node, f"`{name}` is not available in a compute shader")
+        return
+    candidates = (
+        [*NUMERIC, *FAMILIES] if kind == "type" else [*FUNCTIONS, *NUMERIC] if kind == "function" else [*VALUES]
+    )
+    declared = [known for known, symbol in c.names.items() if symbol.value is not BAD]
+    c.error(node, f"unknown {kind} `{name}`", near_name(name, [*candidates, "gl_WorkGroupSize", *declared[-2000:]]))
+    if kind != "function":
+        c.poison(node.first)
+
+
+def near_name(name: str, candidates: list[str]) -> str:
+    import difflib
+
+    alike = [candidate for candidate in candidates if abs(len(candidate) - len(name)) <= 3 and len(candidate) < 80]
+    matches = [known for known in alike if known.lower() == name.lower()] or difflib.get_close_matches(
+        name, alike, 1, 0.75
+    )
+    return f"did you mean `{matches[0]}`?" if matches else ""

@@ -1,0 +1,381 @@
+"""Unary, binary and conditional operators."""
+
+from __future__ import annotations
+
+from glslcoop.checker import expressions
+from glslcoop.checker.context import BAD, Context
+from glslcoop.checker.names import require_arithmetic
+from glslcoop.hints import Final
+from glslcoop.limits import MAX_EXPANDED_ELEMENTS
+from glslcoop.model import layout
+from glslcoop.model.builder import shared
+from glslcoop.model.folding import boolean, integer
+from glslcoop.model.tree import Conditional, Constant, Expr, Operation, Sequence, Static
+from glslcoop.model.types import (
+    BOOL,
+    BOOLEAN,
+    ERROR,
+    FLOAT,
+    FLOATING,
+    HAS_GENERIC,
+    HAS_OPAQUE,
+    HAS_RAW,
+    HAS_REFERENCE,
+    HAS_SPECIALIZED_ARRAY,
+    IMPOSSIBLE,
+    INT64,
+    SIGNED,
+    STORED,
+    UINT64,
+    VOID,
+    Generic,
+    Matrix,
+    Reference,
+    Struct,
+    Type,
+    is_numeric,
+    matrix_type,
+)
+from glslcoop.source import Span
+from glslcoop.spirv import op
+from glslcoop.syntax import nodes
+
+ARITHMETIC: Final = 0
+SHIFT: Final = 1
+ORDER: Final = 2
+EQUALITY: Final = 3
+LOGIC: Final = 4
+
+
+class Operator:
+    def __init__(self, text: str, group: int, logical: int, signed: int, unsigned: int, floating: int) -> None:
+        self.text = text
+        self.group = group
+        self.opcodes = [0, logical, signed, unsigned, floating, 0]  # by the kind of component; 0 if it does not apply
+
+
+OPERATORS: Final = {
+    operator.text: operator
+    for operator in [
+        Operator("+", ARITHMETIC, 0, op.IAdd, op.IAdd, op.FAdd),
+        Operator("-", ARITHMETIC, 0, op.ISub, op.ISub, op.FSub),
+        Operator("*", ARITHMETIC, 0, op.IMul, op.IMul, op.FMul),
+        Operator("/", ARITHMETIC, 0, op.SDiv, op.UDiv, op.FDiv),
+        Operator("%", ARITHMETIC, 0, op.SMod, op.UMod, 0),
+        Operator("&", ARITHMETIC, 0, op.BitwiseAnd, op.BitwiseAnd, 0),
+        Operator("|", ARITHMETIC, 0, op.BitwiseOr, op.BitwiseOr, 0),
+        Operator("^", ARITHMETIC, 0, op.BitwiseXor, op.BitwiseXor, 0),
+        Operator("<<", SHIFT, 0, op.ShiftLeftLogical, op.ShiftLeftLogical, 0),
+        Operator(">>", SHIFT, 0, op.ShiftRightArithmetic, op.ShiftRightLogical, 0),
+        Operator("<", ORDER, 0, op.SLessThan, op.ULessThan, op.FOrdLessThan),
+        Operator("<=", ORDER, 0, op.SLessThanEqual, op.ULessThanEqual, op.FOrdLessThanEqual),
+        Operator(">", ORDER, 0, op.SGreaterThan, op.UGreaterThan, op.FOrdGreaterThan),
+        Operator(">=", ORDER, 0, op.SGreaterThanEqual, op.UGreaterThanEqual, op.FOrdGreaterThanEqual),
+        Operator("==", EQUALITY, op.LogicalEqual, op.IEqual, op.IEqual, op.FOrdEqual),
+        Operator("!=", EQUALITY, op.LogicalNotEqual, op.INotEqual, op.INotEqual, op.FUnordNotEqual),
+        Operator("&&", LOGIC, op.LogicalAnd, 0, 0, 0),
+        Operator("||", LOGIC, op.LogicalOr, 0, 0, 0),
+        Operator("^^", LOGIC, op.LogicalNotEqual, 0, 0, 0),
+    ]
+}
+_LINKS: Final = 12  # a chain is cut into a sequence after this many operators, which bounds the typed tree's depth
+
+
+def binary_chain(c: Context, node: nodes.Binary) -> Expr:
+    if not isinstance(node.left, nodes.Binary):
+        left = expressions.value(c, node.left)
+        return binary(c, node.operator.text, left, expressions.value(c, node.right), node)
+    links = [node]
+    while isinstance(node.left, nodes.Binary):
+        node = node.left
+        links.append(node)
+    result = expressions.value(c, node.left)
+    steps: list[Expr] = []
+    while links:
+        node = links.pop()
+        result = binary(c, node.operator.text, result, expressions.value(c, node.right), node)
+        if links and len(links) % _LINKS == 0 and not isinstance(result, Static) and result is not BAD:
+            result = shared(result)
+            steps.append(result)
+    return Sequence([*steps, result]) if steps and result is not BAD else result
+
+
+def binary(c: Context, text: str, left: Expr, right: Expr, span: Span) -> Expr:
+    a, b = left.type, right.type
+    if a is ERROR or b is ERROR:
+        return BAD
+    operator = OPERATORS.get(text)
+    if operator is None:
+        return Sequence([left, right])  # the comma
+    if a.lanes != 0 and b.lanes != 0:
+        result = _on_vectors(c, operator, left, right, span)
+    elif isinstance(a, Generic) or isinstance(b, Generic):
+        return _on_cooperative(c, operator, left, right, span)
+    elif is_numeric(a) and is_numeric(b):
+        result = _on_matrices(c, operator, left, right)
+    elif isinstance(a, Reference) or isinstance(b, Reference):
+        result = _on_references(c, text, left, right, span)
+    else:
+        result = _compared_whole(c, operator, left, right, span) if operator.group == EQUALITY and a is b else None
+    return result if result is not None else _refuse(c, text, left, right, span, _advice(operator, a, b))
+
+
+def _refuse(c: Context, text: str, left: Expr, right: Expr, span: Span, advice: str) -> Expr:
+    report = c.reporter.error(span, f"`{text}` does not apply to `{left.type.name}` and `{right.type.name}`").help(
+        advice
+    )
+    sides = [span.left, span.right] if isinstance(span, nodes.Binary) else []
+    for side, operand in zip([span.target, span.value] if isinstance(span, nodes.Assign) else sides, [left, right]):  # noqa: B905
+        if isinstance(operand.type, Generic):
+            c.explain(report, side)
+    return BAD
+
+
+def _advice(operator: Operator, a: Type, b: Type) -> str:
+    if a.kind == STORED or b.kind == STORED:
+        return "this type has no arithmetic: convert it to `float` first"
+    if operator.group == ORDER and a.lanes > 1 and b.lanes > 1:
+        return "compare vectors with `lessThan` and its relatives"
+    return "use `mod` for floating-point numbers" if operator.text == "%" and FLOATING in (a.kind, b.kind) else ""
+
+
+def _common(c: Context, a: Type, b: Type) -> Type | None:
+    """The scalar type that two operands meet in."""
+    if a is b or expressions.cost(c, b, a) != IMPOSSIBLE:
+        return a
+    return b if expressions.cost(c, a, b) != IMPOSSIBLE else None
+
+
+def _on_vectors(c: Context, operator: Operator, left: Expr, right: Expr, span: Span) -> Expr | None:
+    build, group = c.build, operator.group
+    if group == SHIFT:
+        if not right.type.is_integer() or (right.type.lanes != 1 and right.type.lanes != left.type.lanes):
+            return None
+    elif left.type is not right.type or left.type.kind == STORED:
+        component = _common(c, left.type.component, right.type.component)
+        if component is None:
+            return None
+        if component.kind == STORED and group != ARITHMETIC:
+            component = FLOAT
+        left, right = build.convert(left, component), build.convert(right, component)
+    a, b = left.type, right.type
+    opcode = operator.opcodes[a.kind]
+    if opcode == 0:
+        return None
+    if a.contents & build.storage_only:
+        require_arithmetic(c, a, span, f"`{operator.text}` on")
+    if group > SHIFT:
+        if a is not b or (a.lanes != 1 and group != EQUALITY):
+            return None
+        if group == LOGIC:
+            return _logical(c, opcode, left, right, span)
+        return build.operation(opcode, BOOL, [left, right]) if a.lanes == 1 else _compared(c, operator, left, right)
+    if a.lanes == b.lanes:
+        return build.operation(opcode, a, [left, right])
+    if a.lanes == 1:
+        return build.operation(opcode, b, [build.splat(b, left), right])
+    if b.lanes != 1:
+        return None
+    if opcode == op.FMul:
+        return build.operation(op.VectorTimesScalar, a, [left, right])
+    return build.operation(opcode, a, [left, build.splat(b.shapes[a.lanes], right)])
+
+
+def _logical(c: Context, opcode: int, left: Expr, right: Expr, span: Span) -> Expr:
+    if opcode == op.LogicalNotEqual or expressions.is_cheap(right):
+        return c.build.operation(opcode, BOOL, [left, right])
+    where = span.left if isinstance(span, nodes.Binary) else span
+    if opcode == op.LogicalAnd:
+        return Conditional(left, right, boolean(False), where)
+    return Conditional(left, boolean(True), right, where)
+
+
+def _compared(c: Context, operator: Operator, left: Expr, right: Expr) -> Expr:
+    build, type = c.build, left.type
+    equal = operator.text == "=="
+    if type.lanes != 0:
+        if type.kind == STORED:
+            left, right = build.convert(left, FLOAT), build.convert(right, FLOAT)
+        result = build.operation(operator.opcodes[left.type.kind], BOOL.shapes[type.lanes], [left, right])
+        if type.lanes == 1 or not isinstance(result, Static):
+            return result if type.lanes == 1 else Operation(BOOL, op.All if equal else op.Any, [result])
+        parts: list[Expr] = [*result.items]
+    else:
+        left, right = shared(left), shared(right)
+        parts = [_compared(c, operator, build.extract(left, i), build.extract(right, i)) for i in range(type.count)]
+    while len(parts) > 1:  # in pairs, so that the tree stays shallow
+        pairs = [parts[i : i + 2] for i in range(0, len(parts), 2)]
+        parts = [
+            build.operation(op.LogicalAnd if equal else op.LogicalOr, BOOL, p) if len(p) == 2 else p[0] for p in pairs
+        ]
+    return parts[0]
+
+
+def _leaves(type: Type, known: dict[Type, int]) -> int:
+    if type not in known:
+        if isinstance(type, Struct):
+            known[type] = sum([_leaves(member.type, known) for member in type.members])
+        else:
+            known[type] = 1 if type.lanes != 0 or type.element is type else type.count * _leaves(type.element, known)
+    return known[type]
+
+
+def _compared_whole(c: Context, operator: Operator, left: Expr, right: Expr, span: Span) -> Expr | None:
+    type = left.type
+    if type is VOID or type.contents & (HAS_OPAQUE | HAS_GENERIC | HAS_REFERENCE | HAS_RAW | HAS_SPECIALIZED_ARRAY):
+        return None
+    if _leaves(type, {}) > MAX_EXPANDED_ELEMENTS:
+        return c.error(span, f"`{type.name}` has more than {MAX_EXPANDED_ELEMENTS} elements to compare", "use a loop")
+    return BAD if c.reporter.errors and isinstance(type, Struct) else _compared(c, operator, left, right)
+
+
+def _on_matrices(c: Context, operator: Operator, left: Expr, right: Expr) -> Expr | None:
+    build = c.build
+    component = _common(c, left.type.component, right.type.component)
+    if component is None or component.kind != FLOATING:
+        return None
+    left, right = build.convert(left, component), build.convert(right, component)
+    a, b = left.type, right.type
+    if operator.group == EQUALITY:
+        return _compared(c, operator, left, right) if a is b else None
+    opcode = operator.opcodes[FLOATING] if operator.group == ARITHMETIC else 0
+    if opcode == op.FMul and a.lanes != 1:
+        if b.lanes == 1:
+            return build.operation(op.MatrixTimesScalar, a, [left, right])
+        if a.count != (b.lanes or b.element.lanes):
+            return None
+        if isinstance(a, Matrix) and isinstance(b, Matrix):
+            return build.operation(
+                op.MatrixTimesMatrix, matrix_type(component, b.count, a.element.lanes), [left, right]
+            )
+        if isinstance(a, Matrix):
+            return build.operation(op.MatrixTimesVector, a.element, [left, right])
+        return build.operation(op.VectorTimesMatrix, component.shapes[b.count], [left, right])
+    if opcode == 0 or (a is not b and a.lanes != 1 and b.lanes != 1):
+        return None
+    type = b if a.lanes == 1 else a
+    return build.by_columns(opcode, type, [build.splat(type.element, x) if x.type.lanes else x for x in (left, right)])
+
+
+def _on_cooperative(c: Context, operator: Operator, left: Expr, right: Expr, span: Span) -> Expr:
+    text = operator.text
+    whole, other = (left, right) if isinstance(left.type, Generic) else (right, left)
+    type = whole.type
+    assert isinstance(type, Generic)
+    opcode = operator.opcodes[type.kind]
+    advice = ""
+    if type.kind == STORED:
+        advice = f"`{type.component.name}` has no arithmetic: convert to `float` components first"
+    elif other.type is type:
+        if opcode != 0 and text in type.family.operators:
+            return Operation(type, opcode, [left, right])
+    elif isinstance(other.type, Generic):
+        advice = "both sides must have the very same type" * (text in type.family.operators)
+    elif other.type.lanes == 1 and type.family.shape:
+        is_matrix = type.family.shape == "matrix"
+        # A matrix's specifications ask for the very component type, but shaders rely on conversion of a right operand.
+        converts = expressions.cost(c, other.type, type.component) != IMPOSSIBLE and (whole is left or not is_matrix)
+        if text == "*" and (other.type is type.component or converts):
+            scalar = shared(c.build.convert(other, type.component))
+            if is_matrix or type.kind == FLOATING:
+                product = Operation(type, op.MatrixTimesScalar if is_matrix else op.VectorTimesScalar, [whole, scalar])
+            else:
+                product = Operation(type, opcode, [whole, c.build.splat(type, scalar)])
+            return product if whole is left else Sequence([scalar, product])
+        advice = f"make the scalar a `{type.component.name if text == '*' else type.name}` first"
+    return _refuse(c, text, left, right, span, advice)
+
+
+def _on_references(c: Context, text: str, left: Expr, right: Expr, span: Span) -> Expr | None:
+    a, b = left.type, right.type
+    if text in ("+", "-") and b.lanes == 1 and b.is_integer():
+        return offset_reference(c, left, right, op.IAdd if text == "+" else op.ISub, span)
+    if text == "+" and a.lanes == 1 and a.is_integer():
+        left = shared(left)
+        return Sequence([left, offset_reference(c, right, left, op.IAdd, span)])
+    if text != "-" or a is not b:
+        return None
+    addresses: list[Expr] = [Operation(UINT64, op.ConvertPtrToU, [side]) for side in (left, right)]
+    return Operation(INT64, op.SDiv, [Operation(INT64, op.ISub, addresses), integer(INT64, _referent_size(c, a, span))])
+
+
+def _referent_size(c: Context, type: Type, span: Span) -> int:
+    assert isinstance(type, Reference)
+    c.enabled.require("GL_EXT_buffer_reference2", span, "arithmetic on a buffer reference")
+    if type.block is None or not layout.has_size(type.block):
+        c.error(span, f"there is no arithmetic on `{type.name}`, whose size is not known")
+        return 1
+    return layout.aligned(layout.extent(type.block), type.alignment)
+
+
+def offset_reference(c: Context, reference: Expr, count: Expr, opcode: int, span: Span) -> Expr:
+    if reference.type is ERROR:
+        return BAD
+    size = integer(UINT64, _referent_size(c, reference.type, span))
+    offset = c.build.operation(op.IMul, UINT64, [c.build.convert(count, UINT64), size])
+    address = Operation(UINT64, opcode, [Operation(UINT64, op.ConvertPtrToU, [reference]), offset])
+    return Operation(reference.type, op.ConvertUToPtr, [address])
+
+
+def unary(c: Context, node: nodes.Unary) -> Expr:
+    text = node.operator.text
+    if len(text) == 2:
+        return _step(c, node, text)
+    operand = expressions.value(c, node.operand)
+    type = operand.type
+    opcode = 0
+    if text == "!":
+        opcode = op.LogicalNot if type is BOOL else 0
+    elif text == "~":
+        opcode = op.Not if type.is_integer() and (not isinstance(type, Generic) or "~" in type.family.operators) else 0
+    elif SIGNED <= type.kind <= FLOATING:
+        opcode = op.FNegate if type.kind == FLOATING else op.SNegate
+    if opcode == 0:
+        advice = "use `not`" if text == "!" and type.kind == BOOLEAN else ""
+        return BAD if type is ERROR else c.error(node, f"`{text}` does not apply to `{type.name}`", advice)
+    if type.lanes != 0:
+        require_arithmetic(c, type, node, f"`{text}` on")
+    if text == "+":
+        return operand
+    if isinstance(type, Matrix):
+        return c.build.by_columns(opcode, type, [operand])
+    return c.build.operation(opcode, type, [operand])
+
+
+def _step(c: Context, node: nodes.Unary, text: str) -> Expr:
+    place = expressions.writable(c, expressions.expression(c, node.operand), node.operand)
+    if place is None:
+        return BAD
+    type = place.type
+    if not is_numeric(type) or not SIGNED <= type.kind <= FLOATING:
+        return c.error(node, f"`{text}` does not apply to `{type.name}`")
+    old = shared(expressions.loaded(c, place, node.operand))
+    store = c.build.store(place, binary(c, text[0], old, c.build.filled(type.component, 1), node))
+    return Sequence([store, old]) if node.postfix else store
+
+
+def conditional(c: Context, node: nodes.Conditional) -> Expr:
+    condition = expressions.condition(c, node.condition)
+    then = expressions.value(c, node.then)
+    otherwise = expressions.value(c, node.otherwise)
+    a, b = then.type, otherwise.type
+    if condition.type is ERROR or a is ERROR or b is ERROR:
+        return BAD
+    type = _common(c, a, b)
+    if type is None:
+        return c.error(node, f"the two sides of `?:` are `{a.name}` and `{b.name}`, which have no common type")
+    if type.contents & HAS_OPAQUE:
+        return c.error(node, f"`?:` does not apply to `{type.name}`")
+    if a is not b:
+        then, otherwise = c.build.convert(then, type.component), c.build.convert(otherwise, type.component)
+    static = isinstance(condition, Static) and isinstance(then, Static) and isinstance(otherwise, Static)
+    if isinstance(condition, Constant):
+        chosen = then if condition.integer else otherwise
+        return chosen if isinstance(then, Static) == isinstance(otherwise, Static) else Sequence([chosen])
+    if (
+        (type.lanes == 1 or (type.lanes != 0 and static))
+        and expressions.is_cheap(then)
+        and expressions.is_cheap(otherwise)
+    ):
+        return c.build.operation(op.Select, type, [c.build.splat(BOOL.shapes[type.lanes], condition), then, otherwise])
+    return Conditional(condition, then, otherwise, node.condition)

@@ -1,0 +1,241 @@
+"""Qualifiers and `layout` settings: what they say, and which declarations may have them."""
+
+from __future__ import annotations
+
+from glslcoop.checker import expressions, raw
+from glslcoop.checker.context import Context, at
+from glslcoop.checker.names import near_name
+from glslcoop.hints import Final
+from glslcoop.model import layout, tree
+from glslcoop.model.tree import Constant, Raw
+from glslcoop.model.types import ERROR
+from glslcoop.source import Span
+from glslcoop.syntax import nodes
+
+# The kinds of declaration.
+LOCAL: Final = 1
+GLOBAL: Final = 1 << 1
+SHARED: Final = 1 << 2
+TEXTURE: Final = 1 << 3
+IMAGE: Final = 1 << 4
+UNIFORM_BLOCK: Final = 1 << 5
+BUFFER_BLOCK: Final = 1 << 6
+PUSH_BLOCK: Final = 1 << 7
+SHARED_BLOCK: Final = 1 << 8
+MEMBER: Final = 1 << 9
+BUFFER_MEMBER: Final = 1 << 10
+FIELD: Final = 1 << 11
+PARAMETER: Final = 1 << 12
+RESULT: Final = 1 << 13
+WORKGROUP: Final = 1 << 14
+DEFAULTS: Final = 1 << 15
+RAW_INPUT: Final = 1 << 16
+POINTER: Final = 1 << 17  # added to another kind if the type is a buffer reference, or for a parameter an image
+
+_NOUNS: Final = {
+    LOCAL: "a local variable",
+    GLOBAL: "a global variable",
+    SHARED: "a shared variable",
+    TEXTURE: "a texture or sampler",
+    IMAGE: "an image",
+    UNIFORM_BLOCK: "a uniform block",
+    BUFFER_BLOCK: "a buffer block",
+    PUSH_BLOCK: "a push-constant block",
+    SHARED_BLOCK: "a shared block",
+    MEMBER: "a member of this block",
+    BUFFER_MEMBER: "a member of a block",
+    FIELD: "a member of a struct",
+    PARAMETER: "this parameter",
+    RESULT: "a function's result",
+    WORKGROUP: "the workgroup size",
+    DEFAULTS: "a declaration of defaults",
+    RAW_INPUT: "an input",
+}
+_BLOCKS: Final = UNIFORM_BLOCK | BUFFER_BLOCK | PUSH_BLOCK | SHARED_BLOCK
+_MEMBERS: Final = MEMBER | BUFFER_MEMBER
+_RESOURCES: Final = TEXTURE | IMAGE | UNIFORM_BLOCK | BUFFER_BLOCK
+_MEMORY: Final = IMAGE | BUFFER_BLOCK | BUFFER_MEMBER | POINTER
+_COHERENCE: Final = _MEMORY | SHARED | SHARED_BLOCK
+_TYPED: Final = LOCAL | GLOBAL | SHARED | TEXTURE | IMAGE | _MEMBERS | FIELD | PARAMETER | RESULT | RAW_INPUT
+_SCOPES: Final = "GL_KHR_memory_scope_semantics"
+
+# Each keyword: where it may stand, the access that it gives, and the extension that it needs.
+_KEYWORDS: Final[dict[str, tuple[int, int, str]]] = {
+    "const": (LOCAL | GLOBAL | PARAMETER, tree.CONST, ""),
+    "in": (PARAMETER | WORKGROUP | RAW_INPUT, 0, ""),
+    "out": (PARAMETER, 0, ""),
+    "inout": (PARAMETER, 0, ""),
+    "uniform": (TEXTURE | IMAGE | UNIFORM_BLOCK | PUSH_BLOCK | DEFAULTS | MEMBER, 0, ""),
+    "buffer": (BUFFER_BLOCK | DEFAULTS | BUFFER_MEMBER, 0, ""),
+    "shared": (SHARED | SHARED_BLOCK | DEFAULTS, 0, ""),
+    "readonly": (_MEMORY | UNIFORM_BLOCK | PUSH_BLOCK | TEXTURE, tree.READONLY, ""),
+    "writeonly": (_MEMORY, tree.WRITEONLY, ""),
+    "restrict": (_MEMORY | UNIFORM_BLOCK | PUSH_BLOCK, tree.RESTRICT, ""),
+    "volatile": (_COHERENCE, tree.VOLATILE | tree.QUEUE_COHERENT, ""),
+    "coherent": (_COHERENCE, tree.QUEUE_COHERENT, ""),
+    "devicecoherent": (_COHERENCE, tree.DEVICE_COHERENT, _SCOPES),
+    "queuefamilycoherent": (_COHERENCE, tree.QUEUE_COHERENT, _SCOPES),
+    "workgroupcoherent": (_COHERENCE, tree.WORKGROUP_COHERENT, _SCOPES),
+    "subgroupcoherent": (_COHERENCE, tree.SUBGROUP_COHERENT, _SCOPES),
+    "nonprivate": (_COHERENCE | UNIFORM_BLOCK | TEXTURE, tree.NONPRIVATE, _SCOPES),
+    "precise": (_TYPED, tree.PRECISE, ""),
+    "highp": (_TYPED, 0, ""),
+    "mediump": (_TYPED, 0, ""),
+    "lowp": (_TYPED, 0, ""),
+    "nonuniformEXT": (LOCAL | GLOBAL | PARAMETER | RESULT, tree.NONUNIFORM, "GL_EXT_nonuniform_qualifier"),
+    "layout": (-1, 0, ""),
+    "spirv_instruction": (RESULT, 0, raw.EXTENSION),
+    "spirv_by_reference": (PARAMETER, 0, raw.EXTENSION),
+    "spirv_literal": (PARAMETER, 0, raw.EXTENSION),
+    "spirv_storage_class": (GLOBAL, 0, raw.EXTENSION),
+    "spirv_execution_mode": (DEFAULTS, 0, raw.EXTENSION),
+    "spirv_execution_mode_id": (DEFAULTS, 0, raw.EXTENSION),
+    "spirv_decorate": (GLOBAL | SHARED | RAW_INPUT | _RESOURCES | _MEMBERS, 0, raw.EXTENSION),
+    "spirv_decorate_id": (GLOBAL | SHARED | RAW_INPUT | _RESOURCES, 0, raw.EXTENSION),
+    "spirv_decorate_string": (GLOBAL | SHARED | RAW_INPUT | _RESOURCES | _MEMBERS, 0, raw.EXTENSION),
+}
+_STORAGE: Final = frozenset(["in", "out", "inout", "uniform", "buffer", "shared"])
+_PRECISIONS: Final = frozenset(["highp", "mediump", "lowp"])
+
+_FORMAT_NAMES: Final = """- rgba32f rgba16f r32f rgba8 rgba8_snorm rg32f rg16f r11f_g11f_b10f r16f rgba16 rgb10_a2 rg16 rg8
+r16 r8 rgba16_snorm rg16_snorm rg8_snorm r16_snorm r8_snorm rgba32i rgba16i rgba8i r32i rg32i rg16i rg8i r16i r8i
+rgba32ui rgba16ui rgba8ui r32ui rgb10_a2ui rg32ui rg16ui rg8ui r16ui r8ui"""
+FORMATS: Final = _FORMAT_NAMES.split()  # by their numbers in SPIR-V
+_RULES: Final = {"std140": layout.STD140, "std430": layout.STD430, "scalar": layout.SCALAR}
+
+# Each setting of `layout`: where it may stand, and its least value, or -1 if it takes none.
+_SETTINGS: Final[dict[str, tuple[int, int]]] = {
+    **dict.fromkeys(_RULES, (_BLOCKS | DEFAULTS, -1)),
+    **dict.fromkeys(["row_major", "column_major"], (_BLOCKS | _MEMBERS | DEFAULTS, -1)),
+    **dict.fromkeys(FORMATS[1:], (IMAGE | POINTER, -1)),
+    **dict.fromkeys(["local_size_x", "local_size_y", "local_size_z"], (WORKGROUP, 1)),
+    **dict.fromkeys(["local_size_x_id", "local_size_y_id", "local_size_z_id"], (WORKGROUP, 0)),
+    "set": (_RESOURCES, 0),
+    "binding": (_RESOURCES, 0),
+    "push_constant": (PUSH_BLOCK, -1),
+    "constant_id": (GLOBAL, 0),
+    "offset": (_MEMBERS, 0),
+    "align": (_BLOCKS | _MEMBERS, 1),
+    "buffer_reference": (BUFFER_BLOCK, -1),
+    "buffer_reference_align": (BUFFER_BLOCK, 1),
+}
+
+
+class Qualifiers:
+    def __init__(self) -> None:
+        self.access = 0
+        self.storage = ""
+        self.format = 0
+        self.settings: dict[str, int] = {}
+        self.spans: dict[str, Span] = {}  # of each keyword and setting
+        self.raws: list[tuple[str, Raw]] = []
+
+    def check(self, c: Context, kind: int) -> None:
+        if self is CONST_ONLY and kind & (LOCAL | GLOBAL | PARAMETER):
+            return
+        for word, span in self.spans.items():
+            allowed = _SETTINGS[word][0] if word in self.settings else _KEYWORDS[word][0]
+            if not allowed & kind:
+                c.error(span, f"`{word}` does not apply to {_NOUNS[kind & ~POINTER]}")
+
+    def layout(self, inherited: int) -> int:
+        for name in self.settings:
+            if name in _RULES:
+                inherited = inherited & ~layout.RULE | _RULES[name]
+            elif name.endswith("_major"):
+                inherited = inherited & layout.RULE | (layout.ROW_MAJOR if name == "row_major" else 0)
+        return inherited
+
+    def raw(self, prefix: str) -> list[Raw]:
+        return [value for word, value in self.raws if word.startswith(prefix)]
+
+
+NONE: Final = Qualifiers()
+CONST_ONLY: Final = Qualifiers()
+CONST_ONLY.access = tree.CONST
+
+
+def parse_variable(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
+    """`parse`, for declarations that may be `const`. Most have just that, or nothing."""
+    return CONST_ONLY if len(written) == 1 and written[0].first.text == "const" else parse(c, written)
+
+
+def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
+    if not written:
+        return NONE
+    result = Qualifiers()
+    for qualifier in written:
+        word = qualifier.first.text
+        if word not in _KEYWORDS:
+            c.error(at(qualifier.first), f"`{word}` is not supported in compute shaders")
+            continue
+        _, access, extension = _KEYWORDS[word]
+        c.enabled.require(extension, at(qualifier.first), f"`{word}`")
+        if word == "layout":
+            for setting in qualifier.settings:
+                _setting(c, result, setting)
+            continue
+        if word in _STORAGE:
+            both = {result.storage, word} == {"in", "out"}
+            if result.storage and not both:
+                c.error(qualifier, f"`{word}` cannot follow `{result.storage}`")
+                continue
+            result.storage = "inout" if both else word
+        elif word in _PRECISIONS and not _PRECISIONS.isdisjoint(result.spans):
+            c.error(qualifier, "a declaration can have only one precision")
+        elif extension == raw.EXTENSION and qualifier.settings:
+            result.raws.append((word, raw.parse(c, qualifier, word, qualifier.settings)))
+        elif word in result.spans:
+            c.error(qualifier, f"`{word}` is given twice")
+        result.access |= access
+        result.spans[word] = qualifier
+    c.uses_precise = c.uses_precise or result.access & tree.PRECISE != 0
+    return result
+
+
+def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
+    if setting.name is None and not isinstance(setting.value, nodes.Name):
+        if not isinstance(setting.value, nodes.BadExpr):
+            c.error(setting, "a layout setting must be a name, or `name = value`")
+        return
+    name = setting.first.text.lower()
+    if name not in _SETTINGS:
+        if name in ("shared", "packed"):
+            c.error(setting, f"Vulkan has no `{name}` layout", "use `std140` or `std430`")
+        else:
+            c.error(at(setting.first), f"unknown layout setting `{name}`", near_name(name, list(_SETTINGS)))
+        return
+    least = _SETTINGS[name][1]
+    value = least
+    if (setting.name is None) != (least < 0):
+        c.error(setting, f"`{name}` takes no value" if least < 0 else f"`{name}` needs a value")
+    elif least >= 0:
+        value = whole_number(c, setting.value, f"`{name}`", least)
+        if name.endswith("align") and value & value - 1:
+            value = 1
+            c.error(setting.value, f"`{name}` must be a power of two")
+    if name == "scalar":
+        c.enabled.require("GL_EXT_scalar_block_layout", setting, "the `scalar` layout")
+    elif name == "buffer_reference":
+        c.enabled.require("GL_EXT_buffer_reference", setting, "`buffer_reference`")
+    elif name in FORMATS:
+        result.format = FORMATS.index(name)
+    result.settings.pop(name, 0)  # the last of several wins
+    result.settings[name] = value
+    result.spans[name] = setting
+
+
+def whole_number(c: Context, node: nodes.Expr, what: str, least: int) -> int:
+    """The value of a constant integer expression, or `least` after an error."""
+    value = expressions.value(c, node)
+    if not isinstance(value, Constant) or value.type.lanes != 1 or not value.type.is_integer():
+        if value.type is not ERROR:
+            c.error(node, f"{what} must be a constant integer that is not specialized")
+    elif not least <= value.integer <= 0xFFFFFFFF:
+        c.error(
+            node,
+            f"{what} must be {f'at least {least}' if value.integer < least else 'below 2³²'}, but is {value.integer}",
+        )
+    else:
+        return value.integer
+    return least

@@ -1,0 +1,106 @@
+"""GL_EXT_spirv_intrinsics: SPIR-V that the shader spells out itself."""
+
+from __future__ import annotations
+
+from glslcoop.checker import expressions, qualifiers, type_names
+from glslcoop.checker.context import Context, at
+from glslcoop.hints import Final
+from glslcoop.model.folding import bits_of
+from glslcoop.model.tree import Constant, Expr, Raw, Text, TypeOperand, Word
+from glslcoop.model.types import (
+    ERROR,
+    FLOAT_TYPES,
+    SIGNED_TYPES,
+    UNSIGNED_TYPES,
+    RawType,
+    Type,
+)
+from glslcoop.source import Span
+from glslcoop.spirv import op
+from glslcoop.syntax import nodes
+
+EXTENSION: Final = "GL_EXT_spirv_intrinsics"
+
+
+def string(node: nodes.Expr) -> str | None:
+    """The text of a string literal, with its escapes resolved."""
+    if not isinstance(node, nodes.Literal) or not node.first.text.startswith('"'):
+        return None
+    parts = node.first.text[1:-1].split("\\\\")
+    for escape, meaning in (("\\n", "\n"), ("\\t", "\t"), ("\\r", "\r"), ('\\"', '"'), ("\\'", "'")):
+        parts = [part.replace(escape, meaning) for part in parts]
+    return "\\".join(parts)
+
+
+def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -> Raw:
+    raw = Raw()
+    named_id = keyword in ("spirv_instruction", "spirv_type")
+    for setting in settings:
+        name = "" if setting.name is None else setting.name.text
+        items = setting.value.items if isinstance(setting.value, nodes.InitList) else [setting.value]
+        if name == "extensions":
+            raw.extensions += [_required_string(c, item) for item in items]
+        elif name == "capabilities":
+            raw.capabilities += [qualifiers.whole_number(c, item, "a capability", 0) for item in items]
+        elif name == "set" and keyword == "spirv_instruction":
+            raw.instruction_set = _required_string(c, setting.value)
+        elif name == ("id" if named_id else "") and raw.number < 0:
+            raw.number = qualifiers.whole_number(c, setting.value, f"the number in `{keyword}`", 0)
+        elif name in ("", "spirv_id") and keyword not in ("spirv_instruction", "spirv_storage_class"):
+            raw.operands += _operand(c, setting.value, name == "spirv_id" or keyword.endswith("_id"))
+        else:
+            c.error(setting, f"`{keyword}` does not take this argument")
+    if raw.number < 0 or (named_id and not raw.instruction_set and raw.number > 0xFFFF):
+        c.error(at(span.first), f"`{keyword}` needs {'`id = ` and an opcode' if named_id else 'a number'}")
+    return raw
+
+
+def _required_string(c: Context, node: nodes.Expr) -> str:
+    text = string(node)
+    if text is None:
+        c.error(node, "a string is needed here")
+    return text or ""
+
+
+def _operand(c: Context, node: nodes.Expr, by_id: bool) -> list[Expr]:
+    text = string(node)
+    if text is not None:
+        return [Text(text)]
+    type = type_names.named_type(c, node)
+    if type is not None:
+        return [TypeOperand(type)]
+    value = c.static_value(expressions.value(c, node), node, "this operand")
+    if value is None:
+        return []
+    return [value] if by_id else literal_words(c, value, node)
+
+
+def literal_words(c: Context, value: Expr, span: Span) -> list[Expr]:
+    if isinstance(value, Constant) and value.type.lanes == 1:
+        return [Word(bits_of(value) >> shift & 0xFFFFFFFF) for shift in range(0, value.type.bits, 32)]
+    if value.type is not ERROR:
+        c.error(span, "a literal operand must be a constant scalar that is not specialized")
+    return []
+
+
+def raw_type(c: Context, node: nodes.SpirvType) -> Type:
+    c.enabled.require(EXTENSION, at(node.first), "`spirv_type`")
+    errors = c.reporter.errors
+    raw = parse(c, node, "spirv_type", node.settings)
+    if c.reporter.errors > errors:
+        return ERROR
+    words = [operand.word for operand in raw.operands if isinstance(operand, Word)]
+    if raw.number == op.TypeFloat and len(raw.operands) == len(words) == 1 and words[0] in FLOAT_TYPES:
+        return FLOAT_TYPES[words[0]]
+    if raw.number == op.TypeInt and len(raw.operands) == len(words) == 2 and words[0] in SIGNED_TYPES:
+        return (SIGNED_TYPES if words[1] else UNSIGNED_TYPES)[words[0]]
+    key: tuple[object, ...] = (raw.number, *[_identity(operand) for operand in raw.operands])
+    return c.build.types.setdefault(key, RawType(raw))
+
+
+def _identity(operand: Expr) -> object:
+    if isinstance(operand, Word):
+        return operand.word
+    if isinstance(operand, Constant):
+        return operand.type, operand.integer
+    return operand.operand if isinstance(operand, TypeOperand) else operand

@@ -1,0 +1,237 @@
+"""Statements. Blocks are flattened, and branches that a constant condition rules out are checked and then dropped."""
+
+from __future__ import annotations
+
+from glslcoop.checker import attributes, expressions, variables
+from glslcoop.checker.context import BAD, Context, at
+from glslcoop.limits import MAX_CONTROL_DEPTH, MAX_MEMBERS
+from glslcoop.model.tree import (
+    Branch,
+    Break,
+    Case,
+    Constant,
+    Continue,
+    Declare,
+    Evaluate,
+    Expr,
+    If,
+    Loop,
+    Return,
+    Static,
+    Stmt,
+    Switch,
+)
+from glslcoop.model.types import BOOL, ERROR, VOID, with_width
+from glslcoop.source import Span
+from glslcoop.syntax import nodes
+
+
+def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
+    c.reporter.current = node
+    hints: list[nodes.Qualifier] = []
+    while isinstance(node, nodes.Attributed):
+        hints += node.attributes
+        node = node.statement
+    if isinstance(node, nodes.Variables):
+        variables.local_variables(c, node, out)
+    elif isinstance(node, nodes.ExprStmt):
+        value = expressions.value(c, node.expression)
+        if not isinstance(value, Static):
+            out.append(Evaluate(node, value))
+    elif isinstance(node, nodes.If):
+        return _if(c, node, hints, out)
+    elif isinstance(node, nodes.Loop):
+        return _loop(c, node, hints, out)
+    elif isinstance(node, nodes.Switch):
+        return _switch(c, node, hints, out)
+    elif isinstance(node, nodes.Block):
+        scoped(c, node, out)
+    elif isinstance(node, nodes.Jump):
+        _jump(c, node, out)
+    elif isinstance(node, nodes.Precision):
+        variables.precision(c, node)
+    elif isinstance(node, nodes.BadStmt):
+        c.returns += 1
+        for name in node.names:
+            c.poison(name)
+    elif isinstance(node, nodes.Case):
+        c.error(node, "a label must stand directly in a `switch`")
+    elif isinstance(node, (nodes.Function, nodes.InterfaceBlock)):
+        c.error(
+            at(node.name),
+            f"a {'function' if isinstance(node, nodes.Function) else 'block'} cannot be declared in a function",
+        )
+        c.poison(node.name)
+    if hints:
+        attributes.control(c, hints, "statement")
+    return None
+
+
+def contents(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
+    """A statement or a block's statements, in the scope that is open."""
+    if isinstance(node, nodes.Block):
+        for item in node.statements:
+            statement(c, item, out)
+    else:
+        statement(c, node, out)
+
+
+def scoped(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
+    mark = c.enter()
+    contents(c, node, out)
+    c.leave(mark)
+
+
+def _deepen(c: Context, span: Span) -> None:
+    c.control_depth += 1
+    if c.control_depth > MAX_CONTROL_DEPTH:
+        message = f"branches and loops are nested more than {MAX_CONTROL_DEPTH} deep, counting each `else if`"
+        raise c.reporter.fatal(at(span.first), message)
+
+
+def _if(c: Context, first: nodes.If, hints: list[nodes.Qualifier], out: list[Stmt]) -> None:
+    depth = c.control_depth
+    control = attributes.control(c, hints, "selection")[0] if hints else 0
+    branches: list[Branch] = []
+    taken: list[Stmt] | None = None  # the body of the first branch that is always taken
+    node: nodes.Stmt | None = first
+    while isinstance(node, nodes.If):
+        _deepen(c, node)
+        condition = expressions.condition(c, node.condition)
+        body: list[Stmt] = []
+        scoped(c, node.then, body)
+        if taken is None:
+            if not isinstance(condition, Constant):
+                branches.append(Branch(node.condition, condition, body, control))
+            elif condition.integer:
+                taken = body
+        node, control = node.otherwise, 0
+    otherwise: list[Stmt] = []
+    if node is not None:
+        scoped(c, node, otherwise)
+    c.control_depth = depth
+    if branches:
+        out.append(If(first, branches, otherwise if taken is None else taken))
+    else:
+        out += otherwise if taken is None else taken
+
+
+def _loop(c: Context, node: nodes.Loop, hints: list[nodes.Qualifier], out: list[Stmt]) -> None:
+    loop = Loop(node.condition or at(node.first), node.first.text != "do", attributes.control(c, hints, "loop"))
+    mark = c.enter()
+    _deepen(c, node)
+    if node.start is not None:
+        statement(c, node.start, out)
+    c.loops += 1
+    if not loop.tests_first:
+        scoped(c, node.body, loop.body)
+    if isinstance(node.condition, nodes.Variables):
+        loop.condition = _declared_condition(c, node.condition, loop.prelude)
+    elif node.condition is not None:
+        loop.condition = expressions.condition(c, node.condition)
+    if isinstance(loop.condition, Constant) and loop.condition.integer:
+        loop.condition = None
+    if node.step is not None:
+        loop.step = expressions.value(c, node.step)
+    if loop.tests_first:
+        contents(c, node.body, loop.body)
+    c.loops -= 1
+    c.control_depth -= 1
+    c.leave(mark)
+    out.append(loop)
+
+
+def _declared_condition(c: Context, node: nodes.Variables, out: list[Stmt]) -> Expr:
+    variables.local_variables(c, node, out)
+    symbol = c.names.get(node.declarators[0].first.text) if node.declarators else None
+    if symbol is None or symbol.value is None or symbol.value.type is ERROR:
+        return BAD
+    if symbol.value.type is not BOOL:
+        return c.error(node, f"a condition must be a `bool`, but this is `{symbol.value.type.name}`")
+    return expressions.loaded(c, symbol.value, node)
+
+
+def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: list[Stmt]) -> None:
+    selector = expressions.value(c, node.selector)
+    if selector.type.lanes == 1 and selector.type.is_integer() and selector.type.bits <= 32:
+        selector = c.build.convert(selector, with_width(selector.type, 32))
+    elif selector.type is not ERROR:
+        c.error(node.selector, f"a `switch` needs an `int` or a `uint`, but this is `{selector.type.name}`")
+    cases: list[Case] = []
+    labels: dict[int, Span] = {}  # by value; -1 is `default`
+    mark = c.enter()
+    _deepen(c, node)
+    c.switches += 1
+    follows_label = False
+    for item in node.body.statements:
+        if isinstance(item, nodes.Case):
+            if not follows_label:
+                cases.append(Case())
+            _label(c, item, cases[-1], labels)
+        else:
+            if not cases:
+                cases.append(Case())
+                c.error(item, "a `switch` must begin with a `case` or `default` label")
+            start = len(cases[-1].body)
+            statement(c, item, cases[-1].body)
+            for declaration in cases[-1].body[start:] if isinstance(item, nodes.Variables) else []:
+                if isinstance(declaration, Declare):  # later cases see the variable without passing its declaration
+                    declaration.variable.in_memory = True
+        follows_label = isinstance(item, nodes.Case)
+    if len(labels) > MAX_MEMBERS:
+        c.error(at(node.first), f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
+    c.switches -= 1
+    c.control_depth -= 1
+    c.leave(mark)
+    out.append(Switch(node.selector, selector, cases, attributes.control(c, hints, "selection")[0]))
+
+
+def _label(c: Context, node: nodes.Case, case: Case, labels: dict[int, Span]) -> None:
+    key = -1
+    if node.value is None:
+        case.default = True
+    else:
+        value = expressions.value(c, node.value)
+        if (
+            not isinstance(value, Constant)
+            or value.type.lanes != 1
+            or not value.type.is_integer()
+            or value.type.bits > 32
+        ):
+            if value.type is not ERROR:
+                c.error(node.value, "a `case` needs a constant `int` or `uint` that is not specialized")
+            return
+        key = value.integer & 0xFFFFFFFF
+        case.values.append(key)
+    if key in labels:
+        c.reporter.error(node, "this `switch` already has this label").note(labels[key], "the first one is here")
+    labels[key] = node
+
+
+def _jump(c: Context, node: nodes.Jump, out: list[Stmt]) -> None:
+    keyword = node.first.text
+    if keyword == "return":
+        c.returns += 1
+        out.append(Return(node, _returned(c, node)))
+    elif keyword == "discard":
+        c.error(at(node.first), "`discard` is not available in a compute shader")
+    elif keyword == "break":
+        if c.loops + c.switches == 0:
+            c.error(at(node.first), "`break` must be in a loop or a `switch`")
+        out.append(Break(node))
+    else:
+        if c.loops == 0:
+            c.error(at(node.first), "`continue` must be in a loop")
+        out.append(Continue(node))
+
+
+def _returned(c: Context, node: nodes.Jump) -> Expr | None:
+    function = c.function
+    if node.value is None:
+        if function.result is not VOID and function.result is not ERROR:
+            c.error(node, f"`{function.name}` must return a `{function.result.name}`")
+        return None
+    value = expressions.value(c, node.value)
+    if function.result is VOID and value.type is not ERROR:
+        return c.error(node.value, f"`{function.name}` is `void`, so it cannot return a value")
+    return expressions.coerce(c, value, function.result, node.value)

@@ -1,0 +1,185 @@
+"""Types as they are written: names, arrays, families and structs."""
+
+from __future__ import annotations
+
+from glslcoop.checker import expressions, qualifiers, raw
+from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.names import builtin_type, report_unknown
+from glslcoop.intrinsics.families import instantiate
+from glslcoop.intrinsics.registry import FAMILIES
+from glslcoop.limits import MAX_MEMBERS, MAX_TYPE_DEPTH
+from glslcoop.model.tree import Constant, Spec, Static
+from glslcoop.model.types import (
+    E2M1,
+    ERROR,
+    HAS_OPAQUE,
+    HAS_UNSIZED_ARRAY,
+    SIGNED,
+    VOID,
+    Family,
+    Member,
+    Struct,
+    Type,
+)
+from glslcoop.source import Span
+from glslcoop.syntax import nodes
+
+
+def named_type(c: Context, node: nodes.Expr) -> Type | None:
+    """The type that `node` names. None, with nothing reported, if it names something else or nothing."""
+    if isinstance(node, nodes.Name):
+        name = node.first.text
+        symbol = c.names.get(name)
+        if symbol is not None:
+            return ERROR if symbol.value is BAD else symbol.type
+        type = builtin_type(c, name, node)
+        return _generic(c, node, []) if type is None and name in FAMILIES else type
+    if isinstance(node, nodes.Generic):
+        return _generic(c, node, node.arguments)
+    if isinstance(node, nodes.Index):
+        sizes: list[nodes.Expr | None] = []
+        base: nodes.Expr = node
+        while isinstance(base, nodes.Index):
+            sizes.insert(0, base.index)
+            base = base.base
+        element = named_type(c, base)
+        return None if element is None else array_of(c, element, sizes, node)
+    if isinstance(node, nodes.StructType):
+        return _struct(c, node)
+    if isinstance(node, nodes.SpirvType):
+        return raw.raw_type(c, node)
+    return ERROR if isinstance(node, nodes.BadExpr) else None
+
+
+def resolve(c: Context, node: nodes.Expr) -> Type:
+    type = named_type(c, node)
+    if type is not None:
+        return type
+    while isinstance(node, nodes.Index):
+        node = node.base
+    if isinstance(node, nodes.Name) and node.first.text not in c.names:
+        report_unknown(c, node, "type")
+    else:
+        c.explain(c.reporter.error(node, "a type is needed here"), node)
+    return ERROR
+
+
+def array_of(c: Context, type: Type, sizes: list[nodes.Expr | None], span: Span) -> Type:
+    """`sizes` go from the outermost dimension in."""
+    for position in range(len(sizes) - 1, -1, -1):
+        node = sizes[position]
+        size = None if node is None else _size(c, node)
+        if type is VOID or type.depth >= MAX_TYPE_DEPTH:
+            c.error(span, "there are no arrays of `void`" if type is VOID else _TOO_DEEP)
+            return ERROR
+        if type is ERROR or (node is not None and size is None):
+            return ERROR
+        type = c.build.array(type, size)
+    return type
+
+
+_TOO_DEEP = f"arrays and structs are nested more than {MAX_TYPE_DEPTH} deep"
+
+
+def _size(c: Context, node: nodes.Expr) -> Static | None:
+    size = c.static_value(expressions.value(c, node), node, "an array's size")
+    if size is None:
+        return None
+    if size.type.lanes != 1 or not size.type.is_integer():
+        c.error(node, f"an array's size must be an integer, but is `{size.type.name}`")
+    elif size.integer < 1 and not (isinstance(size, Spec) and size.operands):
+        default = "" if isinstance(size, Constant) else " by default"
+        c.error(node, f"an array's size must be at least 1, but is {size.integer}{default}")
+    elif size.integer >> 31 > 0 and isinstance(size, Constant):
+        c.error(node, f"an array's size must fit in an `int`, but is {size.integer}")
+    else:
+        return c.build.size(size)
+    return None
+
+
+def _generic(c: Context, node: nodes.Expr, arguments: list[nodes.Expr]) -> Type:
+    family, extension = FAMILIES[node.first.text]
+    c.enabled.require(extension.name, at(node.first), f"`{family.name}`")
+    component = VOID
+    if family.shape and arguments:
+        component = _component(c, family, arguments[0])
+        arguments = arguments[1:]
+    elif family.shape:
+        c.error(node, f"`{family.name}` needs its arguments, in angle brackets")
+        return ERROR
+    given: list[tuple[Static, Span]] = []
+    for argument in arguments:
+        value = c.static_value(expressions.value(c, argument), argument, f"an argument of `{family.name}`")
+        if value is not None:
+            given.append((value, argument))
+    if component is ERROR or len(given) < len(arguments):
+        return ERROR
+    return instantiate(c.build, c.reporter, node, family, component, given)
+
+
+def _component(c: Context, family: Family, node: nodes.Expr) -> Type:
+    if family.by_width:
+        width = expressions.value(c, node)
+        if isinstance(width, Constant) and width.type.lanes == 1 and width.integer in family.by_width:
+            return family.by_width[width.integer]
+        if width.type is not ERROR:
+            c.error(node, f"the bit width of a `{family.name}` must be one of {', '.join(map(str, family.by_width))}")
+        return ERROR
+    type = resolve(c, node)
+    if type is not ERROR and (type.lanes != 1 or type.kind < SIGNED or type is E2M1):
+        c.error(node, f"the components of a `{family.name}` must be scalar numbers, which rules out `{type.name}`")
+        return ERROR
+    return type
+
+
+def _struct(c: Context, node: nodes.StructType) -> Type:
+    members: list[Member] = []
+    for declaration in node.members:
+        qualifiers.parse(c, declaration.qualifiers).check(c, qualifiers.FIELD)
+        for member in declared_members(c, declaration):
+            if member.type.contents & (HAS_UNSIZED_ARRAY | HAS_OPAQUE):
+                unsized = member.type.contents & HAS_UNSIZED_ARRAY
+                c.error(
+                    member.span,
+                    f"a struct cannot hold {'an array without a size' if unsized else 'an image or sampler'}",
+                )
+                member.type = ERROR
+            members.append(member)
+    type = checked_struct(c, node, "struct" if node.name is None else node.name.text, members, False)
+    if node.name is not None:
+        c.declare(node.name).type = type
+    return type
+
+
+def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
+    if declaration.type is None or not declaration.declarators:
+        c.error(declaration, "a member needs a type and a name")
+        return []
+    if isinstance(declaration.type, nodes.StructType):
+        c.error(at(declaration.type.first), "a struct cannot be defined inside a struct or block", "define it before")
+    base = resolve(c, declaration.type)
+    if base is VOID:
+        base = c.error(declaration.type, "a member cannot be `void`").type
+    members = []
+    for declarator in declaration.declarators:
+        if declarator.initializer is not None:
+            c.error(declarator.initializer, "a member cannot have an initializer")
+        members.append(
+            Member(declarator.first.text, array_of(c, base, declarator.sizes, declarator), at(declarator.first))
+        )
+    return members
+
+
+def checked_struct(c: Context, span: Span, name: str, members: list[Member], block: bool) -> Struct:
+    struct = Struct(name, members, block)
+    if not 0 < len(members) <= MAX_MEMBERS:
+        c.error(at(span.first), f"a struct or block must have from 1 to {MAX_MEMBERS} members")
+    if struct.depth > MAX_TYPE_DEPTH:
+        raise c.reporter.fatal(at(span.first), _TOO_DEEP)
+    if len(struct.indices) < len(members):
+        seen: set[str] = set()
+        for member in members:
+            if member.name in seen:
+                c.error(member.span, f"`{name}` already has a member `{member.name}`")
+            seen.add(member.name)
+    return struct

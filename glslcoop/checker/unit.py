@@ -1,0 +1,86 @@
+"""A whole translation unit: its declarations and directives, in order."""
+
+from __future__ import annotations
+
+from glslcoop.checker import blocks, functions, variables
+from glslcoop.checker.context import Context, at
+from glslcoop.checker.linking import link
+from glslcoop.checker.names import near_name, update_storage_only
+from glslcoop.diagnostics import Reporter
+from glslcoop.intrinsics.registry import EXTENSIONS
+from glslcoop.model.tree import Program
+from glslcoop.options import Options
+from glslcoop.source import Span
+from glslcoop.syntax import nodes
+
+
+def check_unit(unit: nodes.Unit, options: Options, reporter: Reporter) -> Program:
+    c = Context(unit, options, reporter)
+    _check_stage(c, unit)
+    for item in unit.items:
+        reporter.current = item
+        if isinstance(item, nodes.Function):
+            functions.function(c, item)
+        elif isinstance(item, nodes.Variables):
+            variables.global_variables(c, item)
+        elif isinstance(item, nodes.InterfaceBlock):
+            blocks.interface_block(c, item)
+        elif isinstance(item, nodes.Directive):
+            _directive(c, item)
+        elif isinstance(item, nodes.Precision):
+            variables.precision(c, item)
+        elif isinstance(item, nodes.BadStmt):
+            for name in item.names:
+                c.poison(name)
+        elif not isinstance(item, nodes.Block) or item.statements:
+            c.error(item, "only declarations can stand outside functions")
+    link(c, unit.start)
+    return c.program
+
+
+def _check_stage(c: Context, unit: nodes.Unit) -> None:
+    stage, span = c.options.stage, unit.start
+    for item in unit.items:
+        if isinstance(item, nodes.Directive) and item.words and item.words[0].text == "shader_stage":
+            words = [word.text for word in item.words]
+            if len(words) != 4 or words[1] != "(" or words[3] != ")":
+                raise c.reporter.fatal(item, "write `#pragma shader_stage(compute)`")
+            stage, span = words[2], item
+    if not stage:
+        message = "the shader stage is not known: name the file `.comp`, or use `-fshader-stage=compute`"
+        raise c.reporter.fatal(span, message + " or `#pragma shader_stage(compute)`")
+    if stage != "compute":
+        raise c.reporter.fatal(span, f"the {stage} stage is not supported: glslcoop compiles compute shaders only")
+
+
+def _directive(c: Context, node: nodes.Directive) -> None:
+    words = [word.text for word in node.words]
+    if node.first.text == "extension":
+        _extension(c, words[0], words[-1], at(node.words[0]))
+    elif words == ["use_vulkan_memory_model"]:
+        c.enabled.require_spirv(0x10300, node, "the Vulkan memory model")
+        c.program.vulkan_memory_model = True
+    elif words == ["use_storage_buffer"]:
+        c.program.storage_buffer_class = True
+
+
+def _extension(c: Context, name: str, behaviour: str, span: Span) -> None:
+    if name == "all":
+        if behaviour in ("require", "enable"):
+            c.error(span, "`all` can only be `warn` or `disable`")
+        for known in EXTENSIONS if behaviour in ("warn", "disable") else ():
+            c.enabled.set(known, behaviour)
+    elif name in EXTENSIONS:
+        c.enabled.set(name, behaviour)
+    else:
+        message = f"extension not supported: {name}"  # build systems match these very words
+        report = (
+            c.reporter.error(span, message)
+            if behaviour == "require"
+            else c.reporter.warning(span, "extension", message)
+        )
+        report.help(near_name(name, list(EXTENSIONS)))
+    if behaviour in ("warn", "disable"):
+        c.builtin_types.clear()
+        c.literals.clear()
+    update_storage_only(c)

@@ -1,0 +1,284 @@
+"""Declarations of variables and constants, and those that only set defaults."""
+
+from __future__ import annotations
+
+from glslcoop.checker import blocks, constructors, qualifiers, type_names
+from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.names import require_arithmetic
+from glslcoop.checker.qualifiers import Qualifiers
+from glslcoop.intrinsics.core import VECTOR_CONSTANTS
+from glslcoop.model.folding import number
+from glslcoop.model.tree import (
+    CONST,
+    HANDLE,
+    INPUT,
+    LOCAL,
+    PRECISE,
+    PRIVATE,
+    SHARED,
+    WORKGROUP_COHERENT,
+    Constant,
+    Declare,
+    Expr,
+    Interface,
+    Null,
+    Spec,
+    Static,
+    Stmt,
+    Variable,
+)
+from glslcoop.model.types import (
+    BOOLEAN,
+    ERROR,
+    FLOAT,
+    HAS_FLOAT4,
+    HAS_GENERIC,
+    HAS_OPAQUE,
+    HAS_UNSIZED_ARRAY,
+    INT,
+    UINT,
+    VOID,
+    Opaque,
+    Reference,
+    Struct,
+    Type,
+    innermost,
+)
+from glslcoop.source import Span
+from glslcoop.spirv import op
+from glslcoop.syntax import nodes
+
+
+def pointer_kind(type: Type) -> int:
+    return qualifiers.POINTER if isinstance(innermost(type), Reference) else 0
+
+
+def check_precision(c: Context, given: Qualifiers, type: Type) -> None:
+    for word in ("highp", "mediump", "lowp"):
+        if word in given.spans and (innermost(type).kind == BOOLEAN or isinstance(innermost(type), Struct)):
+            c.error(given.spans[word], f"`{type.name}` has no precision")
+
+
+def precision(c: Context, node: nodes.Precision) -> None:
+    """All arithmetic is done at full precision, which every qualifier allows."""
+    type = type_names.resolve(c, node.type)
+    if type not in (INT, FLOAT, ERROR) and not isinstance(type, Opaque):
+        c.error(node.type, "a default precision is for `int`, `float`, or an image or sampler type")
+
+
+def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
+    """`precise x;`"""
+    symbol = c.names.get(node.type.first.text) if isinstance(node.type, nodes.Name) else None
+    if symbol is None or symbol.value is None or node.declarators or not given.access & PRECISE:
+        return False
+    if isinstance(symbol.value, Variable):
+        symbol.value.access |= PRECISE
+    return True
+
+
+def _declared_type(c: Context, base: Type, declarator: nodes.Declarator) -> Type:
+    if base is VOID:
+        return c.error(at(declarator.first), "a variable cannot be `void`").type
+    return type_names.array_of(c, base, declarator.sizes, declarator) if declarator.sizes else base
+
+
+def _initial_value(c: Context, type: Type, declarator: nodes.Declarator, given: Qualifiers) -> Expr | None:
+    if declarator.initializer is not None:
+        return constructors.initializer(c, type, declarator.initializer)
+    if given.access & CONST:
+        return c.error(at(declarator.first), f"the constant `{declarator.first.text}` needs a value")
+    return None
+
+
+def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, given: Qualifiers) -> Variable | None:
+    """Declares a name. It stands for a variable, which is returned, unless its value is known or wrong."""
+    value = _initial_value(c, type, declarator, given)
+    if type.contents & HAS_UNSIZED_ARRAY:
+        type = _sized(c, type, declarator) if value is None else value.type
+    if type.contents & HAS_OPAQUE and storage != HANDLE:
+        type = c.error(declarator, f"a `{innermost(type).name}` must be a uniform or a parameter").type
+    if type.contents & c.build.storage_only and not type.contents & HAS_GENERIC:
+        require_arithmetic(c, type, at(declarator.first), "a variable of type")
+    symbol = c.declare(declarator.first)
+    if type is ERROR or (given.access & CONST and (value is BAD or isinstance(value, Static))):
+        symbol.value = BAD if type is ERROR else value
+        if isinstance(value, Spec) and not value.name:
+            value.name = declarator.first.text
+        return None
+    variable = Variable(declarator.first.text, type, storage, given.access, declarator)
+    variable.initializer = value
+    variable.in_memory = value is None or storage != LOCAL
+    symbol.value = variable
+    return variable
+
+
+def _sized(c: Context, type: Type, declarator: nodes.Declarator) -> Type:
+    """An array with neither a size nor a value. It gets its own type, whose length grows with the indices used."""
+    if type.element.contents & HAS_UNSIZED_ARRAY or c.program.es:
+        return c.error(declarator, f"`{declarator.first.text}` needs a size or an initializer").type
+    own = c.build.array(type.element, None)
+    own.count = 1
+    return own
+
+
+def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
+    given = qualifiers.parse_variable(c, node.qualifiers)
+    if node.type is None:
+        c.error(node, "qualifiers alone can be declared only outside functions")
+        return
+    if given.spans and _requalifies(c, node, given):
+        return
+    base = type_names.resolve(c, node.type)
+    if given.spans:
+        given.check(c, qualifiers.LOCAL | pointer_kind(base))
+        check_precision(c, given, base)
+    for declarator in node.declarators:
+        variable = _define(c, declarator, _declared_type(c, base, declarator), LOCAL, given)
+        if variable is not None and variable.initializer is not None:
+            out.append(Declare(declarator, variable))
+
+
+def global_variables(c: Context, node: nodes.Variables) -> None:
+    given = qualifiers.parse_variable(c, node.qualifiers)
+    if node.type is None:
+        return _workgroup_size(c, given, node) if given.storage == "in" else _defaults(c, given, node)
+    if "buffer_reference" in given.settings and isinstance(node.type, nodes.Name) and not node.declarators:
+        given.check(c, qualifiers.BUFFER_BLOCK)
+        blocks.reference_type(c, node.type.first, False)
+        return None
+    if _requalifies(c, node, given):
+        return None
+    base = type_names.resolve(c, node.type)
+    storage, kind = _storage(c, given, base, node)
+    if kind == 0:
+        base = ERROR
+    else:
+        given.check(c, kind | pointer_kind(base))
+        check_precision(c, given, base)
+    for declarator in node.declarators:
+        type = _declared_type(c, base, declarator)
+        if "constant_id" in given.settings and kind == qualifiers.GLOBAL:
+            _spec_constant(c, declarator, type, given)
+            continue
+        variable = _define(c, declarator, type, storage, given)
+        if variable is not None:
+            _global(c, variable, given, declarator)
+    return None
+
+
+def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -> tuple[int, int]:
+    """The storage class and the kind of declaration, which is 0 after an error."""
+    word = given.storage
+    inner = innermost(type)
+    if word == "":
+        return PRIVATE, qualifiers.GLOBAL
+    if word == "shared":
+        return SHARED, qualifiers.SHARED
+    if word == "uniform" and isinstance(inner, Opaque):
+        return HANDLE, qualifiers.IMAGE if inner.role == "image" else qualifiers.TEXTURE
+    if word == "in" and given.raws:
+        return INPUT, qualifiers.RAW_INPUT
+    if type is not ERROR and word in ("uniform", "buffer"):
+        c.error(
+            given.spans[word],
+            f"in Vulkan, a `{type.name}` that is `{word}` must be in a block",
+            f"write `{word} Name {{ ... }};`",
+        )
+    elif type is not ERROR:
+        c.error(at(node.first), "a compute shader has no inputs or outputs", "use a buffer block")
+    return PRIVATE, 0
+
+
+def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes.Declarator) -> None:
+    value, name = variable.initializer, at(declarator.first)
+    variable.interface = interface = Interface()
+    interface.decorations = given.raw("spirv_decorate")
+    interface.raw_storage = next(iter(given.raw("spirv_storage_class")), None)
+    blocks.count_global(c, name)
+    if variable.storage == SHARED:
+        variable.access |= WORKGROUP_COHERENT
+        c.plain_shared = c.plain_shared or name
+        if variable.type.contents & (HAS_GENERIC | HAS_FLOAT4):
+            c.error(
+                name, f"`{variable.type.name}` cannot be kept in shared memory", blocks.storage_advice(variable.type)
+            )
+    elif variable.storage == HANDLE:
+        _opaque(c, variable, given, name)
+    if value is None or value is BAD or declarator.initializer is None:
+        return
+    if variable.storage != PRIVATE:
+        if variable.storage != SHARED or not isinstance(value, Null):
+            c.error(declarator.initializer, f"a variable that is `{given.storage}` cannot have this initializer")
+    elif not isinstance(value, (Static, Null)):
+        if variable.access & CONST or c.program.es:
+            c.static_value(value, declarator.initializer, f"the value of the global `{variable.name}`")
+            c.names[variable.name].value = BAD
+        c.prologue.append(Declare(declarator, variable))
+
+
+def _opaque(c: Context, variable: Variable, given: Qualifiers, name: Span) -> None:
+    type = innermost(variable.type)
+    assert isinstance(type, Opaque) and variable.interface is not None
+    blocks.bind(c, variable, given, name)
+    if given.format and type.role == "image":
+        variable.interface.format = given.format
+        word = qualifiers.FORMATS[given.format]
+        if type.texel is not (UINT if word.endswith("ui") else INT if word.endswith("i") else FLOAT):
+            c.error(given.spans[word], f"the format `{word}` does not suit a `{type.name}`")
+    elif type.role == "image" and "writeonly" not in given.spans:
+        c.enabled.require("GL_EXT_shader_image_load_formatted", name, "an image with no format that is not `writeonly`")
+
+
+def _spec_constant(c: Context, declarator: nodes.Declarator, type: Type, given: Qualifiers) -> None:
+    name, spec_id = at(declarator.first), given.settings["constant_id"]
+    value = _initial_value(c, type, declarator, given)
+    symbol = c.declare(declarator.first)
+    symbol.value = BAD
+    if type is ERROR or value is BAD:
+        return
+    if type.lanes != 1:
+        c.error(name, f"a specialization constant must be a scalar, but this is `{type.name}`")
+        return
+    if not given.access & CONST:
+        c.error(name, "a specialization constant must be `const`")
+    elif not isinstance(value, Constant):
+        c.error(declarator.initializer or name, "a specialization constant's default must be a plain constant")
+    elif spec_id in c.spec_ids:
+        c.reporter.error(name, f"`constant_id` {spec_id} is already taken").note(
+            c.spec_ids[spec_id], "it is taken here"
+        )
+    require_arithmetic(c, type, name, "a specialization constant of type")
+    c.spec_ids[spec_id] = name
+    symbol.value = constant = Spec(value if isinstance(value, Constant) else number(type, 1), op.SpecConstant, [])
+    constant.spec_id = spec_id
+    constant.name = declarator.first.text
+    c.program.spec_constants.append(constant)
+
+
+def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
+    given.check(c, qualifiers.WORKGROUP)
+    if not c.workgroup_settings:
+        c.program.workgroup_span = node
+    for name, value in given.settings.items():
+        if not name.startswith("local_size_"):
+            continue
+        most = (
+            0xFFFFFFFF if name.endswith("id") else VECTOR_CONSTANTS["gl_MaxComputeWorkGroupSize"]["xyz".index(name[-1])]
+        )
+        before = c.workgroup_settings.get(name)
+        if value > most:
+            c.error(given.spans[name], f"`{name}` may be at most {most}, but is {value}")
+        elif before is not None and before != value:
+            c.error(given.spans[name], f"`{name}` is already {before}")
+        elif before is None and c.program.workgroup_size:
+            c.error(given.spans[name], "the workgroup size cannot change after `gl_WorkGroupSize` is used")
+        c.workgroup_settings[name] = value
+
+
+def _defaults(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
+    given.check(c, qualifiers.DEFAULTS)
+    c.program.execution_modes += given.raw("spirv_execution_mode")
+    if given.storage in c.default_layouts:
+        c.default_layouts[given.storage] = given.layout(c.default_layouts[given.storage])
+    elif not given.storage and not given.raws:
+        c.error(node, "qualifiers alone must be for `in`, `uniform`, `buffer` or `shared`")

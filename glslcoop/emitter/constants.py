@@ -1,0 +1,106 @@
+"""Constants, specialization constants, and the constant operands of GL_EXT_spirv_intrinsics."""
+
+from __future__ import annotations
+
+from glslcoop.emitter import types
+from glslcoop.emitter.module import Module, string_words, write
+from glslcoop.model.folding import bits_of
+from glslcoop.model.tree import Expr, Raw, Spec, Static, Text, TypeOperand, Word
+from glslcoop.model.types import BOOL, SIGNED, Generic
+from glslcoop.spirv import op
+
+
+def constant_id(m: Module, value: Static) -> int:
+    if value.id == 0:
+        if isinstance(value, Spec):
+            _declare_specs(m, value)
+        elif value.items:
+            value.id = _composite(m, value, op.ConstantComposite, op.ConstantCompositeReplicateEXT)
+        elif value.type is BOOL:
+            value.id = m.intern(op.ConstantTrue if value.integer else op.ConstantFalse, types.type_id(m, BOOL), [])
+        else:
+            value.id = m.intern(op.Constant, types.type_id(m, value.type), _literal(value))
+    return value.id
+
+
+def uint_id(m: Module, value: int) -> int:
+    return constant_id(m, m.build.literal_size(value))
+
+
+def _literal(value: Static) -> list[int]:
+    bits = value.integer if value.type.kind == SIGNED else bits_of(value)  # a narrow signed literal is sign-extended
+    return [bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF] if value.type.bits == 64 else [bits & 0xFFFFFFFF]
+
+
+def _composite(m: Module, value: Static, opcode: int, replicate: int) -> int:
+    type = value.type
+    items = [constant_id(m, item) for item in value.items]
+    if isinstance(type, Generic) and type.family.shape == "vector" and len(items) == 1:
+        if isinstance(type.arguments[0], Spec):
+            m.require("ReplicatedCompositesEXT")
+            opcode = replicate
+        else:
+            items *= type.count
+    return m.intern(opcode, types.type_id(m, type), items)
+
+
+def _declare_specs(m: Module, last: Spec) -> None:
+    """Operands first, and without recursion: each constant may be defined by the one before, thousands deep."""
+    pending = [last]
+    while pending:
+        spec = pending[-1]
+        missing = [operand for operand in spec.operands if isinstance(operand, Spec) and operand.id == 0]
+        if missing:
+            pending += missing
+        elif pending.pop().id == 0:
+            spec.id = _declare_spec(m, spec)
+            if spec.name:
+                m.name(spec.id, spec.name)
+
+
+def _declare_spec(m: Module, spec: Spec) -> int:
+    if spec.opcode == op.SpecConstantComposite:
+        return _composite(m, spec, spec.opcode, op.SpecConstantCompositeReplicateEXT)
+    type = types.type_id(m, spec.type)
+    if spec.opcode != op.SpecConstant:
+        return m.intern(op.SpecConstantOp, type, [spec.opcode, *_operands(m, spec.operands)])
+    result = m.new_id()
+    if spec.type is BOOL:
+        write(m.globals, op.SpecConstantTrue if spec.integer else op.SpecConstantFalse, [type, result])
+    else:
+        write(m.globals, op.SpecConstant, [type, result, *_literal(spec)])
+    m.decorate(result, "SpecId", [spec.spec_id])
+    return result
+
+
+def _operands(m: Module, operands: list[Expr]) -> list[int]:
+    words: list[int] = []
+    for operand in operands:
+        if isinstance(operand, Static):
+            words.append(constant_id(m, operand))
+        elif isinstance(operand, TypeOperand):
+            words.append(types.type_id(m, operand.operand))
+        elif isinstance(operand, Text):
+            words += string_words(operand.text)
+        elif isinstance(operand, Word):
+            words.append(operand.word)
+    return words
+
+
+def raw_operands(m: Module, raw: Raw) -> list[int]:
+    m.require_raw(raw)
+    return _operands(m, raw.operands)
+
+
+def takes_ids(raw: Raw) -> bool:
+    return any(isinstance(operand, Static) for operand in raw.operands)
+
+
+def decorate_raw(m: Module, target: int, raw: Raw, member: int = -1) -> None:
+    words = [raw.number, *raw_operands(m, raw)]
+    textual = any(isinstance(operand, Text) for operand in raw.operands)
+    if member >= 0:
+        write(m.decorations, op.MemberDecorateString if textual else op.MemberDecorate, [target, member, *words])
+    else:
+        opcode = op.DecorateString if textual else op.DecorateId if takes_ids(raw) else op.Decorate
+        write(m.decorations, opcode, [target, *words])

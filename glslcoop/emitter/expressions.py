@@ -1,0 +1,181 @@
+"""Expressions."""
+
+from __future__ import annotations
+
+from glslcoop.emitter import constants, functions, memory, types
+from glslcoop.emitter.module import Module, Target, write
+from glslcoop.model import tree
+from glslcoop.model.layout import STD430
+from glslcoop.model.tree import (
+    Address,
+    Call,
+    Callback,
+    Conditional,
+    Expr,
+    ImageOperands,
+    Intrinsic,
+    Load,
+    MemoryOperands,
+    Null,
+    Operation,
+    Scope,
+    Sequence,
+    Shared,
+    Static,
+    Store,
+    Text,
+    TypeOperand,
+    Word,
+)
+from glslcoop.model.types import HAS_OPAQUE, VOID, TexelPointer
+from glslcoop.spirv import grammar, op
+
+
+def value(m: Module, expr: Expr) -> int:
+    """The word that stands for `expr` as an operand: mostly an id, and 0 for `void`."""
+    if isinstance(expr, Load):
+        return memory.load(m, expr.place, expr.span)
+    if isinstance(expr, Operation):
+        return _operation(m, expr)
+    if isinstance(expr, Static):
+        return expr.id or constants.constant_id(m, expr)
+    if isinstance(expr, Store):
+        address = memory.pointer(m, expr.place)
+        result = value(m, expr.value)
+        memory.store(m, expr.place, address, result)
+        return result
+    if isinstance(expr, Shared):
+        if expr.id == 0:
+            expr.id = value(m, expr.value) or -1
+        return expr.id
+    if isinstance(expr, Word):
+        return expr.word
+    if isinstance(expr, Sequence):
+        for step in expr.steps[:-1]:
+            if not isinstance(step, Static):
+                value(m, step)
+        return value(m, expr.steps[-1])
+    if isinstance(expr, Intrinsic):
+        return _intrinsic(m, expr)
+    if isinstance(expr, Conditional):
+        return _conditional(m, expr)
+    if isinstance(expr, Call):
+        arguments = [value(m, argument) for argument in expr.arguments]
+        return m.emit(
+            op.FunctionCall, types.type_id(m, expr.type), [functions.function_id(m, expr.function), *arguments]
+        )
+    return _other_operand(m, expr)
+
+
+def _other_operand(m: Module, expr: Expr) -> int:
+    if isinstance(expr, Address):
+        return memory.pointer(m, expr.place)
+    if isinstance(expr, Scope):
+        return memory.scope_id(m, expr.scope)
+    if isinstance(expr, Callback):
+        return functions.function_id(m, expr.function)
+    if isinstance(expr, TypeOperand):
+        return types.type_id(m, expr.operand)
+    if isinstance(expr, Text):
+        return m.string(expr.text)
+    if isinstance(expr, Null):
+        return m.intern(op.ConstantNull, types.type_id(m, expr.type), [])
+    assert expr.type is VOID, expr.type.name
+    return 0
+
+
+def _operation(m: Module, node: Operation) -> int:
+    opcode, operands = node.opcode, node.operands
+    first = value(m, operands[0])
+    if op.UConvert <= opcode <= op.FConvert and node.type.lanes != 0:  # all that narrow storage types allow
+        return m.emit1(opcode, types.type_id(m, node.type, STD430), first)
+    m.narrow_computed |= operands[0].type.contents | operands[-1].type.contents
+    if len(operands) > 2 or opcode > tree.EXTENDED:
+        words = [first]
+        for position in range(1, len(operands)):
+            words.append(value(m, operands[position]))
+        result = _emit(m, opcode, types.type_id(m, node.type), words)
+    elif len(operands) == 1:
+        result = m.emit1(opcode, types.type_id(m, node.type), first)
+    else:
+        second = value(m, operands[1])
+        result = m.emit2(opcode, types.type_id(m, node.type), first, second)
+        first = second if m.nonuniform and second in m.nonuniform else first
+    if node.precise:
+        m.decorate(result, "NoContraction")
+    if node.type.contents & HAS_OPAQUE and first in m.nonuniform:
+        memory.mark_nonuniform(m, result)
+    return result
+
+
+def _emit(m: Module, opcode: int, type: int, words: list[int]) -> int:
+    if opcode > tree.EXTENDED:
+        return m.emit(op.ExtInst, type, [m.instruction_set("GLSL.std.450"), opcode - tree.EXTENDED, *words])
+    return m.emit(opcode, type, words)
+
+
+def _intrinsic(m: Module, node: Intrinsic) -> int:
+    words = [m.instruction_set(node.instruction_set)] if node.instruction_set else []
+    for operand in node.operands:
+        if isinstance(operand, MemoryOperands):
+            words += memory.memory_operands(m, operand.place, operand.writes)
+        elif isinstance(operand, ImageOperands):
+            words += _image_operands(m, operand)
+        else:
+            words.append(value(m, operand))
+            m.narrow_computed |= operand.type.contents
+    entry = grammar.by_value("Op", node.opcode)
+    if node.raw is not None:
+        m.require_raw(node.raw)
+    elif entry is not None:
+        m.require_extension(entry)
+        for capability in node.capabilities + _own_capability(entry, node.capabilities):
+            m.require(capability)
+    m.line(m.code, node.span)
+    if node.type is VOID and node.opcode != op.ExtInst:
+        write(m.code, node.opcode, words)
+        return 0
+    result = _emit(m, node.opcode, types.type_id(m, node.type), words)
+    if node.decoration:
+        m.decorate(result, node.decoration)
+    if isinstance(node.type, TexelPointer) and words[0] in m.nonuniform:
+        memory.mark_nonuniform(m, result)
+    return result
+
+
+def _own_capability(entry: grammar.Entry, given: list[str]) -> list[str]:
+    """What the grammar asks for an instruction, unless one of the `given` capabilities will do."""
+    return [] if any(capability in given for capability in entry.capabilities) else entry.capabilities[-1:]
+
+
+def _image_operands(m: Module, node: ImageOperands) -> list[int]:
+    words = [node.mask, *[value(m, operand) for operand in node.values]]
+    image = node.image
+    if image is not None:
+        if memory.image_format(image) == 0:
+            m.require(f"StorageImage{'Write' if node.writes else 'Read'}WithoutFormat")
+        if m.vulkan_memory_model and image.access & (tree.COHERENT | tree.NONPRIVATE):
+            words[0] |= 0x400 | (0x800 if image.access & tree.VOLATILE else 0)
+            if image.access & tree.COHERENT:
+                words[0] |= 0x100 if node.writes else 0x200
+                words.append(memory.coherence_id(m, image.access))
+    return words if words[0] else []
+
+
+def _conditional(m: Module, node: Conditional) -> int:
+    condition = value(m, node.condition)
+    merge, start = Target(m.new_id()), m.block
+    sides = [node.then, node.otherwise]
+    # One side that is a constant needs no block of its own.
+    direct = 1 if isinstance(node.otherwise, Static) else 0 if isinstance(node.then, Static) else -1
+    labels = [merge.label if side == direct else m.new_id() for side in (0, 1)]
+    write(m.code, op.SelectionMerge, [merge.label, 0])
+    m.end_block(op.BranchConditional, [condition, *labels])
+    incoming: list[int] = []
+    for side, label in zip(sides, labels, strict=True):
+        if label != merge.label:
+            m.label(label)
+        incoming += [value(m, side), start if label == merge.label else m.block]
+        m.jump(merge)
+    m.land(merge)
+    return 0 if node.type is VOID else m.emit(op.Phi, types.type_id(m, node.type), incoming)

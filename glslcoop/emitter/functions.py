@@ -1,0 +1,50 @@
+"""Functions. Each is written once something refers to it."""
+
+from __future__ import annotations
+
+from glslcoop.emitter import memory, statements, types
+from glslcoop.emitter.module import Module, write
+from glslcoop.model.tree import Function, Parameter
+from glslcoop.model.types import VOID
+from glslcoop.spirv import op
+
+
+def function_id(m: Module, function: Function) -> int:
+    if function.id == 0:
+        function.id = m.new_id()
+        m.pending_functions.append(function)
+    return function.id
+
+
+def _parameter_type(m: Module, parameter: Parameter) -> int:
+    type = memory.pointee_id(m, parameter.variable)
+    return types.pointer_id(m, parameter.variable.storage, type) if parameter.by_reference else type
+
+
+def define(m: Module, function: Function) -> None:
+    result = types.type_id(m, function.result)
+    signature = [_parameter_type(m, parameter) for parameter in function.parameters]
+    m.name(function.id, function.name)
+    m.line(m.functions, function.span)
+    write(m.functions, op.Function, [result, function.id, 0, m.intern(op.TypeFunction, 0, [result, *signature])])
+    m.code, m.locals, m.tables = [], [], {}
+    for parameter, type in zip(function.parameters, signature, strict=True):
+        variable, given = parameter.variable, m.new_id()
+        write(m.functions, op.FunctionParameter, [type, given])
+        memory.decorate_aliasing(m, given, variable.type, variable.access, "Pointer" if parameter.by_reference else "")
+        if variable.in_memory and not parameter.by_reference:
+            memory.store(m, variable, memory.pointer(m, variable), given)
+        else:
+            variable.id = given
+            if variable.name:
+                m.name(given, variable.name)
+    m.block = m.new_id()
+    write(m.functions, op.Label, [m.block])
+    statements.sequence(m, function.body or [])
+    if m.block and function.result is VOID:
+        m.end_block(op.Return, [])
+    elif m.block:  # GLSL leaves the result undefined, but not the return
+        m.end_block(op.ReturnValue, [m.emit(op.Undef, result, [])])
+    m.functions.extend(m.locals)
+    m.functions.extend(m.code)
+    write(m.functions, op.FunctionEnd, [])

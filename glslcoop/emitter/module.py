@@ -1,0 +1,198 @@
+"""A module under construction: its sections, its ids, and what it requires of a device."""
+
+from __future__ import annotations
+
+import struct
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.hints import Final
+from glslcoop.model.builder import Builder
+from glslcoop.model.tree import Function, Program, Raw
+from glslcoop.model.types import Reference, Type
+from glslcoop.options import Options
+from glslcoop.source import SourceFile, Span, written_first
+from glslcoop.spirv import grammar, op
+
+MAX_WORDS: Final = 0xFFFF  # of one instruction
+MAX_ID: Final = 0x3FFFFF
+
+
+class TooLargeError(Exception):
+    """The program passes one of SPIR-V's limits that only its code shows."""
+
+
+def write(section: list[int], opcode: int, words: list[int]) -> None:
+    if len(words) >= MAX_WORDS:
+        raise TooLargeError(f"this needs an instruction of more than {MAX_WORDS} words, which SPIR-V cannot hold")
+    section.append(len(words) + 1 << 16 | opcode)
+    section.extend(words)
+
+
+def string_words(text: str) -> list[int]:
+    data = text.replace("\0", " ").encode("utf-8", "replace")
+    count = len(data) // 4 + 1
+    return list(struct.unpack(f"<{count}I", data.ljust(count * 4, b"\0")))
+
+
+class Target:
+    """A block that some branch may go to."""
+
+    def __init__(self, label: int) -> None:
+        self.label = label
+        self.reached = False
+
+
+class Module:
+    def __init__(self, program: Program, options: Options, reporter: Reporter) -> None:
+        self.program = program
+        self.reporter = reporter
+        self.version = options.spirv_version
+        self.debug = options.debug
+        self.named = options.debug or not options.strip
+        self.vulkan_memory_model = program.vulkan_memory_model
+        self.buffer_blocks = self.version < 0x10300 and not program.storage_buffer_class
+        self.build = Builder(program, self.version)
+        self.bound = 1
+
+        self.capabilities: dict[int, None] = {}
+        self.extensions: dict[str, None] = {}
+        self.imports: dict[str, int] = {}
+        self.modes: list[int] = []
+        self.strings: list[int] = []
+        self.names: list[int] = []
+        self.decorations: list[int] = []
+        self.globals: list[int] = []
+        self.functions: list[int] = []
+        self.interface: list[int] = []
+
+        self.interned: dict[tuple[int, ...], int] = {}
+        self.types: list[dict[Type, int]] = [{} for _ in range(8)]  # by layout
+        self.pointers: dict[int, int] = {}
+        self.string_ids: dict[str, int] = {}
+        self.type_depth = 0
+        self.pending_references: list[Reference] = []
+        self.pending_functions: list[Function] = []
+        self.nonuniform: set[int] = set()
+        # The narrow types that are declared, that a storage capability covers, and that are computed with.
+        self.narrow_declared = 0
+        self.narrow_stored = 0
+        self.narrow_computed = 0
+
+        # The function being written.
+        self.code: list[int] = []
+        self.locals: list[int] = []
+        self.tables: dict[int, int] = {}  # the variable that holds each constant that is indexed
+        self.block = 0  # 0 where no code can be reached
+        self.breaks: list[Target] = []
+        self.continues: list[Target] = []
+
+    def new_id(self) -> int:
+        self.bound += 1
+        return self.bound - 1
+
+    def intern(self, opcode: int, type: int, operands: list[int]) -> int:
+        """A type (if `type` is 0) or a constant, declared once."""
+        key = (opcode, type, *operands)
+        result = self.interned.get(key, 0)
+        if result == 0:
+            result = self.interned[key] = self.new_id()
+            write(self.globals, opcode, [type, result, *operands] if type else [result, *operands])
+        return result
+
+    def require(self, capability: str) -> None:
+        entry = grammar.by_name("Capability", capability)
+        if entry.value not in self.capabilities:
+            self.capabilities[entry.value] = None
+            self.require_extension(entry)
+
+    def require_extension(self, entry: grammar.Entry) -> None:
+        if entry.extensions and not 0 < entry.version <= self.version:
+            self.extensions[entry.extensions[-1]] = None
+
+    def require_raw(self, raw: Raw) -> None:
+        self.capabilities.update(dict.fromkeys(raw.capabilities))
+        self.extensions.update(dict.fromkeys(raw.extensions))
+
+    def instruction_set(self, name: str) -> int:
+        if name not in self.imports:
+            self.imports[name] = self.new_id()
+            if name.startswith("NonSemantic.") and self.version < 0x10600:
+                self.extensions["SPV_KHR_non_semantic_info"] = None
+        return self.imports[name]
+
+    def string(self, text: str) -> int:
+        if text not in self.string_ids:
+            self.string_ids[text] = self.new_id()
+            write(self.strings, op.String, [self.string_ids[text], *string_words(text)])
+        return self.string_ids[text]
+
+    def name(self, target: int, name: str) -> None:
+        if self.named:
+            write(self.names, op.Name, [target, *string_words(name)])
+
+    def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
+        words = [grammar.by_name("Decoration", decoration).value, *(operands or [])]
+        if member < 0:
+            write(self.decorations, op.Decorate, [target, *words])
+        else:
+            write(self.decorations, op.MemberDecorate, [target, member, *words])
+
+    def line(self, section: list[int], span: Span) -> None:
+        if not self.debug:
+            return
+        name, line, column = self.reporter.sources.locate(span.first)
+        file = written_first(span.first).file
+        if name not in self.string_ids and name == file.name:
+            self._source(file)
+        write(section, op.Line, [self.string(name), min(max(line, 0), 0xFFFFFFFF), column])
+
+    def _source(self, file: SourceFile) -> None:
+        head = [1 if self.program.es else 2, self.program.version, self.string(file.name)]
+        step = 60_000  # characters, of up to four bytes each
+        for start in range(0, len(file.text), step):
+            words = string_words(file.text[start : start + step])
+            write(self.strings, op.SourceContinued if start else op.Source, words if start else head + words)
+
+    # Code
+
+    def emit(self, opcode: int, type: int, operands: list[int]) -> int:
+        result = self.new_id()
+        write(self.code, opcode, [type, result, *operands])
+        return result
+
+    def emit1(self, opcode: int, type: int, operand: int) -> int:
+        result, code = self.new_id(), self.code
+        code.append(4 << 16 | opcode)
+        code.append(type)
+        code.append(result)
+        code.append(operand)
+        return result
+
+    def emit2(self, opcode: int, type: int, first: int, second: int) -> int:
+        result, code = self.new_id(), self.code
+        code.append(5 << 16 | opcode)
+        code.append(type)
+        code.append(result)
+        code.append(first)
+        code.append(second)
+        return result
+
+    def label(self, label: int) -> None:
+        self.code.append(2 << 16 | op.Label)
+        self.code.append(label)
+        self.block = label
+
+    def end_block(self, opcode: int, operands: list[int]) -> None:
+        write(self.code, opcode, operands)
+        self.block = 0
+
+    def jump(self, target: Target) -> None:
+        if self.block:
+            target.reached = True
+            self.end_block(op.Branch, [target.label])
+
+    def land(self, target: Target) -> None:
+        """Begin a merge block, which must exist even if nothing reaches it."""
+        self.label(target.label)
+        if not target.reached:
+            self.end_block(op.Unreachable, [])

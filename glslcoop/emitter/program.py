@@ -1,0 +1,78 @@
+"""The entry point, and the sections put together."""
+
+from __future__ import annotations
+
+import struct
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.emitter import constants, functions, memory, types
+from glslcoop.emitter.module import MAX_ID, Module, TooLargeError, string_words, write
+from glslcoop.hints import Final
+from glslcoop.model.tree import Program, Spec
+from glslcoop.model.types import HAS_HALF, HAS_INT8, HAS_INT16, UINT
+from glslcoop.options import Options
+from glslcoop.spirv import grammar, op
+
+_MAGIC: Final = 0x07230203
+_ARITHMETIC_CAPABILITIES: Final = {HAS_INT8: "Int8", HAS_INT16: "Int16", HAS_HALF: "Float16"}
+
+
+def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
+    m = Module(program, options, reporter)
+    m.require("Shader")
+    if program.vulkan_memory_model:
+        m.require("VulkanMemoryModel")
+    main = functions.function_id(m, program.main)
+    _execution_modes(m, main)
+    # A host may name these even where the code does not use them.
+    for constant in program.spec_constants if m.named else []:
+        constants.constant_id(m, constant)
+    for resource in program.resources if m.debug else []:
+        memory.pointer(m, resource)
+    for function in m.pending_functions:  # it grows as it is walked
+        functions.define(m, function)
+    for bit, capability in _ARITHMETIC_CAPABILITIES.items():
+        if m.narrow_declared & bit & (m.narrow_computed | ~m.narrow_stored):
+            m.require(capability)
+    if m.bound > MAX_ID:
+        raise TooLargeError(f"the shader needs more than the {MAX_ID} ids that SPIR-V allows")
+    words = _preamble(m, main)
+    for section in (m.modes, m.strings, m.names, m.decorations, m.globals, m.functions):
+        words.extend(section)
+    return struct.pack(f"<{len(words)}I", *words)
+
+
+def _execution_modes(m: Module, main: int) -> None:
+    sizes = m.program.workgroup_size
+    specialized = any(isinstance(size, Spec) for size in sizes)
+    if specialized:
+        m.line(m.globals, m.program.workgroup_span)
+    ids = [constants.constant_id(m, size) for size in sizes if specialized]
+    if specialized and m.version >= 0x10600:  # which deprecates the built-in
+        write(m.modes, op.ExecutionModeId, [main, grammar.by_name("ExecutionMode", "LocalSizeId").value, *ids])
+    else:
+        mode = grammar.by_name("ExecutionMode", "LocalSize").value
+        write(m.modes, op.ExecutionMode, [main, mode, *[size.integer for size in sizes]])
+        if specialized:
+            vector = m.intern(op.SpecConstantComposite, types.type_id(m, UINT.shapes[3]), ids)
+            m.decorate(vector, "BuiltIn", [grammar.by_name("BuiltIn", "WorkgroupSize").value])
+    for raw in m.program.execution_modes:
+        opcode = op.ExecutionModeId if constants.takes_ids(raw) else op.ExecutionMode
+        write(m.modes, opcode, [main, raw.number, *constants.raw_operands(m, raw)])
+
+
+def _preamble(m: Module, main: int) -> list[int]:
+    words = [_MAGIC, m.version, 0, m.bound, 0]
+    for capability in sorted(m.capabilities):
+        write(words, op.Capability, [capability])
+    for extension in sorted(m.extensions):
+        write(words, op.Extension, string_words(extension))
+    for name, result in m.imports.items():
+        write(words, op.ExtInstImport, [result, *string_words(name)])
+    physical = grammar.by_name("Capability", "PhysicalStorageBufferAddresses").value in m.capabilities
+    addressing = grammar.by_name("AddressingModel", "PhysicalStorageBuffer64" if physical else "Logical")
+    model = grammar.by_name("MemoryModel", "Vulkan" if m.vulkan_memory_model else "GLSL450")
+    write(words, op.MemoryModel, [addressing.value, model.value])
+    stage = grammar.by_name("ExecutionModel", "GLCompute")
+    write(words, op.EntryPoint, [stage.value, main, *string_words("main"), *m.interface])
+    return words

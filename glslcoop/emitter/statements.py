@@ -1,0 +1,134 @@
+"""Statements, as structured control flow."""
+
+from __future__ import annotations
+
+from glslcoop.emitter import expressions, memory
+from glslcoop.emitter.module import Module, Target, write
+from glslcoop.model.tree import (
+    Break,
+    Continue,
+    Declare,
+    Evaluate,
+    If,
+    Loop,
+    Null,
+    Return,
+    Static,
+    Stmt,
+    Switch,
+    Variable,
+)
+from glslcoop.spirv import op
+
+
+def sequence(m: Module, body: list[Stmt]) -> None:
+    for statement in body:
+        if m.block == 0:
+            return
+        m.reporter.current = statement.span
+        if m.debug:
+            m.line(m.code, statement.span)
+        if isinstance(statement, Declare):
+            _declare(m, statement.variable)
+        elif isinstance(statement, Evaluate):
+            expressions.value(m, statement.expression)
+        elif isinstance(statement, If):
+            _if(m, statement)
+        elif isinstance(statement, Loop):
+            _loop(m, statement)
+        elif isinstance(statement, Return):
+            if statement.value is None:
+                m.end_block(op.Return, [])
+            else:
+                m.end_block(op.ReturnValue, [expressions.value(m, statement.value)])
+        elif isinstance(statement, Switch):
+            _switch(m, statement)
+        elif isinstance(statement, Break):
+            m.jump(m.breaks[-1])
+        elif isinstance(statement, Continue):
+            m.jump(m.continues[-1])
+
+
+def _declare(m: Module, variable: Variable) -> None:
+    initializer = variable.initializer
+    assert initializer is not None
+    if variable.in_memory:
+        value = expressions.value(m, initializer)
+        memory.store(m, variable, memory.pointer(m, variable), value)
+    elif not isinstance(initializer, (Static, Null)):  # a constant is declared if and when it is used
+        variable.id = expressions.value(m, initializer)
+
+
+def _if(m: Module, node: If) -> None:
+    merges: list[Target] = []
+    for branch in node.branches:
+        if merges:
+            m.line(m.code, branch.span)
+        condition = expressions.value(m, branch.condition)
+        then, merge = m.new_id(), Target(m.new_id())
+        merge.reached = branch is node.branches[-1] and not node.otherwise
+        otherwise = merge.label if merge.reached else m.new_id()
+        write(m.code, op.SelectionMerge, [merge.label, branch.control])
+        m.end_block(op.BranchConditional, [condition, then, otherwise])
+        m.label(then)
+        sequence(m, branch.body)
+        m.jump(merge)
+        merges.append(merge)
+        if otherwise != merge.label:
+            m.label(otherwise)
+    sequence(m, node.otherwise)
+    while merges:
+        m.jump(merges[-1])
+        m.land(merges.pop())
+
+
+def _loop(m: Module, node: Loop) -> None:
+    header, first, latch, merge = Target(m.new_id()), Target(m.new_id()), Target(m.new_id()), Target(m.new_id())
+    m.jump(header)
+    m.label(header.label)
+    write(m.code, op.LoopMerge, [merge.label, latch.label, *node.control])
+    m.jump(first)
+    m.label(first.label)
+    sequence(m, node.prelude)
+    if node.tests_first and node.condition is not None:
+        condition, body = expressions.value(m, node.condition), m.new_id()
+        m.end_block(op.BranchConditional, [condition, body, merge.label])
+        merge.reached = True
+        m.label(body)
+    m.breaks.append(merge)
+    m.continues.append(latch)
+    sequence(m, node.body)
+    m.breaks.pop()
+    m.jump(m.continues.pop())
+    m.label(latch.label)
+    if latch.reached:
+        m.line(m.code, node.span)
+        if node.step is not None and not isinstance(node.step, Static):
+            expressions.value(m, node.step)
+        if not node.tests_first and node.condition is not None:
+            m.end_block(op.BranchConditional, [expressions.value(m, node.condition), header.label, merge.label])
+            merge.reached = True
+    m.jump(header)
+    m.land(merge)
+
+
+def _switch(m: Module, node: Switch) -> None:
+    selector = expressions.value(m, node.selector)
+    merge = Target(m.new_id())
+    targets = [Target(m.new_id()) for _ in node.cases]
+    words = [selector, merge.label]
+    for case, target in zip(node.cases, targets, strict=True):
+        for value in case.values:
+            words += [value, target.label]
+        if case.default:
+            words[1] = target.label
+    merge.reached = words[1] == merge.label
+    write(m.code, op.SelectionMerge, [merge.label, node.control])
+    m.end_block(op.Switch, words)
+    m.breaks.append(merge)
+    for case, target in zip(node.cases, targets, strict=True):
+        m.jump(target)
+        m.label(target.label)
+        sequence(m, case.body)
+    m.jump(m.breaks.pop())
+    m.land(merge)

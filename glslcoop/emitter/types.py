@@ -1,0 +1,227 @@
+"""Type declarations. A GLSL type has one SPIR-V type for each layout that it is used with."""
+
+from __future__ import annotations
+
+from glslcoop.emitter import constants
+from glslcoop.emitter.module import Module, string_words, write
+from glslcoop.hints import Final
+from glslcoop.model import layout, tree, types
+from glslcoop.model.types import (
+    Array,
+    Generic,
+    Matrix,
+    Opaque,
+    RawType,
+    Reference,
+    Struct,
+    TexelPointer,
+    Type,
+    innermost,
+)
+from glslcoop.spirv import grammar, op
+
+_ENCODINGS: Final = {
+    types.BFLOAT16: "BFloat16KHR",
+    types.E4M3: "Float8E4M3EXT",
+    types.E5M2: "Float8E5M2EXT",
+    types.E2M1: "Float4E2M1EXT",
+}
+_DIMS: Final = {"1D": 0, "2D": 1, "3D": 2, "Cube": 3, "Buffer": 5}
+_IMAGE_CAPABILITIES: Final = {
+    "1D": ("Sampled1D", "Image1D"),
+    "1DArray": ("Sampled1D", "Image1D"),
+    "Buffer": ("SampledBuffer", "ImageBuffer"),
+    "CubeArray": ("SampledCubeArray", "ImageCubeArray"),
+    "2DMS": ("", "StorageImageMultisample"),
+    "2DMSArray": ("", "StorageImageMultisample ImageMSArray"),
+}
+# By storage class: the capabilities for 8-bit and for 16-bit contents.
+_STORAGE_CAPABILITIES: Final = {
+    tree.BUFFER: ("StorageBuffer8BitAccess", "StorageBuffer16BitAccess"),
+    tree.PHYSICAL: ("StorageBuffer8BitAccess", "StorageBuffer16BitAccess"),
+    tree.UNIFORM: ("UniformAndStorageBuffer8BitAccess", "UniformAndStorageBuffer16BitAccess"),
+    tree.PUSH: ("StoragePushConstant8", "StoragePushConstant16"),
+    tree.SHARED: ("WorkgroupMemoryExplicitLayout8BitAccessKHR", "WorkgroupMemoryExplicitLayout16BitAccessKHR"),
+}
+_ACCESS_DECORATIONS: Final = {
+    tree.READONLY: "NonWritable",
+    tree.WRITEONLY: "NonReadable",
+    tree.RESTRICT: "Restrict",
+    tree.VOLATILE: "Volatile",
+    tree.COHERENT: "Coherent",
+}
+
+
+def type_id(m: Module, type: Type, rules: int = 0) -> int:
+    """With `rules`, the type as it is in a block: a `bool` is a `uint`, and a narrow number needs no arithmetic."""
+    result = m.types[rules].get(type, 0)
+    if result == 0:
+        m.type_depth += 1
+        result = m.types[rules][type] = _declare(m, type, rules)
+        # Blocks may point to each other, so they are defined once no other type is half declared.
+        while m.type_depth == 1 and m.pending_references:
+            _define_reference(m, m.pending_references.pop())
+        m.type_depth -= 1
+    return result
+
+
+def pointer_id(m: Module, storage: int, pointee: int) -> int:
+    key = storage << 24 | pointee
+    result = m.pointers.get(key, 0)
+    if result == 0:
+        result = m.pointers[key] = m.intern(op.TypePointer, 0, [storage_class(m, storage), pointee])
+    return result
+
+
+def storage_class(m: Module, storage: int) -> int:
+    return tree.UNIFORM if storage == tree.BUFFER and m.buffer_blocks else storage
+
+
+def _declare(m: Module, type: Type, rules: int) -> int:
+    if type.lanes > 1 or isinstance(type, Matrix):
+        element = type_id(m, type.element, rules if type.lanes else 0)
+        return m.intern(op.TypeVector if type.lanes else op.TypeMatrix, 0, [element, type.count])
+    if type.lanes == 1:
+        return _scalar(m, types.UINT if rules and type is types.BOOL else type, rules)
+    if isinstance(type, Array):
+        return _array(m, type, type_id(m, type.element, rules), layout.stride(type, rules) if rules else 0)
+    if isinstance(type, Struct):
+        return _struct(m, type, rules)
+    if isinstance(type, Generic):
+        return _generic(m, type)
+    if isinstance(type, Reference):
+        return type_id(m, type) if rules else _declare_reference(m, type)
+    if isinstance(type, Opaque):
+        return opaque_id(m, type, 0)
+    if isinstance(type, TexelPointer):
+        return pointer_id(m, tree.TEXEL, type_id(m, type.texel))
+    if isinstance(type, RawType):
+        return m.intern(type.raw.number, 0, constants.raw_operands(m, type.raw))
+    assert type is types.VOID, type.name
+    return m.intern(op.TypeVoid, 0, [])
+
+
+def _scalar(m: Module, type: Type, rules: int) -> int:
+    m.narrow_declared |= type.contents
+    if rules == 0:
+        m.narrow_computed |= type.contents
+    if type is types.BOOL:
+        return m.intern(op.TypeBool, 0, [])
+    if type.bits == 64:
+        m.require("Int64" if type.is_integer() else "Float64")
+    if type.is_integer():
+        return m.intern(op.TypeInt, 0, [type.bits, int(type.kind == types.SIGNED)])
+    if type.kind == types.FLOATING:
+        return m.intern(op.TypeFloat, 0, [type.bits])
+    encoding = grammar.by_name("FPEncoding", _ENCODINGS[type])
+    m.require(encoding.capabilities[0])
+    return m.intern(op.TypeFloat, 0, [type.bits, encoding.value])
+
+
+def _array(m: Module, type: Array, element: int, stride: int) -> int:
+    operands = [element]
+    if type.size is not None or type.count:
+        operands.append(constants.constant_id(m, type.size or m.build.literal_size(type.count)))
+    elif not stride:
+        m.require("RuntimeDescriptorArray")
+    key = (op.TypeArray, stride, *operands)
+    if key not in m.interned:
+        result = m.interned[key] = m.new_id()
+        write(m.globals, op.TypeArray if len(operands) == 2 else op.TypeRuntimeArray, [result, *operands])
+        if stride:
+            m.decorate(result, "ArrayStride", [stride])
+    return m.interned[key]
+
+
+def _struct(m: Module, type: Struct, rules: int) -> int:
+    members = [type_id(m, member.type, member.layout or rules) for member in type.members]
+    result = m.new_id()
+    write(m.globals, op.TypeStruct, [result, *members])
+    m.name(result, type.name)
+    for index, member in enumerate(type.members):
+        if m.named:
+            write(m.names, op.MemberName, [result, index, *string_words(member.name)])
+        own = member.layout or rules
+        if own:
+            m.decorate(result, "Offset", [layout.placement(type, rules)[0][index]], index)
+            inner = innermost(member.type)
+            if isinstance(inner, Matrix):
+                m.decorate(result, "RowMajor" if own & layout.ROW_MAJOR else "ColMajor", None, index)
+                m.decorate(result, "MatrixStride", [layout.stride(inner, own)], index)
+            decorate_access(m, result, member.access, index)
+            for raw in member.decorations:
+                constants.decorate_raw(m, result, raw, index)
+    return result
+
+
+def decorate_access(m: Module, target: int, access: int, member: int = -1) -> None:
+    if m.vulkan_memory_model:  # which puts these on each access instead
+        access &= ~(tree.VOLATILE | tree.COHERENT)
+    for bits, decoration in _ACCESS_DECORATIONS.items():
+        if access & bits:
+            m.decorate(target, decoration, None, member)
+
+
+def declare_block(m: Module, block: Type, storage: int) -> None:
+    m.decorate(type_id(m, block), "BufferBlock" if storage_class(m, storage) != storage else "Block")
+    for_8_bits, for_16_bits = _STORAGE_CAPABILITIES[storage]
+    if block.contents & (types.HAS_INT8 | types.HAS_FLOAT8):
+        m.require(for_8_bits)
+        m.narrow_stored |= types.HAS_INT8
+    if block.contents & (types.HAS_INT16 | types.HAS_HALF | types.HAS_BFLOAT16):
+        m.require(for_16_bits)
+        m.narrow_stored |= types.HAS_INT16 | types.HAS_HALF
+    if storage == tree.SHARED:
+        m.require("WorkgroupMemoryExplicitLayoutKHR")
+    elif storage_class(m, storage) in (tree.BUFFER, tree.PHYSICAL) and m.version < 0x10300:
+        m.extensions["SPV_KHR_storage_buffer_storage_class"] = None
+
+
+def _declare_reference(m: Module, type: Reference) -> int:
+    result = m.new_id()
+    m.require("PhysicalStorageBufferAddresses")
+    write(m.globals, op.TypeForwardPointer, [result, tree.PHYSICAL])
+    m.pending_references.append(type)
+    return result
+
+
+def _define_reference(m: Module, type: Reference) -> None:
+    assert type.block is not None
+    declare_block(m, type.block, tree.PHYSICAL)
+    write(m.globals, op.TypePointer, [type_id(m, type), tree.PHYSICAL, type_id(m, type.block)])
+
+
+def _generic(m: Module, type: Generic) -> int:
+    family = type.family
+    entry = grammar.by_name("Op", family.instruction)
+    m.require(entry.capabilities[0])
+    operands = [type_id(m, type.component)] if family.shape else []
+    if family.shape == "matrix" and type.kind == types.STORED:
+        m.require("BFloat16CooperativeMatrixKHR" if type.bits == 16 else "Float8CooperativeMatrixEXT")
+    for slot, argument in zip(family.slots, type.arguments):  # noqa: B905
+        if slot.is_flag() and isinstance(argument, tree.Constant):
+            operands.append(
+                m.intern(op.ConstantTrue if argument.integer else op.ConstantFalse, type_id(m, types.BOOL), [])
+            )
+        else:
+            operands.append(constants.constant_id(m, argument))
+    return m.intern(entry.value, 0, operands)
+
+
+def opaque_id(m: Module, type: Type, format: int) -> int:
+    """An image's format is part of its SPIR-V type. `type` may be an array."""
+    if isinstance(type, Array):
+        return _array(m, type, opaque_id(m, type.element, format), 0)
+    assert isinstance(type, Opaque)
+    if type.role == "sampler":
+        return m.intern(op.TypeSampler, 0, [])
+    stored = type.role == "image"
+    for_textures, for_images = _IMAGE_CAPABILITIES.get(type.shape, ("", ""))
+    described = grammar.by_value("ImageFormat", format)
+    for capability in (for_images if stored else for_textures).split():
+        m.require(capability)
+    for capability in described.capabilities if described else []:
+        m.require(capability)
+    flags = [0, int(type.arrayed), int(type.multisampled), 1 + stored]
+    image = m.intern(op.TypeImage, 0, [type_id(m, type.texel), _DIMS[type.dim], *flags, format])
+    return m.intern(op.TypeSampledImage, 0, [image]) if type.role == "combined" else image

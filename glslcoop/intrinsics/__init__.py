@@ -1,0 +1,1 @@
+"""The built-in names, as data: one module for each GLSL extension or close group of them."""

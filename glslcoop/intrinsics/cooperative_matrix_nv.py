@@ -1,0 +1,46 @@
+"""GL_NV_cooperative_matrix and GL_NV_integer_cooperative_matrix."""
+
+from __future__ import annotations
+
+from glslcoop.hints import Final
+from glslcoop.intrinsics.atomics import SCOPE_SEMANTICS
+from glslcoop.intrinsics.cooperative_matrix import SHAPE_SLOTS, check_tile
+from glslcoop.intrinsics.extension import Extension
+from glslcoop.intrinsics.recipes import Invocation
+from glslcoop.model.tree import Expr
+from glslcoop.model.types import FLOAT_TYPES, SIGNED_TYPES, UNSIGNED_TYPES, Family, Type
+
+
+def _transfer(call: Invocation) -> Expr:
+    check_tile(call)
+    return call.lower()
+
+
+def _extension(name: str, implies: str, components: dict[str, dict[int, Type]]) -> Extension:
+    families = []
+    rows = ""
+    for matrix, by_width in components.items():
+        family = Family(matrix, "TypeCooperativeMatrixNV", "matrix", SHAPE_SLOTS, "+ - /")
+        family.by_width = by_width
+        family.length_instruction = "CooperativeMatrixLengthNV"
+        family.length_is_constant = True
+        families.append(family)
+        rows += f"""
+coopMatLoadNV(out {matrix} m, read numbers buf, uint element, uint stride, const bool columnMajor) -> void:
+    @transfer m := CooperativeMatrixLoadNV &buf[element] stride columnMajor memory tangled
+coopMatStoreNV({matrix} m, write numbers buf, uint element, uint stride, const bool columnMajor) -> void:
+    @transfer CooperativeMatrixStoreNV &buf[element] m stride columnMajor memory tangled
+coopMatMulAddNV({matrix}<EA,S,M,K> a, {matrix}<EB,S,K,N> b, {matrix}<EC,S,M,N> c) -> c:
+    CooperativeMatrixMulAddNV tangled
+"""
+    return Extension(name, implies=implies, spirv=0x10300, families=families, rows=rows, hooks={"transfer": _transfer})
+
+
+EXTENSIONS: Final = [
+    _extension("GL_NV_cooperative_matrix", SCOPE_SEMANTICS, {"fcoopmatNV": FLOAT_TYPES}),
+    _extension(
+        "GL_NV_integer_cooperative_matrix",
+        "GL_NV_cooperative_matrix",
+        {"icoopmatNV": SIGNED_TYPES, "ucoopmatNV": UNSIGNED_TYPES},
+    ),
+]

@@ -1,0 +1,79 @@
+"""GL_QCOM_cooperative_matrix_conversion."""
+
+from __future__ import annotations
+
+from glslcoop.hints import Final
+from glslcoop.intrinsics.cooperative_matrix import ACCUMULATOR, known
+from glslcoop.intrinsics.extension import Extension
+from glslcoop.intrinsics.recipes import Invocation
+from glslcoop.model.tree import SUBGROUP, Expr
+from glslcoop.model.types import FLOAT, HALF, INT, INT8, UINT, UINT8, Array, Type
+
+_WORDS: Final = [INT, UINT, FLOAT, HALF]
+_FACTORS: Final = [FLOAT, HALF, INT8, UINT8]
+
+
+def _array(call: Invocation, name: str, allowed: list[Type]) -> tuple[Type, int | None]:
+    """An argument's element type, and its length unless that is specialized."""
+    array = call.get(name).type
+    assert isinstance(array, Array)
+    if array.size is None or array.element not in allowed:
+        choices = " or ".join([f"`{type.name}`" for type in allowed])
+        raise call.refuse(name, f"`{name}` must be a sized array of {choices}, but is `{array.name}`")
+    return array.element, known(array.size)
+
+
+def _bitcast(call: Invocation) -> Expr:
+    sizes = []
+    for name in ("source", "result"):
+        element, length = _array(call, name, _WORDS)
+        if length is not None:
+            sizes.append(length * element.bits // 8)
+    if len(set(sizes)) > 1:
+        raise call.refuse("result", f"`source` has {sizes[0]} bytes, so `result` must too, but has {sizes[1]}")
+    return call.lower()
+
+
+def _extract(call: Invocation) -> Expr:
+    element, whole = _array(call, "source", _WORDS)
+    _, part = _array(call, "result", [element])
+    start = call.known("start") or 0
+    if start < 0 or (whole is not None and start + (part or 1) > whole):
+        raise call.refuse("start", "the part to extract does not lie within `source`")
+    return call.lower()
+
+
+def _convert(call: Invocation) -> Expr:
+    matrix = call.generic("m")
+    scope, rows, columns, use = [known(argument) for argument in matrix.arguments]
+    if scope != SUBGROUP or use is None:
+        raise call.refuse("m", f"`{call.name}` needs a matrix with `gl_ScopeSubgroup` and a fixed use")
+    if matrix.component not in (_WORDS if use == ACCUMULATOR else _FACTORS):
+        raise call.refuse(
+            "m", f"`{call.name}` cannot convert a matrix of this use that holds `{matrix.component.name}`"
+        )
+    element, length = _array(call, "v", [matrix.component] if matrix.component is UINT else [matrix.component, UINT])
+    line, noun = (rows, "rows") if use == 1 else (columns, "columns")
+    if use != ACCUMULATOR:
+        if line is not None and line * matrix.bits != 256:
+            raise call.refuse("m", f"`m` needs {256 // matrix.bits} {noun}, which make 32 bytes, but has {line}")
+        line = 256 // matrix.bits
+    if line is not None and length is not None and length * element.bits != line * matrix.bits:
+        raise call.refuse("v", f"`v` needs {line * matrix.bits // element.bits} elements, but has {length}")
+    return call.lower()
+
+
+EXTENSIONS: Final = [
+    Extension(
+        "GL_QCOM_cooperative_matrix_conversion",
+        implies="GL_KHR_cooperative_matrix",
+        spirv=0x10300,
+        hooks={"bitcast": _bitcast, "extract": _extract, "convert": _convert},
+        rows="""
+bitcastQCOM(array source, out array result) -> void: @bitcast result := BitCastArrayQCOM
+extractSubArrayQCOM(array source, int start, out array result) -> void: @extract result := ExtractSubArrayQCOM
+vectorToCoopmatQCOM(array v, out coopmat m) -> void: @convert m := CompositeConstructCoopMatQCOM tangled
+coopmatToVectorQCOM(coopmat m, out array v) -> void: @convert v := CompositeExtractCoopMatQCOM tangled
+""",
+    )
+]

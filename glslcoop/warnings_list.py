@@ -1,0 +1,5 @@
+"""The names of the warnings, for `-Wno-NAME`."""
+
+from glslcoop.hints import Final
+
+WARNING_NAMES: Final = frozenset(["attribute", "extension"])
