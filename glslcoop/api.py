@@ -103,10 +103,7 @@ def compile(source: str | bytes, *, filename: StrPath = "<source>", **options: U
     if not isinstance(source, str | bytes):
         raise TypeError(f"`source` must be text, not {type(source).__name__}; `compile_file` takes a path")
     name = os.fspath(filename)
-    try:
-        return Shader(source_file(name, source), make_options(name, **options))
-    except _IncluderError as carrier:
-        raise carrier.args[0] from None
+    return Shader(source_file(name, source), make_options(name, **options))
 
 
 def compile_file(path: StrPath, **options: Unpack[CompileOptions]) -> Shader:
@@ -150,9 +147,8 @@ def check(
 
         for found in check_module(source.debug_spirv if isinstance(source, Shader) else source, device, spec):
             found.file = found.file or name
-            if found.severity == "error" or found.name not in options.get("disabled_warnings", ()):
-                found.severity = "error" if options.get("warnings_are_errors") else found.severity
-                diagnostics.append(found)
+            found.severity = "error" if options.get("warnings_are_errors") else found.severity
+            diagnostics.append(found)
     return diagnostics
 
 
@@ -170,7 +166,7 @@ def make_options(filename: str, **given: Unpack[CompileOptions]) -> Options:
         options.defines[name] = "" if value is None else str(int(value) if isinstance(value, bool) else value)
     options.include_dirs = [os.fspath(folder) for folder in _several("include_dirs", given.get("include_dirs"))]
     if includer := given.get("includer"):
-        options.includer = _guarded(includer)
+        options.includer = cache(includer)  # `Shader.debug_spirv` must get the same answers
     options.file_includes = bool(given.get("file_includes", True))
     options.target_env = given.get("target_env", options.target_env)
     options.spirv_version = _look_up("target_env", options.target_env, TARGET_ENVS)
@@ -184,24 +180,6 @@ def make_options(filename: str, **given: Unpack[CompileOptions]) -> Options:
         check_warning_name(name)
         options.disabled_warnings.add(name)
     return options
-
-
-class _IncluderError(BaseException):
-    """Carries the caller's own exception past the compiler, which would take it for a bug of ours."""
-
-
-def _guarded(includer: Includer) -> Includer:
-    @cache  # `Shader.debug_spirv` must get the same answers
-    def ask(name: str, parent: str) -> str | bytes | None:
-        try:
-            text = includer(name, parent)
-            if not isinstance(text, str | bytes | None):
-                raise TypeError(f"`includer` must return text or None, not {type(text).__name__}")
-        except Exception as error:
-            raise _IncluderError(error) from None
-        return text
-
-    return ask
 
 
 def _several(keyword: str, items: Iterable[Item] | None) -> Iterable[Item]:

@@ -57,8 +57,6 @@ def test_includes_come_from_folders_or_a_callback(tmp_path):
 def test_a_faulty_includer_is_not_taken_for_our_bug():
     with pytest.raises(KeyError, match="value.glsl"):
         glslcoop.compile(INCLUDES, includer=lambda name, _: {}[name])
-    with pytest.raises(TypeError, match="must return text"):
-        glslcoop.compile(INCLUDES, includer=lambda name, _: Path(name))
 
 
 def test_an_edited_include_is_read_again(tmp_path):
