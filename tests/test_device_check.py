@@ -131,7 +131,8 @@ def test_limits(build):
     [error] = check_module(module, "lavapipe", {"M": 2047})
     assert "needs 32784 bytes" in error.message and error.message.endswith("has 32768")
     assert error.notes[0].message == "`vec4[2047] large` takes 32752 bytes"
-    assert "allows 1024 invocations" in check_module(module, "lavapipe", {9: 2048})[0].message
+    [error] = check_module(module, "lavapipe", {9: 2048})
+    assert error.line == 9 and "allows 1024 invocations" in error.message
     assert "at least 1" in check_module(module, "lavapipe", {9: 0})[0].message
     assert "`vec4[0]`" in check_module(module, "lavapipe", {"M": 0})[0].message
     old = replace(load_profile("lavapipe"), api_version=(1, 2, 0), limits={"maxComputeWorkGroupSize": (16, 1, 1)})
@@ -155,7 +156,7 @@ def test_partial_subgroups_are_a_warning(build):
 
 def test_our_modules_point_at_declarations():
     source = """#version 450
-        layout(local_size_x = 2048) in;
+        layout(local_size_x = 64, local_size_y = 64) in;
         shared float small[4];
         shared vec4 large[4096];
         void main() { large[0].x = small[0]; }"""

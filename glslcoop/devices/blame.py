@@ -63,6 +63,10 @@ class Blame:
     def note(self, cause: Instruction | None, message: str) -> Note:
         site = next((each for each in self._sites(cause) if each in self.locations), None) if cause else None
         location = site and self.locations.of(site)
+        if not location and cause and cause is self.declared.workgroup_size_source:
+            # An execution mode can have no line: look in the text, or else settle for the entry point.
+            main = self.declared.functions[self.declared.entry_point.operands[1].value][0]
+            location = self.locations.only_match(r"\b(local_size_[xyz])(_id)?\s*=") or self.locations.of(main)
         if not location:
             return Note(message)
         file, line, column, text = location

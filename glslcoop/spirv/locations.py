@@ -36,6 +36,15 @@ class Locations:
         file = self._strings.get(string, "")
         return Location(file, line, column, self._texts.get((file, line), ""))
 
+    def only_match(self, pattern: str) -> Location | None:
+        """Where the pattern's first group matches in the source, if it does so on exactly one line."""
+        found = [
+            Location(file, line, match.start(1) + 1, text)
+            for (file, line), text in self._texts.items()
+            if (match := re.search(pattern, text.partition("//")[0]))
+        ]
+        return found[0] if len(found) == 1 else None
+
     def _read_lines(self, module: Module) -> None:
         """An `OpLine` formally covers all that follows it. But compilers hoist types and variables away from the code
         that they belong to, so a type has no line here, and a variable only one that stands right before it."""
