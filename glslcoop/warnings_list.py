@@ -2,4 +2,4 @@
 
 from glslcoop.hints import Final
 
-WARNING_NAMES: Final = frozenset(["attribute", "extension"])
+WARNING_NAMES: Final = frozenset(["attribute", "extension", "writeonly"])

@@ -324,7 +324,11 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
         return c.build.store(place, coerce(c, source, place.type, node.value))
     # As in glslang and C++, the old value is read after the side effects of the right side.
     source = shared(source) if has_effects else source
-    result = operators.binary(c, node.operator.text[:-1], loaded(c, place, node.target), source, node)
+    if place.access & WRITEONLY:  # glslang lets this pass, and real shaders do it
+        c.program.reads_writeonly = True
+        if c.options.hazards:
+            c.reporter.warning(node.target, "writeonly", f"`{node.operator.text}` reads `writeonly` memory")
+    result = operators.binary(c, node.operator.text[:-1], c.build.load(place, node.target), source, node)
     if result.type is not place.type and result.type is not ERROR:
         return c.error(
             node, f"`{node.operator.text}` gives `{result.type.name}` here, but the target is `{place.type.name}`"

@@ -273,8 +273,9 @@ def _on_cooperative(c: Context, operator: Operator, left: Expr, right: Expr, spa
         advice = "both sides must have the very same type" * (text in type.family.operators)
     elif other.type.lanes == 1 and type.family.shape:
         is_matrix = type.family.shape == "matrix"
-        # A matrix's specifications ask for the very component type, but shaders rely on conversion of a right operand.
-        converts = expressions.cost(c, other.type, type.component) != IMPOSSIBLE and (whole is left or not is_matrix)
+        # A matrix asks for its very component type, but shaders rely on `*=` converting.
+        lenient = not is_matrix or isinstance(span, nodes.Assign)
+        converts = lenient and expressions.cost(c, other.type, type.component) != IMPOSSIBLE
         if text == "*" and (other.type is type.component or converts):
             scalar = shared(c.build.convert(other, type.component))
             if is_matrix or type.kind == FLOATING:

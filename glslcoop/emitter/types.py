@@ -157,6 +157,8 @@ def _struct(m: Module, type: Struct, rules: int) -> int:
 def decorate_access(m: Module, target: int, access: int, member: int = -1) -> None:
     if m.vulkan_memory_model:  # which puts these on each access instead
         access &= ~(tree.VOLATILE | tree.COHERENT)
+    if m.program.reads_writeonly:
+        access &= ~tree.WRITEONLY
     for bits, decoration in _ACCESS_DECORATIONS.items():
         if access & bits:
             m.decorate(target, decoration, None, member)

@@ -80,7 +80,6 @@ def _transfer(call: Invocation) -> Expr:
     if memory_layout is None or memory_layout not in _ARM_LAYOUTS.values():
         call.check_among("layout", "a matrix layout", _LAYOUTS)
         return call.lower()
-    call.enabled.require("GL_ARM_cooperative_matrix_layouts", call.span_of("layout"), "this layout")
     stride, matrix = call.known("stride"), call.generic("m")
     if not isinstance(call.get("stride"), Static) or stride not in (None, 1, 2, 4):
         raise call.refuse("stride", "with a blocked layout, the stride must be the constant 1, 2 or 4")
@@ -110,7 +109,7 @@ EXTENSIONS: Final = [
         implies=SCOPE_SEMANTICS,
         spirv=0x10300,
         families=[COOPMAT],
-        constants={**_USES, **_LAYOUTS, "gl_MatrixOperandsSaturatingAccumulation": _SATURATING},
+        constants={**_USES, **_LAYOUTS, **_ARM_LAYOUTS, "gl_MatrixOperandsSaturatingAccumulation": _SATURATING},
         hooks={"transfer": _transfer, "multiply_add": _multiply_add},
         rows="""
 coopMatLoad(out coopmat m, read numbers buf, uint element, uint stride, const int layout) -> void:
@@ -121,5 +120,5 @@ coopMatMulAdd(coopmat<EA,S,M,K,0> a, coopmat<EB,S,K,N,1> b, coopmat<EC,S,M,N,2> 
     @multiply_add CooperativeMatrixMulAddKHR a b c tangled
 """,
     ),
-    Extension("GL_ARM_cooperative_matrix_layouts", constants=_ARM_LAYOUTS),
+    Extension("GL_ARM_cooperative_matrix_layouts"),  # its specification asks for no `#extension` line
 ]
