@@ -83,6 +83,7 @@ def test_nv_matrices(kernel):
 
 def test_arm_and_qcom(kernel):
     source = """
+        #extension GL_ARM_cooperative_matrix_layouts : enable
         layout(binding = 0) buffer A { float a[][8]; };
         layout(binding = 1) buffer Rows { float rows[][8]; };
         layout(binding = 2) buffer O { float o[]; };

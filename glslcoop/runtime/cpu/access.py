@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.cpu.machine import Fault, Machine, Step, Unsupported
+from glslcoop.runtime.cpu.faults import Fault, Unsupported
+from glslcoop.runtime.cpu.machine import Machine, Step
 from glslcoop.runtime.cpu.memory import REGION_BITS
 from glslcoop.runtime.cpu.numerics import Array, reinterpret
 from glslcoop.runtime.cpu.steps import Builder, pure, stateful

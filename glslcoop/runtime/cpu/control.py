@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glslcoop.runtime.cpu.machine import Fault, Frame, Machine, Mask, Step, Unsupported
+from glslcoop.runtime.cpu.faults import Fault, Unsupported
+from glslcoop.runtime.cpu.machine import Frame, Machine, Mask, Step
 from glslcoop.runtime.cpu.numerics import Array, unsigned
 from glslcoop.runtime.cpu.steps import Builder, ignore, stateful
 from glslcoop.runtime.cpu.variables import Cell, Place

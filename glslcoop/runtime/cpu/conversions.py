@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glslcoop.runtime.cpu.faults import Unsupported
 from glslcoop.runtime.cpu.forms import Form
-from glslcoop.runtime.cpu.machine import Step, Unsupported
+from glslcoop.runtime.cpu.machine import Step
 from glslcoop.runtime.cpu.numerics import (
     SIGNED,
     UNSIGNED,

@@ -8,8 +8,9 @@ import numpy as np
 
 from glslcoop.rendering import printable
 from glslcoop.runtime.cpu.access import PER_INVOCATION
+from glslcoop.runtime.cpu.faults import Fault, Unsupported
 from glslcoop.runtime.cpu.inputs import BUILTINS, Lanes
-from glslcoop.runtime.cpu.machine import Fault, Grid, Machine, Mask, Unsupported
+from glslcoop.runtime.cpu.machine import Grid, Machine, Mask
 from glslcoop.runtime.cpu.memory import Memory, Region
 from glslcoop.runtime.cpu.numerics import Array
 from glslcoop.runtime.cpu.program import Program

@@ -8,28 +8,15 @@ from __future__ import annotations
 import math
 from functools import cached_property
 
-import ml_dtypes
 import numpy as np
 
-from glslcoop.runtime.cpu.machine import Grid, Scope, Unsupported
-from glslcoop.runtime.cpu.numerics import SIGNED, UNSIGNED, Array, DType
+from glslcoop.runtime.cpu.faults import Unsupported
+from glslcoop.runtime.cpu.machine import Grid, Scope
+from glslcoop.runtime.cpu.numerics import SIGNED, UNSIGNED, Array, DType, scalar_dtype
 from glslcoop.spirv.constants import Value
 from glslcoop.spirv.cooperative import matrix_type
 from glslcoop.spirv.types import ARRAYS, Type
 
-SCALARS: dict[str, DType] = {
-    "bool": np.dtype(bool),
-    **{f"s{size * 8}": dtype for size, dtype in SIGNED.items()},
-    **{f"u{size * 8}": dtype for size, dtype in UNSIGNED.items()},
-    **{f"f{size * 8}": np.dtype(f"f{size}") for size in (2, 4, 8)},
-    "bf16": np.dtype(ml_dtypes.bfloat16),
-    "e4m3": np.dtype(ml_dtypes.float8_e4m3fn),
-    "e5m2": np.dtype(ml_dtypes.float8_e5m2),
-    "e2m3": np.dtype(ml_dtypes.float6_e2m3fn),
-    "e3m2": np.dtype(ml_dtypes.float6_e3m2fn),
-    "e2m1": np.dtype(ml_dtypes.float4_e2m1fn),
-    "e8m0": np.dtype(ml_dtypes.float8_e8m0fnu),
-}
 MAX_VALUE_BYTES = 1 << 24
 
 
@@ -117,8 +104,8 @@ class Forms(dict[Type, Form]):
 
     def _make(self, declared: Type) -> Form:
         kind = declared.kind
-        if kind in ("bool", "int", "float") and declared.scalar in SCALARS:
-            return Form(declared, SCALARS[declared.scalar], (), [])
+        if kind in ("bool", "int", "float"):
+            return Form(declared, scalar_dtype(declared.scalar), (), [])
         if kind == "pointer":
             return Form(declared, SIGNED[8], (), [])
         if kind in ("vector", "matrix", "coopvec", *ARRAYS):

@@ -14,25 +14,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glslcoop.runtime.cpu.faults import Fault
 from glslcoop.runtime.cpu.numerics import Array, aligned_with
 
 if TYPE_CHECKING:
     from glslcoop.runtime.cpu.memory import Memory
-    from glslcoop.spirv.reader import Instruction
-
-
-class Fault(Exception):
-    """A lane did something undefined. On its way out it collects the instructions that led there, innermost first."""
-
-    def __init__(self, lane: int, message: str, culprit: str = "in") -> None:
-        super().__init__(message)
-        self.lane = int(lane)
-        self.culprit = culprit  # the words before the invocation in the report
-        self.trace: list[Instruction] = []
-
-
-class Unsupported(Exception):
-    """Names something that the executor cannot run."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glslcoop.runtime.cpu.control import callback
+from glslcoop.runtime.cpu.faults import Fault, Unsupported
 from glslcoop.runtime.cpu.forms import Form, MatrixForm
-from glslcoop.runtime.cpu.machine import Fault, Machine, Step, Unsupported
+from glslcoop.runtime.cpu.machine import Machine, Step
 from glslcoop.runtime.cpu.memory import require_aligned_stride
 from glslcoop.runtime.cpu.numerics import (
     SIGNED,

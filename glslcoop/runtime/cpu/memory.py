@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glslcoop.runtime.cpu.machine import Fault, Machine
+from glslcoop.runtime.cpu.faults import Fault
+from glslcoop.runtime.cpu.machine import Machine
 from glslcoop.runtime.cpu.numerics import UNSIGNED, Array, DType, aligned_with
 
 REGION_BITS = 48

@@ -4,15 +4,42 @@ from __future__ import annotations
 
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 from numpy.typing import NDArray
+
+from glslcoop.runtime.cpu.faults import Unsupported
 
 Array = NDArray[Any]
 DType = np.dtype[Any]
 
 SIGNED: dict[int, DType] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 UNSIGNED: dict[int, DType] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+NATIVE: dict[str, DType] = {
+    "bool": np.dtype(bool),
+    **{f"s{size * 8}": dtype for size, dtype in SIGNED.items()},
+    **{f"u{size * 8}": dtype for size, dtype in UNSIGNED.items()},
+    **{f"f{size * 8}": np.dtype(f"f{size}") for size in (2, 4, 8)},
+}
+SMALL_FLOATS = {
+    "bf16": "bfloat16",
+    "e4m3": "float8_e4m3fn",
+    "e5m2": "float8_e5m2",
+    "e2m3": "float6_e2m3fn",
+    "e3m2": "float6_e3m2fn",
+    "e2m1": "float4_e2m1fn",
+    "e8m0": "float8_e8m0fnu",
+}
+
+
+def scalar_dtype(name: str) -> DType:
+    if name in NATIVE:
+        return NATIVE[name]
+    if name not in SMALL_FLOATS:
+        raise Unsupported(f"the number format `{name}`")
+    import ml_dtypes  # takes longer to load than most kernels take to run
+
+    dtype: DType = np.dtype(getattr(ml_dtypes, SMALL_FLOATS[name]))
+    return dtype
 
 
 def signed(value: Array) -> Array:
@@ -67,6 +94,8 @@ def to_float(value: Array, dtype: DType) -> Array:
 
 def to_largest_float(value: Array, dtype: DType) -> Array:
     """Like `to_float`, but what is out of range becomes the largest finite number."""
+    import ml_dtypes
+
     largest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
     return to_float(np.clip(value.astype(np.float64), -largest, largest), dtype)
 

@@ -19,8 +19,9 @@ from glslcoop.runtime.cpu import (
 )
 from glslcoop.runtime.cpu.access import PER_INVOCATION, Placed
 from glslcoop.runtime.cpu.control import Function
+from glslcoop.runtime.cpu.faults import Unsupported
 from glslcoop.runtime.cpu.forms import Form, Forms, MatrixForm, matrix_length
-from glslcoop.runtime.cpu.machine import Grid, Step, Unsupported
+from glslcoop.runtime.cpu.machine import Grid, Step
 from glslcoop.runtime.cpu.printing import build_printf
 from glslcoop.runtime.cpu.steps import Builder
 from glslcoop.runtime.launch import Launch

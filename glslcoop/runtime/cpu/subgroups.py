@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glslcoop.runtime.cpu.machine import Machine, Step, Unsupported
+from glslcoop.runtime.cpu.faults import Unsupported
+from glslcoop.runtime.cpu.machine import Machine, Step
 from glslcoop.runtime.cpu.numerics import (
     UNSIGNED,
     Array,

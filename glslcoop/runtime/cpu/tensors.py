@@ -8,7 +8,8 @@ import numpy as np
 
 from glslcoop.runtime.cpu.access import scalar_alignment
 from glslcoop.runtime.cpu.control import callback
-from glslcoop.runtime.cpu.machine import Fault, Machine, Step
+from glslcoop.runtime.cpu.faults import Fault
+from glslcoop.runtime.cpu.machine import Machine, Step
 from glslcoop.runtime.cpu.matrices import Teams
 from glslcoop.runtime.cpu.numerics import UNSIGNED, Array
 from glslcoop.runtime.cpu.steps import Builder, plain, stateful, typed

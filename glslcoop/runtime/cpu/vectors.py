@@ -8,14 +8,15 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glslcoop.runtime.cpu.atomics import scan_with, update
-from glslcoop.runtime.cpu.forms import SCALARS
-from glslcoop.runtime.cpu.machine import Fault, Machine, Step, Unsupported
+from glslcoop.runtime.cpu.faults import Fault, Unsupported
+from glslcoop.runtime.cpu.machine import Machine, Step
 from glslcoop.runtime.cpu.memory import require_aligned_stride
 from glslcoop.runtime.cpu.numerics import (
     Array,
     DType,
     multiply_matrices,
     reinterpret,
+    scalar_dtype,
     to_float,
     to_integer,
     to_largest_float,
@@ -34,10 +35,7 @@ CHUNK_ELEMENTS = 1 << 22  # the most matrix elements held at once when lanes use
 
 
 def _component_type(program: Program, constant: int) -> DType:
-    name = interpretation(program.declared, constant).removesuffix("packed")
-    if name not in SCALARS:
-        raise Unsupported(f"the component interpretation {name}")
-    return SCALARS[name]
+    return scalar_dtype(interpretation(program.declared, constant).removesuffix("packed"))
 
 
 def _start(machine: Machine, address: Array, offset: Array, alignment: int, access: str) -> Array:
