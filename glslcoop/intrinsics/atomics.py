@@ -177,7 +177,7 @@ def _extension(name: str, rows: str, implies: str = "") -> Extension:
     return Extension(name, rows=rows, implies=implies, hooks={"atomic": _memory_atomic})
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     _extension("", _rows("", "W")),
     _extension("GL_EXT_shader_atomic_int64", _rows("", "int64_t", "uint64_t")),
     _extension("GL_NV_shader_atomic_int64", "", "GL_EXT_shader_atomic_int64"),

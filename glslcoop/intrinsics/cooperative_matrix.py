@@ -103,7 +103,7 @@ def _multiply_add(call: Invocation) -> Expr:
     return call.lower([Word(flags)] if flags else [])
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_KHR_cooperative_matrix",
         implies=SCOPE_SEMANTICS,

@@ -211,7 +211,7 @@ coopMatTransposeNV(out coopmat<E,S,N,M,1> result, coopmat<E,S,M,N,2> m) -> void:
     result := CooperativeMatrixTransposeNV m tangled
 """
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_NV_cooperative_matrix2",
         implies="GL_KHR_cooperative_matrix",

@@ -36,7 +36,7 @@ coopMatMulAddNV({matrix}<EA,S,M,K> a, {matrix}<EB,S,K,N> b, {matrix}<EC,S,M,N> c
     return Extension(name, implies=implies, spirv=0x10300, families=families, rows=rows, hooks={"transfer": _transfer})
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     _extension("GL_NV_cooperative_matrix", SCOPE_SEMANTICS, {"fcoopmatNV": FLOAT_TYPES}),
     _extension(
         "GL_NV_integer_cooperative_matrix",

@@ -63,7 +63,7 @@ def _convert(call: Invocation) -> Expr:
     return call.lower()
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_QCOM_cooperative_matrix_conversion",
         implies="GL_KHR_cooperative_matrix",

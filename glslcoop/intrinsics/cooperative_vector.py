@@ -108,7 +108,7 @@ max(coopvecNV<T,N> x, coopvecNV<T,N> y) -> x: std.FMax/std.SMax/std.UMax
 clamp(coopvecNV<T,N> x, coopvecNV<T,N> low, coopvecNV<T,N> high) -> x: std.FClamp/std.SClamp/std.UClamp
 """
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_NV_cooperative_vector",
         spirv=0x10300,

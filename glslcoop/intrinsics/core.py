@@ -153,4 +153,6 @@ def _by_columns(call: Invocation) -> Expr:
     return call.build.by_columns(op.FMul, call.result, call.arguments)
 
 
-EXTENSIONS: Final = [Extension("", rows=ROWS, constants=LIMITS, variables=VARIABLES, hooks={"by_columns": _by_columns})]
+EXTENSIONS: Final[list[Extension]] = [
+    Extension("", rows=ROWS, constants=LIMITS, variables=VARIABLES, hooks={"by_columns": _by_columns})
+]

@@ -82,7 +82,7 @@ def _dot(call: Invocation) -> Expr:
     return node
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(TYPES, implies=_EACH),
     Extension("GL_NV_gpu_shader5", implies=_EACH),
     Extension("GL_AMD_gpu_shader_half_float", implies=TYPES + "_float16"),

@@ -200,7 +200,7 @@ def _atomic(call: Invocation) -> Expr:
     return atomic(call, pointer, texel, call.opcode(choices[[FLOAT, INT, UINT].index(texel) % len(choices)]))
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "",
         opaque_functions="""

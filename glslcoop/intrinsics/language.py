@@ -33,7 +33,7 @@ def _printf(call: Invocation) -> Expr:
     return node
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     *[Extension(name) for name in _ALWAYS_ON.split()],
     Extension("GL_EXT_buffer_reference"),
     Extension("GL_EXT_buffer_reference2", implies="GL_EXT_buffer_reference"),

@@ -54,7 +54,7 @@ saturatedConvertEXT(out gen<{type}> result, gen<bfloat16_t> value) -> void: @sat
     return Extension(f"GL_EXT_float_{name}", rows=rows, hooks={"saturate": _saturate})
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_EXT_bfloat16",
         rows=_bit_casts("bfloat16_t", "BFloat16", 16)

@@ -57,7 +57,7 @@ def _extension(name: str, rows: str, variables: dict[str, str] | None = None) ->
     )
 
 
-EXTENSIONS: Final = [
+EXTENSIONS: Final[list[Extension]] = [
     _extension(
         "basic",
         """
