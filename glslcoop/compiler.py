@@ -8,6 +8,7 @@ from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics import Abort, Report, Reporter
 from glslcoop.emitter.module import TooLargeError
 from glslcoop.emitter.program import emit
+from glslcoop.hazards.analysis import find_hazards
 from glslcoop.intrinsics.registry import EXTENSION_NAMES
 from glslcoop.options import Options
 from glslcoop.source import SourceFile, Span, Token
@@ -34,7 +35,10 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
 def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
     tokens = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
     try:
-        program = check_unit(parse(tokens, reporter), options, reporter)
+        unit = parse(tokens, reporter)
+        program = check_unit(unit, options, reporter)
+        if options.hazards and not reporter.errors:
+            find_hazards(unit, program, options, reporter)
         return b"" if reporter.errors else emit(program, options, reporter)
     except Abort:
         raise

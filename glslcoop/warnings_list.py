@@ -2,4 +2,6 @@
 
 from glslcoop.hints import Final
 
-WARNING_NAMES: Final = frozenset(["attribute", "extension", "writeonly"])
+WARNING_NAMES: Final = frozenset(
+    "alignment attribute bounds divergence extension varying-argument vector-format writeonly zero-stride".split()
+)

@@ -1,0 +1,1 @@
+"""Warnings about what compiles, but goes wrong on a GPU."""

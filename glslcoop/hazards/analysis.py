@@ -1,0 +1,54 @@
+"""Checks every barrier and cooperative operation, once for each way that `main` calls its function."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.hazards.flow import Flow, has_rules
+from glslcoop.hazards.formats import check_format
+from glslcoop.hazards.graph import Graph, Use
+from glslcoop.hazards.memory import check_memory
+from glslcoop.hazards.uniformity import check_arguments, check_control
+from glslcoop.hazards.worlds import Evaluator, Frame
+from glslcoop.model.tree import Function, Program
+from glslcoop.options import Options
+from glslcoop.syntax import nodes
+
+
+def _may_use_vectors(unit: nodes.Unit) -> bool:
+    return any(
+        isinstance(item, nodes.Directive) and item.words and item.words[0].text in ("GL_NV_cooperative_vector", "all")
+        for item in unit.items
+    )
+
+
+def find_hazards(unit: nodes.Unit, program: Program, options: Options, reporter: Reporter) -> None:
+    off = options.disabled_warnings
+    control, arguments, formats = "divergence" not in off, "varying-argument" not in off, "vector-format" not in off
+    memory = not off.issuperset(["alignment", "bounds", "zero-stride"])
+    names = {node.name for function in program.functions for node in function.tangled if has_rules(node)}
+    wanted = control if names <= {"barrier", "controlBarrier"} else control or arguments or memory
+    if not options.warnings or not ((names and wanted) or ((memory or formats) and _may_use_vectors(unit))):
+        return
+    graphs: dict[Function, Graph] = {}
+    for function in program.functions:
+        graph = graphs[function] = Flow(function, graphs).build()
+        for use in graph.uses if formats else []:
+            check_format(reporter, use.node)
+    evaluator = Evaluator(program)
+    split: set[Use] = set()  # each kind of mistake is reported for the first call that shows it
+    misplaced: set[Use] = set()
+    frames = [Frame(graphs[program.main], None, None)]
+    for frame in frames:  # it grows as it is walked
+        for use in frame.graph.uses:
+            reporter.current = use.node.span
+            if use not in split and (
+                (control and check_control(evaluator, reporter, frame, use))
+                or (arguments and check_arguments(evaluator, reporter, frame, use))
+            ):
+                split.add(use)
+            if memory and use.starts and use not in misplaced and check_memory(evaluator, reporter, frame, use):
+                misplaced.add(use)
+        for site in frame.graph.calls:
+            callee = evaluator.enter(frame, site)
+            if callee is not None:
+                frames.append(callee)

@@ -1,0 +1,46 @@
+"""The combinations of types and layouts that Vulkan forbids for cooperative vectors on every device."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Reporter
+from glslcoop.hints import Final
+from glslcoop.model.tree import Constant, Intrinsic
+from glslcoop.model.types import FLOAT, HALF
+
+_FLOAT8: Final = (1000491002, 1000491003)
+_PLAIN_LAYOUTS: Final = (0, 1)
+_OPTIMAL: Final = (
+    "convert the matrix on the host, and use `gl_CooperativeVectorMatrixLayoutInferencingOptimalNV` "
+    "or `gl_CooperativeVectorMatrixLayoutTrainingOptimalNV`"
+)
+
+
+def _known(node: Intrinsic, name: str) -> int | None:
+    argument = node.arguments[name][0]
+    return argument.integer if isinstance(argument, Constant) else None
+
+
+def _warn(reporter: Reporter, node: Intrinsic, parameter: str, problem: str, advice: str = "") -> None:
+    reporter.warning(node.arguments[parameter][1], "vector-format", f"`{node.name}` {problem}").help(advice)
+
+
+def check_format(reporter: Reporter, node: Intrinsic) -> None:
+    if "transpose" in node.arguments and _known(node, "layout") in _PLAIN_LAYOUTS:
+        if _known(node, "matrixInterpretation") in _FLOAT8:
+            _warn(reporter, node, "layout", "needs an optimal layout for a matrix of 8-bit floats", _OPTIMAL)
+        if _known(node, "transpose"):
+            advice = "swap row-major and column-major instead"
+            _warn(reporter, node, "transpose", "can transpose only a matrix in an optimal layout", advice)
+    elif node.name == "coopVecOuterProductAccumulateNV":
+        component = node.arguments["column"][0].type.component
+        if component is not HALF:
+            _warn(reporter, node, "column", f"needs vectors of `float16_t`, but these hold `{component.name}`")
+        if _known(node, "layout") not in (None, 3):
+            _warn(reporter, node, "layout", "needs `gl_CooperativeVectorMatrixLayoutTrainingOptimalNV`")
+        if _known(node, "matrixInterpretation") not in (None, 0, 1):
+            problem = "accumulates only in `gl_ComponentTypeFloat16NV` or `gl_ComponentTypeFloat32NV`"
+            _warn(reporter, node, "matrixInterpretation", problem)
+    elif node.name == "coopVecReduceSumAccumulateNV":
+        component = node.arguments["v"][0].type.component
+        if component is not HALF and component is not FLOAT:
+            _warn(reporter, node, "v", f"needs a vector of `float16_t` or `float`, but this holds `{component.name}`")

@@ -1,0 +1,138 @@
+"""Each function as a graph of values, in which control flow is data too: a guard says who reaches a point.
+
+Building it is one walk. What a variable holds is looked up only when somebody asks, which is seldom.
+"""
+
+from __future__ import annotations
+
+from glslcoop.hints import Final
+from glslcoop.model.folding import boolean
+from glslcoop.model.tree import Call, Expr, Function, Intrinsic, Variable
+from glslcoop.model.types import BOOL, VOID, Type
+from glslcoop.source import Span
+
+# The kinds of value that are not SPIR-V opcodes.
+STATIC: Final = -1  # `origin` is a constant or a specialization constant
+UNTRACKED: Final = -2
+BUILTIN: Final = -3  # `variable`, read by `origin`
+READ: Final = -4  # what `variable` holds where `block` starts
+MERGE: Final = -5  # the operands are pairs of a guard and a value
+CARRIED: Final = -6  # round the loop that `block` heads: the operands are for its first trip and for the next
+ENTRY: Final = -7  # what the caller gives for `variable`; without one, the caller's guard
+OUTPUT: Final = -8  # what `site` leaves in `variable`
+CONDITION: Final = -9  # its operand, which decides the branch at `span`
+PART: Final = -10  # of a composite, by index
+REPLACED: Final = -11  # a composite, an index and the new part
+KEYED: Final = -12  # differs where an operand does, as the element of a buffer is taken to
+DERIVED: Final = -13  # is the same where all operands are; nothing else is known
+ELECTED: Final = -14
+TICKET: Final = -15  # what an atomic counter hands out
+REDUCED: Final = -16  # is the same throughout a subgroup
+
+_LONGEST_SEARCH: Final = 2000  # blocks that one look-up passes, so that the whole stays linear
+NO_VALUES: Final[list[Value]] = []
+
+
+class Value:
+    def __init__(self, kind: int, type: Type, operands: list[Value], origin: Expr | None = None) -> None:
+        self.kind = kind
+        self.type = type
+        self.operands = operands
+        self.origin = origin
+
+
+class Condition(Value):
+    def __init__(self, operand: Value, span: Span) -> None:
+        super().__init__(CONDITION, operand.type, [operand])
+        self.span = span
+
+
+class Read(Value):
+    """`resolve` turns it into another kind."""
+
+    def __init__(self, block: Block, variable: Variable) -> None:
+        super().__init__(READ, variable.type, NO_VALUES)
+        self.block = block
+        self.variable = variable
+
+    def resolve(self) -> None:
+        block, variable = self.block, self.variable
+        self.kind = UNTRACKED
+        for _ in range(_LONGEST_SEARCH):
+            before = block.before
+            if before is None:
+                self.kind = ENTRY
+                return
+            if block.written is not None and variable in block.written:
+                if block.latch is not None:
+                    self.kind, self.block = CARRIED, block
+                    self.operands = [before.read(variable), block.latch.read(variable)]
+                elif block.edges:
+                    self.kind = MERGE
+                    self.operands = [value for guard, source in block.edges for value in (guard, source.read(variable))]
+                return
+            if variable in before.values:
+                self.kind, self.operands = MERGE, [ALWAYS, before.values[variable]]
+                return
+            block = before
+
+
+class Output(Value):
+    def __init__(self, site: CallSite, variable: Variable) -> None:
+        super().__init__(OUTPUT, variable.type, NO_VALUES)
+        self.site = site
+        self.variable = variable
+
+
+class Block:
+    """Straight-line code. A variable that is not in `written` comes from `before`, and any other along `edges`."""
+
+    def __init__(self, before: Block | None, written: set[Variable] | None = None) -> None:
+        self.before = before
+        self.written = written
+        self.edges: list[tuple[Value, Block]] = []  # each with its guard
+        self.values: dict[Variable, Value] = {}
+        # These two are for the head of a loop: where a trip ends, and who starts one.
+        self.latch: Block | None = None
+        self.guard: Value | None = None
+
+    def read(self, variable: Variable) -> Value:
+        value = self.values.get(variable)
+        if value is None:
+            value = self.values[variable] = Read(self, variable)
+        return value
+
+
+class CallSite:
+    def __init__(self, call: Call, callee: Graph, guard: Value, block: Block, arguments: dict[Variable, Value]) -> None:
+        self.call = call
+        self.callee = callee
+        self.guard = guard
+        self.block = block  # it ends at the call
+        self.arguments = arguments
+
+
+class Use:
+    """One call of a built-in function that has rules to keep."""
+
+    def __init__(self, node: Intrinsic, guard: Value) -> None:
+        self.node = node
+        self.guard = guard
+        self.arguments: dict[str, Value] = {}  # for an array: something that differs where the array does
+        self.starts: dict[str, Value] = {}  # of each array, in bytes
+
+
+class Graph:
+    def __init__(self, function: Function) -> None:
+        self.function = function
+        self.result = Variable("", function.result, 0, 0, function.span)
+        self.exit = Block(None)
+        self.globals: list[Variable] = []  # those that it or its callees write
+        self.uses: list[Use] = []
+        self.calls: list[CallSite] = []  # those that lead to uses
+
+
+ALWAYS: Final = Value(STATIC, BOOL, NO_VALUES, boolean(True))
+NEVER: Final = Value(STATIC, BOOL, NO_VALUES, boolean(False))
+UNKNOWN: Final = Value(UNTRACKED, VOID, NO_VALUES)
+UNIFORM: Final = Value(DERIVED, VOID, NO_VALUES)

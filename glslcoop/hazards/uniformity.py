@@ -1,0 +1,180 @@
+"""Operations that a whole subgroup or workgroup must reach together, and with the same arguments."""
+
+from __future__ import annotations
+
+from glslcoop.diagnostics import Report, Reporter
+from glslcoop.hazards import graph
+from glslcoop.hazards.facts import EXACT, VAGUE, Fact
+from glslcoop.hazards.graph import Condition, Output, Use, Value
+from glslcoop.hazards.worlds import (
+    ON_INVOCATION,
+    ON_LANE,
+    SMALLEST_SUBGROUP,
+    USUAL_SUBGROUP,
+    Evaluator,
+    Frame,
+    Point,
+    World,
+    builtin_read,
+)
+from glslcoop.hints import Final
+from glslcoop.model.tree import SUBGROUP, WORKGROUP, Constant, Intrinsic, Load
+from glslcoop.model.types import BOOL, Generic
+from glslcoop.source import Span
+from glslcoop.spirv import op
+
+_NOUNS: Final = {SUBGROUP: "subgroup", WORKGROUP: "workgroup"}
+_ARGUMENTS: Final = {"buf": "array", "element": "offset", "stride": "stride", "layout": "layout", "view": "view"}
+_UNSURE_TRIPS: Final = 4  # that are tried of a loop which may have ended
+_MOST_NOTES: Final = 8  # of a longer trail, only the ends and the branch are shown
+
+
+def _scope(node: Intrinsic) -> int:
+    """Who must take part, or 0."""
+    if node.opcode == op.ControlBarrier:
+        scope = node.operands[0]
+        return scope.integer if isinstance(scope, Constant) else 0
+    for argument, _ in node.arguments.values():
+        type = argument.type
+        if isinstance(type, Generic) and type.family.shape == "matrix":
+            # A specialized scope is at least a subgroup.
+            return type.arguments[0].integer if isinstance(type.arguments[0], Constant) else SUBGROUP
+    return 0
+
+
+class Split:
+    """Two invocations of one subgroup or workgroup for which `point` differs."""
+
+    def __init__(self, point: Point, one: int, other: int) -> None:
+        self.point = point
+        self.one = one
+        self.other = other
+
+
+def check_control(evaluator: Evaluator, reporter: Reporter, frame: Frame, use: Use) -> bool:
+    """Whether it warned."""
+    scope = _scope(use.node)
+    split = _find(evaluator, frame, use, use.guard, scope) if scope else None
+    if split is None:
+        return False
+    message = f"`{use.node.name}` needs the whole {_NOUNS[scope]}, but only some of its invocations get here"
+    report = reporter.warning(use.node.span, "divergence", message)
+    _explain(report, split, _NOUNS[scope])
+    report.help(f"move the call out of the branch, or make the condition the same for the whole {_NOUNS[scope]}")
+    return True
+
+
+def check_arguments(evaluator: Evaluator, reporter: Reporter, frame: Frame, use: Use) -> bool:
+    """Whether it warned."""
+    scope = _scope(use.node)
+    for name, value in use.arguments.items():
+        split = _find(evaluator, frame, use, value, scope) if scope and name in _ARGUMENTS else None
+        if split is not None:
+            message = f"the {_ARGUMENTS[name]} of `{use.node.name}` must be the same for the whole {_NOUNS[scope]}"
+            report = reporter.warning(use.node.arguments[name][1], "varying-argument", message + ", but varies")
+            _explain(report, split, _NOUNS[scope])
+            return True
+    return False
+
+
+def _find(evaluator: Evaluator, frame: Frame, use: Use, value: Value, scope: int) -> Split | None:
+    survey = evaluator.survey
+    surveyed = evaluator.evaluate(survey, frame, value)
+    depends = surveyed.depends
+    for loop in evaluator.loops_in(surveyed.loops):
+        depends |= evaluator.evaluate(survey.next_trip(loop), frame, value).depends
+    if not (depends & (ON_INVOCATION | ON_LANE) if scope == SUBGROUP else depends):
+        return None
+    # What splits the smallest subgroup splits them all. But a test of the lane is written for one that it can split.
+    first = evaluator.world(USUAL_SUBGROUP if scope != SUBGROUP or depends & ON_LANE else SMALLEST_SUBGROUP, scope)
+    split = _split(evaluator, first, frame, use, value)
+    if split is not None:
+        return split
+    for loop in evaluator.loops_in(first.point(frame, value).loops):
+        world, trips = first, 0
+        while evaluator.fuel > 0:
+            world, trips = world.next_trip(loop), trips + 1
+            split = _split(evaluator, world, frame, use, value)
+            if split is not None:
+                return split
+            if not world.point(frame, value).deciding >> loop & 1:
+                break
+            starters = evaluator.starters(world)
+            if (starters.form != EXACT or 1 not in starters.items) and trips >= _UNSURE_TRIPS:
+                break
+    return None
+
+
+def _split(evaluator: Evaluator, world: World, frame: Frame, use: Use, value: Value) -> Split | None:
+    point = evaluator.evaluate(world, frame, value)
+    if not point.fact.varies():
+        return None
+    items = point.fact.items
+    guard = evaluator.evaluate(world, frame, use.guard).fact
+    width = world.subgroup if world.scope == SUBGROUP else len(items)
+    for start in range(0, len(items), width):
+        group = items[start : start + width]
+        if group.count(group[0]) == len(group):
+            continue
+        present = [n for n in range(start, start + len(group)) if guard.truth(n)]
+        if value is use.guard:
+            if 0 in group:  # the others may get here, and if they never do, the call is pointless
+                return Split(point, present[0], start + group.index(0))
+        else:
+            for other in present:
+                if items[other] != items[present[0]]:
+                    return Split(point, present[0], other)
+    return None
+
+
+def _differs(fact: Fact, split: Split) -> bool:
+    if fact.parts:
+        return any(_differs(part, split) for part in fact.parts)
+    return fact.form != VAGUE and fact.at(split.one) != fact.at(split.other)
+
+
+def _cause(point: Point, split: Split) -> Point | None:
+    """The input that makes `point` differ."""
+    inputs = point.inputs or []
+    differing = [each for each in inputs if _differs(each.fact, split)]
+    if point.value.kind == op.LogicalOr and len(differing) == 2:
+        # Paths join here. The one that the absent invocation was on has lost it, and that is the later branch.
+        return differing[1] if _depth(differing[1], split) > _depth(differing[0], split) else differing[0]
+    if differing:
+        return differing[0]
+    return next((each for each in inputs if each.depends), None)
+
+
+def _depth(point: Point, split: Split) -> int:
+    depth = 0
+    while point.inputs and point.value.kind in (op.LogicalAnd, op.LogicalOr) and _differs(point.fact, split):
+        point, depth = point.inputs[0], depth + 1
+    return depth
+
+
+def _explain(report: Report, split: Split, noun: str) -> None:
+    """Follows the difference back to where it starts."""
+    notes: list[tuple[Span, str]] = []
+    branch: Span | None = None
+    point: Point | None = split.point
+    while point is not None:
+        value, site = point.value, point.frame.site
+        origin = value.origin
+        if isinstance(value, Condition):
+            branch = branch or value.span
+            what = "condition" if value.type is BOOL else "selector"
+            notes.append((value.span, f"invocations of one {noun} part ways at this {what}"))
+        elif value.kind == graph.ENTRY and site is not None:
+            notes.append((site.call.span, f"`{site.call.function.name}` is called here"))
+        elif isinstance(value, Output):
+            notes.append((value.site.call.span, f"the value comes from this call of `{value.site.call.function.name}`"))
+        elif value.kind == graph.BUILTIN and isinstance(origin, Load):
+            notes.append((origin.span, f"`{builtin_read(value).name}` varies within a {noun}"))
+        elif isinstance(origin, Load):
+            notes.append((origin.span, "they read different elements here"))
+        elif isinstance(origin, Intrinsic):
+            notes.append((origin.span, f"the result of `{origin.name}` varies within a {noun}"))
+        point = _cause(point, split)
+    for index, (span, text) in enumerate(notes):
+        if index < _MOST_NOTES // 2 or index >= len(notes) - _MOST_NOTES // 2 or span is branch:
+            report.note(span, text)
