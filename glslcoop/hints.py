@@ -4,7 +4,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Final, TypeAlias
-else:
-    Callable = Final = Iterable = Mapping = Sequence = TypeAlias = None
 
-__all__ = ["TYPE_CHECKING", "Callable", "Final", "Iterable", "Mapping", "Sequence", "TypeAlias"]
+    from mypy_extensions import i64  # a machine integer when compiled, for the innermost loops
+else:
+    Callable = Final = Iterable = Mapping = Sequence = TypeAlias = i64 = None
+
+__all__ = ["TYPE_CHECKING", "Callable", "Final", "Iterable", "Mapping", "Sequence", "TypeAlias", "i64"]

@@ -25,6 +25,7 @@ from glslcoop.model.tree import (
     Store,
     Text,
     TypeOperand,
+    Variable,
     Word,
 )
 from glslcoop.model.types import HAS_OPAQUE, VOID, TexelPointer
@@ -51,10 +52,7 @@ def value(m: Module, expr: Expr) -> int:
     if isinstance(expr, Word):
         return expr.word
     if isinstance(expr, Sequence):
-        for step in expr.steps[:-1]:
-            if not isinstance(step, Static):
-                value(m, step)
-        return value(m, expr.steps[-1])
+        return value(m, last_step(m, expr))
     if isinstance(expr, Intrinsic):
         return _intrinsic(m, expr)
     if isinstance(expr, Conditional):
@@ -65,6 +63,29 @@ def value(m: Module, expr: Expr) -> int:
             op.FunctionCall, types.type_id(m, expr.type), [functions.function_id(m, expr.function), *arguments]
         )
     return _other_operand(m, expr)
+
+
+def last_step(m: Module, expr: Expr) -> Expr:
+    """Evaluates all of `expr` but the part that gives its value, which is returned."""
+    while isinstance(expr, Sequence):
+        for position in range(len(expr.steps) - 1):
+            perform(m, expr.steps[position])
+        expr = expr.steps[-1]
+    return expr
+
+
+def needs_code(expr: Expr) -> bool:
+    """Not for a constant, or a name for some value. Asking for its id would declare a constant that may go unused."""
+    if isinstance(expr, Load):
+        return not isinstance(expr.place, Variable) or expr.place.in_memory
+    return not isinstance(expr, (Static, Null))
+
+
+def perform(m: Module, expr: Expr) -> None:
+    """Evaluates `expr`, whose value is not wanted here."""
+    last = last_step(m, expr)
+    if needs_code(last):
+        value(m, last)
 
 
 def _other_operand(m: Module, expr: Expr) -> int:
@@ -110,7 +131,7 @@ def _operation(m: Module, node: Operation) -> int:
 
 def _emit(m: Module, opcode: int, type: int, words: list[int]) -> int:
     if opcode > tree.EXTENDED:
-        return m.emit(op.ExtInst, type, [m.instruction_set("GLSL.std.450"), opcode - tree.EXTENDED, *words])
+        return m.emit(op.ExtInst, type, [m.instruction_set("GLSL.std.450"), opcode - tree.EXTENDED] + words)
     return m.emit(opcode, type, words)
 
 
@@ -175,7 +196,10 @@ def _conditional(m: Module, node: Conditional) -> int:
     for side, label in zip(sides, labels, strict=True):
         if label != merge.label:
             m.label(label)
+            m.resume_line()
         incoming += [value(m, side), start if label == merge.label else m.block]
         m.jump(merge)
     m.land(merge)
-    return 0 if node.type is VOID else m.emit(op.Phi, types.type_id(m, node.type), incoming)
+    result = 0 if node.type is VOID else m.emit(op.Phi, types.type_id(m, node.type), incoming)
+    m.resume_line()
+    return result

@@ -86,8 +86,10 @@ def memory_operands(m: Module, place: Place, writes: bool) -> list[int]:
     return words
 
 
-def _is_plain(place: Place) -> bool:
-    return place.storage != tree.PHYSICAL and not place.access & (tree.COHERENT | tree.NONPRIVATE)
+def _is_plain(m: Module, place: Place) -> bool:
+    """Whether an access needs no memory operands."""
+    stated = tree.VOLATILE | tree.COHERENT | tree.NONPRIVATE if m.vulkan_memory_model else tree.VOLATILE
+    return place.storage != tree.PHYSICAL and not place.access & stated
 
 
 def pointer(m: Module, place: Place) -> int:
@@ -189,10 +191,11 @@ def _global(m: Module, variable: Variable) -> int:
     if interface.binding >= 0:
         m.decorate(result, "DescriptorSet", [interface.set])
         m.decorate(result, "Binding", [interface.binding])
-    if storage == tree.BUFFER or (storage == tree.HANDLE and type.name.lstrip("iu").startswith("mage")):
+    inner = innermost(type)
+    if storage == tree.BUFFER or (isinstance(inner, Opaque) and inner.role == "image"):
         types.decorate_access(m, result, variable.access)
     if type.contents & HAS_BLOCK:
-        types.declare_block(m, innermost(type), storage)
+        types.declare_block(m, inner, storage)
         if storage == tree.SHARED and m.program.shared_blocks > 1:
             m.decorate(result, "Aliased")
     decorate_aliasing(m, result, type, variable.access, "Pointer")
@@ -213,10 +216,10 @@ def load(m: Module, place: Place, span: Span) -> int:
         copy = Variable("", type, tree.LOCAL, 0, span)
         statements.sequence(m, _copy(m, place, copy, span))
         return load(m, copy, span)
-    if _is_plain(place):
+    if _is_plain(m, place):
         result = m.emit1(op.Load, pointee_id(m, place), address)
     else:
-        result = m.emit(op.Load, pointee_id(m, place), [address, *memory_operands(m, place, False)])
+        result = m.emit(op.Load, pointee_id(m, place), [address] + memory_operands(m, place, False))
     if place.layout == 0:
         if m.nonuniform and address in m.nonuniform:
             mark_nonuniform(m, result)
@@ -251,12 +254,12 @@ def store(m: Module, place: Place, address: int, value: int) -> None:
             return statements.sequence(m, _copy(m, copy, place, span))
         elif isinstance(type, (Array, Struct)):
             value = m.emit1(op.CopyLogical, pointee_id(m, place), value)
-    if _is_plain(place):
+    if _is_plain(m, place):
         m.code.append(3 << 16 | op.Store)
         m.code.append(address)
         m.code.append(value)
     else:
-        write(m.code, op.Store, [address, value, *memory_operands(m, place, True)])
+        write(m.code, op.Store, [address, value] + memory_operands(m, place, True))
     return None
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import struct
-
 from glslcoop.diagnostics import Reporter
 from glslcoop.hints import Final
 from glslcoop.model.builder import Builder
@@ -21,17 +19,21 @@ class TooLargeError(Exception):
     """The program passes one of SPIR-V's limits that only its code shows."""
 
 
-def write(section: list[int], opcode: int, words: list[int]) -> None:
-    if len(words) >= MAX_WORDS:
+def _begin(section: list[int], opcode: int, length: int) -> None:
+    if length >= MAX_WORDS:
         raise TooLargeError(f"this needs an instruction of more than {MAX_WORDS} words, which SPIR-V cannot hold")
-    section.append(len(words) + 1 << 16 | opcode)
-    section.extend(words)
+    section.append(length + 1 << 16 | opcode)
+
+
+def write(section: list[int], opcode: int, words: list[int]) -> None:
+    _begin(section, opcode, len(words))
+    for word in words:  # for a few, quicker than `extend`
+        section.append(word)
 
 
 def string_words(text: str) -> list[int]:
-    data = text.replace("\0", " ").encode("utf-8", "replace")
-    count = len(data) // 4 + 1
-    return list(struct.unpack(f"<{count}I", data.ljust(count * 4, b"\0")))
+    data = text.replace("\0", " ").encode("utf-8", "replace") + b"\0\0\0\0"
+    return [data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24 for i in range(0, len(data) - 3, 4)]
 
 
 class Target:
@@ -65,7 +67,7 @@ class Module:
         self.functions: list[int] = []
         self.interface: list[int] = []
 
-        self.interned: dict[tuple[int, ...], int] = {}
+        self.interned: dict[object, int] = {}
         self.types: list[dict[Type, int]] = [{} for _ in range(8)]  # by layout
         self.pointers: dict[int, int] = {}
         self.string_ids: dict[str, int] = {}
@@ -92,11 +94,10 @@ class Module:
 
     def intern(self, opcode: int, type: int, operands: list[int]) -> int:
         """A type (if `type` is 0) or a constant, declared once."""
-        key = (opcode, type, *operands)
+        key: object = (opcode, type, operands[0] if len(operands) == 1 else tuple(operands))
         result = self.interned.get(key, 0)
         if result == 0:
-            result = self.interned[key] = self.new_id()
-            write(self.globals, opcode, [type, result, *operands] if type else [result, *operands])
+            result = self.interned[key] = self._define(self.globals, opcode, type, operands)
         return result
 
     def require(self, capability: str) -> None:
@@ -128,14 +129,14 @@ class Module:
 
     def name(self, target: int, name: str) -> None:
         if self.named:
-            write(self.names, op.Name, [target, *string_words(name)])
+            write(self.names, op.Name, [target] + string_words(name))
 
     def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
-        words = [grammar.by_name("Decoration", decoration).value, *(operands or [])]
-        if member < 0:
-            write(self.decorations, op.Decorate, [target, *words])
-        else:
-            write(self.decorations, op.MemberDecorate, [target, member, *words])
+        number = grammar.by_name("Decoration", decoration).value
+        words = [target, number] if member < 0 else [target, member, number]
+        write(
+            self.decorations, op.Decorate if member < 0 else op.MemberDecorate, words + operands if operands else words
+        )
 
     def line(self, section: list[int], span: Span) -> None:
         if not self.debug:
@@ -145,6 +146,11 @@ class Module:
         if name not in self.string_ids and name == file.name:
             self._source(file)
         write(section, op.Line, [self.string(name), min(max(line, 0), 0xFFFFFFFF), column])
+
+    def resume_line(self) -> None:
+        """A line ends with its block, and a statement may go on in another."""
+        if self.debug and self.reporter.current is not None:
+            self.line(self.code, self.reporter.current)
 
     def _source(self, file: SourceFile) -> None:
         head = [1 if self.program.es else 2, self.program.version, self.string(file.name)]
@@ -156,8 +162,16 @@ class Module:
     # Code
 
     def emit(self, opcode: int, type: int, operands: list[int]) -> int:
+        return self._define(self.code, opcode, type, operands)
+
+    def _define(self, section: list[int], opcode: int, type: int, operands: list[int]) -> int:
         result = self.new_id()
-        write(self.code, opcode, [type, result, *operands])
+        _begin(section, opcode, len(operands) + (2 if type else 1))
+        if type:
+            section.append(type)
+        section.append(result)
+        for word in operands:
+            section.append(word)
         return result
 
     def emit1(self, opcode: int, type: int, operand: int) -> int:

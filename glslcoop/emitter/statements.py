@@ -10,14 +10,14 @@ from glslcoop.model.tree import (
     Declare,
     Evaluate,
     If,
+    Load,
     Loop,
-    Null,
     Return,
-    Static,
     Stmt,
     Switch,
     Variable,
 )
+from glslcoop.source import Span
 from glslcoop.spirv import op
 
 
@@ -25,13 +25,11 @@ def sequence(m: Module, body: list[Stmt]) -> None:
     for statement in body:
         if m.block == 0:
             return
-        m.reporter.current = statement.span
-        if m.debug:
-            m.line(m.code, statement.span)
+        _go_to_line(m, statement.span)
         if isinstance(statement, Declare):
             _declare(m, statement.variable)
         elif isinstance(statement, Evaluate):
-            expressions.value(m, statement.expression)
+            expressions.perform(m, statement.expression)
         elif isinstance(statement, If):
             _if(m, statement)
         elif isinstance(statement, Loop):
@@ -49,21 +47,32 @@ def sequence(m: Module, body: list[Stmt]) -> None:
             m.jump(m.continues[-1])
 
 
+def _go_to_line(m: Module, span: Span) -> None:
+    m.reporter.current = span
+    m.resume_line()
+
+
 def _declare(m: Module, variable: Variable) -> None:
     initializer = variable.initializer
     assert initializer is not None
     if variable.in_memory:
         value = expressions.value(m, initializer)
         memory.store(m, variable, memory.pointer(m, variable), value)
-    elif not isinstance(initializer, (Static, Null)):  # a constant is declared if and when it is used
-        variable.id = expressions.value(m, initializer)
+    else:
+        last = expressions.last_step(m, initializer)
+        if expressions.needs_code(last):
+            variable.id = expressions.value(m, last)
+        elif isinstance(last, Load) and isinstance(last.place, Variable):
+            variable.id, variable.initializer = last.place.id, last.place.initializer
+        else:  # a constant is declared if and when it is used
+            variable.initializer = last
 
 
 def _if(m: Module, node: If) -> None:
     merges: list[Target] = []
     for branch in node.branches:
         if merges:
-            m.line(m.code, branch.span)
+            _go_to_line(m, branch.span)
         condition = expressions.value(m, branch.condition)
         then, merge = m.new_id(), Target(m.new_id())
         merge.reached = branch is node.branches[-1] and not node.otherwise
@@ -91,6 +100,7 @@ def _loop(m: Module, node: Loop) -> None:
     m.label(first.label)
     sequence(m, node.prelude)
     if node.tests_first and node.condition is not None:
+        _go_to_line(m, node.span)
         condition, body = expressions.value(m, node.condition), m.new_id()
         m.end_block(op.BranchConditional, [condition, body, merge.label])
         merge.reached = True
@@ -102,9 +112,9 @@ def _loop(m: Module, node: Loop) -> None:
     m.jump(m.continues.pop())
     m.label(latch.label)
     if latch.reached:
-        m.line(m.code, node.span)
-        if node.step is not None and not isinstance(node.step, Static):
-            expressions.value(m, node.step)
+        _go_to_line(m, node.span)
+        if node.step is not None:
+            expressions.perform(m, node.step)
         if not node.tests_first and node.condition is not None:
             m.end_block(op.BranchConditional, [expressions.value(m, node.condition), header.label, merge.label])
             merge.reached = True

@@ -124,7 +124,7 @@ def _array(m: Module, type: Array, element: int, stride: int) -> int:
         operands.append(constants.constant_id(m, type.size or m.build.literal_size(type.count)))
     elif not stride:
         m.require("RuntimeDescriptorArray")
-    key = (op.TypeArray, stride, *operands)
+    key: object = (op.TypeArray, stride, tuple(operands))
     if key not in m.interned:
         result = m.interned[key] = m.new_id()
         write(m.globals, op.TypeArray if len(operands) == 2 else op.TypeRuntimeArray, [result, *operands])
@@ -140,7 +140,7 @@ def _struct(m: Module, type: Struct, rules: int) -> int:
     m.name(result, type.name)
     for index, member in enumerate(type.members):
         if m.named:
-            write(m.names, op.MemberName, [result, index, *string_words(member.name)])
+            write(m.names, op.MemberName, [result, index] + string_words(member.name))
         own = member.layout or rules
         if own:
             m.decorate(result, "Offset", [layout.placement(type, rules)[0][index]], index)

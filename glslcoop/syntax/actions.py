@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.hints import TYPE_CHECKING
+from glslcoop.hints import TYPE_CHECKING, i64
 from glslcoop.source import Token
 from glslcoop.syntax import kinds, nodes, tables
 
@@ -14,10 +14,10 @@ class Slot:
     """A place on the parser's stack, used again and again. A token's value is `first`; `value` is then stale."""
 
     def __init__(self, first: Token) -> None:
-        self.state = 0  # the one that the parser was in before this symbol
+        self.state: i64 = 0  # the one that the parser was in before this symbol
         self.first = first
         self.value: Any = None
-        self.height = 0  # of the tree in `value`
+        self.height: i64 = 0  # of the tree in `value`
 
 
 class Skipped(Token):
@@ -29,7 +29,7 @@ class Skipped(Token):
         self.names = names
 
 
-def build(action: int, stack: list[Slot], at: int, length: int, last: Token) -> object:
+def build(action: i64, stack: list[Slot], at: i64, length: i64, last: Token) -> object:
     """The value of the rule whose `length` symbols start at `stack[at]`. The commonest actions come first."""
     slot = stack[at]
     first = slot.first
@@ -76,7 +76,7 @@ def build(action: int, stack: list[Slot], at: int, length: int, last: Token) -> 
     return _declaration(action, stack, at, length, last)
 
 
-def _declaration(action: int, stack: list[Slot], at: int, length: int, last: Token) -> object:
+def _declaration(action: i64, stack: list[Slot], at: i64, length: i64, last: Token) -> object:
     slot = stack[at]
     first = slot.first
     if action == tables.DECLARATOR:
@@ -124,7 +124,7 @@ def _declaration(action: int, stack: list[Slot], at: int, length: int, last: Tok
     return _statement(action, stack, at, length, last)
 
 
-def _complete_function(action: int, left: Slot, right: Slot, last: Token) -> nodes.Function:
+def _complete_function(action: i64, left: Slot, right: Slot, last: Token) -> nodes.Function:
     function: nodes.Function = right.value if action == tables.ATTRIBUTES_BEFORE else left.value
     function.last = last
     if action == tables.FUNCTION_BODY:
@@ -136,7 +136,7 @@ def _complete_function(action: int, left: Slot, right: Slot, last: Token) -> nod
     return function
 
 
-def _statement(action: int, stack: list[Slot], at: int, length: int, last: Token) -> nodes.Stmt | None:
+def _statement(action: i64, stack: list[Slot], at: i64, length: i64, last: Token) -> nodes.Stmt | None:
     slot = stack[at]
     first = slot.first
     final = stack[at + length - 1]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from glslcoop.hints import Final
+from glslcoop.hints import Final, i64
 from glslcoop.syntax import tables
 
 
 class Rule:
     def __init__(self, head: str, length: str, action: str, nests: str) -> None:
-        self.head = int(head)
-        self.length = int(length)
-        self.action = int(action)
-        self.nests = int(nests)
+        self.head: i64 = int(head)
+        self.length: i64 = int(length)
+        self.action: i64 = int(action)
+        self.nests: i64 = int(nests)
 
 
 def _moves() -> str:

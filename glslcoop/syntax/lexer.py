@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 
-from glslcoop.hints import Final
+from glslcoop.hints import Final, i64
 from glslcoop.limits import MAX_TOKEN_LENGTH
 from glslcoop.source import SourceFile, Token, count_up_to
 from glslcoop.syntax import kinds
@@ -59,12 +59,12 @@ class Lexer:
         self.classes = self.code.encode("ascii", "replace").translate(_CLASSES)
         self.spellings = _FIXED.copy()
 
-    def scan(self, start: int, end: int) -> list[Token]:
+    def scan(self, start: i64, end: i64) -> list[Token]:
         """The tokens of `code[start:end]`, which ends where a line does."""
         code, classes, spellings, file = self.code, self.classes, self.spellings, self.file
         tokens: list[Token] = []
         while start < end:
-            group = classes[start]
+            group: i64 = classes[start]
             stop = start + 1
             if group == _SPACE:
                 start = stop
@@ -106,7 +106,7 @@ class Lexer:
         """Where in the file's text a position in `code` is."""
         return position + 2 * count_up_to(self.joins, position)
 
-    def _irregular(self, start: int) -> Token:
+    def _irregular(self, start: i64) -> Token:
         """A number, a string, an operator that may be long, or a character that GLSL does not have."""
         code, classes = self.code, self.classes
         character = ord(code[start])
@@ -133,7 +133,7 @@ class Lexer:
             spelling = longer
         return Token(spelling.kind, spelling.text, self.file, start, None)
 
-    def _number_end(self, start: int) -> int:
+    def _number_end(self, start: i64) -> i64:
         """Letters run on, for the checker to judge, but `1.0.xx` is a swizzle and `0xe+1` a sum."""
         code, classes = self.code, self.classes
         stop = start

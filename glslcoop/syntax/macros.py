@@ -107,15 +107,13 @@ class Expander:
         frames = [Frame(tokens, "")]
         while frames:
             frame = frames[-1]
-            tokens, start = frame.tokens, frame.index
-            end = start
+            tokens, end = frame.tokens, frame.index
             while end < len(tokens):
                 token = tokens[end]
                 if token.kind <= kinds.LAST_WORD and token.text in macros:
                     break
+                out.append(token)
                 end += 1
-            if start < end:
-                out.extend(tokens if end - start == len(tokens) else tokens[start:end])
             if end < len(tokens):
                 frame.index = end + 1
                 self._use(tokens[end], frames, out)
@@ -152,9 +150,8 @@ class Expander:
 
     def _place(self, macro: Macro, use: Expansion) -> Token:
         file, line, _ = self.reporter.sources.locate(use.first)
-        if macro is LINE or file.isdigit():  # `#line` can number a file
-            return Token(kinds.NUMBER, str(line) if macro is LINE else file, NOWHERE, 0, use)
-        return Token(kinds.STRING, _quoted(file), NOWHERE, 0, use)
+        number = str(line) if macro is LINE else file if file.isdigit() else "0"  # only `#line` numbers a file
+        return Token(kinds.NUMBER, number, NOWHERE, 0, use)
 
     def _unfinished(self, frames: list[Frame]) -> Frame | None:
         """The frame that has the next token, once those without one have ended."""

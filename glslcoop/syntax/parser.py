@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.diagnostics import Reporter
+from glslcoop.hints import i64
 from glslcoop.limits import MAX_NESTING
 from glslcoop.source import Span
 from glslcoop.syntax import nodes, tables
@@ -28,12 +29,14 @@ def _run(source: Preprocessed, reporter: Reporter) -> list[nodes.Stmt] | None:
     tokens, moves, rules = source.tokens, MOVES, RULES
     items: list[nodes.Stmt] = []
     directives = 0  # how many are among the items
-    position = top = state = 0
+    position: i64 = 0
+    top: i64 = 0
+    state: i64 = 0
     token = last = tokens[0]
     slot = Slot(token)  # `stack[top]`
     stack = [slot]
     while True:
-        move = ord(moves[state * tables.SYMBOLS + token.kind])
+        move: i64 = ord(moves[state * tables.SYMBOLS + token.kind])
         if move <= tables.ACCEPT:
             if move == tables.ACCEPT:
                 items += source.directives[directives:]
@@ -74,14 +77,14 @@ def _run(source: Preprocessed, reporter: Reporter) -> list[nodes.Stmt] | None:
         state = ord(moves[slot.state * tables.SYMBOLS + rule.head])
 
 
-def _height(rule: Rule, stack: list[Slot], at: int) -> int:
+def _height(rule: Rule, stack: list[Slot], at: i64) -> i64:
     """How deep a pass must recurse to walk the rule's node, given that it walks chains in loops."""
-    chained = -1
+    chained: i64 = -1
     if rule.action == tables.BINARY and isinstance(stack[at].value, nodes.Binary):
         chained = at
     elif rule.action == tables.IF and rule.length == 7 and isinstance(stack[at + 6].value, nodes.If):
         chained = at + 6
-    height = 0
+    height: i64 = 0
     for index in range(at, at + rule.length):
         height = max(height, stack[index].height + (0 if index == chained else rule.nests))
     return height

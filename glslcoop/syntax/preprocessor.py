@@ -163,7 +163,11 @@ class Preprocessor:
     def _predefine(self, extension_names: frozenset[str]) -> None:
         macros = self.macros
         macros.update(dict.fromkeys(extension_names, _ONE))
-        for name in ("GL_ES" if self.result.es else "GL_core_profile", "GL_FRAGMENT_PRECISION_HIGH"):
+        for name in (
+            "GL_ES" if self.result.es else "GL_core_profile",
+            "GL_FRAGMENT_PRECISION_HIGH",
+            "GL_COMPUTE_SHADER",
+        ):
             macros[name] = _ONE
         macros["VULKAN"] = _VULKAN
         macros["__VERSION__"] = number_macro(self.result.version)
