@@ -20,6 +20,7 @@ MAX_NESTING: Final = 150
 
 MAX_TYPE_DEPTH: Final = 64  # arrays and structs within each other
 MAX_EXPANDED_ELEMENTS: Final = 100_000  # scalars and vectors that `==` on arrays or structs compares
+MAX_OVERLOADS: Final = 1000  # of one name
 
 # SPIR-V's own limits.
 MAX_CONTROL_DEPTH: Final = 850  # branches and loops, each `else if` too; 1,023, less room for `?:`, `&&` and `||`

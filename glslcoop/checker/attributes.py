@@ -49,9 +49,11 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
         if entry.version == 0x10400:
             c.enabled.require("GL_EXT_control_flow_attributes2", attribute, f"`{name}`")
         if len(attribute.settings) != len(entry.operands):
-            c.error(attribute, f"`{name}` takes {'one argument' if entry.operands else 'no argument'}")
+            message = f"`{name}` takes {'one argument' if entry.operands else 'no argument'}, so it is ignored here"
+            c.reporter.warning(attribute, "attribute", message)
             continue
-        values = [qualifiers.whole_number(c, setting.value, f"`{name}`", 1) for setting in attribute.settings]
+        least = int(name in ("dependency_length", "iteration_multiple"))
+        values = [qualifiers.whole_number(c, setting.value, f"`{name}`", least) for setting in attribute.settings]
         if entry.version <= c.options.spirv_version:  # a hint that the target lacks can be left out
             operands[entry.value] = values
     mask = sum(operands)

@@ -92,12 +92,13 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
     c.block_names[key] = name
 
     reference = reference_type(c, node.name, True) if "buffer_reference" in given.settings else None
-    members = _members(c, node, given, storage, rules)
-    block = type_names.checked_struct(c, name, node.name.text, members, True)
+    if reference is None:
+        c.check_name(node.name)
+    block = _block(c, node, given, storage, rules)
     if block.contents & (HAS_INT8 | HAS_FLOAT8):
         c.program.storage_buffer_class = True
     if reference is not None:
-        reference.block = Struct(block.name, members, True)
+        reference.block = Struct(block.name, block.members, True)
         reference.alignment = given.settings.get("buffer_reference_align", 16)
     elif "buffer_reference_align" in given.settings:
         c.error(given.spans["buffer_reference_align"], "`buffer_reference_align` needs `buffer_reference` too")
@@ -105,9 +106,11 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
         _variable(c, node, block, storage, given)
 
 
-def _members(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage: int, rules: int) -> list[Member]:
+def _block(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage: int, rules: int) -> Struct:
     members: list[Member] = []
-    end = 0
+    starts: list[int] = []
+    alignments: list[int] = []
+    is_reference = "buffer_reference" in outer.settings
     for declaration in node.members:
         given = qualifiers.parse(c, declaration.qualifiers)
         declared = type_names.declared_members(c, declaration)
@@ -116,46 +119,59 @@ def _members(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
             given.check(c, kind | variables.pointer_kind(declared[0].type))
         for member in declared:
             is_last = declaration is node.members[-1] and member is declared[-1]
-            member.type = _storable(c, member, storage == BUFFER and is_last)
+            member.type = _storable(c, member, storage == BUFFER and is_last, not is_reference)
             member.access = outer.access | given.access
             member.layout = given.layout(rules)
             member.decorations = given.raw("spirv_decorate")
             natural = layout.alignment(member.type, member.layout)
-            start = given.settings.get("offset", end)
-            if start % natural and "offset" in given.settings:
+            start = given.settings.get("offset", -1)
+            if start > 0 and start % natural and member.type is not ERROR:
                 c.error(given.spans["offset"], f"the offset of `{member.name}` must be a multiple of {natural}")
-            member.offset = layout.aligned(
-                start, max(natural, given.settings.get("align", outer.settings.get("align", 1)))
-            )
-            end = member.offset + layout.size(member.type, member.layout)
-            step = layout.stride(member.type, member.layout) if isinstance(member.type, Array) else 0
-            if max(end, step) > MAX_BLOCK_BYTES:
-                raise c.reporter.fatal(
-                    member.span, f"`{member.name}` ends past 4 GiB, which SPIR-V's offsets cannot reach"
-                )
+                start = -1
+            starts.append(start)
+            alignments.append(max(natural, given.settings.get("align", outer.settings.get("align", 1))))
             members.append(member)
-    _check_overlaps(c, members)
-    return members
+    block = type_names.checked_struct(c, at(node.name), node.name.text, members, True)
+    if any(isinstance(member.type, Array) and member.type.size is None and member.type.count for member in members):
+        c.placements.append((block, starts, alignments))  # the indices used later decide these sizes
+    else:
+        place(c, block, starts, alignments)
+    return block
+
+
+def place(c: Context, block: Struct, starts: list[int], alignments: list[int]) -> None:
+    """Gives the members their offsets. One whose start is -1 follows the one before."""
+    end = 0
+    for index, member in enumerate(block.members):
+        member.offset = layout.aligned(end if starts[index] < 0 else starts[index], alignments[index])
+        end = member.offset + layout.size(member.type, member.layout)
+        step = layout.stride(member.type, member.layout) if isinstance(member.type, Array) else 0
+        if max(end, step) > MAX_BLOCK_BYTES:
+            raise c.reporter.fatal(member.span, f"`{member.name}` ends past 4 GiB, which SPIR-V's offsets cannot reach")
+    block.placements.clear()
+    _check_overlaps(c, block.members)
 
 
 def _check_overlaps(c: Context, members: list[Member]) -> None:
     order = sorted([(member.offset, index) for index, member in enumerate(members)])
     for position in range(1, len(order)):
         before, after = members[order[position - 1][1]], members[order[position][1]]
-        if after.offset < before.offset + layout.size(before.type, before.layout) or not layout.has_size(before.type):
+        size = layout.size(before.type, before.layout)  # 0 for a run-time array, which has no end
+        if (after.offset < before.offset + size or size == 0) and before.type is not ERROR:
             c.error(after.span, f"`{after.name}`, at offset {after.offset}, overlaps `{before.name}`")
 
 
-def _storable(c: Context, member: Member, may_be_unsized: bool) -> Type:
+def _storable(c: Context, member: Member, may_be_unsized: bool, may_grow: bool) -> Type:
     type = member.type
     if type.contents & (HAS_GENERIC | HAS_OPAQUE | HAS_FLOAT4 | HAS_RAW):
         return c.error(member.span, f"`{type.name}` cannot be kept in a block", storage_advice(type)).type
     if type.element.contents & HAS_UNSIZED_ARRAY:
         return c.error(member.span, "only the outermost size of an array may be left out").type
     if type.contents & HAS_UNSIZED_ARRAY and not may_be_unsized:
-        if c.program.es:
-            c.error(member.span, "only the last member of a buffer block may be an array without a size")
-        return c.build.array(type.element, c.build.literal_size(1))
+        if c.program.es or not may_grow:
+            return c.error(member.span, "only the last member of a buffer block may be an array without a size").type
+        type = c.build.array(type.element, None)
+        type.count = 1
     return type
 
 
@@ -173,7 +189,10 @@ def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: in
     variable.interface = interface = Interface()
     interface.decorations = given.raw("spirv_decorate")
     count_global(c, variable.span)
-    if storage == UNIFORM or storage == BUFFER:
+    if "buffer_reference" in given.settings and "binding" not in given.settings and not c.options.auto_bind:
+        interface.set = given.settings.get("set", 0)
+        interface.binding = 0  # as in glslang; shaders give such blocks an instance name that they never use
+    elif storage == UNIFORM or storage == BUFFER:
         bind(c, variable, given, variable.span)
     elif storage == PUSH:
         c.program.resources.append(variable)

@@ -12,11 +12,13 @@ from glslcoop.model.builder import shared
 from glslcoop.model.folding import integer
 from glslcoop.model.tree import (
     BUFFER,
+    COHERENT,
     LOCAL,
     NONUNIFORM,
     PHYSICAL,
     READONLY,
     SHARED,
+    VOLATILE,
     WRITEONLY,
     Address,
     Call,
@@ -152,7 +154,7 @@ def _length(c: Context, node: nodes.Call, method: nodes.Member) -> Expr:
         )
     if type.size is not None:
         return c.build.convert(type.size, INT)
-    if not isinstance(base, Element) or base.storage != BUFFER or not isinstance(base.index, Constant):
+    if type.count or not isinstance(base, Element) or base.storage != BUFFER or not isinstance(base.index, Constant):
         return c.error(node, "the length of this array is not known, not even at run time")
     return c.build.convert(Intrinsic(UINT, op.ArrayLength, [Address(base.base), Word(base.index.integer)], node), INT)
 
@@ -267,7 +269,7 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
     type = innermost(parameter.type)
     if isinstance(type, Opaque) and type.role == "image":
         c.image_arguments.append((parameter, argument, span))
-        if argument.access & ~parameter.access & (READONLY | WRITEONLY):
+        if argument.access & ~parameter.access & (READONLY | WRITEONLY | VOLATILE | COHERENT):
             c.error(span, f"the parameter `{parameter.name}` must have the memory qualifiers of this image too")
     return Address(argument)
 

@@ -184,10 +184,14 @@ def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.E
     if type.contents & (HAS_SPECIALIZED_ARRAY | HAS_OPAQUE):
         return c.error(span, f"`{type.name}` cannot be made from a list of values")
     if len(values) != type.count:
-        noun = "members" if isinstance(type, Struct) else "elements"
-        return c.error(span, f"`{type.name}` has {type.count} {noun}, but {len(values)} are given")
+        return _wrong_count(c, type, len(values), span)
     parts = [expressions.coerce(c, value, member_type(type, i), written[i]) for i, value in enumerate(values)]
     return BAD if BAD in parts else c.build.construct(type, parts)
+
+
+def _wrong_count(c: Context, type: Type, given: int, span: Span) -> Expr:
+    noun = "member" if isinstance(type, Struct) else "column" if isinstance(type, Matrix) else "element"
+    return c.error(span, f"`{type.name}` has {type.count} {noun}{'s' * (type.count != 1)}, but this gives {given}")
 
 
 def fits(declared: Type, actual: Type) -> bool:
@@ -216,6 +220,9 @@ def initializer(c: Context, type: Type, node: nodes.Expr) -> Expr:
         return Null(type)
     if not isinstance(type, Array) and (type.count == 0 or isinstance(type, Generic)):
         return c.error(node, f"`{type.name}` cannot be initialized by a list in braces")
+    c.forbid_in_es(at(node.first), "initializers in braces")
+    if type.count and type.count != len(node.items) and not type.contents & HAS_SPECIALIZED_ARRAY:
+        return _wrong_count(c, type, len(node.items), node)
     last = max(type.count - 1, 0)
     values = [initializer(c, member_type(type, min(i, last)), item) for i, item in enumerate(node.items)]
     return BAD if BAD in values else _aggregate(c, type, values, node.items, node)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from glslcoop.diagnostics import Report, Reporter
 from glslcoop.hints import Final
+from glslcoop.intrinsics.images import opaque_type
 from glslcoop.intrinsics.registry import Enabled
 from glslcoop.model.builder import Builder
 from glslcoop.model.layout import STD140, STD430
 from glslcoop.model.tree import Expr, Function, Place, Program, Static, Stmt, Variable
-from glslcoop.model.types import ERROR, NUMERIC, VOID, Reference, Type
+from glslcoop.model.types import ERROR, NUMERIC, VOID, Reference, Struct, Type
 from glslcoop.options import Options
 from glslcoop.source import Span, Token
 from glslcoop.syntax import nodes
@@ -46,6 +47,8 @@ class Context:
         self.names: dict[str, Symbol] = {}
         self.declared: list[str] = []  # in the open scopes, in order
         self.depth = 0
+        self.overloads: dict[str, list[Function]] = {}  # wherever they were declared
+        self.unsupported_extensions: dict[str, bool] = {}  # and whether each has had an error
         # What built-in names and literals have meant so far.
         self.builtin_values: dict[str, Expr] = {}
         self.builtin_types: dict[str, Type] = {}
@@ -64,6 +67,7 @@ class Context:
 
         self.default_layouts = {"uniform": STD140, "buffer": STD430, "shared": STD430}
         self.block_names: dict[str, Span] = {}
+        self.placements: list[tuple[Struct, list[int], list[int]]] = []  # each member's `offset`, or -1, and `align`
         self.spec_ids: dict[int, Span] = {}
         self.workgroup_settings: dict[str, int] = {}
         self.references: list[tuple[Reference, Span]] = []
@@ -75,6 +79,10 @@ class Context:
     def error(self, span: Span, message: str, advice: str = "") -> Expr:
         self.reporter.error(span, message).help(advice)
         return BAD
+
+    def forbid_in_es(self, span: Span, what: str) -> None:
+        if self.program.es:
+            self.error(span, f"GLSL ES does not allow {what}")
 
     def explain(self, report: Report, node: Span) -> None:
         """If `node` uses a variable, say where that is declared."""
@@ -107,14 +115,22 @@ class Context:
                 at(previous.token), "it is declared here"
             )
             return symbol
-        if name in self.builtin_types or name == "void" or (name in NUMERIC and "_t" not in name and _is_core(name)):
+        if self.check_name(token):
+            self.names[name] = symbol
+            self.declared.append(name)
+        elif name not in self.builtin_types and name not in NUMERIC:  # its uses are likelier the variable's
+            self.poison(token)
+        return symbol
+
+    def check_name(self, token: Token) -> bool:
+        """Whether the name can stand for what the shader declares."""
+        name = token.text
+        if name in self.builtin_types or _is_core_type(name):
             self.error(at(token), f"`{name}` is the name of a type")
-            return symbol
+            return False
         if name.startswith("gl_") and not self.enabled.has("GL_EXT_spirv_intrinsics"):
             self.error(at(token), "names that begin with `gl_` are reserved")
-        self.names[name] = symbol
-        self.declared.append(name)
-        return symbol
+        return True
 
     def poison(self, token: Token) -> None:
         """Let a name that has had its error pass in silence from now on."""
@@ -131,5 +147,8 @@ class Context:
         return None
 
 
-def _is_core(type_name: str) -> bool:
-    return not any(character.isdigit() for character in type_name.partition("vec")[0].partition("mat")[0])
+def _is_core_type(name: str) -> bool:
+    """The sized types, such as `f16vec2`, are free names until their extension is used."""
+    if name in NUMERIC:
+        return not any(character.isdigit() for character in name.partition("vec")[0].partition("mat")[0])
+    return name == "void" or (len(name) > 6 and opaque_type(name) is not None)

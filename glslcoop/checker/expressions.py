@@ -54,6 +54,7 @@ from glslcoop.source import Span
 from glslcoop.spirv import op
 from glslcoop.syntax import nodes
 
+_CONVERTING_EXTENSIONS: Final = ("GL_EXT_shader_implicit_conversions", "GL_EXT_shader_explicit_arithmetic_types")
 _IMMUTABLE: Final = {UNIFORM: "a uniform", PUSH: "a push constant", INPUT: "an input", HANDLE: "an image or sampler"}
 
 
@@ -115,8 +116,8 @@ def condition(c: Context, node: nodes.Expr) -> Expr:
 
 
 def cost(c: Context, source: Type, target: Type) -> int:
-    if source is not target and c.program.es and not c.enabled.has("GL_EXT_shader_implicit_conversions"):
-        if source.bits == target.bits == 32:
+    if c.program.es and source is not target and source.bits == target.bits == 32:
+        if not any(name.startswith(_CONVERTING_EXTENSIONS) for name in c.enabled.behaviours):
             return IMPOSSIBLE
     return conversion_cost(source, target)
 
@@ -132,6 +133,8 @@ def coerce(c: Context, source: Expr, target: Type, span: Span) -> Expr:
         report = c.reporter.error(span, f"expected `{target.name}`, but this is `{type.name}`")
         if isinstance(type, Generic) or isinstance(target, Generic):
             c.explain(report, span)
+        elif type.name == target.name:
+            report.note(None, "these are two types with the same name")
         plain = is_numeric(type) and is_numeric(target) and type.lanes >= target.lanes
         if plain or (isinstance(type, Generic) and isinstance(target, Generic) and type.arguments == target.arguments):
             report.help(f"convert it with `{target.name}(...)`")
@@ -209,7 +212,7 @@ def _member(c: Context, node: nodes.Member) -> Expr:
     if not isinstance(type, Struct):
         if type is ERROR:
             return BAD
-        advice = "write `.length()`" if name == "length" else "index it with `[...]`" * (type.element is not type)
+        advice = "write `.length()`" if name == "length" else "index it with `[...]`" * type.is_indexable()
         return c.error(at(node.last), f"`{type.name}` has no member `{name}`", advice)
     index = type.indices.get(name, -1)
     if index < 0:
@@ -236,6 +239,7 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
             )
         lanes.append(lane)
     if type.lanes == 1:
+        c.forbid_in_es(at(node.last), "a swizzle of a scalar")
         return base if len(lanes) == 1 else c.build.swizzle(loaded(c, base, node.base), lanes)
     if not isinstance(base, Place):
         return c.build.swizzle(base, lanes)
@@ -260,7 +264,7 @@ def _index(c: Context, node: nodes.Index) -> Expr:
         return c.error(node.index, f"an index must be an integer, but this is `{index.type.name}`")
     if isinstance(type, Reference):
         return operators.offset_reference(c, loaded(c, base, node.base), index, op.IAdd, node)
-    if type.element is type:
+    if not type.is_indexable():
         return c.error(node, f"`{type.name}` cannot be indexed")
     if index.type.bits < 32:  # SPIR-V would read it as signed
         index = c.build.convert(index, with_width(index.type, 32))
@@ -279,8 +283,8 @@ def _index(c: Context, node: nodes.Index) -> Expr:
         if type.lanes != 0:
             return Operation(type.element, op.VectorExtractDynamic, [base, index])
         base = Spill(base)
-    if isinstance(type, Array) and type.size is None and isinstance(base, Variable):
-        _use_unsized(c, base, type, index, node)
+    if isinstance(type, Array) and type.size is None and (type.count or isinstance(base, Variable)):
+        _use_unsized(c, type, index, node)
     elif type.lanes == 0 and not (fixed and isinstance(index, Constant)):
         variable = root(base)
         if isinstance(variable, Variable):
@@ -299,7 +303,7 @@ def _has_fixed_length(type: Type) -> bool:
     return True
 
 
-def _use_unsized(c: Context, variable: Variable, type: Array, index: Expr, span: Span) -> None:
+def _use_unsized(c: Context, type: Array, index: Expr, span: nodes.Index) -> None:
     """Constant indices give the array its length. Any other makes a run-time array, which only descriptors can be."""
     if isinstance(index, Constant):
         type.count = max(type.count, index.integer + 1) if type.count else 0
@@ -307,7 +311,8 @@ def _use_unsized(c: Context, variable: Variable, type: Array, index: Expr, span:
         c.enabled.require("GL_EXT_nonuniform_qualifier", span, "a variable index into descriptors without a count")
         type.count = 0
     else:
-        c.error(span, f"`{variable.name}` needs a size before it can take an index that is not constant")
+        message = f"`{span.base.last.text}` needs a size before it can take an index that is not constant"
+        c.explain(c.reporter.error(span, message), span)
 
 
 def _assign(c: Context, node: nodes.Assign) -> Expr:

@@ -6,7 +6,7 @@ from glslcoop.checker import attributes, qualifiers, statements, type_names, var
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import require_arithmetic
 from glslcoop.checker.precise import mark_precise
-from glslcoop.limits import MAX_PARAMETERS
+from glslcoop.limits import MAX_OVERLOADS, MAX_PARAMETERS
 from glslcoop.model.tree import (
     CONST,
     HANDLE,
@@ -39,6 +39,8 @@ def function(c: Context, node: nodes.Function) -> None:
     attributes.on_function(c, node)
     name = at(node.name)
     result = _passable(c, type_names.resolve(c, node.result), node.result, HAS_UNSIZED_ARRAY | HAS_OPAQUE)
+    if given.spans:
+        variables.check_precision(c, given, result)
     written = [] if _is_void_list(node.params) else node.params
     declared = Function(node.name.text, result, [_parameter(c, parameter) for parameter in written], name)
     declared.precise = given.access & PRECISE != 0
@@ -89,6 +91,8 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
     is_opaque = isinstance(inner, Opaque)
     is_image = isinstance(inner, Opaque) and inner.role == "image"
     given.check(c, qualifiers.PARAMETER | (qualifiers.POINTER if is_image else variables.pointer_kind(type)))
+    if given.spans:
+        variables.check_precision(c, given, type)
     writes = given.storage in ("out", "inout")
     if writes and (is_opaque or given.access & CONST):
         c.error(node, f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`")
@@ -110,13 +114,12 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
     if symbol is None or symbol.functions is None:
         was_poisoned = symbol is not None and symbol.value is BAD
         symbol = c.declare(node.name)
-        symbol.functions = [declared]
+        symbol.functions = c.overloads.setdefault(declared.name, [])
         if was_poisoned:  # an overload with a syntax error came before, so calls cannot be judged
             symbol.value = BAD
-        return declared
     types = [parameter.variable.type for parameter in declared.parameters]
     for known in symbol.functions:
-        if [parameter.variable.type for parameter in known.parameters] != types or ERROR in types:
+        if not _takes(known, types) or ERROR in types:
             continue
         problem = ""
         if known.result is not declared.result and ERROR not in (known.result, declared.result):
@@ -127,6 +130,8 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
             problem = "is already defined"
         if problem:
             c.reporter.error(declared.span, f"`{known.name}` {problem}").note(known.span, "the first one is here")
+            if known.body is None and node.body is not None:
+                known.body = []
             return declared
         if node.body is not None:
             for old, new in zip(known.parameters, declared.parameters, strict=True):
@@ -134,8 +139,15 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
             known.span = declared.span
             known.precise = known.precise or declared.precise
         return known
+    if len(symbol.functions) == MAX_OVERLOADS:
+        raise c.reporter.fatal(declared.span, f"`{declared.name}` has more than {MAX_OVERLOADS} overloads")
     symbol.functions.append(declared)
     return declared
+
+
+def _takes(function: Function, types: list[Type]) -> bool:
+    parameters = function.parameters
+    return len(parameters) == len(types) and all(parameters[i].variable.type is types[i] for i in range(len(types)))
 
 
 def _mode(parameter: Parameter) -> tuple[bool, bool, int]:

@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
-from glslcoop.checker.context import Context
+from glslcoop.checker import blocks
+from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import workgroup_size
 from glslcoop.checker.qualifiers import FORMATS
+from glslcoop.model.layout import STD430
 from glslcoop.model.tree import PUSH, Function, Interface, Place, Variable, root
+from glslcoop.model.types import UINT, Member, Reference, Struct
 from glslcoop.source import Span
 
 
 def link(c: Context, start: Span) -> None:
     program = c.program
     workgroup_size(c)
+    _finish_blocks(c)
     _assign_bindings(c)
     _settle_image_formats(c)
     if program.shared_blocks and c.plain_shared is not None:
@@ -25,18 +29,35 @@ def link(c: Context, start: Span) -> None:
     main.body = c.prologue + (main.body or [])
     main.calls.update(c.function.calls)
     main.tangled += c.function.tangled
-    program.functions = _reached(c, main)
-    for reference, span in c.references:
-        if reference.block is None and not c.reporter.errors:
-            c.error(span, f"`{reference.name}` is declared but never defined")
+    open_calls: dict[Function, bool] = {}  # False once a function is finished
+    program.functions = _reached(c, main, open_calls)
+    for overloads in c.overloads.values():
+        for function in overloads:
+            if function not in open_calls:
+                _reached(c, function, open_calls)
     _check_callbacks(c)
 
 
-def _reached(c: Context, main: Function) -> list[Function]:
-    """Callees first. Reports recursion, and calls of functions that have no body."""
+def _finish_blocks(c: Context) -> None:
+    for block, starts, alignments in c.placements:
+        blocks.place(c, block, starts, alignments)
+    for span in c.block_names.values():
+        symbol = c.names.get(span.first.text)
+        if symbol is not None and symbol.value is not BAD and not isinstance(symbol.type, Reference):
+            report = c.reporter.error(at(symbol.token), f"`{span.first.text}` is also the name of a block")
+            report.note(span, "the block is declared here")
+    for reference, span in c.references:
+        if reference.block is None:  # it can be copied and converted, and SPIR-V needs something to point to
+            filler = Member("", UINT, span)
+            filler.layout = STD430
+            reference.block = Struct(reference.name, [filler], True)
+
+
+def _reached(c: Context, start: Function, open_calls: dict[Function, bool]) -> list[Function]:
+    """Callees first. Reports recursion, and calls from `main` on of functions that have no body."""
     order: list[Function] = []
-    open_calls = {main: True}  # False once a function is finished
-    stack = [(main, list(main.calls))]
+    open_calls[start] = True
+    stack = [(start, list(start.calls))]
     while stack:
         caller, callees = stack[-1]
         if not callees:
@@ -45,7 +66,7 @@ def _reached(c: Context, main: Function) -> list[Function]:
             continue
         callee = callees.pop()
         if callee not in open_calls:
-            if callee.body is None:
+            if callee.body is None and start is c.program.main:
                 report = c.reporter.error(caller.calls[callee], f"`{callee.name}` is never defined")
                 report.note(callee.span, "it is declared here")
             open_calls[callee] = True

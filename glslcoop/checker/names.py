@@ -37,6 +37,7 @@ from glslcoop.model.types import (
 from glslcoop.source import Span
 from glslcoop.spirv import op
 
+_CANDIDATES: Final = 500  # of the latest names, for a suggestion; more would slow a shader with many errors
 ARITHMETIC_EXTENSIONS: Final = {HAS_INT8: TYPES + "_int8", HAS_INT16: TYPES + "_int16", HAS_HALF: TYPES + "_float16"}
 _TYPE_EXTENSIONS: Final = {
     INT8: TYPES + "_int8",
@@ -170,17 +171,42 @@ def report_unknown(c: Context, node: Span, kind: str) -> None:
     candidates = (
         [*NUMERIC, *FAMILIES] if kind == "type" else [*FUNCTIONS, *NUMERIC] if kind == "function" else [*VALUES]
     )
-    declared = [known for known, symbol in c.names.items() if symbol.value is not BAD]
-    c.error(node, f"unknown {kind} `{name}`", near_name(name, [*candidates, "gl_WorkGroupSize", *declared[-2000:]]))
+    declared = [known for known in c.declared[-_CANDIDATES:] if c.names[known].value is not BAD]
+    advice = near_name(name, [*candidates, "gl_WorkGroupSize", *reversed(declared)])
+    missing = c.unsupported_extensions
+    if advice or True not in missing.values():  # or else the missing extension's error covers it
+        report = c.reporter.error(node, f"unknown {kind} `{name}`").help(advice)
+        if missing and not advice:
+            report.note(None, f"it may belong to {next(iter(missing))}, which is not supported")
+    else:
+        c.poison(node.first)
     if kind != "function":
         c.poison(node.first)
 
 
 def near_name(name: str, candidates: list[str]) -> str:
-    import difflib
+    """Advice that names the first candidate among those that the fewest slips would turn into `name`."""
+    wanted = name.lower()
+    best, most = "", min(len(name) // 4 + (len(name) == 3), 3)
+    letters = set(wanted)
+    for candidate in candidates[: 2 * _CANDIDATES]:
+        if abs(len(candidate) - len(name)) <= most and len(letters.symmetric_difference(candidate.lower())) <= 2 * most:
+            slips = _slips(wanted, candidate.lower(), most)
+            if slips <= most:
+                best, most = candidate, slips - 1
+    return f"did you mean `{best}`?" if best else ""
 
-    alike = [candidate for candidate in candidates if abs(len(candidate) - len(name)) <= 3 and len(candidate) < 80]
-    matches = [known for known in alike if known.lower() == name.lower()] or difflib.get_close_matches(
-        name, alike, 1, 0.75
-    )
-    return f"did you mean `{matches[0]}`?" if matches else ""
+
+def _slips(a: str, b: str, most: int) -> int:
+    """How many letters must be added, dropped, changed or swapped to turn `a` into `b`; at most `most` + 1."""
+    start, shorter = 0, min(len(a), len(b))
+    while start < shorter and a[start] == b[start]:
+        start += 1
+    if start == shorter or abs(len(a) - len(b)) > most:
+        return min(abs(len(a) - len(b)), most + 1)
+    if most == 0:
+        return 1
+    rests = [(1, 1), (0, 1), (1, 0)]
+    if a[start : start + 2] == b[start : start + 2][::-1]:
+        rests.append((2, 2))
+    return 1 + min([_slips(a[start + i :], b[start + j :], most - 1) for i, j in rests])

@@ -216,7 +216,7 @@ def _leaves(type: Type, known: dict[Type, int]) -> int:
         if isinstance(type, Struct):
             known[type] = sum([_leaves(member.type, known) for member in type.members])
         else:
-            known[type] = 1 if type.lanes != 0 or type.element is type else type.count * _leaves(type.element, known)
+            known[type] = 1 if type.lanes != 0 or not type.is_indexable() else type.count * _leaves(type.element, known)
     return known[type]
 
 

@@ -55,7 +55,9 @@ _BLOCKS: Final = UNIFORM_BLOCK | BUFFER_BLOCK | PUSH_BLOCK | SHARED_BLOCK
 _MEMBERS: Final = MEMBER | BUFFER_MEMBER
 _RESOURCES: Final = TEXTURE | IMAGE | UNIFORM_BLOCK | BUFFER_BLOCK
 _MEMORY: Final = IMAGE | BUFFER_BLOCK | BUFFER_MEMBER | POINTER
-_COHERENCE: Final = _MEMORY | SHARED | SHARED_BLOCK
+# GLSL has no memory qualifiers on these, but glslang lets them pass, they do no harm, and so shaders have them.
+_TOLERATED: Final = UNIFORM_BLOCK | PUSH_BLOCK | MEMBER | LOCAL | PARAMETER
+_COHERENCE: Final = _MEMORY | _TOLERATED | SHARED | SHARED_BLOCK
 _TYPED: Final = LOCAL | GLOBAL | SHARED | TEXTURE | IMAGE | _MEMBERS | FIELD | PARAMETER | RESULT | RAW_INPUT
 _SCOPES: Final = "GL_KHR_memory_scope_semantics"
 
@@ -68,20 +70,20 @@ _KEYWORDS: Final[dict[str, tuple[int, int, str]]] = {
     "uniform": (TEXTURE | IMAGE | UNIFORM_BLOCK | PUSH_BLOCK | DEFAULTS | MEMBER, 0, ""),
     "buffer": (BUFFER_BLOCK | DEFAULTS | BUFFER_MEMBER, 0, ""),
     "shared": (SHARED | SHARED_BLOCK | DEFAULTS, 0, ""),
-    "readonly": (_MEMORY | UNIFORM_BLOCK | PUSH_BLOCK | TEXTURE, tree.READONLY, ""),
+    "readonly": (_MEMORY | _TOLERATED & ~PARAMETER | TEXTURE, tree.READONLY, ""),
     "writeonly": (_MEMORY, tree.WRITEONLY, ""),
-    "restrict": (_MEMORY | UNIFORM_BLOCK | PUSH_BLOCK, tree.RESTRICT, ""),
+    "restrict": (_MEMORY | _TOLERATED, tree.RESTRICT, ""),
     "volatile": (_COHERENCE, tree.VOLATILE | tree.QUEUE_COHERENT, ""),
     "coherent": (_COHERENCE, tree.QUEUE_COHERENT, ""),
     "devicecoherent": (_COHERENCE, tree.DEVICE_COHERENT, _SCOPES),
     "queuefamilycoherent": (_COHERENCE, tree.QUEUE_COHERENT, _SCOPES),
     "workgroupcoherent": (_COHERENCE, tree.WORKGROUP_COHERENT, _SCOPES),
     "subgroupcoherent": (_COHERENCE, tree.SUBGROUP_COHERENT, _SCOPES),
-    "nonprivate": (_COHERENCE | UNIFORM_BLOCK | TEXTURE, tree.NONPRIVATE, _SCOPES),
-    "precise": (_TYPED, tree.PRECISE, ""),
-    "highp": (_TYPED, 0, ""),
-    "mediump": (_TYPED, 0, ""),
-    "lowp": (_TYPED, 0, ""),
+    "nonprivate": (_COHERENCE | TEXTURE, tree.NONPRIVATE, _SCOPES),
+    "precise": (_TYPED | _BLOCKS, tree.PRECISE, ""),
+    "highp": (_TYPED | _BLOCKS, 0, ""),
+    "mediump": (_TYPED | _BLOCKS, 0, ""),
+    "lowp": (_TYPED | _BLOCKS, 0, ""),
     "nonuniformEXT": (LOCAL | GLOBAL | PARAMETER | RESULT, tree.NONUNIFORM, "GL_EXT_nonuniform_qualifier"),
     "layout": (-1, 0, ""),
     "spirv_instruction": (RESULT, 0, raw.EXTENSION),
@@ -185,6 +187,8 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
             result.storage = "inout" if both else word
         elif word in _PRECISIONS and not _PRECISIONS.isdisjoint(result.spans):
             c.error(qualifier, "a declaration can have only one precision")
+        elif word.endswith("coherent") and any(other.endswith("coherent") for other in result.spans):
+            c.error(qualifier, "a declaration can have only one kind of coherence")
         elif extension == raw.EXTENSION and qualifier.settings:
             result.raws.append((word, raw.parse(c, qualifier, word, qualifier.settings)))
         elif word in result.spans:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.checker import attributes, expressions, variables
+from glslcoop.checker import attributes, expressions, functions, type_names, variables
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.limits import MAX_CONTROL_DEPTH, MAX_MEMBERS
 from glslcoop.model.tree import (
@@ -35,9 +35,7 @@ def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
     if isinstance(node, nodes.Variables):
         variables.local_variables(c, node, out)
     elif isinstance(node, nodes.ExprStmt):
-        value = expressions.value(c, node.expression)
-        if not isinstance(value, Static):
-            out.append(Evaluate(node, value))
+        _evaluate(c, node, out)
     elif isinstance(node, nodes.If):
         return _if(c, node, hints, out)
     elif isinstance(node, nodes.Loop):
@@ -56,15 +54,25 @@ def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
             c.poison(name)
     elif isinstance(node, nodes.Case):
         c.error(node, "a label must stand directly in a `switch`")
-    elif isinstance(node, (nodes.Function, nodes.InterfaceBlock)):
-        c.error(
-            at(node.name),
-            f"a {'function' if isinstance(node, nodes.Function) else 'block'} cannot be declared in a function",
-        )
-        c.poison(node.name)
+    elif isinstance(node, nodes.Function):  # GLSL forbids it, but glslang takes it
+        c.forbid_in_es(at(node.name), "declaring a function in a function")
+        functions.function(c, node)
+    elif isinstance(node, nodes.InterfaceBlock):
+        c.error(at(node.name), "a block cannot be declared in a function")
+        fields = [field for member in node.members for field in member.declarators]
+        for declarator in fields if node.instance is None else [node.instance]:
+            c.poison(declarator.first)
     if hints:
         attributes.control(c, hints, "statement")
     return None
+
+
+def _evaluate(c: Context, node: nodes.ExprStmt, out: list[Stmt]) -> None:
+    if isinstance(node.expression, nodes.Name) and type_names.named_type(c, node.expression) is not None:
+        return  # `int;` declares nothing
+    value = expressions.value(c, node.expression)
+    if not isinstance(value, Static):
+        out.append(Evaluate(node, value))
 
 
 def contents(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
@@ -178,6 +186,8 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
                 if isinstance(declaration, Declare):  # later cases see the variable without passing its declaration
                     declaration.variable.in_memory = True
         follows_label = isinstance(item, nodes.Case)
+    if follows_label:
+        c.error(node.body.statements[-1], "the last label of a `switch` needs a statement after it", "add `break;`")
     if len(labels) > MAX_MEMBERS:
         c.error(at(node.first), f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
     c.switches -= 1

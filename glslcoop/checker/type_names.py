@@ -153,8 +153,7 @@ def _struct(c: Context, node: nodes.StructType) -> Type:
 
 def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
     if declaration.type is None or not declaration.declarators:
-        c.error(declaration, "a member needs a type and a name")
-        return []
+        return [Member("", ERROR, declaration)]  # it had a syntax error
     if isinstance(declaration.type, nodes.StructType):
         c.error(at(declaration.type.first), "a struct cannot be defined inside a struct or block", "define it before")
     base = resolve(c, declaration.type)
@@ -164,6 +163,8 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
     for declarator in declaration.declarators:
         if declarator.initializer is not None:
             c.error(declarator.initializer, "a member cannot have an initializer")
+        if base is not ERROR:
+            c.check_name(declarator.first)
         members.append(
             Member(declarator.first.text, array_of(c, base, declarator.sizes, declarator), at(declarator.first))
         )
@@ -172,14 +173,14 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
 
 def checked_struct(c: Context, span: Span, name: str, members: list[Member], block: bool) -> Struct:
     struct = Struct(name, members, block)
-    if not 0 < len(members) <= MAX_MEMBERS:
-        c.error(at(span.first), f"a struct or block must have from 1 to {MAX_MEMBERS} members")
+    if len(members) > MAX_MEMBERS:
+        c.error(at(span.first), f"SPIR-V allows a struct or block at most {MAX_MEMBERS} members")
     if struct.depth > MAX_TYPE_DEPTH:
         raise c.reporter.fatal(at(span.first), _TOO_DEEP)
     if len(struct.indices) < len(members):
         seen: set[str] = set()
         for member in members:
-            if member.name in seen:
+            if member.name in seen and member.type is not ERROR:
                 c.error(member.span, f"`{name}` already has a member `{member.name}`")
             seen.add(member.name)
     return struct

@@ -80,6 +80,8 @@ def _extension(c: Context, name: str, behaviour: str, span: Span) -> None:
             else c.reporter.warning(span, "extension", message)
         )
         report.help(near_name(name, list(EXTENSIONS)))
+        if behaviour != "disable":
+            c.unsupported_extensions[name] = behaviour == "require"
     if behaviour in ("warn", "disable"):
         c.builtin_types.clear()
         c.literals.clear()

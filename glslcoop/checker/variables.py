@@ -6,6 +6,7 @@ from glslcoop.checker import blocks, constructors, qualifiers, type_names
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import require_arithmetic
 from glslcoop.checker.qualifiers import Qualifiers
+from glslcoop.hints import Final
 from glslcoop.intrinsics.core import VECTOR_CONSTANTS
 from glslcoop.model.folding import number
 from glslcoop.model.tree import (
@@ -38,6 +39,7 @@ from glslcoop.model.types import (
     INT,
     UINT,
     VOID,
+    Array,
     Opaque,
     Reference,
     Struct,
@@ -48,14 +50,17 @@ from glslcoop.source import Span
 from glslcoop.spirv import op
 from glslcoop.syntax import nodes
 
+_ANY_INITIALIZERS: Final = "GL_EXT_shader_non_constant_global_initializers"
+
 
 def pointer_kind(type: Type) -> int:
     return qualifiers.POINTER if isinstance(innermost(type), Reference) else 0
 
 
 def check_precision(c: Context, given: Qualifiers, type: Type) -> None:
+    inner = innermost(type)
     for word in ("highp", "mediump", "lowp"):
-        if word in given.spans and (innermost(type).kind == BOOLEAN or isinstance(innermost(type), Struct)):
+        if word in given.spans and (inner.kind == BOOLEAN or inner is VOID or isinstance(inner, Struct)):
             c.error(given.spans[word], f"`{type.name}` has no precision")
 
 
@@ -99,6 +104,8 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
         type = c.error(declarator, f"a `{innermost(type).name}` must be a uniform or a parameter").type
     if type.contents & c.build.storage_only and not type.contents & HAS_GENERIC:
         require_arithmetic(c, type, at(declarator.first), "a variable of type")
+    if isinstance(type, Array) and value is None and _completes(c, declarator, type, storage):
+        return None
     symbol = c.declare(declarator.first)
     if type is ERROR or (given.access & CONST and (value is BAD or isinstance(value, Static))):
         symbol.value = BAD if type is ERROR else value
@@ -110,6 +117,22 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
     variable.in_memory = value is None or storage != LOCAL
     symbol.value = variable
     return variable
+
+
+def _completes(c: Context, declarator: nodes.Declarator, type: Array, storage: int) -> bool:
+    """Whether this declares again an array that had no size, which then gets this one."""
+    symbol = c.names.get(declarator.first.text)
+    variable = symbol.value if symbol is not None and symbol.depth == c.depth and symbol.member < 0 else None
+    if not isinstance(variable, Variable) or variable.storage != storage:
+        return False
+    before = variable.type
+    if not isinstance(before, Array) or before.size is not None or before.element is not type.element:
+        return False
+    if type.size is not None:
+        if type.count < before.count:
+            c.error(declarator, f"`{variable.name}` has already been used with the index {before.count - 1}")
+        variable.type = type
+    return True
 
 
 def _sized(c: Context, type: Type, declarator: nodes.Declarator) -> Type:
@@ -135,6 +158,8 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
     for declarator in node.declarators:
         variable = _define(c, declarator, _declared_type(c, base, declarator), LOCAL, given)
         if variable is not None and variable.initializer is not None:
+            if given.access & CONST:
+                c.forbid_in_es(declarator, "a `const` variable whose value is not constant")
             out.append(Declare(declarator, variable))
 
 
@@ -178,6 +203,8 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
         return HANDLE, qualifiers.IMAGE if inner.role == "image" else qualifiers.TEXTURE
     if word == "in" and given.raws:
         return INPUT, qualifiers.RAW_INPUT
+    if isinstance(inner, Struct) and any(member.type is ERROR for member in inner.members):
+        return PRIVATE, 0
     if type is not ERROR and word in ("uniform", "buffer"):
         c.error(
             given.spans[word],
@@ -210,7 +237,7 @@ def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes
         if variable.storage != SHARED or not isinstance(value, Null):
             c.error(declarator.initializer, f"a variable that is `{given.storage}` cannot have this initializer")
     elif not isinstance(value, (Static, Null)):
-        if variable.access & CONST or c.program.es:
+        if variable.access & CONST or (c.program.es and not c.enabled.has(_ANY_INITIALIZERS)):
             c.static_value(value, declarator.initializer, f"the value of the global `{variable.name}`")
             c.names[variable.name].value = BAD
         c.prologue.append(Declare(declarator, variable))

@@ -27,6 +27,7 @@ from glslcoop.model.tree import (
 from glslcoop.model.types import (
     BOOL,
     BOOLEAN,
+    E2M1,
     FLOAT,
     FLOATING,
     HAS_SPECIALIZED_ARRAY,
@@ -302,6 +303,8 @@ class Builder:
             )
         if source.kind >= FLOATING and target.kind >= FLOATING:
             return FLOAT if source.bits == target.bits else None
+        if source is E2M1 or target is E2M1:  # only `OpFConvert` may touch it
+            return FLOAT
         return FLOAT if STORED in (source.kind, target.kind) and BOOLEAN in (source.kind, target.kind) else None
 
     # Places

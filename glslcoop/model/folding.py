@@ -44,6 +44,13 @@ def divided(x: float, y: float) -> float:
     return math.nan if x == 0.0 or math.isnan(x) else math.copysign(math.inf, x) * math.copysign(1.0, y)
 
 
+def _to_double(value: int, target: Type) -> float:
+    """On the way to a narrower `target`, low bits become one sticky bit: rounding twice could miss the nearest."""
+    if target.bits < 64 and abs(value) >> 53 and value & 0x7FF:
+        value = value & ~0x7FF | 0x800
+    return float(value)
+
+
 def unary(opcode: int, type: Type, x: Static) -> Constant | None:
     if opcode == op.Bitcast:
         return from_bits(type, bits_of(x))
@@ -53,7 +60,7 @@ def unary(opcode: int, type: Type, x: Static) -> Constant | None:
     if opcode == op.UConvert:
         return integer(type, x.integer)
     if opcode == op.ConvertSToF or opcode == op.ConvertUToF:
-        return real(type, float(x.integer))
+        return real(type, _to_double(x.integer, type))
     if opcode == op.ConvertFToS or opcode == op.ConvertFToU:
         return integer(type, int(x.real) if abs(x.real) < math.inf else 0)
     if opcode == op.FConvert:

@@ -47,6 +47,9 @@ class Type:
         self.component: Type = self
         self.element: Type = self
 
+    def is_indexable(self) -> bool:
+        return self.element is not self and self.element is not VOID
+
     def is_integer(self) -> bool:
         return self.kind == SIGNED or self.kind == UNSIGNED
 
@@ -66,6 +69,7 @@ class Array(Type):
         inner = element.name.find("[") if isinstance(element, Array) else len(element.name)
         name = f"{element.name[:inner]}[{size_text}]{element.name[inner:]}"
         super().__init__(name, OTHER, 0, element.contents | contents)
+        self.component = VOID  # not `self`: a type in no cycle is freed with its compilation
         self.element = element
         self.size = size
         self.count = 0 if size is None else max(size.integer, 1)
@@ -89,6 +93,7 @@ class Struct(Type):
 
     def __init__(self, name: str, members: list[Member], block: bool = False) -> None:
         super().__init__(name, OTHER, 0, HAS_BLOCK if block else 0)
+        self.component = self.element = VOID
         self.members = members
         self.block = block
         self.count = len(members)
@@ -104,6 +109,7 @@ class Reference(Type):
 
     def __init__(self, name: str) -> None:
         super().__init__(name, OTHER, 0, HAS_REFERENCE)
+        self.component = self.element = VOID
         self.block: Struct | None = None
         self.alignment = 16
 
@@ -151,8 +157,7 @@ class Generic(Type):
         super().__init__(name, component.kind, component.bits, component.contents | HAS_GENERIC)
         self.family = family
         self.arguments = arguments
-        if family.shape:
-            self.component = self.element = component
+        self.component = self.element = component
         if family.shape == "vector":
             self.count = arguments[0].integer
 
