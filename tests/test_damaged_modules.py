@@ -92,6 +92,8 @@ def test_impossible_declarations(message):
 
 def test_huge_counts_cost_nothing():
     arrays = [(op.TypeArray, id, id - 1 if id > 12 else 10, 11) for id in range(12, 70)]
-    module = module_of((op.Constant, 10, 11, 0xFFFFFFFF), *arrays, (op.TypeStruct, 70, 69), (op.ConstantNull, 70, 71), *PUSHED)
+    module = module_of(
+        (op.Constant, 10, 11, 0xFFFFFFFF), *arrays, (op.TypeStruct, 70, 69), (op.ConstantNull, 70, 71), *PUSHED
+    )
     assert reflect(module).push_constants.size == 4 * 0xFFFFFFFF**58
     assert results(module, load_profile("lavapipe")) == 4

@@ -118,7 +118,13 @@ def test_missing_features_point_at_their_first_use(build):
     device = load_profile("lavapipe")
     features = device.features - {"shaderFloat64", "storageBuffer8BitAccess"}
     errors = check_module(module, replace(device, features=features, subgroup_operations=frozenset(["basic"])))
-    expected = ["storageBuffer8BitAccess", "shaderFloat64", "quad", "VK_NV_cooperative_vector", "VK_KHR_shader_bfloat16"]
+    expected = [
+        "storageBuffer8BitAccess",
+        "shaderFloat64",
+        "quad",
+        "VK_NV_cooperative_vector",
+        "VK_KHR_shader_bfloat16",
+    ]
     assert [error.line for error in errors] == [16, 17, 18, 19, 20]
     assert all(word in error.message for word, error in zip(expected, errors, strict=True))
 
@@ -161,7 +167,9 @@ def test_our_modules_point_at_declarations():
         shared vec4 large[4096];
         void main() { large[0].x = small[0]; }"""
     workgroup, memory = glslcoop.check(source, filename="k.comp", device="lavapipe")
-    assert [(each.file, each.line) for each in (workgroup, memory, memory.notes[1])] == [("k.comp", n) for n in (2, 4, 3)]
+    assert [(each.file, each.line) for each in (workgroup, memory, memory.notes[1])] == [
+        ("k.comp", n) for n in (2, 4, 3)
+    ]
     assert memory.source_line == "        shared vec4 large[4096];"
 
 

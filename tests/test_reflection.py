@@ -160,7 +160,11 @@ def test_shared_bytes(build, declarations, size):
         ("layout(binding = 0, scalar) buffer B { vec3 v[]; };", "", ["scalarBlockLayout"]),
         ("layout(binding = 0, std430) uniform B { float v[4]; };", "", ["uniformBufferStandardLayout"]),
         ("shared float f;", "atomicAdd(f, 1.0);", ["shaderSharedFloat32AtomicAdd"]),
-        ("layout(binding = 0) buffer B { int64_t l; };", "atomicOr(l, 1l);", ["shaderBufferInt64Atomics", "shaderInt64"]),
+        (
+            "layout(binding = 0) buffer B { int64_t l; };",
+            "atomicOr(l, 1l);",
+            ["shaderBufferInt64Atomics", "shaderInt64"],
+        ),
         ("shared int i = {};", "i++;", ["shaderZeroInitializeWorkgroupMemory"]),
         ("float16_t h;", "h = subgroupAdd(h);", ["shaderFloat16", "shaderSubgroupExtendedTypes"]),
     ],
