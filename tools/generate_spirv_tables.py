@@ -1,6 +1,6 @@
 """Write glslcoop/spirv/op.py and tables.py from the Khronos SPIR-V grammar.
 
-    python tools/generate_spirv_tables.py SPIRV-Headers/include/spirv/unified1
+python tools/generate_spirv_tables.py SPIRV-Headers/include/spirv/unified1
 """
 
 import json

@@ -1,0 +1,176 @@
+"""Whole programs. Each invocation has its own slot in all memory that is written, so there are no races."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from random import Random
+
+from random_programs import shapes
+from random_programs.blocks import Block, Bytes
+from random_programs.expressions import Function, Variable
+from random_programs.matrices import matrix_work
+from random_programs.shapes import UINT, Shape, array, literal
+from random_programs.statements import INVOCATIONS, Statements
+
+EXTENSIONS = """GL_EXT_shader_explicit_arithmetic_types GL_EXT_scalar_block_layout GL_EXT_buffer_reference
+GL_KHR_memory_scope_semantics GL_KHR_cooperative_matrix""".split()
+
+
+@dataclass
+class Program:
+    source: str
+    target_env: str
+    debug: bool
+    spec: dict[int, int | float]
+    blocks: dict[int | str, Block]  # by binding, or by the push constant that refers to it
+    contents: dict[int | str, Bytes]
+
+
+def generate(seed: int) -> Program:
+    return Generator(Random(seed)).program()
+
+
+class Generator(Statements):
+    def __init__(self, random: Random) -> None:
+        super().__init__(random)
+        self.blocks: dict[int | str, Block] = {0: self.results}
+        self.spec: dict[int, int | float] = {}
+        self.setup: list[str] = []  # how `main` begins
+        self.results.add(array(UINT, INVOCATIONS), "misfolded", plain=True)
+
+    def program(self) -> Program:
+        target_env = f"vulkan1.{self.random.randrange(4)}"
+        top = [*self.declare_structs(), *self.declare_constants(), *self.declare_memory()]
+        functions = [line for _ in range(self.random.randint(0, 2)) for line in self.declare_function()]
+        self.function = Function("main", None, False)
+        scope = len(self.variables)
+        body = [*self.setup, *self.sequence(4, 2)]
+        if self.chance(0.2):
+            body += self.exchange(top)
+        if self.chance(0.15):
+            body += self.specialized_array()
+        if target_env != "vulkan1.0" and self.chance(0.12):
+            block = self.blocks[3] = Block(self.random, "Tiles", "buffer", "binding = 3", "std430")
+            declarations, work = matrix_work(self.random, block)
+            top += [block.declaration(), *declarations]
+            body += work
+        kept = [v for i, v in enumerate(self.variables) if i >= scope or v.text.startswith(("global", "common"))]
+        body += [self.observe(variable.shape, variable.text) for variable in kept]
+        body.append(self.observe(UINT, "trace ^ ticks"))
+        lines = [
+            "#version 460",
+            *[f"#extension {name} : require" for name in EXTENSIONS[: None if 3 in self.blocks else -2]],
+            f"layout(local_size_x = {INVOCATIONS}) in;",
+            "#define I gl_LocalInvocationIndex",
+            "uint trace = 1u, ticks = 7u;",
+            "uint mark(uint x) { trace = trace * 31u + x; return trace >> 3; }",
+            *top,
+            self.results.declaration(),
+            *self.helpers,
+            *functions,
+            "void main() {",
+            *["    " + line for line in body],
+            "}\n",
+        ]
+        contents = {key: block.contents() for key, block in self.blocks.items()}
+        contents[0][:] = 0
+        return Program("\n".join(lines), target_env, self.chance(0.2), self.spec, self.blocks, contents)
+
+    def declare_structs(self) -> list[str]:
+        lines = []
+        for _ in range(self.random.randint(0, 2)):
+            members = tuple(self.shape(6) for _ in range(self.random.randint(1, 3)))
+            self.structs.append(Shape(self.name("S"), "struct", parts=members))
+            listed = " ".join(f"{member.name} m{index};" for index, member in enumerate(members))
+            lines.append(f"struct {self.structs[-1].name} {{ {listed} }};")
+        return lines
+
+    def declare_constants(self) -> list[str]:
+        lines = []
+        for _ in range(self.random.randint(0, 2)):
+            shape = self.shape()
+            lines.append(self.constant("const", shape, self.staged("fold", shape, 0), "fold"))
+        for spec_id in range(self.random.choice([0, 0, 2, 3])):
+            scalar = self.scalar()
+            default = literal(scalar, shapes.number(self.random, scalar))
+            lines.append(self.constant(f"layout(constant_id = {spec_id}) const", scalar, default, "specialize"))
+            if self.chance(0.6):
+                self.spec[spec_id] = shapes.number(self.random, scalar)
+            if scalar.kind != "f" and self.chance(0.7):
+                lines.append(self.constant("const", scalar, self.staged("specialize", scalar, 2), "specialize"))
+        return lines
+
+    def constant(self, qualifiers: str, shape: Shape, value: str, stage: str) -> str:
+        self.variables.append(Variable(self.name("K"), shape, False, stage))
+        return f"{qualifiers} {shape.name} {self.variables[-1].text} = {value};"
+
+    def declare_memory(self) -> list[str]:
+        random = self.random
+        inputs = self.blocks[1] = Block(random, "Inputs", random.choice(["uniform", "readonly buffer"]), "binding = 1")
+        inputs.add(UINT, "choice")
+        for _ in range(2):
+            shape, name = self.shape(), self.name("u")
+            inputs.add(shape, name)
+            self.variables.append(Variable(name, shape, False, in_block=True))
+        data = self.blocks[2] = Block(random, "Data", random.choice(["buffer", "coherent buffer"]), "binding = 2")
+        self.slots(data, "data.", 2)
+        self.variables.append(Variable("I", UINT, False))
+        lines = [inputs.declaration(), data.declaration("data")]
+        if self.chance(0.3):
+            far = self.blocks["far"] = Block(random, "Far", "buffer", "buffer_reference")
+            self.slots(far, random.choice(["far.", "Far(uint64_t(far))."]), 1)
+            lines += [far.declaration(), "layout(push_constant) uniform Push { Far far; };"]
+        if self.chance(0.4):
+            shape = self.shape()
+            stage = random.choice(["fold", "run"]) if shape.form == "scalar" else "fold"
+            lines.append(f"{shape.name} global = {self.staged(stage, shape, 0)};")
+            self.variables.append(Variable("global", shape))
+        if self.chance(0.2):
+            shape = self.shape()
+            lines.append(f"shared {array(shape, INVOCATIONS).name} commons;")
+            self.setup.append(f"commons[I] = {self.leaf(shape)};")
+            self.variables.append(Variable("commons[I]", shape))
+        return lines
+
+    def slots(self, block: Block, prefix: str, count: int) -> None:
+        for _ in range(count):
+            shape, name = self.shape(), self.name("d")
+            block.add(array(shape, INVOCATIONS), name)
+            self.variables.append(Variable(f"{prefix}{name}[I]", shape, in_block=True))
+
+    def declare_function(self) -> list[str]:
+        pure = self.chance(0.4)
+        function = self.function = Function(self.name("f"), self.shape(6) if pure or self.chance(0.6) else None, pure)
+        outer = self.variables
+        self.variables = [replace(each, writable=each.writable and not pure) for each in outer]
+        written, lines = [], []
+        for _ in range(self.random.randint(0, 3)):
+            mode = self.random.choice(["", "in", "const"] + ["out", "inout"] * (0 if pure else 2))
+            shape, name = self.shape(6), self.name("p")
+            function.parameters.append((mode, shape))
+            written.append(f"{mode} {shape.name} {name}".strip())
+            lines += [f"{name} = {self.leaf(shape)};"] if mode == "out" else []
+            self.variables.append(Variable(name, shape, mode != "const"))
+        self.jumps = ["return"]
+        body = self.sequence(2, 1)
+        self.jumps = []
+        head = f"{function.result.name if function.result else 'void'} {function.name}({', '.join(written)}) {{"
+        lines = [" ".join([head, *lines]), *["    " + line for line in body], f"{self.leaving()} }}"]
+        self.variables = outer
+        self.functions.append(function)
+        return lines
+
+    def exchange(self, top: list[str]) -> list[str]:
+        shape = self.shape(6)
+        top += [f"shared {array(shape, INVOCATIONS).name} passed;", "shared uint total;"]
+        atomic = self.random.choice(["Add", "Xor", "Max", "Or"])
+        seen = self.observe(shape, f"passed[(I + 3u) % {INVOCATIONS}u]") + " " + self.observe(UINT, "total")
+        return [
+            f"passed[I] = {self.value(shape, 1)}; if (I == 0u) total = 5u; barrier(); "
+            f"atomic{atomic}(total, {self.value(UINT, 1)}); barrier(); {seen}"
+        ]
+
+    def specialized_array(self) -> list[str]:
+        shape, size = self.shape(3), f"({self.staged('specialize', UINT, 1)} & 3u) + 1u"
+        fill = f"for (int i = 0; i < sized.length(); ++i) {{ sized[i] = {self.value(shape, 1)}; mark(1u); }}"
+        return [f"{shape.name} sized[{size}]; {fill} {self.observe(shape, 'sized[I % sized.length()]')}"]
