@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from glslcoop.batch.jobs import split
+from glslcoop.warnings_list import WARNING_NAMES
 
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])
@@ -75,3 +76,22 @@ def test_examples(page, tmp_path, monkeypatch, request):
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
     assert [link for link in re.findall(r"\]\(([^):#]+)[)#]", prose) if not (page.parent / link).exists()] == []
+
+
+def test_every_warning_is_described():
+    page = (ROOT / "docs" / "diagnostics.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == WARNING_NAMES
+
+
+def test_the_added_extension_works(tmp_path, validate):
+    shutil.copytree(ROOT / "glslcoop", tmp_path / "glslcoop")
+    page = (ROOT / "docs" / "architecture.md").read_text(encoding="utf-8")
+    blocks = {language: text for _, language, text in BLOCK.findall(page)}
+    (tmp_path / "glslcoop" / "intrinsics" / "quad_control.py").write_text(blocks["python"])
+    (tmp_path / "quad.comp").write_text(blocks["glsl"])
+    registry = tmp_path / "glslcoop" / "intrinsics" / "registry.py"
+    listed = "from glslcoop.intrinsics import quad_control\n_ALL: Final = [*quad_control.EXTENSIONS,"
+    registry.write_text(registry.read_text().replace("_ALL: Final = [", listed))
+    for arguments in (["test", "."], ["compile", "quad.comp", "-o", "quad.spv"]):
+        subprocess.run([sys.executable, "-Em", "glslcoop", *arguments], cwd=tmp_path, check=True)
+    validate((tmp_path / "quad.spv").read_bytes())
