@@ -51,6 +51,7 @@ class Shader:
         self._name = file.name
         self._stripped = options.strip
         self._included = [included.name for included in compilation.included]
+        files.keep_only_texts()
         self._inputs = None if options.debug else (file, options, files)
         options.debug, options.strip = True, False
 
@@ -74,6 +75,7 @@ class Shader:
         if inputs is None:
             return self.spirv
         again = Compilation(*inputs)
+        inputs[2].keep_only_texts()
         # A new file that hides an included one would give another shader. Missing lines are the lesser harm.
         same = not again.failed and [included.name for included in again.included] == self._included
         return again.output if same else self.spirv

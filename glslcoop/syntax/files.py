@@ -46,6 +46,9 @@ class FileCache:
                 self._outlines[file] = outline
         return outline
 
+    def keep_only_texts(self) -> None:
+        self._outlines.clear()
+
 
 def why_not_text(file: SourceFile) -> str:
     """What the file is instead, or nothing if it is text."""
