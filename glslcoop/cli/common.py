@@ -48,6 +48,17 @@ def source_options(command: Command) -> Command:
     return command
 
 
+def spec_constant(text: str) -> tuple[int | str, int | float | bool]:
+    name, _, value = text.partition("=")
+    key = int(name) if name.isdecimal() else name
+    if value in ("true", "false"):
+        return key, value == "true"
+    try:
+        return key, int(value, 0) if value.lstrip("+-").isdecimal() or "x" in value.lower() else float(value)
+    except ValueError:
+        raise click.UsageError(f"--spec takes ID_OR_NAME=VALUE with a number, true or false, not {text!r}") from None
+
+
 def read_input(path: str) -> tuple[str, bytes]:
     """The name for messages and the bytes of a file, or of standard input for `-`."""
     if path == "-":

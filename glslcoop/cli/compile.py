@@ -12,7 +12,7 @@ import click
 from glslcoop import api
 from glslcoop.atomic import overwrites
 from glslcoop.cli.arguments import default_output
-from glslcoop.cli.common import Command, read_input, source_options, write_output
+from glslcoop.cli.common import Command, read_input, source_options, spec_constant, write_output
 from glslcoop.cli.terminal import print_diagnostics
 from glslcoop.compilation import Compilation, check_warning_name
 from glslcoop.diagnostics import Diagnostic
@@ -100,7 +100,7 @@ def check_command(
     if spec and device is None:
         raise click.UsageError("--spec needs --device")
     given |= _warning_options(warning_flags)
-    constants = dict(map(_constant, spec))
+    constants = dict(map(spec_constant, spec))
     diagnostics: list[Diagnostic] = []
     for name, data in [read_input(file) for file in files]:
         try:
@@ -124,17 +124,6 @@ def _warning_options(flags: Iterable[str]) -> dict[str, Any]:
         elif flag not in ("error", "all"):
             raise click.UsageError(f"-W takes `error` or `no-NAME`, not {flag!r}")
     return {"warnings_are_errors": "error" in flags, "disabled_warnings": disabled}
-
-
-def _constant(text: str) -> tuple[int | str, int | float | bool]:
-    name, _, value = text.partition("=")
-    key = int(name) if name.isdecimal() else name
-    if value in ("true", "false"):
-        return key, value == "true"
-    try:
-        return key, int(value, 0) if value.lstrip("+-").isdecimal() or "x" in value.lower() else float(value)
-    except ValueError:
-        raise click.UsageError(f"--spec takes ID_OR_NAME=VALUE with a number, true or false, not {text!r}") from None
 
 
 def _report(diagnostics: list[Diagnostic], report_format: str, *, stdout_taken: bool = False) -> None:
