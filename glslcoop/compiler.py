@@ -42,12 +42,11 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
         return b"" if reporter.errors else emit(program, options, reporter)
     except Abort:
         raise
-    except TooLargeError as error:
-        message = str(error)
     except RecursionError:
         message = "this is nested too deeply for Python's recursion limit"
     except Exception as error:
-        message = f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
+        internal = f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
+        message = str(error) if isinstance(error, TooLargeError) else internal
     start = Token(0, "", file, 0, None)
     reporter.errors += 1
     reporter.reports.append(Report("error", reporter.current or Span(start, start), message, ""))

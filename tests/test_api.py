@@ -6,6 +6,9 @@ import pytest
 from samples import BAD, GOOD, HAZARD, HEAD, INCLUDES, NEEDS_VALUE, spirv_version, write
 
 import glslcoop
+from glslcoop.compilation import Compilation
+from glslcoop.options import Options
+from glslcoop.syntax.files import FileCache, source_file
 
 SEVEN = "#define VALUE 7u\n"
 TOO_WIDE = HEAD.replace("local_size_x = 32", "local_size_x_id = 3") + "void main() {}\n"
@@ -158,3 +161,12 @@ def test_wrong_options_are_named(options, kind, message):
 def test_a_path_is_not_source_text():
     with pytest.raises(TypeError, match="compile_file"):
         glslcoop.compile(Path("a.comp"))
+
+
+def test_an_internal_error_says_whose_bug_it_is():
+    options = Options()
+    options.spirv_version = 1 << 40  # no word can hold it, which nothing expects
+    compilation = Compilation(source_file("a.comp", "#version 450\nvoid main() {\n    int a;\n}"), options, FileCache())
+    [error] = compilation.diagnostics
+    assert "bug in glslcoop" in error.message
+    assert (error.file, error.line, compilation.output) == ("a.comp", 3, b"")

@@ -108,6 +108,12 @@ def _any(guards: list[Value]) -> Value:
     return result
 
 
+def _carried_guard(head: Block, placeholder: Variable) -> Value:
+    guard = Read(head, placeholder)
+    guard.kind, guard.type = CARRIED, BOOL
+    return guard
+
+
 class Flow:
     def __init__(self, function: Function, graphs: dict[Function, Graph]) -> None:
         self.graph = Graph(function)
@@ -206,9 +212,7 @@ class Flow:
         breaks, continues, returns = self.breaks, self.continues, len(self.returns)
         self.breaks, self.continues = [], []
         head = self.block = Block(before, self.written)
-        starting = Read(head, self.graph.result)
-        starting.kind, starting.type = CARRIED, BOOL
-        head.guard = self.guard = starting
+        starting = head.guard = self.guard = _carried_guard(head, self.graph.result)
         self.statements(loop.prelude)
         if loop.tests_first:
             self.test(loop)
