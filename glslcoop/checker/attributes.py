@@ -46,8 +46,6 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
             _ignore(c, attribute, name in _CONTROLS or name in _MODES)
             continue
         entry = grammar.by_name("LoopControl" if subject == "loop" else "SelectionControl", enumerant)
-        if entry.version == 0x10400:
-            c.enabled.require("GL_EXT_control_flow_attributes2", attribute, f"`{name}`")
         if len(attribute.settings) != len(entry.operands):
             message = f"`{name}` takes {'one argument' if entry.operands else 'no argument'}, so it is ignored here"
             c.reporter.warning(attribute, "attribute", message)

@@ -117,6 +117,7 @@ def _block(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage: i
         if given.spans and declared:
             kind = qualifiers.BUFFER_MEMBER if storage == BUFFER else qualifiers.MEMBER
             given.check(c, kind | variables.pointer_kind(declared[0].type))
+            given.check_precision(c, declared[0].type)
         for member in declared:
             is_last = declaration is node.members[-1] and member is declared[-1]
             member.type = _storable(c, member, storage == BUFFER and is_last, not is_reference)
@@ -197,8 +198,6 @@ def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: in
     elif storage == PUSH:
         c.program.resources.append(variable)
     if instance is not None:
-        if instance.initializer is not None:
-            c.error(instance.initializer, "a block cannot have an initializer")
         c.declare(instance.first).value = BAD if type is ERROR else variable
         return
     for index in block.indices.values():

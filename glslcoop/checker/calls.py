@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glslcoop.checker import constructors, expressions, raw, type_names
 from glslcoop.checker.context import BAD, Context
+from glslcoop.checker.literals import string
 from glslcoop.checker.names import report_unknown
 from glslcoop.intrinsics.recipes import Invocation, Refused, opcode_named
 from glslcoop.intrinsics.registry import FUNCTIONS, Builtin
@@ -71,6 +72,8 @@ def call(c: Context, node: nodes.Call) -> Expr:
     name = callee.first.text
     if name == "nonuniformEXT" and len(node.arguments) == 1:
         return _nonuniform(c, node)
+    if len(node.arguments) == 1 and type_names.is_void(node.arguments[0]):  # `f(void)` is `f()`
+        node.arguments = []
     effects = c.effects
     arguments = [_argument(c, argument) for argument in node.arguments]
     site = CallSite(node, arguments, c.effects != effects)
@@ -116,7 +119,7 @@ def _argument(c: Context, node: nodes.Expr) -> Expr:
                 return c.error(node, f"`{node.first.text}` must be one plain function, with no overloads, to be passed")
             return Callback(symbol.functions[0])
     elif isinstance(node, nodes.Literal):
-        text = raw.string(node)
+        text = string(c, node)
         if text is not None:
             return Text(text)
     return expressions.expression(c, node)
@@ -222,7 +225,7 @@ def _user_call(c: Context, function: Function, site: CallSite) -> Expr:
     for position, parameter in enumerate(function.parameters):
         argument, span, own = site.arguments[position], site.node.arguments[position], parameter.variable
         if not parameter.by_reference:
-            value = expressions.coerce(c, expressions.loaded(c, argument, span), own.type, span)
+            value = expressions.coerce(c, expressions.loaded_leniently(c, argument, span, site.name), own.type, span)
             operands += raw.literal_words(c, value, span) if parameter.literal else [value]
         elif not parameter.writes:
             operands.append(_by_reference(c, own, argument, span))
@@ -236,7 +239,10 @@ def _user_call(c: Context, function: Function, site: CallSite) -> Expr:
                     operands.append(Address(place))
                     continue
             copy = Variable(own.name, own.type, LOCAL, 0, span)
-            before = Store(copy, expressions.loaded(c, place, span)) if parameter.reads else build.address(place)
+            if parameter.reads:
+                before: Expr = Store(copy, expressions.loaded_leniently(c, place, span, site.name))
+            else:
+                before = build.address(place)
             operands.append(Sequence([before, Address(copy)]))
             after.append(build.store(place, expressions.coerce(c, Load(copy, span), place.type, span)))
     if c.reporter.errors > errors or function.result is ERROR:
@@ -326,7 +332,8 @@ def _builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
         if parameter.is_place:
             argument = _place_argument(c, parameter, argument, span, site.name)
         else:
-            argument = expressions.coerce(c, expressions.loaded(c, argument, span), overload.parameters[position], span)
+            argument = expressions.loaded_leniently(c, argument, span, site.name)
+            argument = expressions.coerce(c, argument, overload.parameters[position], span)
             if parameter.mode != "in":
                 _check_constant(c, parameter, argument, span, site.name)
             if isinstance(argument, Callback):

@@ -8,9 +8,10 @@ from glslcoop.intrinsics.cooperative_matrix import check_conversion
 from glslcoop.intrinsics.recipes import Refused
 from glslcoop.limits import MAX_CONSTITUENTS
 from glslcoop.model.builder import conversion_opcode, shared
-from glslcoop.model.tree import Expr, Intrinsic, Null, Operation
+from glslcoop.model.tree import Constant, Expr, Intrinsic, Null, Operation
 from glslcoop.model.types import (
     BOOLEAN,
+    E2M1,
     ERROR,
     HAS_OPAQUE,
     HAS_RAW,
@@ -54,7 +55,7 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
         return _sampled_image(c, type, arguments, node)
     if isinstance(type, Generic) and type.family.shape:
         if isinstance(first.type, Generic) and len(arguments) == 1:
-            return _converted_cooperative(c, type, first, first.type, node)
+            return c.note_matrix_work(_converted_cooperative(c, type, first, first.type, node), node)
         if type.family.shape == "matrix" and (len(arguments) != 1 or first.type.lanes != 1):
             return c.error(node, f"a `{type.family.name}` is made from one scalar, or from one other matrix")
     elif not is_numeric(type):
@@ -65,12 +66,15 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
             source.kind + type.kind == STORED + BOOLEAN and BOOLEAN in (source.kind, type.kind)
         ):
             return c.error(node.arguments[position], f"cannot make `{type.name}` from `{source.name}`")
+        if type.component is E2M1 and source.component is not E2M1 and not isinstance(argument, Constant):
+            message = f"Vulkan converts only plain constants to `{type.name}`"
+            return c.error(node.arguments[position], message, "use `unpackFloat2xfe2m1EXT` or `bitcastExtractfe2m1EXT`")
     if len(arguments) == 1 and first.type.lanes == type.lanes != 0:
         return c.build.convert(first, type.component)
     if type.lanes != 0 and type.contents & c.build.storage_only:
         wide = _from_components(c, with_width(type.component, 32).shapes[type.lanes], arguments, node)
         return wide if wide is BAD else c.build.convert(wide, type.component)
-    return _from_components(c, type, arguments, node)
+    return c.note_matrix_work(_from_components(c, type, arguments, node), node)
 
 
 def _from_components(c: Context, type: Type, arguments: list[Expr], node: nodes.Call) -> Expr:

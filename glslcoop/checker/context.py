@@ -8,8 +8,8 @@ from glslcoop.intrinsics.images import opaque_type
 from glslcoop.intrinsics.registry import Enabled
 from glslcoop.model.builder import Builder
 from glslcoop.model.layout import STD140, STD430
-from glslcoop.model.tree import Expr, Function, Place, Program, Static, Stmt, Variable
-from glslcoop.model.types import ERROR, NUMERIC, VOID, Reference, Struct, Type
+from glslcoop.model.tree import Expr, Function, Intrinsic, Operation, Place, Program, Static, Stmt, Variable
+from glslcoop.model.types import ERROR, NUMERIC, VOID, Generic, Reference, Struct, Type
 from glslcoop.options import Options
 from glslcoop.source import Span, Token
 from glslcoop.syntax import nodes
@@ -66,6 +66,7 @@ class Context:
         self.uses_precise = False
 
         self.default_layouts = {"uniform": STD140, "buffer": STD430, "shared": STD430}
+        self.default_precisions = {"sampler2D", "samplerCube", "texture2D", "textureCube", "sampler", "samplerShadow"}
         self.block_names: dict[str, Span] = {}
         self.placements: list[tuple[Struct, list[int], list[int]]] = []  # each member's `offset`, or -1, and `align`
         self.spec_ids: dict[int, Span] = {}
@@ -74,6 +75,7 @@ class Context:
         self.globals = 0
         self.plain_shared: Span | None = None
         self.callbacks: dict[Function, Span] = {}
+        self.matrix_work: dict[Function, Span] = {}  # the first operator or constructor that makes a cooperative matrix
         self.image_arguments: list[tuple[Variable, Place, Span]] = []  # the parameter, and what it is given
 
     def error(self, span: Span, message: str, advice: str = "") -> Expr:
@@ -91,6 +93,12 @@ class Context:
         symbol = self.names.get(node.first.text) if isinstance(node, nodes.Name) else None
         if symbol is not None:
             report.note(at(symbol.token), f"`{node.first.text}` is declared here")
+
+    def note_matrix_work(self, result: Expr, span: Span) -> Expr:
+        type = result.type
+        if isinstance(type, Generic) and type.family.shape == "matrix" and isinstance(result, (Operation, Intrinsic)):
+            self.matrix_work.setdefault(self.function, span)
+        return result
 
     def enter(self) -> int:
         self.depth += 1
@@ -111,10 +119,11 @@ class Context:
         previous = self.names.get(name)
         symbol = Symbol(token, self.depth, previous)
         if previous is not None and previous.depth == self.depth and previous.value is not BAD:
-            self.reporter.error(at(token), f"`{name}` is already declared").note(
-                at(previous.token), "it is declared here"
-            )
-            return symbol
+            report = self.reporter.error(at(token), f"`{name}` is already declared")
+            report.note(at(previous.token), "it is declared here")
+            if previous.value is None:  # a type or function: what follows may mean either
+                previous.value = BAD
+                return symbol
         if self.check_name(token):
             self.names[name] = symbol
             self.declared.append(name)
@@ -151,4 +160,4 @@ def _is_core_type(name: str) -> bool:
     """The sized types, such as `f16vec2`, are free names until their extension is used."""
     if name in NUMERIC:
         return not any(character.isdigit() for character in name.partition("vec")[0].partition("mat")[0])
-    return name == "void" or (len(name) > 6 and opaque_type(name) is not None)
+    return name in ("void", "atomic_uint") or (len(name) > 6 and opaque_type(name) is not None)

@@ -27,6 +27,7 @@ from glslcoop.model.tree import (
     Operation,
     Place,
     Sequence,
+    Spec,
     Spill,
     Static,
     Swizzle,
@@ -55,6 +56,7 @@ from glslcoop.spirv import op
 from glslcoop.syntax import nodes
 
 _CONVERTING_EXTENSIONS: Final = ("GL_EXT_shader_implicit_conversions", "GL_EXT_shader_explicit_arithmetic_types")
+_UNLOADABLE: Final = HAS_UNSIZED_ARRAY | HAS_BLOCK
 _IMMUTABLE: Final = {UNIFORM: "a uniform", PUSH: "a push constant", INPUT: "an input", HANDLE: "an image or sampler"}
 
 
@@ -94,9 +96,21 @@ def loaded(c: Context, place: Expr, span: Span) -> Expr:
         return place
     if place.access & WRITEONLY and place.storage != HANDLE and not _is_own_reference(place):
         c.explain(c.reporter.error(span, "`writeonly` memory cannot be read"), span)
-    elif place.type.contents & (HAS_UNSIZED_ARRAY | HAS_BLOCK):
+    elif place.type.contents & _UNLOADABLE:
         what = "a whole block" if place.type.contents & HAS_BLOCK else "an array without a size"
         return c.error(span, f"{what} cannot be used as a value")
+    return c.build.load(place, span)
+
+
+def loaded_leniently(c: Context, place: Expr, span: Span, reader: str) -> Expr:
+    """For a call or a compound assignment. glslang lets those read `writeonly` memory, and real shaders do."""
+    if not isinstance(place, Place):
+        return place
+    if not place.access & WRITEONLY or place.layout == 0 or place.type.contents & _UNLOADABLE:
+        return loaded(c, place, span)
+    c.program.reads_writeonly = True
+    if c.options.hazards:
+        c.reporter.warning(span, "writeonly", f"`{reader}` reads `writeonly` memory")
     return c.build.load(place, span)
 
 
@@ -157,7 +171,7 @@ def writable(c: Context, target: Expr, span: Span) -> Place | None:
             problem = "a `const` variable"
         elif target.access & READONLY and not _is_own_reference(target):
             problem = "`readonly` memory"
-        elif isinstance(target, Swizzle) and len(set(target.lanes)) < len(target.lanes):
+        elif _repeats_a_lane(target):
             problem = "a swizzle that names a component twice"
         else:
             if isinstance(base, Variable):
@@ -166,6 +180,10 @@ def writable(c: Context, target: Expr, span: Span) -> Place | None:
             return target
     c.explain(c.reporter.error(span, f"cannot write to {problem}"), span)
     return None
+
+
+def _repeats_a_lane(place: Expr) -> bool:
+    return isinstance(place, Swizzle) and len(set(place.lanes)) < len(place.lanes)
 
 
 def check_copy(c: Context, type: Type, span: Span) -> None:
@@ -241,8 +259,8 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
     if type.lanes == 1:
         c.forbid_in_es(at(node.last), "a swizzle of a scalar")
         return base if len(lanes) == 1 else c.build.swizzle(loaded(c, base, node.base), lanes)
-    if not isinstance(base, Place):
-        return c.build.swizzle(base, lanes)
+    if not isinstance(base, Place) or _repeats_a_lane(base):
+        return c.build.swizzle(loaded(c, base, node.base), lanes)
     if isinstance(base, Swizzle):
         lanes = [base.lanes[lane] for lane in lanes]
         base = base.base
@@ -268,6 +286,8 @@ def _index(c: Context, node: nodes.Index) -> Expr:
         return c.error(node, f"`{type.name}` cannot be indexed")
     if index.type.bits < 32:  # SPIR-V would read it as signed
         index = c.build.convert(index, with_width(index.type, 32))
+    if _repeats_a_lane(base):
+        base = loaded(c, base, node.base)
     fixed = _has_fixed_length(type)
     if isinstance(index, Constant):
         if index.integer < 0 or index.integer >= (type.count if fixed else 1 << 31):
@@ -280,6 +300,8 @@ def _index(c: Context, node: nodes.Index) -> Expr:
         table = c.build.construct(index.type.shapes[type.lanes], [c.build.filled(index.type, n) for n in base.lanes])
         return c.build.element(base.base, Operation(index.type, op.VectorExtractDynamic, [table, index]))
     if not isinstance(base, Place):
+        if isinstance(base, Static) and isinstance(index, Spec) and operators.is_small_constant(base):
+            return _specialized_element(c, base.items, index, 0)
         if type.lanes != 0:
             return Operation(type.element, op.VectorExtractDynamic, [base, index])
         base = Spill(base)
@@ -293,6 +315,16 @@ def _index(c: Context, node: nodes.Index) -> Expr:
     if c.nonuniform != nonuniform and type.contents & (HAS_BLOCK | HAS_OPAQUE):
         element.access |= NONUNIFORM
     return element
+
+
+def _specialized_element(c: Context, items: list[Static], index: Spec, start: int) -> Expr:
+    """SPIR-V cannot index by a specialization constant and get another, so this searches."""
+    if len(items) == 1:
+        return items[0]
+    half = len(items) // 2
+    is_below = c.build.operation(op.ULessThan, BOOL, [index, c.build.filled(index.type, start + half)])
+    below = _specialized_element(c, items[:half], index, start)
+    return operators.selected(c, is_below, below, _specialized_element(c, items[half:], index, start + half))
 
 
 def _has_fixed_length(type: Type) -> bool:
@@ -329,11 +361,8 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
         return c.build.store(place, coerce(c, source, place.type, node.value))
     # As in glslang and C++, the old value is read after the side effects of the right side.
     source = shared(source) if has_effects else source
-    if place.access & WRITEONLY:  # glslang lets this pass, and real shaders do it
-        c.program.reads_writeonly = True
-        if c.options.hazards:
-            c.reporter.warning(node.target, "writeonly", f"`{node.operator.text}` reads `writeonly` memory")
-    result = operators.binary(c, node.operator.text[:-1], c.build.load(place, node.target), source, node)
+    old = loaded_leniently(c, place, node.target, node.operator.text)
+    result = operators.binary(c, node.operator.text[:-1], old, source, node)
     if result.type is not place.type and result.type is not ERROR:
         return c.error(
             node, f"`{node.operator.text}` gives `{result.type.name}` here, but the target is `{place.type.name}`"

@@ -6,6 +6,7 @@ from glslcoop.checker import attributes, qualifiers, statements, type_names, var
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import require_arithmetic
 from glslcoop.checker.precise import mark_precise
+from glslcoop.intrinsics.registry import FUNCTIONS, Builtin
 from glslcoop.limits import MAX_OVERLOADS, MAX_PARAMETERS
 from glslcoop.model.tree import (
     CONST,
@@ -40,7 +41,7 @@ def function(c: Context, node: nodes.Function) -> None:
     name = at(node.name)
     result = _passable(c, type_names.resolve(c, node.result), node.result, HAS_UNSIZED_ARRAY | HAS_OPAQUE)
     if given.spans:
-        variables.check_precision(c, given, result)
+        given.check_precision(c, result)
     written = [] if _is_void_list(node.params) else node.params
     declared = Function(node.name.text, result, [_parameter(c, parameter) for parameter in written], name)
     declared.precise = given.access & PRECISE != 0
@@ -50,23 +51,31 @@ def function(c: Context, node: nodes.Function) -> None:
         c.error(name, f"SPIR-V allows a function at most {MAX_PARAMETERS} parameters")
     if declared.name == "main" and (written or (result is not VOID and result is not ERROR) or declared.instruction):
         c.error(name, "`main` must be declared `void main()`")
+    if c.program.es and declared.name in FUNCTIONS and _is_core(FUNCTIONS[declared.name]):
+        c.forbid_in_es(name, "overloading a built-in function")
     if declared.instruction is not None and node.body is not None:
         c.error(name, "a function with `spirv_instruction` cannot have a body")
     for parameter in declared.parameters:
-        is_raw = parameter.literal or (parameter.by_reference and not parameter.writes)
-        if is_raw and declared.instruction is None and parameter.variable.storage != HANDLE:
-            c.error(parameter.variable.span, "only a `spirv_instruction` can have such a parameter")
-        if declared.instruction is not None and parameter.variable.storage == HANDLE and not parameter.raw_reference:
-            parameter.by_reference = False
+        is_handle = parameter.variable.storage == HANDLE
+        if declared.instruction is not None:
+            parameter.by_reference = parameter.raw_reference if is_handle else parameter.by_reference
+        elif parameter.literal:
+            c.error(parameter.variable.span, "only a `spirv_instruction` can have a `spirv_literal` parameter")
+        elif parameter.raw_reference and not is_handle:
+            parameter.writes = True
     known = _merged(c, node, declared)
     if node.body is not None:
         _define(c, known, written, node.body)
 
 
+def _is_core(builtin: Builtin) -> bool:
+    return any(not extension.name for _, extension in builtin.sources)
+
+
 def _is_void_list(parameters: list[nodes.Parameter]) -> bool:
     if len(parameters) != 1 or parameters[0].declarator is not None or parameters[0].qualifiers:
         return False
-    return isinstance(parameters[0].type, nodes.Name) and parameters[0].first.text == "void"
+    return type_names.is_void(parameters[0].type)
 
 
 def _passable(c: Context, type: Type, span: Span, forbidden: int) -> Type:
@@ -92,7 +101,7 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
     is_image = isinstance(inner, Opaque) and inner.role == "image"
     given.check(c, qualifiers.PARAMETER | (qualifiers.POINTER if is_image else variables.pointer_kind(type)))
     if given.spans:
-        variables.check_precision(c, given, type)
+        given.check_precision(c, type)
     writes = given.storage in ("out", "inout")
     if writes and (is_opaque or given.access & CONST):
         c.error(node, f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`")

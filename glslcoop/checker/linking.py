@@ -86,11 +86,12 @@ def _check_callbacks(c: Context) -> None:
             if function not in seen:
                 seen.add(function)
                 pending += function.calls
-                for node in function.tangled:
-                    message = (
-                        f"`{node.name}` involves other invocations, which a function called for each element cannot"
-                    )
-                    c.reporter.error(node.span, message).note(span, f"`{callback.name}` is passed here")
+                tangled = [(node.span, f"`{node.name}`") for node in function.tangled]
+                if function in c.matrix_work:
+                    tangled.append((c.matrix_work[function], "making a cooperative matrix"))
+                for where, what in tangled:
+                    message = f"{what} involves other invocations, which a function called for each element cannot"
+                    c.reporter.error(where, message).note(span, f"`{callback.name}` is passed here")
 
 
 def _assign_bindings(c: Context) -> None:

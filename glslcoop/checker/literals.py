@@ -1,4 +1,4 @@
-"""Numbers as they are spelt."""
+"""Numbers and strings as they are spelt."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from glslcoop.checker.names import require_arithmetic, require_type
 from glslcoop.hints import Final
 from glslcoop.model.folding import boolean, integer, real
 from glslcoop.model.tree import Expr
-from glslcoop.model.types import DOUBLE, FLOAT, HALF, INT, INT16, INT64, UINT, UINT16, UINT64
+from glslcoop.model.types import DOUBLE, E2M1, FLOAT, HALF, INT, INT16, INT64, UINT, UINT16, UINT64
 from glslcoop.source import Span
+from glslcoop.syntax import nodes
 
 _INTEGER_SUFFIXES: Final = {"": INT, "u": UINT, "l": INT64, "ul": UINT64, "s": INT16, "us": UINT16}
-_FLOAT_SUFFIXES: Final = {"": FLOAT, "f": FLOAT, "lf": DOUBLE, "hf": HALF}
+_FLOAT_SUFFIXES: Final = {"": FLOAT, "f": FLOAT, "lf": DOUBLE, "hf": HALF, "fe2m1": E2M1}
+_ESCAPES: Final = dict(zip("abfnrtv?'\"", "\a\b\f\n\r\t\v?'\"", strict=True))
 
 
 def literal(c: Context, node: Span) -> Expr:
@@ -37,7 +39,7 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
         if "_" in text or not text.isascii():
             raise ValueError(text)
         if not hexadecimal and ("." in lower or "e" in lower):
-            digits = lower.rstrip("flh")
+            digits = lower.removesuffix("e2m1").rstrip("flh")
             type = _FLOAT_SUFFIXES[lower[len(digits) :]]
             return real(type, float(digits))
         digits = lower.rstrip("uls")
@@ -52,3 +54,29 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
         advice = "the suffixes `l` and `ul` make a 64-bit integer" if type.bits == 32 and not value >> 64 else ""
         return c.error(span, f"`{text}` does not fit in {type.bits} bits", advice)
     return integer(type, value)
+
+
+def string(c: Context, node: nodes.Expr) -> str | None:
+    """The text of a string literal, with its escapes resolved. None for any other expression."""
+    if not isinstance(node, nodes.Literal) or not node.first.text.startswith('"'):
+        return None
+    parts: list[str] = []
+    for run in node.first.text[1:-1].split("\\\\"):
+        first, *escaped = run.split("\\")
+        parts += ["\\", first, *[_unescaped(c, text, node) for text in escaped]]
+    return "".join(parts[1:])
+
+
+def _unescaped(c: Context, text: str, span: Span) -> str:
+    """`text` follows a backslash."""
+    if text[:1] in _ESCAPES:
+        return _ESCAPES[text[0]] + text[1:]
+    if text.startswith("x"):
+        rest = text[1:].lstrip("0123456789abcdefABCDEF")
+        code = int("0" + text[1 : len(text) - len(rest)], 16)
+    else:
+        rest = text[:3].lstrip("01234567") + text[3:]
+        code = int("0" + text[: len(text) - len(rest)], 8)
+    if not 0 < code < 128:  # a zero would end the string in SPIR-V
+        c.error(span, f"`\\{text[: max(len(text) - len(rest), 1)]}` is not an escape for an ASCII character")
+    return chr(code & 127) + rest

@@ -105,8 +105,10 @@ def binary(c: Context, text: str, left: Expr, right: Expr, span: Span) -> Expr:
     if a is ERROR or b is ERROR:
         return BAD
     operator = OPERATORS.get(text)
-    if operator is None:
-        return Sequence([left, right])  # the comma
+    if operator is None:  # the comma
+        if (a.contents | b.contents) & HAS_OPAQUE:
+            return _refuse(c, text, left, right, span, "")
+        return Sequence([left, right])
     if a.lanes != 0 and b.lanes != 0:
         result = _on_vectors(c, operator, left, right, span)
     elif isinstance(a, Generic) or isinstance(b, Generic):
@@ -153,9 +155,9 @@ def _on_vectors(c: Context, operator: Operator, left: Expr, right: Expr, span: S
             return None
     elif left.type is not right.type or left.type.kind == STORED:
         component = _common(c, left.type.component, right.type.component)
-        if component is None:
+        if component is None or (group == ARITHMETIC and STORED in (left.type.kind, right.type.kind)):
             return None
-        if component.kind == STORED and group != ARITHMETIC:
+        if component.kind == STORED:
             component = FLOAT
         left, right = build.convert(left, component), build.convert(right, component)
     a, b = left.type, right.type
@@ -232,7 +234,7 @@ def _compared_whole(c: Context, operator: Operator, left: Expr, right: Expr, spa
 def _on_matrices(c: Context, operator: Operator, left: Expr, right: Expr) -> Expr | None:
     build = c.build
     component = _common(c, left.type.component, right.type.component)
-    if component is None or component.kind != FLOATING:
+    if component is None or component.kind != FLOATING or STORED in (left.type.kind, right.type.kind):
         return None
     left, right = build.convert(left, component), build.convert(right, component)
     a, b = left.type, right.type
@@ -268,7 +270,7 @@ def _on_cooperative(c: Context, operator: Operator, left: Expr, right: Expr, spa
         advice = f"`{type.component.name}` has no arithmetic: convert to `float` components first"
     elif other.type is type:
         if opcode != 0 and text in type.family.operators:
-            return Operation(type, opcode, [left, right])
+            return c.note_matrix_work(Operation(type, opcode, [left, right]), span)
     elif isinstance(other.type, Generic):
         advice = "both sides must have the very same type" * (text in type.family.operators)
     elif other.type.lanes == 1 and type.family.shape:
@@ -282,6 +284,7 @@ def _on_cooperative(c: Context, operator: Operator, left: Expr, right: Expr, spa
                 product = Operation(type, op.MatrixTimesScalar if is_matrix else op.VectorTimesScalar, [whole, scalar])
             else:
                 product = Operation(type, opcode, [whole, c.build.splat(type, scalar)])
+            c.note_matrix_work(product, span)
             return product if whole is left else Sequence([scalar, product])
         advice = f"make the scalar a `{type.component.name if text == '*' else type.name}` first"
     return _refuse(c, text, left, right, span, advice)
@@ -340,7 +343,7 @@ def unary(c: Context, node: nodes.Unary) -> Expr:
         return operand
     if isinstance(type, Matrix):
         return c.build.by_columns(opcode, type, [operand])
-    return c.build.operation(opcode, type, [operand])
+    return c.note_matrix_work(c.build.operation(opcode, type, [operand]), node)
 
 
 def _step(c: Context, node: nodes.Unary, text: str) -> Expr:
@@ -369,14 +372,24 @@ def conditional(c: Context, node: nodes.Conditional) -> Expr:
         return c.error(node, f"`?:` does not apply to `{type.name}`")
     if a is not b:
         then, otherwise = c.build.convert(then, type.component), c.build.convert(otherwise, type.component)
-    static = isinstance(condition, Static) and isinstance(then, Static) and isinstance(otherwise, Static)
     if isinstance(condition, Constant):
         chosen = then if condition.integer else otherwise
         return chosen if isinstance(then, Static) == isinstance(otherwise, Static) else Sequence([chosen])
-    if (
-        (type.lanes == 1 or (type.lanes != 0 and static))
-        and expressions.is_cheap(then)
-        and expressions.is_cheap(otherwise)
-    ):
-        return c.build.operation(op.Select, type, [c.build.splat(BOOL.shapes[type.lanes], condition), then, otherwise])
+    if type.lanes == 1 and expressions.is_cheap(then) and expressions.is_cheap(otherwise):
+        return c.build.operation(op.Select, type, [condition, then, otherwise])
+    if isinstance(condition, Static) and is_small_constant(then) and is_small_constant(otherwise):
+        return selected(c, condition, then, otherwise)
     return Conditional(condition, then, otherwise, node.condition)
+
+
+def is_small_constant(value: Expr) -> bool:
+    """Whether a choice that involves it is worth making at specialization, one scalar at a time."""
+    return isinstance(value, Static) and not value.type.contents & HAS_GENERIC and _leaves(value.type, {}) <= 64
+
+
+def selected(c: Context, condition: Expr, then: Expr, otherwise: Expr) -> Expr:
+    build, type = c.build, then.type
+    if type.count == 0:
+        return build.operation(op.Select, type, [condition, then, otherwise])
+    parts = [selected(c, condition, build.extract(then, i), build.extract(otherwise, i)) for i in range(type.count)]
+    return build.construct(type, parts)

@@ -8,7 +8,7 @@ from glslcoop.checker.names import near_name
 from glslcoop.hints import Final
 from glslcoop.model import layout, tree
 from glslcoop.model.tree import Constant, Raw
-from glslcoop.model.types import ERROR
+from glslcoop.model.types import BOOL, DOUBLE, ERROR, VOID, Struct, Type, innermost
 from glslcoop.source import Span
 from glslcoop.syntax import nodes
 
@@ -114,6 +114,7 @@ _SETTINGS: Final[dict[str, tuple[int, int]]] = {
     **dict.fromkeys(FORMATS[1:], (IMAGE | POINTER, -1)),
     **dict.fromkeys(["local_size_x", "local_size_y", "local_size_z"], (WORKGROUP, 1)),
     **dict.fromkeys(["local_size_x_id", "local_size_y_id", "local_size_z_id"], (WORKGROUP, 0)),
+    **dict.fromkeys(["location", "component", "index", "input_attachment_index"], (0, 0)),  # of other stages
     "set": (_RESOURCES, 0),
     "binding": (_RESOURCES, 0),
     "push_constant": (PUSH_BLOCK, -1),
@@ -135,12 +136,22 @@ class Qualifiers:
         self.raws: list[tuple[str, Raw]] = []
 
     def check(self, c: Context, kind: int) -> None:
-        if self is CONST_ONLY and kind & (LOCAL | GLOBAL | PARAMETER):
-            return
         for word, span in self.spans.items():
             allowed = _SETTINGS[word][0] if word in self.settings else _KEYWORDS[word][0]
             if not allowed & kind:
                 c.error(span, f"`{word}` does not apply to {_NOUNS[kind & ~POINTER]}")
+                if word == "const":
+                    self.access &= ~tree.CONST
+
+    def check_precision(self, c: Context, type: Type) -> None:
+        inner = innermost(type)
+        if inner.component in (BOOL, DOUBLE) or inner is VOID or isinstance(inner, Struct):
+            for word, span in self.spans.items():
+                if word in _PRECISIONS:
+                    c.error(span, f"`{type.name}` has no precision")
+
+    def has_precision(self) -> bool:
+        return not _PRECISIONS.isdisjoint(self.spans)
 
     def layout(self, inherited: int) -> int:
         for name in self.settings:
@@ -185,7 +196,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
                 c.error(qualifier, f"`{word}` cannot follow `{result.storage}`")
                 continue
             result.storage = "inout" if both else word
-        elif word in _PRECISIONS and not _PRECISIONS.isdisjoint(result.spans):
+        elif word in _PRECISIONS and result.has_precision():
             c.error(qualifier, "a declaration can have only one precision")
         elif word.endswith("coherent") and any(other.endswith("coherent") for other in result.spans):
             c.error(qualifier, "a declaration can have only one kind of coherence")

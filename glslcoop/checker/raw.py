@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glslcoop.checker import expressions, qualifiers, type_names
 from glslcoop.checker.context import Context, at
+from glslcoop.checker.literals import string
 from glslcoop.hints import Final
 from glslcoop.model.folding import bits_of
 from glslcoop.model.tree import Constant, Expr, Raw, Text, TypeOperand, Word
@@ -22,16 +23,6 @@ from glslcoop.syntax import nodes
 EXTENSION: Final = "GL_EXT_spirv_intrinsics"
 
 
-def string(node: nodes.Expr) -> str | None:
-    """The text of a string literal, with its escapes resolved."""
-    if not isinstance(node, nodes.Literal) or not node.first.text.startswith('"'):
-        return None
-    parts = node.first.text[1:-1].split("\\\\")
-    for escape, meaning in (("\\n", "\n"), ("\\t", "\t"), ("\\r", "\r"), ('\\"', '"'), ("\\'", "'")):
-        parts = [part.replace(escape, meaning) for part in parts]
-    return "\\".join(parts)
-
-
 def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -> Raw:
     raw = Raw()
     named_id = keyword in ("spirv_instruction", "spirv_type")
@@ -46,6 +37,10 @@ def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -
             raw.instruction_set = _required_string(c, setting.value)
         elif name == ("id" if named_id else "") and raw.number < 0:
             raw.number = qualifiers.whole_number(c, setting.value, f"the number in `{keyword}`", 0)
+        elif name == "" and keyword == "spirv_decorate_string":
+            raw.operands.append(Text(_required_string(c, setting.value)))
+        elif keyword in ("spirv_decorate", "spirv_decorate_id") and setting.value.first.text.startswith('"'):
+            c.error(setting, f"`{keyword}` takes no string", "use `spirv_decorate_string`")
         elif name in ("", "spirv_id") and keyword not in ("spirv_instruction", "spirv_storage_class"):
             raw.operands += _operand(c, setting.value, name == "spirv_id" or keyword.endswith("_id"))
         else:
@@ -56,14 +51,14 @@ def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -
 
 
 def _required_string(c: Context, node: nodes.Expr) -> str:
-    text = string(node)
+    text = string(c, node)
     if text is None:
         c.error(node, "a string is needed here")
     return text or ""
 
 
 def _operand(c: Context, node: nodes.Expr, by_id: bool) -> list[Expr]:
-    text = string(node)
+    text = string(c, node)
     if text is not None:
         return [Text(text)]
     type = type_names.named_type(c, node)
@@ -76,10 +71,10 @@ def _operand(c: Context, node: nodes.Expr, by_id: bool) -> list[Expr]:
 
 
 def literal_words(c: Context, value: Expr, span: Span) -> list[Expr]:
-    if isinstance(value, Constant) and value.type.lanes == 1:
-        return [Word(bits_of(value) >> shift & 0xFFFFFFFF) for shift in range(0, value.type.bits, 32)]
+    if isinstance(value, Constant) and value.type.lanes == 1 and value.type.bits <= 32:
+        return [Word(bits_of(value))]
     if value.type is not ERROR:
-        c.error(span, "a literal operand must be a constant scalar that is not specialized")
+        c.error(span, "a literal operand must be a constant scalar of at most 32 bits that is not specialized")
     return []
 
 

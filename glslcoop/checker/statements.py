@@ -187,13 +187,20 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
                     declaration.variable.in_memory = True
         follows_label = isinstance(item, nodes.Case)
     if follows_label:
-        c.error(node.body.statements[-1], "the last label of a `switch` needs a statement after it", "add `break;`")
+        _empty_last_case(c, node.body.statements[-1])
     if len(labels) > MAX_MEMBERS:
         c.error(at(node.first), f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
     c.switches -= 1
     c.control_depth -= 1
     c.leave(mark)
     out.append(Switch(node.selector, selector, cases, attributes.control(c, hints, "selection")[0]))
+
+
+def _empty_last_case(c: Context, label: Span) -> None:
+    message = "the last label of a `switch` needs a statement after it"
+    is_allowed = c.program.version in (310, 440, 450)  # only these versions of the specification lack the rule
+    report = c.reporter.warning(label, "empty-case", message) if is_allowed else c.reporter.error(label, message)
+    report.help("add `break;`")
 
 
 def _label(c: Context, node: nodes.Case, case: Case, labels: dict[int, Span]) -> None:

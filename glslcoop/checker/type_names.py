@@ -51,6 +51,10 @@ def named_type(c: Context, node: nodes.Expr) -> Type | None:
     return ERROR if isinstance(node, nodes.BadExpr) else None
 
 
+def is_void(node: nodes.Expr) -> bool:
+    return isinstance(node, nodes.Name) and node.first.text == "void"
+
+
 def resolve(c: Context, node: nodes.Expr) -> Type:
     type = named_type(c, node)
     if type is not None:
@@ -135,8 +139,12 @@ def _component(c: Context, family: Family, node: nodes.Expr) -> Type:
 def _struct(c: Context, node: nodes.StructType) -> Type:
     members: list[Member] = []
     for declaration in node.members:
-        qualifiers.parse(c, declaration.qualifiers).check(c, qualifiers.FIELD)
-        for member in declared_members(c, declaration):
+        given = qualifiers.parse(c, declaration.qualifiers)
+        declared = declared_members(c, declaration)
+        if given.spans:
+            given.check(c, qualifiers.FIELD)
+            given.check_precision(c, declared[0].type)
+        for member in declared:
             if member.type.contents & (HAS_UNSIZED_ARRAY | HAS_OPAQUE):
                 unsized = member.type.contents & HAS_UNSIZED_ARRAY
                 c.error(
@@ -161,8 +169,6 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
         base = c.error(declaration.type, "a member cannot be `void`").type
     members = []
     for declarator in declaration.declarators:
-        if declarator.initializer is not None:
-            c.error(declarator.initializer, "a member cannot have an initializer")
         if base is not ERROR:
             c.check_name(declarator.first)
         members.append(

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from glslcoop.checker import blocks, constructors, qualifiers, type_names
 from glslcoop.checker.context import BAD, Context, at
-from glslcoop.checker.names import require_arithmetic
+from glslcoop.checker.names import builtin_value, require_arithmetic
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.hints import Final
 from glslcoop.intrinsics.core import VECTOR_CONSTANTS
+from glslcoop.intrinsics.registry import VALUES
 from glslcoop.model.folding import number
 from glslcoop.model.tree import (
     CONST,
@@ -16,8 +17,10 @@ from glslcoop.model.tree import (
     LOCAL,
     PRECISE,
     PRIVATE,
+    READONLY,
     SHARED,
     WORKGROUP_COHERENT,
+    WRITEONLY,
     Constant,
     Declare,
     Expr,
@@ -29,7 +32,6 @@ from glslcoop.model.tree import (
     Variable,
 )
 from glslcoop.model.types import (
-    BOOLEAN,
     ERROR,
     FLOAT,
     HAS_FLOAT4,
@@ -57,27 +59,40 @@ def pointer_kind(type: Type) -> int:
     return qualifiers.POINTER if isinstance(innermost(type), Reference) else 0
 
 
-def check_precision(c: Context, given: Qualifiers, type: Type) -> None:
-    inner = innermost(type)
-    for word in ("highp", "mediump", "lowp"):
-        if word in given.spans and (inner.kind == BOOLEAN or inner is VOID or isinstance(inner, Struct)):
-            c.error(given.spans[word], f"`{type.name}` has no precision")
-
-
 def precision(c: Context, node: nodes.Precision) -> None:
     """All arithmetic is done at full precision, which every qualifier allows."""
     type = type_names.resolve(c, node.type)
     if type not in (INT, FLOAT, ERROR) and not isinstance(type, Opaque):
         c.error(node.type, "a default precision is for `int`, `float`, or an image or sampler type")
+    c.default_precisions.add(type.name)
 
 
 def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
     """`precise x;`"""
     symbol = c.names.get(node.type.first.text) if isinstance(node.type, nodes.Name) else None
-    if symbol is None or symbol.value is None or node.declarators or not given.access & PRECISE:
+    if symbol is None or symbol.value is None or node.declarators:
         return False
+    for word, span in given.spans.items():
+        if word != "precise" and symbol.value is not BAD:
+            c.error(span, f"`{word}` cannot be added to a variable after its declaration")
     if isinstance(symbol.value, Variable):
-        symbol.value.access |= PRECISE
+        symbol.value.access |= given.access & PRECISE
+    return True
+
+
+def _specializes_builtin(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
+    """`layout(constant_id = 3) gl_MaxImageUnits;`"""
+    name = node.type
+    if not isinstance(name, nodes.Name) or name.first.text not in VALUES or node.declarators:
+        return False
+    given.check(c, qualifiers.GLOBAL)
+    if name.first.text in c.builtin_values:
+        c.error(name, f"`{name.first.text}` cannot become a specialization constant after it is used")
+    value = builtin_value(c, name)
+    if isinstance(value, Constant):
+        c.builtin_values[name.first.text] = _new_spec_constant(c, name, value, given)
+    elif not isinstance(value, Spec):
+        c.error(name, f"`{name.first.text}` is not a constant")
     return True
 
 
@@ -104,8 +119,10 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
         type = c.error(declarator, f"a `{innermost(type).name}` must be a uniform or a parameter").type
     if type.contents & c.build.storage_only and not type.contents & HAS_GENERIC:
         require_arithmetic(c, type, at(declarator.first), "a variable of type")
-    if isinstance(type, Array) and value is None and _completes(c, declarator, type, storage):
-        return None
+    completed = _completed(c, declarator, type, storage) if isinstance(type, Array) else None
+    if completed is not None:
+        completed.initializer = value
+        return None if value is None else completed
     symbol = c.declare(declarator.first)
     if type is ERROR or (given.access & CONST and (value is BAD or isinstance(value, Static))):
         symbol.value = BAD if type is ERROR else value
@@ -119,20 +136,20 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
     return variable
 
 
-def _completes(c: Context, declarator: nodes.Declarator, type: Array, storage: int) -> bool:
-    """Whether this declares again an array that had no size, which then gets this one."""
+def _completed(c: Context, declarator: nodes.Declarator, type: Array, storage: int) -> Variable | None:
+    """The array without a size that this declares again, if any. It gets this size."""
     symbol = c.names.get(declarator.first.text)
     variable = symbol.value if symbol is not None and symbol.depth == c.depth and symbol.member < 0 else None
     if not isinstance(variable, Variable) or variable.storage != storage:
-        return False
+        return None
     before = variable.type
     if not isinstance(before, Array) or before.size is not None or before.element is not type.element:
-        return False
+        return None
     if type.size is not None:
         if type.count < before.count:
             c.error(declarator, f"`{variable.name}` has already been used with the index {before.count - 1}")
         variable.type = type
-    return True
+    return variable
 
 
 def _sized(c: Context, type: Type, declarator: nodes.Declarator) -> Type:
@@ -149,12 +166,12 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
     if node.type is None:
         c.error(node, "qualifiers alone can be declared only outside functions")
         return
-    if given.spans and _requalifies(c, node, given):
+    if not node.declarators and _requalifies(c, node, given):
         return
     base = type_names.resolve(c, node.type)
     if given.spans:
         given.check(c, qualifiers.LOCAL | pointer_kind(base))
-        check_precision(c, given, base)
+        given.check_precision(c, base)
     for declarator in node.declarators:
         variable = _define(c, declarator, _declared_type(c, base, declarator), LOCAL, given)
         if variable is not None and variable.initializer is not None:
@@ -171,7 +188,7 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
         given.check(c, qualifiers.BUFFER_BLOCK)
         blocks.reference_type(c, node.type.first, False)
         return None
-    if _requalifies(c, node, given):
+    if _requalifies(c, node, given) or ("constant_id" in given.settings and _specializes_builtin(c, node, given)):
         return None
     base = type_names.resolve(c, node.type)
     storage, kind = _storage(c, given, base, node)
@@ -179,7 +196,7 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
         base = ERROR
     else:
         given.check(c, kind | pointer_kind(base))
-        check_precision(c, given, base)
+        given.check_precision(c, base)
     for declarator in node.declarators:
         type = _declared_type(c, base, declarator)
         if "constant_id" in given.settings and kind == qualifiers.GLOBAL:
@@ -254,10 +271,19 @@ def _opaque(c: Context, variable: Variable, given: Qualifiers, name: Span) -> No
             c.error(given.spans[word], f"the format `{word}` does not suit a `{type.name}`")
     elif type.role == "image" and "writeonly" not in given.spans:
         c.enabled.require("GL_EXT_shader_image_load_formatted", name, "an image with no format that is not `writeonly`")
+    if not c.program.es:
+        return
+    if type.dim == "1D" or (type.multisampled and type.role == "image"):
+        c.forbid_in_es(name, f"`{type.name}`")
+    elif not given.has_precision() and type.name not in c.default_precisions:
+        c.error(name, f"in GLSL ES, `{type.name}` has no default precision", "add `highp`")
+    is_wide = given.format and qualifiers.FORMATS[given.format] not in ("r32f", "r32i", "r32ui")
+    if is_wide and not given.access & (READONLY | WRITEONLY):
+        c.error(name, "in GLSL ES, an image of this format must be `readonly` or `writeonly`")
 
 
 def _spec_constant(c: Context, declarator: nodes.Declarator, type: Type, given: Qualifiers) -> None:
-    name, spec_id = at(declarator.first), given.settings["constant_id"]
+    name = at(declarator.first)
     value = _initial_value(c, type, declarator, given)
     symbol = c.declare(declarator.first)
     symbol.value = BAD
@@ -270,16 +296,20 @@ def _spec_constant(c: Context, declarator: nodes.Declarator, type: Type, given: 
         c.error(name, "a specialization constant must be `const`")
     elif not isinstance(value, Constant):
         c.error(declarator.initializer or name, "a specialization constant's default must be a plain constant")
-    elif spec_id in c.spec_ids:
-        c.reporter.error(name, f"`constant_id` {spec_id} is already taken").note(
-            c.spec_ids[spec_id], "it is taken here"
-        )
     require_arithmetic(c, type, name, "a specialization constant of type")
+    symbol.value = _new_spec_constant(c, name, value if isinstance(value, Constant) else number(type, 1), given)
+
+
+def _new_spec_constant(c: Context, name: Span, default: Constant, given: Qualifiers) -> Spec:
+    constant = Spec(default, op.SpecConstant, [])
+    constant.name = name.first.text
+    constant.spec_id = spec_id = given.settings["constant_id"]
+    if spec_id in c.spec_ids:
+        report = c.reporter.error(name, f"`constant_id` {spec_id} is already taken")
+        report.note(c.spec_ids[spec_id], "it is taken here")
     c.spec_ids[spec_id] = name
-    symbol.value = constant = Spec(value if isinstance(value, Constant) else number(type, 1), op.SpecConstant, [])
-    constant.spec_id = spec_id
-    constant.name = declarator.first.text
     c.program.spec_constants.append(constant)
+    return constant
 
 
 def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
@@ -297,15 +327,16 @@ def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> Non
             c.error(given.spans[name], f"`{name}` may be at most {most}, but is {value}")
         elif before is not None and before != value:
             c.error(given.spans[name], f"`{name}` is already {before}")
-        elif before is None and c.program.workgroup_size:
+        elif before is None and c.program.workgroup_size and (value != 1 or name.endswith("id")):
             c.error(given.spans[name], "the workgroup size cannot change after `gl_WorkGroupSize` is used")
         c.workgroup_settings[name] = value
 
 
 def _defaults(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
-    given.check(c, qualifiers.DEFAULTS)
-    c.program.execution_modes += given.raw("spirv_execution_mode")
     if given.storage in c.default_layouts:
         c.default_layouts[given.storage] = given.layout(c.default_layouts[given.storage])
-    elif not given.storage and not given.raws:
+    elif given.storage or not given.raws:
         c.error(node, "qualifiers alone must be for `in`, `uniform`, `buffer` or `shared`")
+        return
+    given.check(c, qualifiers.DEFAULTS)
+    c.program.execution_modes += given.raw("spirv_execution_mode")
