@@ -52,3 +52,7 @@ def find_hazards(unit: nodes.Unit, program: Program, options: Options, reporter:
             callee = evaluator.enter(frame, site)
             if callee is not None:
                 frames.append(callee)
+    # Cycles would keep the whole typed tree for the garbage collector, which takes longer than the analysis.
+    evaluator.release()
+    for graph in graphs.values():
+        graph.release()

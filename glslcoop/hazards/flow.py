@@ -111,6 +111,7 @@ def _any(guards: list[Value]) -> Value:
 def _carried_guard(head: Block, placeholder: Variable) -> Value:
     guard = Read(head, placeholder)
     guard.kind, guard.type = CARRIED, BOOL
+    head.carried.append(guard)
     return guard
 
 
@@ -118,7 +119,7 @@ class Flow:
     def __init__(self, function: Function, graphs: dict[Function, Graph]) -> None:
         self.graph = Graph(function)
         self.graphs = graphs
-        self.block = Block(None)
+        self.block = self.graph.entry
         self.guard = Value(ENTRY, BOOL, NO_VALUES)
         self.written: set[Variable] = set()  # within the innermost statement that is open
         self.settled: dict[Expr, Value] = {}  # what appears again and stands for its first result
@@ -131,11 +132,10 @@ class Flow:
         for parameter in graph.function.parameters:
             if not parameter.variable.in_memory:
                 self.settled[parameter.variable] = entry.read(parameter.variable)
-        self.block = Block(entry)
+        self.block = self.graph.new_block(entry)
         self.statements(graph.function.body or [])
         self.leave(self.returns)
-        graph.exit = Block(entry, self.written)
-        graph.exit.edges = self.returns
+        graph.exit.written, graph.exit.edges = self.written, self.returns
         graph.globals = [variable for variable in self.written if variable.storage == PRIVATE]
         return graph
 
@@ -148,11 +148,11 @@ class Flow:
 
     def jump(self, edges: list[tuple[Value, Block]]) -> None:
         self.leave(edges)
-        self.block = Block(self.block)
+        self.block = self.graph.new_block(self.block)
 
     def join(self, before: Block, edges: list[tuple[Value, Block]], guard: Value | None) -> None:
         """`guard` is given where it is known to be that of all the edges together."""
-        self.block = Block(before, self.written)
+        self.block = self.graph.new_block(before, self.written)
         self.block.edges = edges
         self.guard = guard or _any([each for each, _ in edges])
 
@@ -198,10 +198,10 @@ class Flow:
         for branch in statement.branches:
             condition = Condition(self.value(branch.condition), branch.span)
             tested, reaching = self.block, self.guard
-            self.block, self.guard = Block(tested), _both(reaching, condition)
+            self.block, self.guard = self.graph.new_block(tested), _both(reaching, condition)
             self.statements(branch.body)
             self.leave(edges)
-            self.block, self.guard = Block(tested), _both(reaching, _not(condition))
+            self.block, self.guard = self.graph.new_block(tested), _both(reaching, _not(condition))
         self.statements(statement.otherwise)
         self.leave(edges)
         self.join(before, edges, guard if self.escapes() == escapes else None)
@@ -211,7 +211,7 @@ class Flow:
         before, guard, outer = self.block, self.guard, self.open()
         breaks, continues, returns = self.breaks, self.continues, len(self.returns)
         self.breaks, self.continues = [], []
-        head = self.block = Block(before, self.written)
+        head = self.block = self.graph.new_block(before, self.written)
         starting = head.guard = self.guard = _carried_guard(head, self.graph.result)
         self.statements(loop.prelude)
         if loop.tests_first:
@@ -233,7 +233,7 @@ class Flow:
             # Whoever did not return on the trip that is looked at may do so on another, or come out here.
             staying = _both(_both(guard, _not(_any([each for each, _ in self.returns[returns:]]))), UNKNOWN)
             self.returns.append((staying, self.block))
-            self.block, self.guard = Block(self.block), staying
+            self.block, self.guard = self.graph.new_block(self.block), staying
         self.close(outer)
 
     def test(self, loop: Loop) -> None:
@@ -272,7 +272,7 @@ class Flow:
         if isinstance(expr, Operation):
             operands: list[Value] = []
             for operand in expr.operands:
-                operands.append(self.value(operand))  # noqa: PERF401 (a comprehension would cost a stack frame)
+                operands.append(self.value(operand))  # a comprehension would cost a stack frame
             return Value(PART if expr.opcode == op.CompositeExtract else expr.opcode, expr.type, operands)
         if isinstance(expr, Static):
             return Value(STATIC, expr.type, NO_VALUES, expr)
@@ -313,10 +313,10 @@ class Flow:
         condition = Condition(self.value(expr.condition), expr.span)
         before, guard, outer = self.block, self.guard, self.open()
         edges: list[tuple[Value, Block]] = []
-        self.block, self.guard = Block(before), _both(guard, condition)
+        self.block, self.guard = self.graph.new_block(before), _both(guard, condition)
         then = self.value(expr.then)
         self.leave(edges)
-        self.block, self.guard = Block(before), _both(guard, _not(condition))
+        self.block, self.guard = self.graph.new_block(before), _both(guard, _not(condition))
         otherwise = self.value(expr.otherwise)
         self.leave(edges)
         self.join(before, edges, guard)
@@ -337,7 +337,7 @@ class Flow:
                 if parameter.reads:
                     arguments[parameter.variable] = self.load(argument.place, None)
         site = CallSite(expr, callee, self.guard, self.block, arguments)
-        self.block = Block(self.block)
+        self.block = self.graph.new_block(self.block)
         for variable in callee.globals:
             self.assign(variable, Output(site, variable))
         for place, variable in outputs:

@@ -66,6 +66,7 @@ class Read(Value):
             if block.written is not None and variable in block.written:
                 if block.latch is not None:
                     self.kind, self.block = CARRIED, block
+                    block.carried.append(self)
                     self.operands = [before.read(variable), block.latch.read(variable)]
                 elif block.edges:
                     self.kind = MERGE
@@ -87,14 +88,15 @@ class Output(Value):
 class Block:
     """Straight-line code. A variable that is not in `written` comes from `before`, and any other along `edges`."""
 
-    def __init__(self, before: Block | None, written: set[Variable] | None = None) -> None:
+    def __init__(self, before: Block | None, written: set[Variable] | None) -> None:
         self.before = before
         self.written = written
         self.edges: list[tuple[Value, Block]] = []  # each with its guard
         self.values: dict[Variable, Value] = {}
-        # These two are for the head of a loop: where a trip ends, and who starts one.
+        # These three are for the head of a loop: where a trip ends, who starts one, and what goes round.
         self.latch: Block | None = None
         self.guard: Value | None = None
+        self.carried: list[Value] = []
 
     def read(self, variable: Variable) -> Value:
         value = self.values.get(variable)
@@ -126,10 +128,26 @@ class Graph:
     def __init__(self, function: Function) -> None:
         self.function = function
         self.result = Variable("", function.result, 0, 0, function.span)
-        self.exit = Block(None)
+        self.blocks: list[Block] = []
+        self.entry = self.new_block(None)
+        self.exit = self.new_block(self.entry)
         self.globals: list[Variable] = []  # those that it or its callees write
         self.uses: list[Use] = []
         self.calls: list[CallSite] = []  # those that lead to uses
+
+    def new_block(self, before: Block | None, written: set[Variable] | None = None) -> Block:
+        block = Block(before, written)
+        self.blocks.append(block)
+        return block
+
+    def release(self) -> None:
+        for block in self.blocks:
+            block.values.clear()
+            block.latch = None
+            for value in block.carried:
+                value.operands = NO_VALUES
+            block.carried.clear()
+            block.guard = None
 
 
 ALWAYS: Final = Value(STATIC, BOOL, NO_VALUES, boolean(True))

@@ -112,6 +112,16 @@ class Evaluator:
         self.frames: dict[Graph, int] = {}
         self.loops: list[tuple[Frame, Block]] = []
         self.fuel = _FUEL
+        self.callers: list[Frame] = []
+
+    def release(self) -> None:
+        worlds = [self.survey, *self.worlds.values()]
+        for world in worlds:  # it grows as it is walked
+            worlds += world.later.values()
+            world.later.clear()
+            world.points.clear()
+        for frame in self.callers:
+            frame.callees.clear()
 
     def world(self, subgroup: int, scope: int) -> World:
         if (subgroup, scope) not in self.worlds:
@@ -125,6 +135,7 @@ class Evaluator:
             if count > _MOST_FRAMES:
                 return None
             caller.callees[site] = Frame(site.callee, site, caller)
+            self.callers.append(caller)
         return caller.callees[site]
 
     def loops_in(self, mask: int) -> list[int]:
