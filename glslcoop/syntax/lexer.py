@@ -28,7 +28,9 @@ _DIGIT: Final = 1
 _SPACE: Final = 2
 _SINGLE: Final = 3
 _JOINER: Final = 4  # may be the second character of an operator
-_OTHER: Final = 5
+_STARTER: Final = 5  # may only be the first
+_DOT: Final = 6
+_OTHER: Final = 7
 
 
 def _character_classes() -> bytes:
@@ -39,6 +41,8 @@ def _character_classes() -> bytes:
         (_SPACE, b" \t\n\v\f"),
         (_SINGLE, b"()[]{},;:~"),
         (_JOINER, b"=<>+-&|^#"),
+        (_STARTER, b"*/%!"),
+        (_DOT, b"."),
     ):
         for member in members:
             classes[member] = group
@@ -69,20 +73,23 @@ class Lexer:
             if group == _SPACE:
                 start = stop
                 continue
-            if group == _LETTER:
-                while classes[stop] <= _DIGIT:
-                    stop += 1
+            if group <= _DIGIT or (group == _DOT and classes[stop] == _DIGIT):
+                if group == _LETTER:
+                    while classes[stop] <= _DIGIT:
+                        stop += 1
+                else:
+                    stop = self._number_end(start)
                 text = code[start:stop]
                 spelling = spellings.get(text)
                 if spelling is None:
-                    spelling = Spelling(kinds.NAME if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID, text)
+                    kind = kinds.NAME if group == _LETTER else kinds.NUMBER
+                    spelling = Spelling(kind if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID, text)
                     spellings[text] = spelling
-            elif group == _SINGLE or (group == _JOINER and classes[stop] != _JOINER):
+            elif group == _SINGLE or (group != _OTHER and classes[stop] != _JOINER):
                 spelling = _SINGLES[ord(code[start])]
             else:
-                tokens.append(self._irregular(start))
-                start += len(tokens[-1].text)
-                continue
+                spelling = self._irregular(start)
+                stop = start + len(spelling.text)
             tokens.append(Token(spelling.kind, spelling.text, file, start, None))
             start = stop
         if self.joins:
@@ -106,23 +113,20 @@ class Lexer:
         """Where in the file's text a position in `code` is."""
         return position + 2 * count_up_to(self.joins, position)
 
-    def _irregular(self, start: i64) -> Token:
-        """A number, a string, an operator that may be long, or a character that GLSL does not have."""
+    def _irregular(self, start: i64) -> Spelling:
+        """A string, an operator that may be long, or a character that GLSL does not have."""
         code, classes = self.code, self.classes
         character = ord(code[start])
-        if classes[start] == _DIGIT or (character == ord(".") and classes[start + 1] == _DIGIT):
-            text = code[start : self._number_end(start)]
-            return Token(kinds.NUMBER if len(text) <= MAX_TOKEN_LENGTH else kinds.INVALID, text, self.file, start, None)
         if character == ord('"'):
             stop = _string_end(code, start)
             if code[stop] == '"':
-                return Token(kinds.STRING, code[start : stop + 1], self.file, start, None)
-            return Token(kinds.INVALID, code[start:stop], self.file, start, None)
+                return Spelling(kinds.STRING, code[start : stop + 1])
+            return Spelling(kinds.INVALID, code[start:stop])
         if character > 127:
             stop = start + 1
             while ord(code[stop]) > 127:
                 stop += 1
-            return Token(kinds.INVALID, code[start:stop], self.file, start, None)
+            return Spelling(kinds.INVALID, code[start:stop])
         spelling = _SINGLES[character]
         stop = start + 1
         while classes[stop] == _JOINER:  # every start of an operator is an operator
@@ -131,7 +135,7 @@ class Lexer:
             if longer is None:
                 break
             spelling = longer
-        return Token(spelling.kind, spelling.text, self.file, start, None)
+        return spelling
 
     def _number_end(self, start: i64) -> i64:
         """Letters run on, for the checker to judge, but `1.0.xx` is a swizzle and `0xe+1` a sum."""
@@ -139,7 +143,7 @@ class Lexer:
         stop = start
         while classes[stop] == _DIGIT:
             stop += 1
-        if ord(code[stop]) == ord("."):
+        if classes[stop] == _DOT:
             stop += 1
         while classes[stop] <= _DIGIT:
             stop += 1
@@ -196,8 +200,8 @@ class Lexer:
 def _string_end(code: str, start: int) -> int:
     """Where the closing quote is, or else the end of the line."""
     stop = start + 1
-    while code[stop] not in '"\n':
-        stop += 2 if code[stop] == "\\" and code[stop + 1] != "\n" else 1
+    while (character := ord(code[stop])) != ord('"') and character != ord("\n"):
+        stop += 2 if character == ord("\\") and code[stop + 1] != "\n" else 1
     return stop
 
 
