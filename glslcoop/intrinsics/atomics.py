@@ -5,15 +5,8 @@ from __future__ import annotations
 from glslcoop.hints import Final
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
-from glslcoop.model.tree import (
-    INVOCATION,
-    QUEUE_FAMILY,
-    SUBGROUP,
-    WORKGROUP,
-    Address,
-    Expr,
-    Scope,
-)
+from glslcoop.model import tree
+from glslcoop.model.tree import INVOCATION, QUEUE_FAMILY, SUBGROUP, WORKGROUP, Address, Expr, Place, Scope
 from glslcoop.model.types import FLOATING, VOID, Type
 from glslcoop.spirv import op
 
@@ -78,12 +71,13 @@ def atomic_rows(prefix: str, operation: str, target: str, type: str) -> list[str
     ]
 
 
-def _rows(operations: str, *types: str) -> str:
+def _rows(operations: str, *types: str, forms: str = "plain scoped") -> str:
     return "".join(
         row + "\n"
         for operation in operations.split() or OPERATIONS
         for type in types
         for row in atomic_rows("atomic", operation, f"atomic {type} memory", type)
+        if ("scoped" if "scope" in row else "plain") in forms
     )
 
 
@@ -129,19 +123,21 @@ def _semantics(call: Invocation, suffix: str, forbidden: int) -> int:
     return effective
 
 
-def atomic(call: Invocation, pointer: Expr, type: Type, opcode: int) -> Expr:
+def atomic(call: Invocation, place: Place, pointer: Expr, type: Type, opcode: int) -> Expr:
     build, scoped = call.build, call.has("scope")
+    # Vulkan's memory model marks the operation as volatile, where the older one marks the variable.
+    volatile = VOLATILE if place.access & tree.VOLATILE and build.program.vulkan_memory_model else 0
     forbidden = RELEASE | BOTH if opcode == op.AtomicLoad else ACQUIRE | BOTH if opcode == op.AtomicStore else 0
     operands = [pointer, _scope(call, "scope") if scoped else Scope(0)]
     semantics = _semantics(call, "", forbidden) if scoped else 0
-    operands.append(build.literal_size(semantics))
+    operands.append(build.literal_size(semantics | volatile))
     if call.has("compare"):
         unequal = _semantics(call, "Unequal", RELEASE | BOTH) if scoped else 0
         if (semantics ^ unequal) & VOLATILE:
             raise call.refuse("semanticsUnequal", "both semantics must be volatile, or neither")
         if unequal & ~ACQUIRE & ~semantics or (unequal & ACQUIRE and not semantics & (ACQUIRE | BOTH)):
             raise call.refuse("semanticsUnequal", "a failed comparison may not have stronger semantics than a good one")
-        operands += [build.literal_size(unequal), call.get("data"), call.get("compare")]
+        operands += [build.literal_size(unequal | volatile), call.get("data"), call.get("compare")]
     elif call.has("data"):
         operands.append(call.get("data"))
     node = call.intrinsic(opcode, call.result, operands)
@@ -156,7 +152,7 @@ def atomic(call: Invocation, pointer: Expr, type: Type, opcode: int) -> Expr:
 
 def _memory_atomic(call: Invocation) -> Expr:
     place = call.place("memory")
-    return atomic(call, Address(place), place.type, call.opcode(call.row.recipe[1]))
+    return atomic(call, place, Address(place), place.type, call.opcode(call.row.recipe[1]))
 
 
 def _barrier(call: Invocation) -> Expr:
@@ -179,7 +175,7 @@ def _extension(name: str, rows: str, implies: str = "") -> Extension:
 
 EXTENSIONS: Final[list[Extension]] = [
     _extension("", _rows("", "W")),
-    _extension("GL_EXT_shader_atomic_int64", _rows("", "int64_t", "uint64_t")),
+    _extension("GL_EXT_shader_atomic_int64", _rows("", "int64_t", "uint64_t", forms="plain")),
     _extension("GL_NV_shader_atomic_int64", "", "GL_EXT_shader_atomic_int64"),
     _extension("GL_EXT_shader_atomic_float", _rows("Add Exchange Load Store", "float", "double")),
     _extension(
@@ -190,8 +186,9 @@ EXTENSIONS: Final[list[Extension]] = [
     Extension(
         SCOPE_SEMANTICS,
         constants={**SCOPES, **_SEMANTICS, **_STORAGE},
-        hooks={"barrier": _barrier},
-        rows="""
+        hooks={"barrier": _barrier, "atomic": _memory_atomic},
+        rows=_rows("", "int64_t", "uint64_t", forms="scoped")
+        + """
 controlBarrier(literal int execution, literal int scope, literal int storage, literal int semantics) -> void:
     @barrier tangled
 memoryBarrier(literal int scope, literal int storage, literal int semantics) -> void: @barrier

@@ -76,19 +76,24 @@ def check_tile(call: Invocation) -> None:
 
 def _transfer(call: Invocation) -> Expr:
     check_tile(call)
-    memory_layout = call.known("layout")
-    if memory_layout is None or memory_layout not in _ARM_LAYOUTS.values():
+    memory_layout = call.get("layout")
+    assert isinstance(memory_layout, Static)
+    if memory_layout.integer not in _ARM_LAYOUTS.values():
         call.check_among("layout", "a matrix layout", _LAYOUTS)
         return call.lower()
+    if isinstance(memory_layout, Constant):
+        _check_blocks(call, memory_layout.integer == _ARM_ROWS)
+    return call.lower(capabilities=["CooperativeMatrixLayoutsARM"])
+
+
+def _check_blocks(call: Invocation, by_rows: bool) -> None:
     stride, matrix = call.known("stride"), call.generic("m")
     if not isinstance(call.get("stride"), Static) or stride not in (None, 1, 2, 4):
         raise call.refuse("stride", "with a blocked layout, the stride must be the constant 1, 2 or 4")
-    by_rows = memory_layout == _ARM_ROWS
     group = stride or 1
     rows, columns = 4 * (1 if by_rows else group), 128 // matrix.bits * (group if by_rows else 1)
     if (known(matrix.arguments[1]) or 0) % rows or (known(matrix.arguments[2]) or 0) % columns:
         raise call.refuse("m", f"with this layout and stride, the matrix must be a multiple of {rows}×{columns}")
-    return call.lower(capabilities=["CooperativeMatrixLayoutsARM"])
 
 
 def _multiply_add(call: Invocation) -> Expr:

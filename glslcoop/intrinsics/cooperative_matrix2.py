@@ -46,7 +46,8 @@ class ViewFamily(Family):
         return 2 + min(max(values[0], 1), 5) if values else 3
 
     def objection(self, values: list[int]) -> str:
-        if sorted(values[2:]) == list(range(values[0])):
+        axes = [axis for axis in values[2:] if axis >= 0]
+        if len(set(axes)) == len(axes) and all(axis < values[0] for axis in axes):
             return ""
         return f"a view's axes must be the numbers from 0 to {values[0] - 1}, each once"
 

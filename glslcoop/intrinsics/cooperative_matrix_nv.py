@@ -8,11 +8,18 @@ from glslcoop.intrinsics.cooperative_matrix import SHAPE_SLOTS, check_tile
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
 from glslcoop.model.tree import Expr
-from glslcoop.model.types import FLOAT_TYPES, SIGNED_TYPES, UNSIGNED_TYPES, Family, Type
+from glslcoop.model.types import FLOAT_TYPES, FLOATING, SIGNED, SIGNED_TYPES, UNSIGNED, UNSIGNED_TYPES, Family, Type
 
 
 def _transfer(call: Invocation) -> Expr:
     check_tile(call)
+    element, matrix = call.place("buf").type.element, call.generic("m")
+    kind, scalars, vectors = SIGNED, "integers", "`ivec2`, `ivec4`, `uvec2` or `uvec4`"
+    if matrix.kind == FLOATING:
+        kind, scalars, vectors = FLOATING, "floats, unsigned integers", "`uvec2` or `uvec4`"
+    if element.kind not in (kind, UNSIGNED) or (element.lanes > 1 and (element.bits != 32 or not element.is_integer())):
+        message = f"`{matrix.family.name}` is kept in an array of {scalars}, {vectors}, not of `{element.name}`"
+        raise call.refuse("buf", message)
     return call.lower()
 
 

@@ -11,6 +11,7 @@ from glslcoop.model.types import FLOAT, HALF, INT, INT8, UINT, UINT8, Array, Typ
 
 _WORDS: Final = [INT, UINT, FLOAT, HALF]
 _FACTORS: Final = [FLOAT, HALF, INT8, UINT8]
+_LARGEST_SUBGROUP: Final = 128  # that Vulkan allows
 
 
 def _array(call: Invocation, name: str, allowed: list[Type]) -> tuple[Type, int | None]:
@@ -31,7 +32,7 @@ def _bitcast(call: Invocation) -> Expr:
             sizes.append(length * element.bits // 8)
     if len(set(sizes)) > 1:
         raise call.refuse("result", f"`source` has {sizes[0]} bytes, so `result` must too, but has {sizes[1]}")
-    return call.lower()
+    return _lower(call)
 
 
 def _extract(call: Invocation) -> Expr:
@@ -40,6 +41,11 @@ def _extract(call: Invocation) -> Expr:
     start = call.known("start") or 0
     if start < 0 or (whole is not None and start + (part or 1) > whole):
         raise call.refuse("start", "the part to extract does not lie within `source`")
+    return _lower(call)
+
+
+def _lower(call: Invocation) -> Expr:
+    call.build.program.vulkan_memory_model = True  # the capability implies matrices, even where the shader has none
     return call.lower()
 
 
@@ -54,12 +60,22 @@ def _convert(call: Invocation) -> Expr:
         )
     element, length = _array(call, "v", [matrix.component] if matrix.component is UINT else [matrix.component, UINT])
     line, noun = (rows, "rows") if use == 1 else (columns, "columns")
-    if use != ACCUMULATOR:
+    lines = (columns if use == 1 else rows) or 0
+    if lines > _LARGEST_SUBGROUP:
+        message = f"each {'column' if use == 1 else 'row'} of `m` goes with an invocation, but no subgroup has {lines}"
+        raise call.refuse("m", message)
+    if use == ACCUMULATOR:
+        if line is not None and (line & line - 1 or line > _LARGEST_SUBGROUP):
+            message = f"`m` needs as many columns as a subgroup has invocations, or a half or a quarter, but has {line}"
+            raise call.refuse("m", message)
+    else:
         if line is not None and line * matrix.bits != 256:
             raise call.refuse("m", f"`m` needs {256 // matrix.bits} {noun}, which make 32 bytes, but has {line}")
         line = 256 // matrix.bits
     if line is not None and length is not None and length * element.bits != line * matrix.bits:
         raise call.refuse("v", f"`v` needs {line * matrix.bits // element.bits} elements, but has {length}")
+    if use == ACCUMULATOR and call.name == "coopmatToVectorQCOM" and length not in (None, 8, 16, 32, 64):
+        raise call.refuse("v", f"an accumulator's row converts to 8, 16, 32 or 64 elements, not {length}")
     return call.lower()
 
 

@@ -7,7 +7,7 @@ from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
 from glslcoop.model.builder import spelling
 from glslcoop.model.tree import SHARED, Constant, Expr, Spec, Static, Word
-from glslcoop.model.types import FLOAT, HALF, INT, SIGNED, UINT, Family, Slot
+from glslcoop.model.types import FLOAT, HALF, INT, INT8, SIGNED, UINT, UINT8, Family, Slot
 
 PACKED: Final = {"gl_ComponentTypeSignedInt8PackedNV": 1000491000, "gl_ComponentTypeUnsignedInt8PackedNV": 1000491001}
 COMPONENT_TYPES: Final = {
@@ -55,6 +55,15 @@ def _multiply(call: Invocation) -> Expr:
     if result.component not in (HALF, FLOAT, INT, UINT):
         message = f"`result` must hold `float16_t`, `float`, `int` or `uint`, but holds `{result.component.name}`"
         raise call.refuse("result", message)
+    # The specification leaves out the 8-bit integers, but drivers offer them and shaders use them.
+    if source.component not in (HALF, FLOAT, INT, UINT, INT8, UINT8):
+        message = (
+            f"`input` must hold `float16_t`, `float`, or 8- or 32-bit integers, but holds `{source.component.name}`"
+        )
+        raise call.refuse("input", message)
+    for name in ("matrix", "bias"):
+        if call.has(name) and call.get(name).type.element.lanes != 1:
+            raise call.refuse(name, f"`{name}` must be an array of scalars, but is `{call.get(name).type.name}`")
     _check_length(call, "result", "M")
     interpretation, wanted = call.known("inputInterpretation"), call.known("K")
     if wanted == 0:

@@ -25,7 +25,9 @@ def instantiate(
         count = len(given) + len(nouns) - wanted
         reporter.error(span, f"`{family.name}` takes {len(nouns)} arguments ({', '.join(nouns)}), but got {count}")
         return ERROR
-    problem = family.objection(values + defaults) if all(isinstance(value, Constant) for value, _ in given[2:]) else ""
+    # A specialized axis of a view may become any.
+    settled = [v.integer if position < 2 or isinstance(v, Constant) else -1 for position, (v, _) in enumerate(given)]
+    problem = family.objection(settled + defaults)
     if problem:
         reporter.error(span, problem)
         return ERROR

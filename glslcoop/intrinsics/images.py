@@ -4,20 +4,12 @@ from __future__ import annotations
 
 from glslcoop.hints import Final
 from glslcoop.intrinsics.atomics import OPERATIONS, atomic, atomic_rows
+from glslcoop.intrinsics.core import LIMITS
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
 from glslcoop.model.builder import shared
 from glslcoop.model.folding import real
-from glslcoop.model.tree import (
-    READONLY,
-    WRITEONLY,
-    Address,
-    Expr,
-    ImageOperands,
-    Operation,
-    Sequence,
-    Static,
-)
+from glslcoop.model.tree import READONLY, WRITEONLY, Address, Constant, Expr, ImageOperands, Operation, Sequence, Static
 from glslcoop.model.types import FLOAT, INT, NUMERIC, UINT, VOID, Array, Opaque, TexelPointer
 from glslcoop.spirv import op
 
@@ -46,7 +38,9 @@ def opaque_type(name: str) -> Opaque | None:
                 shape = name[len(prefix + stem) :]
                 shadow = prefix + stem == "sampler" and shape.removesuffix("Shadow") in _SHADOW_SHAPES
                 if name.startswith(prefix + stem) and (shape in _SHAPES or shadow):
-                    _TYPES.setdefault(name, Opaque(name, role, texel, shape))
+                    # A texel buffer has no sampler, and SPIR-V 1.6 forbids giving it one.
+                    is_buffer = role == "combined" and shape == "Buffer"
+                    _TYPES.setdefault(name, Opaque(name, "texture" if is_buffer else role, texel, shape))
     return _TYPES.get(name)
 
 
@@ -117,7 +111,7 @@ def _type(call: Invocation) -> Opaque:
 
 def _without_sampler(call: Invocation) -> Expr:
     image, type = call.get("image"), _type(call)
-    if type.role == "texture" and not (type.dim == "Buffer" and call.name == "texelFetch"):
+    if "texture" in type.name and not (type.dim == "Buffer" and call.name == "texelFetch"):
         call.enabled.require("GL_EXT_samplerless_texture_functions", call.span, f"`{call.name}` on a `{type.name}`")
     if type.role != "combined":
         return image
@@ -137,7 +131,16 @@ def _query(call: Invocation) -> Expr:
     return call.intrinsic(call.opcode(call.row.recipe[1]), call.result, [_without_sampler(call), *call.arguments[1:]])
 
 
+def _check_offset(call: Invocation, offset: Expr) -> None:
+    least, most = LIMITS["gl_MinProgramTexelOffset"], LIMITS["gl_MaxProgramTexelOffset"]
+    for part in offset.items or [offset] if isinstance(offset, Constant) else []:
+        if not least <= part.integer <= most:
+            raise call.refuse("offset", f"a texel offset must be from {least} to {most}, but is {part.integer}")
+
+
 def _operands(call: Invocation) -> tuple[int, list[Expr]]:
+    if call.has("offset") and "Gather" not in call.name:
+        _check_offset(call, call.get("offset"))
     mask = 0
     values: list[Expr] = []
     for name, bit in (("lod", LOD), ("dPdx", GRAD), ("dPdy", GRAD), ("offset", OFFSET), ("offsets", CONST_OFFSETS)):
@@ -197,7 +200,7 @@ def _atomic(call: Invocation) -> Expr:
     sample = call.get("sample") if call.has("sample") else call.build.index(0)
     pointer = call.intrinsic(op.ImageTexelPointer, TexelPointer(texel), [Address(place), call.get("P"), sample])
     choices = call.row.recipe[1].split("/")
-    return atomic(call, pointer, texel, call.opcode(choices[[FLOAT, INT, UINT].index(texel) % len(choices)]))
+    return atomic(call, place, pointer, texel, call.opcode(choices[[FLOAT, INT, UINT].index(texel) % len(choices)]))
 
 
 EXTENSIONS: Final[list[Extension]] = [

@@ -6,16 +6,19 @@ from glslcoop.hints import Final
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
 from glslcoop.model.tree import Expr, Word
-from glslcoop.model.types import DOUBLE, FLOAT, FLOATING, INT, SIGNED, UINT, VOID
+from glslcoop.model.types import FLOAT, FLOATING, INT, SIGNED, UINT, VOID
 from glslcoop.spirv import op
 
 # Their features are part of the core language, or need nothing from this compiler.
 _ALWAYS_ON: Final = """
-GL_ARB_compute_shader GL_ARB_enhanced_layouts GL_ARB_gpu_shader5 GL_ARB_gpu_shader_fp64 GL_ARB_separate_shader_objects
-GL_ARB_shader_image_load_store GL_ARB_shader_image_size GL_ARB_shader_storage_buffer_object
-GL_ARB_shading_language_420pack GL_ARB_shading_language_include GL_EXT_gpu_shader5 GL_EXT_texture_buffer
+GL_ARB_compute_shader GL_ARB_enhanced_layouts GL_ARB_explicit_attrib_location GL_ARB_gpu_shader5 GL_ARB_gpu_shader_fp64
+GL_ARB_separate_shader_objects GL_ARB_shader_bit_encoding GL_ARB_shader_image_load_store GL_ARB_shader_image_size
+GL_ARB_shader_storage_buffer_object GL_ARB_shader_texture_image_samples GL_ARB_shading_language_420pack
+GL_ARB_shading_language_include GL_ARB_shading_language_packing GL_ARB_texture_cube_map_array GL_ARB_texture_gather
+GL_ARB_uniform_buffer_object GL_EXT_gpu_shader5 GL_EXT_shader_integer_mix GL_EXT_texture_buffer
 GL_EXT_texture_cube_map_array GL_GOOGLE_cpp_style_line_directive GL_GOOGLE_include_directive GL_KHR_vulkan_glsl
-GL_OES_shader_image_atomic
+GL_OES_gpu_shader5 GL_OES_shader_image_atomic GL_OES_texture_buffer GL_OES_texture_cube_map_array
+GL_OES_texture_storage_multisample_2d_array
 """
 
 
@@ -25,7 +28,7 @@ def _printf(call: Invocation) -> Expr:
         type = value.type
         if type.lanes == 0:
             call.reporter.error(call.spans[position], f"`debugPrintfEXT` cannot print a `{type.name}`")
-        elif type.bits < 32 and type.component is not DOUBLE:
+        elif type.bits < 32:
             value = call.build.convert(value, FLOAT if type.kind >= FLOATING else INT if type.kind == SIGNED else UINT)
         operands.append(value)
     node = call.intrinsic(op.ExtInst, VOID, operands)
@@ -47,6 +50,7 @@ EXTENSIONS: Final[list[Extension]] = [
     Extension("GL_EXT_scalar_block_layout"),
     Extension("GL_EXT_shader_image_load_formatted"),
     Extension("GL_EXT_shader_implicit_conversions"),
+    Extension("GL_EXT_shader_non_constant_global_initializers"),
     Extension("GL_EXT_shared_memory_block", spirv=0x10400),
     Extension("GL_EXT_spirv_intrinsics"),
     Extension("GL_EXT_subgroup_uniform_control_flow", spirv=0x10300),
@@ -59,6 +63,14 @@ EXTENSIONS: Final[list[Extension]] = [
 assumeEXT(bool condition) -> void: AssumeTrueKHR
 expectEXT(gen<bool> value, gen<bool> expected) -> value: ExpectKHR
 expectEXT(gen<Z> value, gen<Z> expected) -> value: ExpectKHR
+""",
+    ),
+    Extension(
+        "GL_ARB_shader_group_vote",
+        rows="""
+anyInvocationARB(bool x) -> bool: SubgroupAnyKHR tangled
+allInvocationsARB(bool x) -> bool: SubgroupAllKHR tangled
+allInvocationsEqualARB(bool x) -> bool: SubgroupAllEqualKHR tangled
 """,
     ),
     Extension(

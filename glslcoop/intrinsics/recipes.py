@@ -171,7 +171,8 @@ class Invocation:
         if len(targets) < 2:
             return self.assign(targets[0], value) if targets else value
         value = shared(value)
-        steps = [value]
+        # A store to one target must not change which memory the other is.
+        steps = [value, *[self.build.address(self.place(target)) for target in targets if target != "return"]]
         for index, target in enumerate(targets):
             if target != "return":
                 steps.append(self.assign(target, self.build.extract(value, index)))

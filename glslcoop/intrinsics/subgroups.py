@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.hints import Final
+from glslcoop.intrinsics.explicit_types import TYPES
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
 from glslcoop.model.tree import Expr, Static
@@ -137,5 +138,5 @@ subgroupClusteredRotate(gen<A> value, uint delta, const uint clusterSize) -> val
     @typed GroupNonUniformRotateKHR 3 value delta clusterSize tangled
 """,
     ),
-    *[Extension(_TYPES_PREFIX + name) for name in ("int8", "int16", "int64", "float16")],
+    *[Extension(_TYPES_PREFIX + name, implies=f"{TYPES}_{name}") for name in ("int8", "int16", "int64", "float16")],
 ]
