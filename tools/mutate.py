@@ -1,7 +1,7 @@
 """Compile token-level mutants of the project's shaders. Each must give diagnostics or valid SPIR-V.
 
-A mutant follows from its number and the shaders alone, so `--show N` prints it again. A crash or a hang ends the run,
-and the file `--keep`/current then holds its number.
+A mutant that compiles to a new module is mutated further, which leads to ever stranger valid programs. Each fault is
+kept as a shader in `--keep`. A crash or a hang ends the run, and `current.comp` there is then the culprit.
 """
 
 from __future__ import annotations
@@ -9,13 +9,15 @@ from __future__ import annotations
 import argparse
 import ctypes
 import faulthandler
+import functools
 import hashlib
+import itertools
 import random
 import re
 import shutil
 import sys
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,10 +27,13 @@ from glslcoop.model.types import NUMERIC
 from glslcoop.options import TARGET_ENVS
 
 ROOT = Path(__file__).resolve().parent.parent
+FOLDERS = [ROOT / "tests" / "shaders", ROOT / "examples"]
 HANG_SECONDS = 60
+LONGEST_LINEAGE = 60  # mutants, before another shader has its turn
 TOKEN = re.compile(r'\n|[ \t]+|"[^"\n]*"|\.?\d[\w.]*|\w+|<<=|>>=|\+\+|--|&&|\|\||\^\^|<<|>>|##|[-+*/%&|^<>=!]=|.')
 COMMENT = re.compile(r"//[^\n]*|/\*.*?\*/", re.DOTALL)
 MARKED_ERROR = re.compile(r"^.*// error.*$", re.MULTILINE)
+OUR_FAULT = re.compile("internal error|recursion limit")
 RAW_SPIRV = re.compile(r"\bspirv_(instruction|type|decorate|execution_mode|storage_class)")
 
 COMMON_TYPES = (
@@ -64,7 +69,12 @@ STATEMENT_WRAPPERS = [
     *["if (# > 0) { @ }", "if (false) { @ }", "for (;;) { @ }", "do { @ } while (# > 0);", "{ @ }", "@ return;"],
     *["switch (#) { case 1: @ default: @ }", "while (true) { if (# > 0) continue; @ break; }"],
 ]
-EVERY_TYPE = "#extension GL_EXT_shader_explicit_arithmetic_types : enable\n"
+# Half the shaders get these lines, so that more of their mutants are valid.
+PREAMBLE = """#extension GL_EXT_shader_explicit_arithmetic_types : enable
+#extension GL_EXT_nonuniform_qualifier : enable
+layout(constant_id = 901) const int SOME_INT = 2; layout(constant_id = 902) const uint SOME_UINT = 1u;
+layout(constant_id = 903) const bool SOME_BOOL = true; layout(constant_id = 904) const float SOME_FLOAT = 0.5;
+"""
 
 
 class Mutant(NamedTuple):
@@ -73,6 +83,14 @@ class Mutant(NamedTuple):
     target_env: str
     debug: bool
 
+    def listing(self) -> str:
+        return f"{self.text}\n// flags: --target-env={self.target_env}{' -g' * self.debug}\n// from {self.origin}\n"
+
+
+class Outcome(NamedTuple):
+    kind: str
+    fault: str = ""
+
 
 class Mutation:
     """Random changes to one shader's tokens. Those that it writes are not split again."""
@@ -80,13 +98,18 @@ class Mutation:
     def __init__(self, text: str, chance: random.Random) -> None:
         self.chance = chance
         self.tokens: list[str] = TOKEN.findall(text)
-        self.places = [index for index, token in enumerate(self.tokens) if token.strip()][3:]  # past `#version`
+        lines = itertools.groupby(enumerate(self.tokens), lambda item: item[1] == "\n")
+        self.places: list[int] = []
+        for line in ([index for index, token in items if token.strip()] for _, items in lines):
+            is_setup = len(line) > 1 and self.tokens[line[1]] in ("version", "extension")
+            if not is_setup or chance.random() < 0.1:
+                self.places += line
         self.names = [token for token in self.tokens if is_name(token)] or ["main"]
 
     def change(self) -> None:
-        steps = [self.swap, self.wrap, self.qualify, self.move_line, self.wrap_line, self.damage]
+        steps = [self.swap, self.retype, self.wrap, self.qualify, self.move_line, self.wrap_line, self.damage]
         if self.places:
-            self.chance.choices(steps, [50, 20, 6, 10, 6, 8])[0](self.chance.choice(self.places))
+            self.chance.choices(steps, [40, 8, 25, 6, 9, 6, 6])[0](self.chance.choice(self.places))
 
     def next_place(self, start: int, wanted: Callable[[str], bool]) -> int:
         return next((index for index in self.places if index >= start and wanted(self.tokens[index])), start)
@@ -112,6 +135,14 @@ class Mutation:
             self.tokens[at] = names[(names.index(token) + self.chance.randint(-6, 6)) % len(names)]  # a relative
         else:
             self.tokens[at] = choice(NUMBERS.split()) if token[:1].isdigit() and choice([0, 1]) else self.operand()
+
+    def retype(self, at: int) -> None:
+        """Changes a type's components wherever it is named."""
+        old = self.tokens[self.next_place(at, NUMERIC.__contains__)]
+        if old in NUMERIC:
+            shape = NUMERIC[old].lanes, NUMERIC[old].count
+            new = self.chance.choice([name for name, type in NUMERIC.items() if (type.lanes, type.count) == shape])
+            self.tokens = [new if token == old else token for token in self.tokens]
 
     def fill(self, pattern: str, subject: str) -> str:
         makers = {"@": lambda: subject, "#": self.operand, "$": self.type}
@@ -155,34 +186,11 @@ class Mutation:
         self.tokens[at] = self.chance.choice(["", other, f"{other} {self.tokens[at]}"])
 
 
+@functools.cache
 def is_name(token: str) -> bool:
     reserved = ("layout", "void", "main", "struct", "for", "else", "case", "extension", "version", "pragma")
     known = token in NUMERIC or token in FUNCTIONS or token in EXTENSIONS or token in reserved
     return token.isidentifier() and not known and not any(token in group for group in GROUPS[3:8] + GROUPS[9:])
-
-
-class Mutator:
-    def __init__(self) -> None:
-        paths = [*(ROOT / "tests" / "shaders").rglob("*.comp"), *(ROOT / "examples").glob("*.comp")]
-        self.shaders = {path: path.read_text("utf-8") for path in sorted(paths, key=Path.as_posix)}
-        self.topics: dict[Path, list[Path]] = {}
-        for path in self.shaders:
-            self.topics.setdefault(path.parent, []).append(path)
-
-    def mutant(self, number: int) -> Mutant:
-        chance = random.Random(number)
-        origin = chance.choice(chance.choice(list(self.topics.values())))
-        text = self.shaders[origin]
-        if chance.random() < 0.85:  # most mutants should have a chance to reach the emitter
-            text = MARKED_ERROR.sub("", text)
-        mutation = Mutation(COMMENT.sub(" ", text), chance)
-        for _ in range(chance.choice([1, 1, 1, 1, 2, 2, 3])):
-            mutation.change()
-        text = "".join(mutation.tokens)
-        if chance.random() < 0.5:
-            text = re.sub(r"#version.*\n", lambda found: found[0] + EVERY_TYPE, text, count=1)
-        target_env = chance.choice(list(TARGET_ENVS)) if chance.random() < 0.5 else "vulkan1.3"
-        return Mutant(origin, text, target_env, chance.random() < 0.25)
 
 
 class Validator:
@@ -216,65 +224,99 @@ class Validator:
         return text
 
 
-def judge(mutant: Mutant, validate: Callable[[bytes, str], str | None], seen: set[bytes]) -> tuple[str, str]:
-    """The outcome, and the fault if there is one. `seen` collects the modules that need no second validation."""
-    try:
-        shader = glslcoop.compile(
-            mutant.text, filename=mutant.origin, target_env=mutant.target_env, debug=mutant.debug, auto_bind=True
-        )
-    except glslcoop.CompileError as error:
-        text = str(error)
-        faults = [
-            each.message for each in error.diagnostics if re.search("internal error|recursion limit", each.message)
-        ]
-        return ("fault", faults[0]) if faults else ("refused", "") if text else ("fault", "refused without a word")
-    except Exception as error:
-        return "fault", repr(error)
-    key = hashlib.sha1(mutant.target_env.encode() + shader.spirv).digest()
-    if key in seen:
-        return "module seen before", ""
-    seen.add(key)
-    fault = validate(shader.spirv, mutant.target_env)
-    if fault and RAW_SPIRV.search(mutant.text):
-        return "invalid, with raw SPIR-V in the source", ""
-    return ("fault", fault) if fault else ("valid module", "")
+class Campaign:
+    def __init__(self, folders: list[Path], seed: int, validate: Callable[[bytes, str], str | None]) -> None:
+        self.shaders = sorted((path for folder in folders for path in folder.rglob("*.comp")), key=Path.as_posix)
+        self.weights = [min(path.stat().st_size, 3000) for path in self.shaders]
+        self.chance = random.Random(seed)
+        self.validate = validate
+        self.modules: set[bytes] = set()
+
+    def run(self, announce: Callable[[Mutant], object] = id) -> Iterator[tuple[Mutant, Outcome]]:
+        """Without end. `announce` hears of each mutant before it is compiled."""
+        while True:
+            parent = self.ancestor()
+            patience = LONGEST_LINEAGE // 4
+            for _ in range(LONGEST_LINEAGE):
+                mutation = Mutation(parent.text, self.chance)
+                for _ in range(self.chance.choice([1, 1, 1, 1, 1, 2, 3])):
+                    mutation.change()
+                mutant = parent._replace(text="".join(mutation.tokens))
+                if mutant == parent:
+                    continue
+                announce(mutant)
+                outcome = self.judge(mutant)
+                yield mutant, outcome
+                patience -= 1
+                if outcome.kind == "valid module":
+                    parent, patience = mutant, LONGEST_LINEAGE // 2
+                if patience == 0:
+                    break
+
+    def ancestor(self) -> Mutant:
+        chance = self.chance
+        (origin,) = chance.choices(self.shaders, self.weights)
+        text = origin.read_text("utf-8", "replace")
+        if chance.random() < 0.7:  # most mutants should have a chance to reach the emitter
+            text = MARKED_ERROR.sub("", text)
+        text = COMMENT.sub(" ", text)
+        if chance.random() < 0.5:
+            text = re.sub(r"#version.*\n", lambda found: found[0] + PREAMBLE, text, count=1)
+        target_env = chance.choice(list(TARGET_ENVS)) if chance.random() < 0.5 else "vulkan1.3"
+        return Mutant(origin, text, target_env, chance.random() < 0.25)
+
+    def judge(self, mutant: Mutant) -> Outcome:
+        try:
+            spirv = glslcoop.compile(
+                mutant.text, filename=mutant.origin, target_env=mutant.target_env, debug=mutant.debug, auto_bind=True
+            ).spirv
+        except glslcoop.CompileError as error:
+            faults = [each.message for each in error.diagnostics if OUR_FAULT.search(each.message)]
+            if not str(error) or not error.diagnostics:
+                faults.append("refused without a word")
+            return Outcome("fault", faults[0]) if faults else Outcome("refused")
+        except Exception as error:
+            return Outcome("fault", repr(error))
+        key = hashlib.sha1(mutant.target_env.encode() + spirv).digest()
+        if key in self.modules:
+            return Outcome("module seen before")
+        fault = self.validate(spirv, mutant.target_env)
+        if not fault:
+            self.modules.add(key)
+            return Outcome("valid module")
+        # Such a shader chooses its own instructions, and so answers for them.
+        return Outcome("invalid by its own raw SPIR-V") if RAW_SPIRV.search(mutant.text) else Outcome("fault", fault)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--start", type=int, default=0, metavar="N", help="the number of the first mutant")
+    parser.add_argument("folders", type=Path, nargs="*", default=FOLDERS, help="of shaders; by default the project's")
+    parser.add_argument("--seed", type=int, default=0, metavar="N")
     parser.add_argument("--count", type=int, default=1000, metavar="N")
-    parser.add_argument("--show", type=int, metavar="N", help="print this mutant and stop")
-    parser.add_argument("--keep", type=Path, default=Path("build/mutants"), metavar="DIR", help="for those that fail")
+    parser.add_argument("--keep", type=Path, default=Path("build/mutants"), metavar="DIR")
     parser.add_argument("--library", type=Path, help="SPIRV-Tools-shared; by default the one installed with spirv-val")
     options = parser.parse_args()
-    mutator = Mutator()
-    if options.show is not None:
-        print(listing(mutator.mutant(options.show)))
-        return
     prefix = Path(shutil.which("spirv-val") or ".").resolve().parent.parent
     library = options.library or next(prefix.glob("[bl]i[nb]*/*SPIRV-Tools-shared.*"), None)
     validator = Validator(library or parser.error("cannot find SPIRV-Tools-shared; name it with --library"))
     options.keep.mkdir(parents=True, exist_ok=True)
-    outcomes: Counter[str] = Counter()
-    seen: set[bytes] = set()
-    faulthandler.enable()
-    for number in range(options.start, options.start + options.count):
-        mutant = mutator.mutant(number)
-        (options.keep / "current").write_text(str(number), "utf-8")
+
+    def announce(mutant: Mutant) -> None:
+        (options.keep / "current.comp").write_text(mutant.listing(), "utf-8")
         faulthandler.dump_traceback_later(HANG_SECONDS, exit=True)
-        outcome, fault = judge(mutant, validator, seen)
-        outcomes[outcome] += 1
-        if fault:
-            (options.keep / f"{number}.comp").write_text(listing(mutant), "utf-8")
-            print(f"{number} {mutant.origin.name}: {' '.join(fault.split())}", flush=True)
+
+    faulthandler.enable()
+    outcomes: Counter[str] = Counter()
+    results = Campaign(options.folders, options.seed, validator).run(announce)
+    for number, (mutant, outcome) in enumerate(itertools.islice(results, options.count)):
+        outcomes[outcome.kind] += 1
+        if outcome.fault:
+            path = options.keep / f"{options.seed}-{number}.comp"
+            path.write_text(mutant.listing(), "utf-8")
+            print(f"{path}: {' '.join(outcome.fault.split())}", flush=True)
     faulthandler.cancel_dump_traceback_later()
-    print(", ".join(f"{count} {outcome}" for outcome, count in outcomes.most_common()))
+    print(", ".join(f"{count} {kind}" for kind, count in outcomes.most_common()))
     sys.exit(outcomes["fault"] > 0)
-
-
-def listing(mutant: Mutant) -> str:
-    return f"{mutant.text}\n// flags: --target-env={mutant.target_env}{' -g' * mutant.debug}\n// from {mutant.origin}\n"
 
 
 if __name__ == "__main__":

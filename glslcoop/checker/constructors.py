@@ -51,7 +51,7 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
     first = arguments[0]
     if isinstance(type, Reference) or isinstance(first.type, Reference):
         return _reference(c, type, arguments, node)
-    if isinstance(type, Opaque) and type.role == "combined":
+    if isinstance(type, Opaque) and "sampler" in type.name and type.dim:
         return _sampled_image(c, type, arguments, node)
     if isinstance(type, Generic) and type.family.shape:
         if isinstance(first.type, Generic) and len(arguments) == 1:
@@ -175,7 +175,12 @@ def _sampled_image(c: Context, type: Opaque, arguments: list[Expr], node: nodes.
     names = [argument.type.name for argument in arguments]
     if names not in ([texture, "sampler"], [texture, "samplerShadow"]):
         return c.error(node, f"`{type.name}` is made from a `{texture}` and a `sampler`")
-    return Operation(type, op.SampledImage, arguments)
+    # A texel buffer is never filtered, so its two types are one in SPIR-V.
+    return (
+        Operation(type, op.CopyObject, arguments[:1])
+        if type.dim == "Buffer"
+        else Operation(type, op.SampledImage, arguments)
+    )
 
 
 def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.Expr], span: Span) -> Expr:

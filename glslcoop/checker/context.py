@@ -73,6 +73,7 @@ class Context:
         self.workgroup_settings: dict[str, int] = {}
         self.references: list[tuple[Reference, Span]] = []
         self.globals = 0
+        self.compared_elements = 0
         self.plain_shared: Span | None = None
         self.callbacks: dict[Function, Span] = {}
         self.matrix_work: dict[Function, Span] = {}  # the first operator or constructor that makes a cooperative matrix

@@ -226,8 +226,11 @@ def _compared_whole(c: Context, operator: Operator, left: Expr, right: Expr, spa
     type = left.type
     if type is VOID or type.contents & (HAS_OPAQUE | HAS_GENERIC | HAS_REFERENCE | HAS_RAW | HAS_SPECIALIZED_ARRAY):
         return None
-    if _leaves(type, {}) > MAX_EXPANDED_ELEMENTS:
-        return c.error(span, f"`{type.name}` has more than {MAX_EXPANDED_ELEMENTS} elements to compare", "use a loop")
+    total = c.compared_elements + _leaves(type, {})
+    if total > MAX_EXPANDED_ELEMENTS:
+        message = f"with this `{type.name}`, the shader has more than {MAX_EXPANDED_ELEMENTS} elements to compare"
+        return c.error(span, message, "use a loop")
+    c.compared_elements = total
     return BAD if c.reporter.errors and isinstance(type, Struct) else _compared(c, operator, left, right)
 
 
