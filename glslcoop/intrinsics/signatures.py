@@ -79,7 +79,7 @@ class Pattern:
 
     def description(self) -> str:
         if not self.numeric:
-            return LOOSE_TYPES.get(self.text) or f"a `{self.head}`"
+            return LOOSE_TYPES.get(self.text) or f"{'a ' if self.exact is None else ''}`{self.head}`"
         scalar = self.arguments[0]
         kind = f"`{scalar}`" if scalar in NUMERIC else CLASSES[scalar[0]][0]
         shapes = {"scalar": "scalar", "gen": "scalar or vector", "vec": "vector", "mat": "matrix"}
