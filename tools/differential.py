@@ -1,7 +1,8 @@
 """Run random programs three ways and compare their buffers: as glslcoop builds them, on a Vulkan device and on the
-NumPy executor, and as glslang builds them, on the device. Needs spirv-val, libshaderc and lavapipe.
+NumPy executor, and as glslang builds them, on the device. Needs spirv-val, glslang and lavapipe.
 
-A program is named by its seed. `--reduce SEED` prints a shorter program with the same kind of fault.
+A program is named by its seed. `--reduce SEED` prints a shorter program with the same kind of fault. Faults that
+are glslang's alone are listed, but do not make the exit status 1.
 """
 
 from __future__ import annotations
@@ -10,14 +11,15 @@ import argparse
 import ctypes
 import dataclasses
 import os
-import shutil
+import re
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 from benchmark import SHADERC_COMPUTE, SHADERC_VULKAN, Shaderc
@@ -27,8 +29,11 @@ from random_programs.programs import Program, generate
 import glslcoop
 from glslcoop.spirv.reader import read
 
-PEER_TARGET = "vulkan1.3"  # for older ones, glslang emits specialization expressions that they do not allow
-Peer = Callable[[str], bytes]
+# For the first, glslang can copy arrays of bools wrongly; for the second, it can specialize what that does not allow.
+PEER_TARGETS = ("vulkan1.3", "vulkan1.1")
+# These change no result, and under the Vulkan memory model glslang can leave out an operand that they call for.
+MEMORY_QUALIFIERS = r"\b(\w*coherent|volatile|nonprivate) "
+Peer = Callable[[str, str], bytes]
 Buffers = dict[int | str, Bytes]
 
 
@@ -79,26 +84,48 @@ def difference(program: Program, first: Buffers, second: Buffers) -> str:
     return next(filter(None, (block.difference(first[key], second[key]) for key, block in program.blocks.items())), "")
 
 
-def compare(program: Program, peer: Peer, device: str) -> None:
-    """Raises `Fault` unless all three ways agree."""
+def build_peer(source: str, peer: Peer, targets: tuple[str, ...] = PEER_TARGETS) -> bytes:
+    spirv = peer(re.sub(MEMORY_QUALIFIERS, "", source), targets[0])
     try:
-        ours = glslcoop.compile(program.source, target_env=program.target_env, debug=program.debug).spirv
+        validate(spirv, targets[0], "glslang's")
+    except Fault:
+        if len(targets) == 1:
+            raise
+        return build_peer(source, peer, targets[1:])
+    return spirv
+
+
+def compare(program: Program, peer: Peer | None, device: str) -> None:
+    """Raises `Fault` unless all ways agree. Our two come first, so a fault that begins with "glslang" clears them."""
+    try:
+        ours = glslcoop.compile(program.source, **program.options).spirv
     except glslcoop.CompileError as error:
         raise Fault("we refuse it", error.diagnostics[0].message) from None
-    validate(ours, program.target_env, "our")
+    validate(ours, program.options["target_env"], "our")
     if unused := unused_declarations(ours):
         raise Fault("our module declares what it does not use", " ".join(unused))
     on_cpu = execute(program, ours, "cpu", "our")
     if any(on_cpu[0][offset] for offset, _, name in program.blocks[0].scalars if name == "misfolded"):
         raise Fault("folding and running differ", "")
-    theirs = peer(program.source)
     if found := difference(program, on_cpu, execute(program, ours, device, "our")):
         raise Fault("the executor and the device differ", found)
-    validate(theirs, PEER_TARGET, "glslang's")
+    if peer is None:
+        return
+    theirs = build_peer(program.source, peer)
     if found := difference(program, on_cpu, execute(program, theirs, device, "glslang's")):
         # The executor tells a fault of the device from a disagreement between the compilers.
         alike = not difference(program, on_cpu, execute(program, theirs, "cpu", "glslang's"))
-        raise Fault("the device differs on glslang's module" if alike else "we and glslang differ", found)
+        raise Fault("glslang's module goes wrong on the device" if alike else "we and glslang differ", found)
+
+
+def build_with_glslang(source: str, target_env: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        output = Path(folder, "x.spv")
+        command = ["glslang", "--target-env", target_env, "-o", str(output), "--stdin", "-S", "comp"]
+        done = subprocess.run(command, input=source, capture_output=True, text=True)
+        if done.returncode:
+            raise Fault("glslang refuses it", done.stdout.removeprefix("stdin\n").partition("\n")[0])
+        return output.read_bytes()
 
 
 @cache
@@ -106,28 +133,20 @@ def _shaderc(path: Path) -> Shaderc:
     return Shaderc(path)
 
 
-def check(program: Program, options: argparse.Namespace) -> tuple[str, str]:
-    """The kind of fault and its details, or two empty strings."""
-
-    def peer(source: str) -> bytes:
-        shaderc, text = _shaderc(options.libshaderc), source.encode()
-        call, size = shaderc.call, ctypes.c_size_t(len(text))
-        settings = call("compile_options_initialize")
-        call("compile_options_set_target_env", settings, SHADERC_VULKAN, 1 << 22 | int(PEER_TARGET[-1]) << 12)
-        result = call("compile_into_spv", shaderc.compiler, text, size, SHADERC_COMPUTE, b"x", b"main", settings)
-        spirv = ctypes.string_at(call("result_get_bytes", result), call("result_get_length", result).value or 0)
-        messages = ctypes.string_at(call("result_get_error_message", result)).decode()
-        call("result_release", result)
-        call("compile_options_release", settings)
-        if not spirv:
-            raise Fault("glslang refuses it", messages.partition("\n")[0])
-        return spirv
-
-    try:
-        compare(program, peer, options.device)
-    except Fault as fault:
-        return fault.args[0], fault.args[1]
-    return "", ""
+def build_with_shaderc(path: Path, source: str, target_env: str) -> bytes:
+    """The same compiler, without the start-up that would take half of the whole time."""
+    shaderc, text = _shaderc(path), source.encode()
+    call, size = shaderc.call, ctypes.c_size_t(len(text))
+    settings = call("compile_options_initialize")
+    call("compile_options_set_target_env", settings, SHADERC_VULKAN, 1 << 22 | int(target_env[-1]) << 12)
+    result = call("compile_into_spv", shaderc.compiler, text, size, SHADERC_COMPUTE, b"x", b"main", settings)
+    spirv = ctypes.string_at(call("result_get_bytes", result), call("result_get_length", result).value or 0)
+    messages = ctypes.string_at(call("result_get_error_message", result)).decode()
+    call("result_release", result)
+    call("compile_options_release", settings)
+    if not spirv:
+        raise Fault("glslang refuses it", messages.partition("\n")[0])
+    return spirv
 
 
 class Checker:
@@ -137,17 +156,26 @@ class Checker:
         self.options = options
         self.pool = ProcessPoolExecutor(1)
 
-    def __call__(self, seed: int, source: str = "") -> tuple[str, str]:
+    def __call__(self, seed: int, source: str = "", alone: bool = False) -> tuple[str, str]:
         try:
-            return self.pool.submit(_check_seed, seed, source, self.options).result()
+            return self.pool.submit(_check_seed, seed, source, alone, self.options).result()
         except BrokenProcessPool:
             self.pool = ProcessPoolExecutor(1)
-            return "the driver or glslang crashes", ""
+        if alone:
+            return "our module crashes the driver", ""
+        kind, details = self(seed, source, True)
+        return kind or "glslang or its module crashes", details
 
 
-def _check_seed(seed: int, source: str, options: argparse.Namespace) -> tuple[str, str]:
+def _check_seed(seed: int, source: str, alone: bool, options: argparse.Namespace) -> tuple[str, str]:
+    """The kind of fault and its details, or two empty strings."""
     program = generate(seed)
-    return check(dataclasses.replace(program, source=source or program.source), options)
+    peer = partial(build_with_shaderc, options.libshaderc) if options.libshaderc else build_with_glslang
+    try:
+        compare(dataclasses.replace(program, source=source or program.source), None if alone else peer, options.device)
+    except Fault as fault:
+        return fault.args[0], fault.args[1]
+    return "", ""
 
 
 def reduce(seed: int, checker: Checker) -> None:
@@ -163,7 +191,7 @@ def reduce(seed: int, checker: Checker) -> None:
             found = checker(seed, "\n".join(lines[:start] + lines[end:]))
             if found[0] == kind and (kind not in ("we refuse it", "glslang refuses it") or found[1][-20:] in details):
                 lines[start:end], details = [], found[1]
-    print(*lines, f"// {program.target_env}, spec={program.spec}: {kind or 'no fault'}: {details}", sep="\n")
+    print(*lines, f"// {program.options}, spec={program.spec}: {kind or 'no fault'}: {details}", sep="\n")
 
 
 def main() -> None:
@@ -172,10 +200,8 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=100)
     parser.add_argument("--reduce", type=int, nargs="+", default=[], metavar="SEED")
     parser.add_argument("--device", default="llvmpipe")
-    parser.add_argument("--libshaderc", type=Path, help="by default the one installed with glslc")
+    parser.add_argument("--libshaderc", type=Path, metavar="PATH", help="use this library's glslang, which is quicker")
     options = parser.parse_args()
-    beside_glslc = Path(shutil.which("glslc") or "").resolve().parent.parent.glob("lib*/libshaderc*.so")
-    options.libshaderc = options.libshaderc or next(beside_glslc, None) or parser.error("cannot find libshaderc")
     # Lavapipe runs each module once, so optimising and caching its machine code is wasted time.
     os.environ.update(GALLIVM_PERF="nopt", MESA_SHADER_CACHE_DISABLE="true", LP_NUM_THREADS="0")
     checker, kinds = Checker(options), Counter[str]()
@@ -188,7 +214,7 @@ def main() -> None:
             print(f"{seed}: {kind}: {details}", flush=True)
     for kind, count in kinds.most_common():
         print(f"{count:6} {kind}")
-    sys.exit(bool(kinds.keys() - {"all three agree"}))
+    sys.exit(any(kind != "all three agree" and not kind.startswith("glslang") for kind in kinds))
 
 
 if __name__ == "__main__":

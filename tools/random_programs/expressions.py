@@ -1,7 +1,8 @@
 """Random expressions of a given type.
 
 Their side effects touch only `trace` and `ticks`, which no expression reads plainly: glslang can read an argument
-after a later argument's side effect. Comments that begin with "glslang" mark the other faults of its 16.6 avoided here.
+after a later argument's side effect. Comments that begin with "glslang" or "lavapipe" mark their other faults, which
+are avoided here.
 """
 
 from __future__ import annotations
@@ -34,11 +35,14 @@ TAMING = ["clamp(floor({W}), {-8}, {8})", "mod(trunc({W}), {8})", "(mod(ceil({W}
 BUILT_INS = {
     "i": [*ON_NUMBERS, "abs({signed})", "sign({signed})"],
     "u": ON_NUMBERS,
-    "f": [*ON_NUMBERS, *TAMING * 4, "abs({T})", "sign({W})", "fract({T})", "roundEven({T})", "step({V}, {T})"],
+    "f": [*ON_NUMBERS, *TAMING * 4, "abs({T})", "sign({W})", "fract({T})", "step({V}, {T})"],
+    "f16": ["roundEven({T})"],
+    "f32": ["roundEven({T})"],  # lavapipe rounds a double 1.5 to 1
     "b": ["mix({T}, {T}, {T})"],
     "bvector": ["not({T})", "{compared}", "{compared}"],
     "bool": ["any({bvec3})", "all({bvec2})", "isnan({float})"],
-    "i32": [*ON_WORDS, "bitCount({words})", "findLSB({words})", "findMSB({words})"],
+    # lavapipe is one off where `findMSB` is given a negative number straight from a float
+    "i32": [*ON_WORDS, "bitCount({words})", "findLSB({words})", "findMSB({words} ^ 1)"],
     "u32": [*ON_WORDS, "bitfieldReverse({T})"],
     "uint": ["pack32({u8vec4})", "packHalf2x16(abs({vec2}) + 1.0)", "floatBitsToUint(abs({float}) + 1.0)"],
     "int": ["pack32({i16vec2})", "floatBitsToInt(abs({float}) + 0.5)"],
@@ -96,6 +100,9 @@ class Expressions:
 
     def chance(self, probability: float) -> bool:
         return self.random.random() < probability
+
+    def specializes(self) -> bool:
+        return any(each.stage == "specialize" for each in self.variables)
 
     def scalar(self, kinds: str = "biuf") -> Shape:
         return self.random.choice([each for each in self.scalars if each.kind in kinds] or [SCALARS[kinds[0], 32]])
@@ -170,17 +177,22 @@ class Expressions:
         self.helpers[f"{shape.name} tame({shape.name} m) {{ return {shape.name}({columns}); }}"] = None
         return f"tame({text})"
 
+    def copied(self, shape: Shape, text: str) -> str:
+        self.helpers[f"{shape.name} copied({shape.name} x) {{ return x; }}"] = None
+        return f"copied({text})"
+
     def leaf(self, shape: Shape) -> str:
         stages = {"run": ("run", "specialize", "fold"), "specialize": ("specialize", "fold"), "fold": ("fold",)}
         known = [each for each in self.variables if each.stage in stages[self.stage]]
         fitting = [each for each in known if reaches(each.shape, shape, False)]
+        if shape.form == "array" and reaches(shape, BOOL, False) and self.specializes():
+            fitting = [each for each in fitting if not each.in_block]  # glslang has no target that is right for both
         if fitting and self.chance(0.85):
             variable = self.random.choice(fitting)
             text = self.path(variable.text, variable.shape, shape, False, 1)
             if variable.in_block and not shape.kind and reaches(shape, BOOL, False):
                 # glslang leaves the bools as they are in the block, except in assignments and arguments.
-                self.helpers[f"{shape.name} copied({shape.name} x) {{ return x; }}"] = None
-                return f"copied({text})"
+                return self.copied(shape, text)
             return text
         if shape.parts:
             return f"{shape.name}({', '.join(self.leaf(part) for part in shape.parts)})"
@@ -300,7 +312,10 @@ class Expressions:
                 return self.expand([f"({{T}} {each} {{O}})" for each in ("<", "<=", ">", ">=")], operands, depth)
             case "equal":
                 operands = self.scalar("ubi") if self.stage == "specialize" else self.shape(6)
-                return self.expand(["({T} == {T})", "({T} != {T})"], operands, depth)
+                left = value(operands, depth)
+                if operands.parts and self.stage == "run" and self.specializes():
+                    left = self.copied(operands, left)  # glslang puts `OpAny` in a specialization expression
+                return f"({left} {random.choice(['==', '!='])} {value(operands, depth)})"
             case "compared":
                 names = ["lessThan", "lessThanEqual", "greaterThan", "greaterThanEqual", "equal", "notEqual"]
                 operands = vector(self.scalar("uif"), shape.lanes)

@@ -5,22 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from random import Random
 
+from glslcoop.api import CompileOptions
 from random_programs import shapes
 from random_programs.blocks import Block, Bytes
 from random_programs.expressions import Function, Variable
 from random_programs.matrices import matrix_work
-from random_programs.shapes import UINT, Shape, array, literal
+from random_programs.shapes import UINT, Shape, array, literal, vector
 from random_programs.statements import INVOCATIONS, Statements
 
 EXTENSIONS = """GL_EXT_shader_explicit_arithmetic_types GL_EXT_scalar_block_layout GL_EXT_buffer_reference
-GL_KHR_memory_scope_semantics GL_KHR_cooperative_matrix""".split()
+GL_KHR_memory_scope_semantics""".split()
+TARGETS = [(0, 0), (1, 1), (1, 2), (1, 3), (2, 4), (2, 5), (3, 6), (4, 6)]  # minor versions of Vulkan and SPIR-V
 
 
 @dataclass
 class Program:
     source: str
-    target_env: str
-    debug: bool
+    options: CompileOptions
     spec: dict[int, int | float]
     blocks: dict[int | str, Block]  # by binding, or by the push constant that refers to it
     contents: dict[int | str, Bytes]
@@ -39,8 +40,13 @@ class Generator(Statements):
         self.results.add(array(UINT, INVOCATIONS), "misfolded", plain=True)
 
     def program(self) -> Program:
-        target_env = f"vulkan1.{self.random.randrange(4)}"
-        top = [*self.declare_structs(), *self.declare_constants(), *self.declare_memory()]
+        vulkan, spirv = self.random.choice(TARGETS)
+        options = CompileOptions(target_env=f"vulkan1.{vulkan}", target_spv=f"spv1.{spirv}")
+        options["debug"] = self.chance(0.2)
+        scoped = spirv >= 3 and self.chance(0.25)
+        directives = [f"#extension {name} : require" for name in EXTENSIONS]
+        directives += ["#pragma use_vulkan_memory_model"] * scoped
+        top = [*self.declare_structs(), *self.declare_constants(), *self.declare_memory(scoped)]
         functions = [line for _ in range(self.random.randint(0, 2)) for line in self.declare_function()]
         self.function = Function("main", None, False)
         scope = len(self.variables)
@@ -49,17 +55,20 @@ class Generator(Statements):
             body += self.exchange(top)
         if self.chance(0.15):
             body += self.specialized_array()
-        if target_env != "vulkan1.0" and self.chance(0.12):
+        if spirv >= 3 and self.chance(0.2):
+            directives.append("#extension GL_KHR_cooperative_matrix : require")
             block = self.blocks[3] = Block(self.random, "Tiles", "buffer", "binding = 3", "std430")
             declarations, work = matrix_work(self.random, block)
             top += [block.declaration(), *declarations]
             body += work
         kept = [v for i, v in enumerate(self.variables) if i >= scope or v.text.startswith(("global", "common"))]
         body += [self.observe(variable.shape, variable.text) for variable in kept]
-        body.append(self.observe(UINT, "trace ^ ticks"))
+        # glslang forgets the capability for a narrow type that is only copied.
+        narrow = [f" ^ uint(-{each.name}(I) < {each.name}(0))" for each in self.scalars if each.bits < 32]
+        body.append(self.observe(UINT, "trace ^ ticks" + "".join(narrow)))
         lines = [
             "#version 460",
-            *[f"#extension {name} : require" for name in EXTENSIONS[: None if 3 in self.blocks else -2]],
+            *directives,
             f"layout(local_size_x = {INVOCATIONS}) in;",
             "#define I gl_LocalInvocationIndex",
             "uint trace = 1u, ticks = 7u;",
@@ -74,7 +83,7 @@ class Generator(Statements):
         ]
         contents = {key: block.contents() for key, block in self.blocks.items()}
         contents[0][:] = 0
-        return Program("\n".join(lines), target_env, self.chance(0.2), self.spec, self.blocks, contents)
+        return Program("\n".join(lines), options, self.spec, self.blocks, contents)
 
     def declare_structs(self) -> list[str]:
         lines = []
@@ -97,14 +106,15 @@ class Generator(Statements):
             if self.chance(0.6):
                 self.spec[spec_id] = shapes.number(self.random, scalar)
             if scalar.kind != "f" and self.chance(0.7):
-                lines.append(self.constant("const", scalar, self.staged("specialize", scalar, 2), "specialize"))
+                shape = vector(scalar, 1 if scalar.kind == "b" else self.random.choice([1, 1, 2, 3]))
+                lines.append(self.constant("const", shape, self.staged("specialize", shape, 2), "specialize"))
         return lines
 
     def constant(self, qualifiers: str, shape: Shape, value: str, stage: str) -> str:
         self.variables.append(Variable(self.name("K"), shape, False, stage))
         return f"{qualifiers} {shape.name} {self.variables[-1].text} = {value};"
 
-    def declare_memory(self) -> list[str]:
+    def declare_memory(self, scoped: bool) -> list[str]:
         random = self.random
         inputs = self.blocks[1] = Block(random, "Inputs", random.choice(["uniform", "readonly buffer"]), "binding = 1")
         inputs.add(UINT, "choice")
@@ -112,12 +122,13 @@ class Generator(Statements):
             shape, name = self.shape(), self.name("u")
             inputs.add(shape, name)
             self.variables.append(Variable(name, shape, False, in_block=True))
-        data = self.blocks[2] = Block(random, "Data", random.choice(["buffer", "coherent buffer"]), "binding = 2")
+        qualifiers = ["", "", "coherent ", "volatile ", "restrict "] + ["nonprivate ", "workgroupcoherent "] * scoped
+        data = self.blocks[2] = Block(random, "Data", random.choice(qualifiers) + "buffer", "binding = 2")
         self.slots(data, "data.", 2)
         self.variables.append(Variable("I", UINT, False))
         lines = [inputs.declaration(), data.declaration("data")]
         if self.chance(0.3):
-            far = self.blocks["far"] = Block(random, "Far", "buffer", "buffer_reference")
+            far = self.blocks["far"] = Block(random, "Far", random.choice(qualifiers) + "buffer", "buffer_reference")
             self.slots(far, random.choice(["far.", "Far(uint64_t(far))."]), 1)
             lines += [far.declaration(), "layout(push_constant) uniform Push { Far far; };"]
         if self.chance(0.4):

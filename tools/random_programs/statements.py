@@ -12,6 +12,7 @@ from random_programs.expressions import Expressions, Function, Variable, reaches
 from random_programs.shapes import BOOL, INT, UINT, Shape, literal, vector
 
 INVOCATIONS = 8  # one subgroup on lavapipe
+DECLARATIONS = ["{} {} = {};"] * 3 + ["const {} {} = {};", "precise {} {} = {};", "{0} {1}; {1} = {2};"]
 UPDATES = {
     "i": ["+= {O}", "-= {O}", "*= {O}", "&= {V}", "|= {V}", "^= {O}", "<<= {shift}", ">>= {shift}", "/= {divisor}"],
     "f": ["+= {O}", "-= {O}", "*= {O}", "/= {2}", "+= {T}"],
@@ -75,7 +76,7 @@ class Statements(Expressions):
 
     def declaration(self) -> str:
         shape, name = self.shape(), self.name("v")
-        text = self.random.choice(["{} {} = {};"] * 3 + ["const {} {} = {};", "{0} {1}; {1} = {2};"])
+        text = self.random.choice(DECLARATIONS)
         value = self.initializer(shape, 2) if text.endswith("{};") else self.value(shape, 2)
         self.variables.append(Variable(name, shape, not text.startswith("const") and self.chance(0.7)))
         return text.format(shape.name, name, value)
@@ -143,6 +144,9 @@ class Statements(Expressions):
         function, taken, before, after = self.random.choice(functions), list[Variable](), "", ""
         arguments = []
         for mode, shape in function.parameters:
+            if mode == "out" and shape.form in ("scalar", "vector") and self.chance(0.4):  # converted on the way back
+                wider = [each for each in self.scalars if shapes.widens(shape.scalar, each)]
+                shape = vector(self.random.choice(wider or [shape.scalar]), shape.lanes)
             argument = self.place(shape, taken) if "out" in mode else self.convertible(shape, 1)
             if not argument:
                 argument = self.name("t")
@@ -207,5 +211,7 @@ class Statements(Expressions):
             if label != labels[-1] and self.chance(0.2):
                 lines.append(label)
             else:
-                lines += [label + " {", *self.body(1, nesting, ("break",)), "} break;" if self.chance(0.5) else "}"]
+                opening, closing = self.random.choice([("{", "}"), (";", "")])
+                body = self.body(self.random.randint(1, 2), nesting, ("break",))
+                lines += [f"{label} {opening}", *body, closing + " break;" * self.chance(0.5)]
         return [*lines, "break; }"]
