@@ -13,6 +13,9 @@ float signedPlace(const in int row, const in int column, const in float x) { ret
 float scale(const in uint row, const in uint column, const in float x, const in float factor) { return x * factor; }
 void wait() { barrier(); } // error: other invocations
 float addLate(const in float a, const in float b) { wait(); return a + b; }
+MATRIX(float, 16, 16, A) total;
+float addTwice(const in float a, const in float b) { total = total + total; return a; } // error: other invocations
+float addFirst(const in float a, const in float b) { return a + total[0]; }
 void main() {
     MATRIX(float, 16, 16, Accumulator) c;
     MATRIX(float, 8, 16, Accumulator) low;
@@ -26,6 +29,8 @@ void main() {
     coopMatReduceNV(whole, whole, gl_CooperativeMatrixReduceRowNV, addWhole); // error: floating-point
     coopMatReduceNV(c, c, gl_CooperativeMatrixReduceRowNV, max); // error: built-in
     coopMatReduceNV(c, c, gl_CooperativeMatrixReduceRowNV, addLate);
+    coopMatReduceNV(c, c, gl_CooperativeMatrixReduceRowNV, addTwice);
+    coopMatReduceNV(c, c, gl_CooperativeMatrixReduceRowNV, addFirst);
     coopMatPerElementNV(c, c, signedPlace); // error: `uint` as parameter 1
     coopMatPerElementNV(c, c, scale, 2); // error: parameter 4
     coopMatPerElementNV(low, c, scale, 2.0); // error: rows

@@ -16,6 +16,8 @@ void main() {
     floate4m3_t e = floate4m3_t(true); // error: `bool`
     floate5m2_t other = e; // error
     b = -b; // error: `-`
+    float product = b * 2.0; // error: no arithmetic
+    floate2m1_t rounded = floate2m1_t(product); // error: constant
     e = e * e; // error: no arithmetic
     MATRIX(floate2m1_t, 16, 16, A) nibbles; // error: `floate2m1_t`
     MATRIX(floate4m3_t, 8, 16, A) small;
