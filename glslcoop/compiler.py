@@ -8,7 +8,6 @@ from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics import Abort, Report, Reporter
 from glslcoop.emitter.module import TooLargeError
 from glslcoop.emitter.program import emit
-from glslcoop.hazards.analysis import find_hazards
 from glslcoop.intrinsics.registry import EXTENSION_NAMES
 from glslcoop.options import Options
 from glslcoop.source import SourceFile, Span, Token
@@ -38,6 +37,8 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
         unit = parse(tokens, reporter)
         program = check_unit(unit, options, reporter)
         if options.hazards and not reporter.errors:
+            from glslcoop.hazards.analysis import find_hazards  # a plain glslc call never loads it
+
             find_hazards(unit, program, options, reporter)
         return b"" if reporter.errors else emit(program, options, reporter)
     except Abort:

@@ -3,5 +3,6 @@
 from glslcoop.hints import Final
 
 WARNING_NAMES: Final = frozenset(
-    "alignment attribute bounds divergence extension varying-argument vector-format writeonly zero-stride".split()
+    """alignment attribute bounds divergence empty-case extension varying-argument vector-format writeonly
+    zero-stride""".split()
 )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from math import gcd
+
 from glslcoop.hints import Final
 from glslcoop.model.numbers import wrapped
 from glslcoop.model.tree import EXTENDED, Constant, Static
@@ -13,6 +15,10 @@ EXACT: Final = 0  # the items are the values
 SHIFTED: Final = 1  # the values are the items, plus one unknown number that all invocations share
 VAGUE: Final = 2  # only the known bits tell anything
 FETCHED: Final = 3  # data, taken to differ where the items do
+
+# What can move a value from one run or workgroup to the next.
+GRID: Final = 1
+DATA: Final = 2
 
 MAYBE: Final = 2  # an exact `bool` may be this in some invocations
 ALL_BITS: Final = 64
@@ -30,6 +36,12 @@ class Fact:
         self.items = items[:1] if len(items) > 1 and items.count(items[0]) == len(items) else items
         self.known = known
         self.parts: list[Fact] = []
+        self.movers = 0
+        self.step = 0  # if set, the movers can add any multiple of it to the items, and nothing else is unknown
+
+    def moved(self, movers: int, step: int) -> Fact:
+        self.movers, self.step = movers, step
+        return self
 
     def at(self, invocation: int) -> int:
         return self.items[invocation if len(self.items) > 1 else 0]
@@ -53,6 +65,8 @@ class Fact:
 
 SAME: Final = Fact(SHIFTED, [0], 0)
 ANYTHING: Final = Fact(VAGUE, [0], 0)
+DATUM: Final = Fact(SHIFTED, [0], 0).moved(DATA, 1)
+WORKGROUP_ID: Final = Fact(SHIFTED, [0], 0).moved(GRID, 1)
 
 
 def exact(items: list[int]) -> Fact:
@@ -159,6 +173,45 @@ def operation(opcode: int, type: Type, operands: list[Fact]) -> Fact:
         return derived(operands)
     if len(operands) == 1:
         return _unary(opcode, type, a)
+    fact = _binary(opcode, type, a, b)
+    movers = a.movers | b.movers
+    if not movers:
+        return fact
+    if op.UGreaterThan <= opcode <= op.SLessThanEqual:
+        return fact if fact.varies() else _at_limit(opcode, a, b) or fact
+    if opcode == op.IAdd or opcode == op.ISub:
+        return fact.moved(movers, _common_step(a, b))
+    if opcode == op.IMul:
+        moving, factor = (a, b) if a.movers else (b, a)
+        return fact.moved(movers, moving.step * abs(factor.items[0]) if factor.is_constant() else 0)
+    return fact
+
+
+def _common_step(a: Fact, b: Fact) -> int:
+    """The step of their sum or difference."""
+    if a.movers & b.movers or max(a.form, b.form) > SHIFTED:  # they may cancel
+        return 0
+    if (a.step or a.form == EXACT) and (b.step or b.form == EXACT):
+        return gcd(a.step, b.step)
+    return int((a.step == 1 and a.is_uniform()) or (b.step == 1 and b.is_uniform()))
+
+
+def _at_limit(opcode: int, a: Fact, b: Fact) -> Fact | None:
+    """The outcome of a test such as `index < count` where the limit falls among the invocations, if it can."""
+    step = _common_step(a, b)
+    if not step:
+        return None
+    gaps = [a.at(i) - b.at(i) for i in range(_width([a, b]))]
+    lowest = min(gaps)
+    for limit in (lowest // step * step, lowest // step * step + step):
+        items = [_folded(opcode, gap, limit) or 0 for gap in gaps]
+        if 0 in items and 1 in items:
+            return exact(items)
+    return None
+
+
+def _binary(opcode: int, type: Type, a: Fact, b: Fact) -> Fact:
+    operands = [a, b]
     if a.form == EXACT and b.form == EXACT:
         return exact(_each(opcode, type, a, b)) if _folded(opcode, 1, 1) is not None else derived(operands)
     if opcode == op.IEqual or opcode == op.INotEqual:
@@ -189,7 +242,7 @@ def _unary(opcode: int, type: Type, a: Fact) -> Fact:
         items = a.items
     else:
         return derived([a])
-    return Fact(a.form, [wrapped(item, type) for item in items], a.known)
+    return Fact(a.form, [wrapped(item, type) for item in items], a.known).moved(a.movers, a.step)
 
 
 def _folded(opcode: int, x: int, y: int) -> int | None:

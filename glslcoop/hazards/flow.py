@@ -8,6 +8,7 @@ from glslcoop.hazards.graph import (
     DERIVED,
     ELECTED,
     ENTRY,
+    FROM_HOST,
     KEYED,
     NEVER,
     NO_VALUES,
@@ -364,7 +365,9 @@ class Flow:
             step = node.operands[-1]
             if isinstance(step, Constant) and step.integer:
                 return Value(TICKET, node.type, NO_VALUES, node)
-        elif node.opcode == op.ArrayLength or node.name == "length":
+        elif node.opcode == op.ArrayLength:
+            return FROM_HOST
+        elif node.name == "length":
             return UNIFORM
         return UNKNOWN
 
@@ -433,7 +436,7 @@ class Flow:
             return Value(PART, place.type, [self.load(place.base, origin), self.once(place.index)])
         coordinates = self.coordinates(place)
         if not coordinates:
-            return UNIFORM
+            return UNIFORM if storage == SHARED else FROM_HOST
         # The elements of a shared array are often alike on purpose, as after a reduction.
         return Value(DERIVED if storage == SHARED or storage == PUSH else KEYED, place.type, coordinates, origin)
 

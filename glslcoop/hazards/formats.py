@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glslcoop.diagnostics import Reporter
 from glslcoop.hints import Final
+from glslcoop.intrinsics.cooperative_vector import PACKED
 from glslcoop.model.tree import Constant, Intrinsic
 from glslcoop.model.types import FLOAT, HALF
 
@@ -25,6 +26,9 @@ def _warn(reporter: Reporter, node: Intrinsic, parameter: str, problem: str, adv
 
 
 def check_format(reporter: Reporter, node: Intrinsic) -> None:
+    for name in ("matrixInterpretation", "biasInterpretation") if "transpose" in node.arguments else ():
+        if name in node.arguments and _known(node, name) in PACKED.values():
+            _warn(reporter, node, name, "takes a packed interpretation only for its input")
     if "transpose" in node.arguments and _known(node, "layout") in _PLAIN_LAYOUTS:
         if _known(node, "matrixInterpretation") in _FLOAT8:
             _warn(reporter, node, "layout", "needs an optimal layout for a matrix of 8-bit floats", _OPTIMAL)

@@ -28,6 +28,7 @@ DERIVED: Final = -13  # is the same where all operands are; nothing else is know
 ELECTED: Final = -14
 TICKET: Final = -15  # what an atomic counter hands out
 REDUCED: Final = -16  # is the same throughout a subgroup
+GIVEN: Final = -17  # one number from the host, which may be anything
 
 _LONGEST_SEARCH: Final = 2000  # blocks that one look-up passes, so that the whole stays linear
 NO_VALUES: Final[list[Value]] = []
@@ -154,3 +155,4 @@ ALWAYS: Final = Value(STATIC, BOOL, NO_VALUES, boolean(True))
 NEVER: Final = Value(STATIC, BOOL, NO_VALUES, boolean(False))
 UNKNOWN: Final = Value(UNTRACKED, VOID, NO_VALUES)
 UNIFORM: Final = Value(DERIVED, VOID, NO_VALUES)
+FROM_HOST: Final = Value(GIVEN, VOID, NO_VALUES)

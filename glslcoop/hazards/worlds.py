@@ -228,6 +228,8 @@ class Evaluator:
             return facts.keyed(inputs)
         if kind == graph.DERIVED:
             return derived(inputs)
+        if kind == graph.GIVEN:
+            return facts.DATUM if world.scope else SAME
         if kind == graph.BUILTIN:
             interface = builtin_read(value).interface
             name = "" if interface is None else interface.builtin
@@ -250,7 +252,7 @@ class Evaluator:
         if name == "SubgroupSize" and subgroup:
             return exact([subgroup])
         if name in _UNIFORM_BUILTINS:
-            return SAME
+            return facts.WORKGROUP_ID if name == "WorkgroupId" and world.scope else SAME
         if name == "SubgroupLocalInvocationId" and subgroup:
             return exact([n % subgroup for n in numbers])
         if name == "SubgroupId" and subgroup:
@@ -260,13 +262,9 @@ class Evaluator:
         if name == "LocalInvocationIndex":
             return exact(numbers)
         x, y = max(self.size[0], len(numbers) // (self.size[1] * self.size[2])), self.size[1]
-        return composite(
-            [
-                exact([n % x for n in numbers]),
-                exact([n // x % y for n in numbers]),
-                exact([n // x // y for n in numbers]),
-            ]
-        )
+        axes = [[n % x for n in numbers], [n // x % y for n in numbers], [n // x // y for n in numbers]]
+        movers = facts.GRID if name == "GlobalInvocationId" and world.scope and not self.specialized else 0
+        return composite([exact(axes[axis]).moved(movers, self.size[axis] if movers else 0) for axis in range(3)])
 
 
 def _initial(variable: Variable) -> Value:

@@ -24,7 +24,13 @@ void main() {
     if (gl_SubgroupID == 0) controlBarrier(gl_ScopeSubgroup, gl_ScopeSubgroup, 0, 0);
     if (tid == 0) subgroupBarrier();
     for (uint i = tid; i < 256; i += 64) barrier();
-    for (uint i = tid; i < n; i += 64) barrier();
+    for (uint i = tid; i < n * 64; i += 64) barrier();
+    for (uint i = n + tid; i < n + 256; i += 64) barrier();
+    if (gl_GlobalInvocationID.x < 1024) barrier();
+    if (gl_GlobalInvocationID.x <= 1023) barrier();
+    if (gl_GlobalInvocationID.x < LIMIT) barrier();
+    if (gl_GlobalInvocationID.x < n * LIMIT) barrier();
+    if (gl_GlobalInvocationID.x < (gl_WorkGroupID.x + 1) * 64) barrier();
     for (uint i = 0; i < n; i++) {
         for (uint j = 0; j < 4; j++) {
             if (j == tid) break;
@@ -44,6 +50,6 @@ void main() {
     if (pair.y == 0) barrier();
     if (!SHARES && tid != 0) return;
     if (SHARES) barrier();
-    if (gl_GlobalInvocationID.x >= n) return;
+    if (gl_GlobalInvocationID.x >= n * 128) return;
     barrier();
 }

@@ -27,6 +27,7 @@ void main() {
     coopVecMatMulNV(v, v, F16, data, 0, F16, 16, 16, ROWS, true, 32); // warning: can transpose only
     coopVecMatMulNV(v, v, F16, data, 0, F16, 16, 16, TRAINING, true, 1);
     coopVecMatMulNV(v, v, F16, data, 0, gl_ComponentTypeFloatE5M2NV, 16, 16, LAYOUT, true, 1);
+    coopVecMatMulNV(v, v, F16, data, 0, gl_ComponentTypeSignedInt8PackedNV, 16, 16, ROWS, false, 16); // warning: packed
     coopVecOuterProductAccumulateNV(v, v, data, 64, 0, TRAINING, gl_ComponentTypeFloat32NV);
     coopVecOuterProductAccumulateNV(v, v, data, 16, 0, TRAINING, F16); // warning: multiple of 64
     coopVecOuterProductAccumulateNV(v, v, data, 0, 32, ROWS, F16); // warning: vector-format
