@@ -167,12 +167,15 @@ class Reporter:
         """The reports that `options` wants, each once, in the order of the translation unit."""
         count = len(self.reports) - (1 if self.errors > MAX_ERRORS else 0)  # the word on stopping stays last
         order = sorted([(self._rank(self.reports[index].span.first), index) for index in range(count)])
-        found: dict[tuple[str, str, int, int], Diagnostic] = {}
+        found: dict[tuple[str, tuple[str, int, int]], Diagnostic] = {}
+        room = MAX_ERRORS if options.warnings else 0  # for warnings
         for report in [self.reports[index] for _, index in order] + self.reports[count:]:
-            if report.severity == "warning" and (not options.warnings or report.name in options.disabled_warnings):
+            key = (report.message, self.sources.locate(report.span.first))
+            is_warning = report.severity == "warning"
+            if key in found or (is_warning and (not room or report.name in options.disabled_warnings)):
                 continue
-            diagnostic = self._diagnostic(report, "error" if options.warnings_are_errors else report.severity)
-            found.setdefault((diagnostic.message, diagnostic.file, diagnostic.line, diagnostic.column), diagnostic)
+            room -= int(is_warning)
+            found[key] = self._diagnostic(report, "error" if options.warnings_are_errors else report.severity)
         return list(found.values())
 
     def _includes(self, token: Token) -> list[Span]:

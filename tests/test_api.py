@@ -170,3 +170,9 @@ def test_an_internal_error_says_whose_bug_it_is():
     [error] = compilation.diagnostics
     assert "bug in glslcoop" in error.message
     assert (error.file, error.line, compilation.output) == ("a.comp", 3, b"")
+
+
+def test_a_flood_of_warnings_is_cut_short_and_hides_no_error():
+    head = "#version 450\n#extension GL_EXT_control_flow_attributes : require\n"
+    found = glslcoop.check(head + "void main() { int x;" + "[[odd]] x++;" * 1000 + " y; }")
+    assert [each.severity for each in found] == ["warning"] * 200 + ["error"]
