@@ -8,7 +8,7 @@ from glslcoop.hazards.graph import (
     DERIVED,
     ELECTED,
     ENTRY,
-    FROM_HOST,
+    GIVEN,
     KEYED,
     NEVER,
     NO_VALUES,
@@ -366,7 +366,7 @@ class Flow:
             if isinstance(step, Constant) and step.integer:
                 return Value(TICKET, node.type, NO_VALUES, node)
         elif node.opcode == op.ArrayLength:
-            return FROM_HOST
+            return Value(GIVEN, node.type, NO_VALUES)
         elif node.name == "length":
             return UNIFORM
         return UNKNOWN
@@ -436,7 +436,7 @@ class Flow:
             return Value(PART, place.type, [self.load(place.base, origin), self.once(place.index)])
         coordinates = self.coordinates(place)
         if not coordinates:
-            return UNIFORM if storage == SHARED else FROM_HOST
+            return UNIFORM if storage == SHARED else Value(GIVEN, place.type, NO_VALUES)
         # The elements of a shared array are often alike on purpose, as after a reduction.
         return Value(DERIVED if storage == SHARED or storage == PUSH else KEYED, place.type, coordinates, origin)
 
