@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from glslcoop.hints import TYPE_CHECKING, i64
+from glslcoop.hints import TYPE_CHECKING, Final, i64
 from glslcoop.source import Token
 from glslcoop.syntax import kinds, nodes, tables
 
 if TYPE_CHECKING:
     from typing import Any
+
+_NONE: Final[list[Any]] = []  # most declarations have no qualifier, size or setting, and share this
 
 
 class Slot:
@@ -80,25 +82,25 @@ def _declaration(action: i64, stack: list[Slot], at: i64, length: i64, last: Tok
     slot = stack[at]
     first = slot.first
     if action == tables.DECLARATOR:
-        return nodes.Declarator(first, last, [], None)
+        return nodes.Declarator(first, last, _NONE, None)
     if action == tables.QUALIFIER:
-        return nodes.Qualifier(first, last, stack[at + 2].value if length > 1 else [])
+        return nodes.Qualifier(first, last, stack[at + 2].value if length > 1 else _NONE)
     if action == tables.INITIALIZE or action == tables.DIMENSION:
         declarator: nodes.Declarator = slot.value
         declarator.last = last
         if action == tables.INITIALIZE:
             declarator.initializer = stack[at + 2].value
         else:
-            declarator.sizes.append(stack[at + 2].value if length == 4 else None)
+            declarator.sizes = [*declarator.sizes, stack[at + 2].value if length == 4 else None]
         return declarator
     if action == tables.VARIABLES or action == tables.QUALIFIED_VARIABLES:
         end = at + length - (1 if last.kind == kinds.SEMICOLON else 0)  # a condition has no `;`
-        qualifiers: list[nodes.Qualifier] = [] if action == tables.VARIABLES else slot.value
+        qualifiers: list[nodes.Qualifier] = _NONE if action == tables.VARIABLES else slot.value
         at += 0 if action == tables.VARIABLES else 1
         declarators: list[nodes.Declarator] = stack[at + 1].value if at + 1 < end else []
         return nodes.Variables(first, last, qualifiers, stack[at].value if at < end else None, declarators)
     if action == tables.PARAMETER:
-        return nodes.Parameter(first, last, [], slot.value, stack[at + 1].value if length == 2 else None)
+        return nodes.Parameter(first, last, _NONE, slot.value, stack[at + 1].value if length == 2 else None)
     if action == tables.QUALIFIED_PARAMETER:
         name = stack[at + 2].value if length == 3 else None
         return nodes.Parameter(first, last, slot.value, stack[at + 1].value, name)
