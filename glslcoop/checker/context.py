@@ -4,17 +4,50 @@ from __future__ import annotations
 
 from glslcoop.diagnostics import Report, Reporter
 from glslcoop.hints import Final
+from glslcoop.intrinsics.explicit_types import TYPES
 from glslcoop.intrinsics.images import opaque_type
-from glslcoop.intrinsics.registry import Enabled
+from glslcoop.intrinsics.registry import FAMILIES, Enabled
 from glslcoop.model.builder import Builder
 from glslcoop.model.layout import STD140, STD430
 from glslcoop.model.tree import Expr, Function, Intrinsic, Operation, Place, Program, Static, Stmt, Variable
-from glslcoop.model.types import ERROR, NUMERIC, VOID, Generic, Reference, Struct, Type
+from glslcoop.model.types import (
+    BFLOAT16,
+    E2M1,
+    E4M3,
+    E5M2,
+    ERROR,
+    HALF,
+    INT8,
+    INT16,
+    INT64,
+    NUMERIC,
+    UINT8,
+    UINT16,
+    UINT64,
+    VOID,
+    Generic,
+    Reference,
+    Struct,
+    Type,
+)
 from glslcoop.options import Options
 from glslcoop.source import Span, Token
 from glslcoop.syntax import nodes
 
 BAD: Final = Expr(ERROR)
+TYPE_EXTENSIONS: Final = {
+    INT8: TYPES + "_int8",
+    UINT8: TYPES + "_int8",
+    INT16: TYPES + "_int16",
+    UINT16: TYPES + "_int16",
+    HALF: TYPES + "_float16",
+    INT64: TYPES + "_int64",
+    UINT64: TYPES + "_int64",
+    BFLOAT16: "GL_EXT_bfloat16",
+    E4M3: "GL_EXT_float_e4m3",
+    E5M2: "GL_EXT_float_e5m2",
+    E2M1: "GL_EXT_float_e2m1",
+}
 
 
 class Symbol:
@@ -135,12 +168,20 @@ class Context:
     def check_name(self, token: Token) -> bool:
         """Whether the name can stand for what the shader declares."""
         name = token.text
-        if name in self.builtin_types or _is_core_type(name):
+        if name in self.builtin_types or self._is_type_name(name):
             self.error(at(token), f"`{name}` is the name of a type")
             return False
         if name.startswith("gl_") and not self.enabled.has("GL_EXT_spirv_intrinsics"):
             self.error(at(token), "names that begin with `gl_` are reserved")
         return True
+
+    def _is_type_name(self, name: str) -> bool:
+        """An extension's types, such as `f16vec2`, are free names without it."""
+        if name in NUMERIC:
+            return self.enabled.has(TYPE_EXTENSIONS.get(NUMERIC[name].component, ""))
+        if name in FAMILIES:
+            return self.enabled.has(FAMILIES[name][1].name)
+        return name in ("void", "atomic_uint") or (len(name) > 6 and opaque_type(name) is not None)
 
     def poison(self, token: Token) -> None:
         """Let a name that has had its error pass in silence from now on."""
@@ -155,10 +196,3 @@ class Context:
         if value.type is not ERROR:
             self.explain(self.reporter.error(span, f"{what} must be a constant expression"), span)
         return None
-
-
-def _is_core_type(name: str) -> bool:
-    """The sized types, such as `f16vec2`, are free names until their extension is used."""
-    if name in NUMERIC:
-        return not any(character.isdigit() for character in name.partition("vec")[0].partition("mat")[0])
-    return name in ("void", "atomic_uint") or (len(name) > 6 and opaque_type(name) is not None)

@@ -37,11 +37,13 @@ from glslcoop.model.tree import (
 from glslcoop.model.types import (
     BOOL,
     ERROR,
+    FLOATING,
     HAS_BLOCK,
     HAS_OPAQUE,
     HAS_SPECIALIZED_ARRAY,
     HAS_UNSIZED_ARRAY,
     IMPOSSIBLE,
+    STORED,
     Array,
     Generic,
     Reference,
@@ -94,11 +96,11 @@ def value(c: Context, node: nodes.Expr) -> Expr:
 def loaded(c: Context, place: Expr, span: Span) -> Expr:
     if not isinstance(place, Place):
         return place
-    if place.access & WRITEONLY and place.storage != HANDLE and not _is_own_reference(place):
-        c.explain(c.reporter.error(span, "`writeonly` memory cannot be read"), span)
-    elif place.type.contents & _UNLOADABLE:
+    if place.type.contents & _UNLOADABLE:
         what = "a whole block" if place.type.contents & HAS_BLOCK else "an array without a size"
         return c.error(span, f"{what} cannot be used as a value")
+    if place.access & WRITEONLY and place.storage != HANDLE and not _is_own_reference(place):
+        c.explain(c.reporter.error(span, "`writeonly` memory cannot be read"), span)
     return c.build.load(place, span)
 
 
@@ -359,6 +361,9 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
         if place.type.contents and source.type is place.type:
             check_copy(c, place.type, node)
         return c.build.store(place, coerce(c, source, place.type, node.value))
+    if source.type.kind == STORED and source.type.lanes != 0 and place.type.kind == FLOATING:
+        if cost(c, source.type.component, place.type.component) != IMPOSSIBLE:  # it has no arithmetic of its own
+            source = c.build.convert(source, place.type.component)
     # As in glslang and C++, the old value is read after the side effects of the right side.
     source = shared(source) if has_effects else source
     old = loaded_leniently(c, place, node.target, node.operator.text)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.checker.context import BAD, Context
+from glslcoop.checker.context import BAD, TYPE_EXTENSIONS, Context
 from glslcoop.hints import Final
 from glslcoop.intrinsics import core
 from glslcoop.intrinsics.explicit_types import TYPES
@@ -11,25 +11,14 @@ from glslcoop.intrinsics.registry import FAMILIES, FUNCTIONS, VALUES
 from glslcoop.model.folding import integer
 from glslcoop.model.tree import INPUT, Expr, Interface, Spec, Static, Variable
 from glslcoop.model.types import (
-    BFLOAT16,
     DOUBLE,
-    E2M1,
-    E4M3,
-    E5M2,
     ERROR,
-    HALF,
     HAS_HALF,
     HAS_INT8,
     HAS_INT16,
     INT,
-    INT8,
-    INT16,
-    INT64,
     NUMERIC,
     UINT,
-    UINT8,
-    UINT16,
-    UINT64,
     VOID,
     Matrix,
     Type,
@@ -39,19 +28,6 @@ from glslcoop.spirv import op
 
 _CANDIDATES: Final = 500  # of the latest names, for a suggestion; more would slow a shader with many errors
 ARITHMETIC_EXTENSIONS: Final = {HAS_INT8: TYPES + "_int8", HAS_INT16: TYPES + "_int16", HAS_HALF: TYPES + "_float16"}
-_TYPE_EXTENSIONS: Final = {
-    INT8: TYPES + "_int8",
-    UINT8: TYPES + "_int8",
-    INT16: TYPES + "_int16",
-    UINT16: TYPES + "_int16",
-    HALF: TYPES + "_float16",
-    INT64: TYPES + "_int64",
-    UINT64: TYPES + "_int64",
-    BFLOAT16: "GL_EXT_bfloat16",
-    E4M3: "GL_EXT_float_e4m3",
-    E5M2: "GL_EXT_float_e5m2",
-    E2M1: "GL_EXT_float_e2m1",
-}
 # The sized spellings of the core types: the start of the name, what it stands for, and the extension's ending.
 _ALIASES: Final = [
     ("int32_t", "int", "_int32"),
@@ -93,7 +69,7 @@ def _checked_type(c: Context, name: str, span: Span) -> Type | None:
 
 
 def require_type(c: Context, type: Type, span: Span, what: str) -> None:
-    extension = _TYPE_EXTENSIONS.get(type.component)
+    extension = TYPE_EXTENSIONS.get(type.component)
     storable = type.contents & c.build.storage_only and not isinstance(type, Matrix)
     if extension is not None and not (storable and c.enabled.has(f"GL_EXT_shader_{type.bits}bit_storage")):
         c.enabled.require(extension, span, what)

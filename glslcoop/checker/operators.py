@@ -33,6 +33,7 @@ from glslcoop.model.types import (
     Reference,
     Struct,
     Type,
+    innermost,
     is_numeric,
     matrix_type,
 )
@@ -231,7 +232,9 @@ def _compared_whole(c: Context, operator: Operator, left: Expr, right: Expr, spa
         message = f"with this `{type.name}`, the shader has more than {MAX_EXPANDED_ELEMENTS} elements to compare"
         return c.error(span, message, "use a loop")
     c.compared_elements = total
-    return BAD if c.reporter.errors and isinstance(type, Struct) else _compared(c, operator, left, right)
+    if c.reporter.errors and isinstance(innermost(type), Struct):  # a member may be erroneous
+        return BAD
+    return _compared(c, operator, left, right)
 
 
 def _on_matrices(c: Context, operator: Operator, left: Expr, right: Expr) -> Expr | None:

@@ -27,6 +27,8 @@ void main() {
     grown.length(); // error: not known
     float copy[4] = grown; // error: without a size
     float grown[3]; // error: index 3
+    Hollow hollow[2];
+    hollow == hollow;
     Twin outer;
     struct Twin { int a; };
     Twin same_name = outer; // error: two types with the same name

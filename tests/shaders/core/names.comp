@@ -1,4 +1,6 @@
 #version 460
+#extension GL_NV_cooperative_vector : require
+#extension GL_EXT_bfloat16 : require
 layout(local_size_x = 1) in;
 struct Pair { int a, b; };
 int twice;
@@ -8,6 +10,9 @@ int Again; // error: already declared
 int gl_mine; // error: reserved
 int vec3; // error: name of a type
 int atomic_uint; // error: name of a type
+int coopvecNV; // error: name of a type
+int bf16vec2; // error: name of a type
+int tensorViewNV, i8vec2;
 layout(binding = 0) uniform Settings { int level; };
 int level; // error: already declared
 float Settings; // error: name of a block

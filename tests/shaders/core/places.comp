@@ -3,6 +3,7 @@ layout(local_size_x = 1) in;
 layout(binding = 0) uniform Settings { int level; } settings;
 layout(binding = 1) buffer Data { readonly int given; writeonly int result; int rest[]; };
 layout(binding = 2) uniform sampler2D picture;
+layout(binding = 3) writeonly buffer Sink { int drained[]; };
 layout(push_constant) uniform Push { int pushed; };
 struct Pair { int a, b; };
 const int TABLE[2] = {1, 2};
@@ -35,6 +36,7 @@ void main() {
     result++; // error: `writeonly`
     i = settings; // error: a whole block
     a = rest; // error: without a size
+    drained == drained; // error: without a size
 
     v.z; // error: no component `z`
     f.y; // error: no component `y`
