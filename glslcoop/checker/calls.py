@@ -40,10 +40,12 @@ from glslcoop.model.tree import (
     TypeOperand,
     Variable,
     Word,
+    children,
     root,
 )
 from glslcoop.model.types import (
     ERROR,
+    HAS_BLOCK,
     HAS_OPAQUE,
     IMPOSSIBLE,
     INT,
@@ -129,8 +131,11 @@ def _nonuniform(c: Context, node: nodes.Call) -> Expr:
     c.enabled.require("GL_EXT_nonuniform_qualifier", node.callee, "`nonuniformEXT`")
     c.nonuniform += 1
     result = expressions.expression(c, node.arguments[0])
-    if isinstance(result, Element):
-        result.access |= NONUNIFORM if result.type.contents & HAS_OPAQUE else 0
+    is_constructed = isinstance(result, Operation) and result.type.contents & HAS_OPAQUE
+    for part in children(result) if is_constructed else [result]:
+        place = part.place if isinstance(part, Load) else part
+        if isinstance(place, Element) and place.type.contents & (HAS_OPAQUE | HAS_BLOCK):
+            place.access |= NONUNIFORM
     return result
 
 

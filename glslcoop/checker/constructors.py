@@ -175,12 +175,9 @@ def _sampled_image(c: Context, type: Opaque, arguments: list[Expr], node: nodes.
     names = [argument.type.name for argument in arguments]
     if names not in ([texture, "sampler"], [texture, "samplerShadow"]):
         return c.error(node, f"`{type.name}` is made from a `{texture}` and a `sampler`")
-    # A texel buffer is never filtered, so its two types are one in SPIR-V.
-    return (
-        Operation(type, op.CopyObject, arguments[:1])
-        if type.dim == "Buffer"
-        else Operation(type, op.SampledImage, arguments)
-    )
+    if type.dim == "Buffer":  # it is never filtered, so its two types are one in SPIR-V
+        return Operation(type, op.CopyObject, arguments[:1])
+    return Operation(type, op.SampledImage, arguments)
 
 
 def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.Expr], span: Span) -> Expr:

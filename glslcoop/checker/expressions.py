@@ -9,15 +9,21 @@ from glslcoop.checker.names import builtin_value, near_name
 from glslcoop.hints import Final
 from glslcoop.model.builder import shared
 from glslcoop.model.tree import (
+    COHERENT,
     CONST,
     HANDLE,
     INPUT,
     LOCAL,
+    NONPRIVATE,
     NONUNIFORM,
     PRIVATE,
     PUSH,
+    QUEUE_COHERENT,
     READONLY,
+    SHARED,
     UNIFORM,
+    VOLATILE,
+    WORKGROUP_COHERENT,
     WRITEONLY,
     Constant,
     Dereference,
@@ -226,7 +232,7 @@ def _member(c: Context, node: nodes.Member) -> Expr:
     if isinstance(type, Reference):
         if type.block is None:
             return c.error(at(node.last), f"`{type.name}` has no members yet: it is only declared")
-        access = base.access & ~CONST if isinstance(base, Place) and _is_own_reference(base) else 0
+        access = _pointed_access(c, base, node.base) if isinstance(base, Place) and _is_own_reference(base) else 0
         base = Dereference(type.block, loaded(c, base, node.base), access, type.alignment)
         type = type.block
     if not isinstance(type, Struct):
@@ -238,6 +244,15 @@ def _member(c: Context, node: nodes.Member) -> Expr:
     if index < 0:
         return c.error(at(node.last), f"`{type.name}` has no member `{name}`", near_name(name, list(type.indices)))
     return _checked(c.build.member(base, type, index)) if isinstance(base, Place) else c.build.extract(base, index)
+
+
+def _pointed_access(c: Context, holder: Place, span: Span) -> int:
+    access = holder.access & ~CONST & ~(WORKGROUP_COHERENT if holder.storage == SHARED else 0)
+    # The older memory model has coherence only for a block's members. `volatile` alone is no reason to leave it.
+    if access & (COHERENT | NONPRIVATE) & ~(QUEUE_COHERENT if access & VOLATILE else 0):
+        c.enabled.require_spirv(0x10300, span, "a reference variable with its own coherence")
+        c.program.vulkan_memory_model = True
+    return access
 
 
 _LANES: Final = {letter: (group, lane) for group in ("xyzw", "rgba", "stpq") for lane, letter in enumerate(group)}

@@ -11,7 +11,6 @@ from glslcoop.model.tree import (
     Case,
     Constant,
     Continue,
-    Declare,
     Evaluate,
     Expr,
     If,
@@ -20,6 +19,7 @@ from glslcoop.model.tree import (
     Static,
     Stmt,
     Switch,
+    Variable,
 )
 from glslcoop.model.types import BOOL, ERROR, VOID, with_width
 from glslcoop.source import Span
@@ -180,16 +180,16 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
             if not cases:
                 cases.append(Case())
                 c.error(item, "a `switch` must begin with a `case` or `default` label")
-            start = len(cases[-1].body)
             statement(c, item, cases[-1].body)
-            for declaration in cases[-1].body[start:] if isinstance(item, nodes.Variables) else []:
-                if isinstance(declaration, Declare):  # later cases see the variable without passing its declaration
-                    declaration.variable.in_memory = True
         follows_label = isinstance(item, nodes.Case)
     if follows_label:
         _empty_last_case(c, node.body.statements[-1])
     if len(labels) > MAX_MEMBERS:
         c.error(at(node.first), f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
+    for name in c.declared[mark:]:  # later cases see these without passing their declarations
+        variable = c.names[name].value
+        if isinstance(variable, Variable):
+            variable.in_memory = True
     c.switches -= 1
     c.control_depth -= 1
     c.leave(mark)

@@ -8,7 +8,7 @@ from glslcoop.checker.names import builtin_type, report_unknown
 from glslcoop.intrinsics.families import instantiate
 from glslcoop.intrinsics.registry import FAMILIES
 from glslcoop.limits import MAX_MEMBERS, MAX_TYPE_DEPTH
-from glslcoop.model.tree import Constant, Spec, Static
+from glslcoop.model.tree import PRECISE, Constant, Spec, Static
 from glslcoop.model.types import (
     E2M1,
     ERROR,
@@ -152,6 +152,7 @@ def _struct(c: Context, node: nodes.StructType) -> Type:
                     f"a struct cannot hold {'an array without a size' if unsized else 'an image or sampler'}",
                 )
                 member.type = ERROR
+            member.access = given.access & PRECISE
             members.append(member)
     type = checked_struct(c, node, "struct" if node.name is None else node.name.text, members, False)
     if node.name is not None:
