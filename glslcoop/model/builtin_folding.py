@@ -8,10 +8,10 @@ from __future__ import annotations
 import math
 
 from glslcoop.hints import TYPE_CHECKING, Callable
-from glslcoop.model.folding import bits_of, divided, from_bits, integer, real
+from glslcoop.model.folding import bits_of, divided, from_bits, integer, real, signed_bits_of
 from glslcoop.model.numbers import float_bits, float_from_bits, rounded
 from glslcoop.model.tree import EXTENDED, Constant, Static
-from glslcoop.model.types import FLOATING, HALF, Type
+from glslcoop.model.types import FLOAT, FLOATING, HALF, Type
 from glslcoop.spirv import grammar
 
 if TYPE_CHECKING:
@@ -80,8 +80,8 @@ def _unpack(bits: int, decode: Callable[[int], float]) -> Rule:
 def _normalised_packings(bits: int) -> dict[str, Rule]:
     shape, top, half = f"{32 // bits}x{bits}", (1 << bits) - 1, (1 << bits - 1) - 1
     return {
-        f"PackUnorm{shape}": _pack(bits, lambda x: round(_clamp(x, 0, 1) * top)),
-        f"PackSnorm{shape}": _pack(bits, lambda x: round(_clamp(x, -1, 1) * half)),
+        f"PackUnorm{shape}": _pack(bits, lambda x: round(rounded(_clamp(x, 0, 1) * top, FLOAT))),
+        f"PackSnorm{shape}": _pack(bits, lambda x: round(rounded(_clamp(x, -1, 1) * half, FLOAT))),
         f"UnpackUnorm{shape}": _unpack(bits, lambda x: x / top),
         f"UnpackSnorm{shape}": _unpack(bits, lambda x: max(_extract(x, 0, bits, True) / half, -1)),
     }
@@ -110,8 +110,8 @@ PER_COMPONENT: dict[str, Rule] = {
     "IsNan": math.isnan,
     "IsInf": math.isinf,
     "FindILsb": lambda x: (x & -x).bit_length() - 1,
-    "BitCount": lambda x: (x & 0xFFFFFFFF).bit_count(),
-    "BitReverse": lambda x: int(f"{x & 0xFFFFFFFF:032b}"[::-1], 2),
+    "BitCount": int.bit_count,
+    "BitReverse": lambda x: int(f"{x:032b}"[::-1], 2),
     "BitFieldSExtract": lambda x, offset, count: _extract(x, offset, count, True),
     "BitFieldUExtract": lambda x, offset, count: _extract(x, offset, count, False),
     "BitFieldInsert": _insert,
@@ -146,10 +146,10 @@ WHOLE: dict[str, Rule] = {
 }
 
 
-def _plain(value: Static) -> Any:
+def _plain(value: Static, signed: bool) -> Any:
     if value.items:
-        return [_plain(item) for item in value.items]
-    return value.real if value.type.kind >= FLOATING else value.integer
+        return [_plain(item, signed) for item in value.items]
+    return value.real if value.type.kind >= FLOATING else signed_bits_of(value) if signed else bits_of(value)
 
 
 def _typed(type: Type, value: Any) -> Constant:
@@ -179,7 +179,8 @@ def fold(opcode: int, type: Type, operands: list[Static]) -> Constant | None:
     name = entry.name if entry else ""
     if name == "Bitcast":
         return _bitcast(type, operands[0])
-    lists = [_plain(operand) if operand.items else [_plain(operand)] for operand in operands]
+    signed = name.startswith(("S", "FindS", "Ldexp"))  # the instruction decides this, not the type
+    lists = [_plain(operand, signed) if operand.items else [_plain(operand, signed)] for operand in operands]
     if name in PER_COMPONENT:
         lanes = [[values[lane % len(values)] for values in lists] for lane in range(type.lanes)]
         return _typed(type, [_apply(PER_COMPONENT[name], arguments) for arguments in lanes])

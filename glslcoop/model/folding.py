@@ -7,10 +7,13 @@ import math
 from glslcoop.hints import Final
 from glslcoop.model.numbers import float_bits, float_from_bits, rounded, wrapped
 from glslcoop.model.tree import Constant, Static
-from glslcoop.model.types import BOOL, FLOATING, Type
+from glslcoop.model.types import BOOL, FLOATING, SIGNED, Type
 from glslcoop.spirv import op
 
 NO_ITEMS: Final[list[Static]] = []
+# The instruction decides how the bits of an integer are read, whatever its type says.
+_SIGNED: Final = {op.SDiv, op.SMod, op.ShiftRightArithmetic, *range(op.SGreaterThan, op.SLessThanEqual + 1, 2)}
+_UNSIGNED: Final = {op.UDiv, op.UMod, op.ShiftRightLogical, *range(op.UGreaterThan, op.ULessThanEqual + 1, 2)}
 
 
 def integer(type: Type, value: int) -> Constant:
@@ -34,6 +37,11 @@ def bits_of(scalar: Static) -> int:
     return float_bits(scalar.real, type) if type.kind >= FLOATING else scalar.integer & (1 << type.bits) - 1
 
 
+def signed_bits_of(scalar: Static) -> int:
+    sign = 1 << scalar.type.bits - 1
+    return (bits_of(scalar) ^ sign) - sign
+
+
 def from_bits(type: Type, bits: int) -> Constant:
     return Constant(type, 0, float_from_bits(bits, type), NO_ITEMS) if type.kind >= FLOATING else integer(type, bits)
 
@@ -51,18 +59,24 @@ def _to_double(value: int, target: Type) -> float:
     return float(value)
 
 
+def _truncated(value: float, target: Type) -> int:
+    """Out of range is undefined, but GPUs saturate, and `uint(4294967295.0)` counts on it."""
+    least = -(1 << target.bits - 1) if target.kind == SIGNED else 0
+    whole = 0 if math.isnan(value) else int(min(max(value, -1e20), 1e20))
+    return min(max(whole, least), least + (1 << target.bits) - 1)
+
+
 def unary(opcode: int, type: Type, x: Static) -> Constant | None:
     if opcode == op.Bitcast:
         return from_bits(type, bits_of(x))
     if opcode == op.SConvert:
-        sign = 1 << x.type.bits - 1
-        return integer(type, (bits_of(x) ^ sign) - sign)
+        return integer(type, signed_bits_of(x))
     if opcode == op.UConvert:
-        return integer(type, x.integer)
+        return integer(type, bits_of(x))
     if opcode == op.ConvertSToF or opcode == op.ConvertUToF:
-        return real(type, _to_double(x.integer, type))
+        return real(type, _to_double(signed_bits_of(x) if opcode == op.ConvertSToF else bits_of(x), type))
     if opcode == op.ConvertFToS or opcode == op.ConvertFToU:
-        return integer(type, int(x.real) if abs(x.real) < math.inf else 0)
+        return integer(type, _truncated(x.real, type))
     if opcode == op.FConvert:
         return real(type, x.real)
     if opcode == op.FNegate:
@@ -77,6 +91,10 @@ def unary(opcode: int, type: Type, x: Static) -> Constant | None:
 def binary(opcode: int, type: Type, x: Static, y: Static) -> Constant | None:
     if x.type.kind >= FLOATING:
         return _real_binary(opcode, type, x.real, y.real)
+    if opcode in _SIGNED:
+        return _integer_binary(opcode, type, signed_bits_of(x), signed_bits_of(y))
+    if opcode in _UNSIGNED:
+        return _integer_binary(opcode, type, bits_of(x), bits_of(y))
     return _integer_binary(opcode, type, x.integer, y.integer)
 
 
