@@ -110,6 +110,8 @@ def _operation(m: Module, node: Operation) -> int:
     first = value(m, operands[0])
     if op.UConvert <= opcode <= op.FConvert and node.type.lanes != 0:  # all that narrow storage types allow
         return m.emit1(opcode, types.type_id(m, node.type, STD430), first)
+    if node.type.contents & HAS_OPAQUE:
+        return _handle(m, node, first)
     m.narrow_computed |= operands[0].type.contents | operands[-1].type.contents
     if len(operands) > 2 or opcode > tree.EXTENDED:
         words = [first]
@@ -121,10 +123,19 @@ def _operation(m: Module, node: Operation) -> int:
     else:
         second = value(m, operands[1])
         result = m.emit2(opcode, types.type_id(m, node.type), first, second)
-        first = second if m.nonuniform and second in m.nonuniform else first
     if node.precise:
         m.decorate(result, "NoContraction")
-    if node.type.contents & HAS_OPAQUE and first in m.nonuniform:
+    return result
+
+
+def _handle(m: Module, node: Operation, first: int) -> int:
+    """A texture joined to a sampler, or parted from it."""
+    words = [first, *[value(m, operand) for operand in node.operands[1:]]]
+    type = types.type_id(m, node.type)
+    if type == types.type_id(m, node.operands[0].type):  # a texel buffer, which never has a sampler
+        return first
+    result = m.emit(node.opcode, type, words)
+    if first in m.nonuniform or words[-1] in m.nonuniform:
         memory.mark_nonuniform(m, result)
     return result
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.emitter import memory, statements, types
 from glslcoop.emitter.module import Module, write
-from glslcoop.model.tree import Function, Parameter
+from glslcoop.model.tree import HANDLE, NONUNIFORM, Function, Parameter
 from glslcoop.model.types import VOID
 from glslcoop.spirv import op
 
@@ -32,6 +32,8 @@ def define(m: Module, function: Function) -> None:
         variable, given = parameter.variable, m.new_id()
         write(m.functions, op.FunctionParameter, [type, given])
         memory.decorate_aliasing(m, given, variable.type, variable.access, "Pointer" if parameter.by_reference else "")
+        if variable.storage == HANDLE and variable.access & NONUNIFORM:
+            memory.mark_nonuniform(m, given)
         if variable.in_memory and not parameter.by_reference:
             memory.store(m, variable, memory.pointer(m, variable), given)
         else:

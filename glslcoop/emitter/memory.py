@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from glslcoop.emitter import constants, expressions, statements, types
-from glslcoop.emitter.module import Module, write
+from glslcoop.emitter.module import Module, TooLargeError, write
 from glslcoop.hints import Final
+from glslcoop.limits import MAX_EXPANDED_ELEMENTS
 from glslcoop.model import layout, tree
 from glslcoop.model.tree import (
     Constant,
@@ -153,7 +154,8 @@ def local(m: Module, type: Type, name: str, access: int = 0, initializer: int = 
 
 
 def decorate_aliasing(m: Module, target: int, type: Type, access: int, suffix: str) -> None:
-    if type.contents & HAS_REFERENCE and isinstance(innermost(type), Reference):
+    """With the `suffix` "Pointer", `target` points to the references. Without, it must be one."""
+    if type.contents & HAS_REFERENCE and isinstance(innermost(type) if suffix else type, Reference):
         m.decorate(target, ("Restrict" if access & tree.RESTRICT else "Aliased") + suffix)
 
 
@@ -270,6 +272,9 @@ def _needs_copy(m: Module, type: Type) -> bool:
 
 def _copy(m: Module, source: Place, target: Place, span: Span) -> list[Stmt]:
     build, type = m.build, source.type
+    m.copied_members += 1
+    if m.copied_members > MAX_EXPANDED_ELEMENTS:
+        raise TooLargeError(f"there are more than {MAX_EXPANDED_ELEMENTS} members to copy one by one between layouts")
     if isinstance(type, Struct):
         pairs = [(build.member(source, type, i), build.member(target, type, i)) for i in range(type.count)]
         return [statement for old, new in pairs for statement in _copy(m, old, new, span)]

@@ -74,6 +74,7 @@ class Module:
         self.type_depth = 0
         self.pending_references: list[Reference] = []
         self.pending_functions: list[Function] = []
+        self.copied_members = 0
         self.nonuniform: set[int] = set()
         # The narrow types that are declared, that a storage capability covers, and that are computed with.
         self.narrow_declared = 0

@@ -25,7 +25,7 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
     main = functions.function_id(m, program.main)
     _execution_modes(m, main)
     # A host may name these even where the code does not use them.
-    for constant in program.spec_constants if m.named else []:
+    for constant in program.spec_constants:
         constants.constant_id(m, constant)
     for resource in program.resources if m.debug else []:
         memory.pointer(m, resource)
