@@ -52,6 +52,14 @@ BUILT_INS = {
     "i8vec4": ["unpack8({int})"],
     "u16vec2": ["unpack16({uint})"],
 }
+# Whole numbers far from tame, which the floats that they pass through hold exactly.
+ROUND_TRIPS = {
+    "int": ["int(float({T} >> 8))", "int(float16_t({T} >> 21) * 16.0hf)", "int(double({T}))"],
+    "uint": ["uint(float({T} >> 8 << 8))", "uint(double({T}) * 0.5lf)"],
+    "int16_t": ["int16_t(float16_t({T} >> 5 << 5))"],
+    "int64_t": ["int64_t(double({T} >> 11))", "int64_t(float({T} >> 40 << 39))"],
+    "uint64_t": ["uint64_t(double({T} >> 11 << 10))"],
+}
 EXACT = {
     "f": ["({T} + {O})", "({O} - {T})", "({T} * {O})", "({O} * {T})", "({T} / {4})", "({T} * {S} - {T})"],
     "fscalar": ["fma({T}, {T}, {T})", "mix({T}, {T}, {0.5})", "{product}", "{determinant}", "ldexp({T}, {int} & 3)"],
@@ -145,7 +153,9 @@ class Expressions:
             return self.tamed(shape, self.exact(shape, depth))
         if roll < 0.55 and shape.kind:
             keys = dict.fromkeys([shape.kind, shape.kind + shape.form, f"{shape.kind}{shape.bits}", shape.name])
-            templates = [each for table in (OPERATORS, BUILT_INS) for key in keys for each in table.get(key, [])]
+            templates = [
+                each for table in (OPERATORS, BUILT_INS, ROUND_TRIPS) for key in keys for each in table.get(key, [])
+            ]
             return self.expand(templates, shape, depth)
         if roll < 0.7:
             return self.constructed(shape, depth)

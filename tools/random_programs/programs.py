@@ -10,7 +10,7 @@ from random_programs import shapes
 from random_programs.blocks import Block, Bytes
 from random_programs.expressions import Function, Variable
 from random_programs.matrices import matrix_work
-from random_programs.shapes import UINT, Shape, array, literal, vector
+from random_programs.shapes import INT, UINT, Shape, array, literal, vector
 from random_programs.statements import INVOCATIONS, Statements
 
 EXTENSIONS = """GL_EXT_shader_explicit_arithmetic_types GL_EXT_scalar_block_layout GL_EXT_buffer_reference
@@ -43,19 +43,20 @@ class Generator(Statements):
         vulkan, spirv = self.random.choice(TARGETS)
         options = CompileOptions(target_env=f"vulkan1.{vulkan}", target_spv=f"spv1.{spirv}")
         options["debug"] = self.chance(0.2)
-        scoped = spirv >= 3 and self.chance(0.25)
+        cooperative = spirv >= 3 and self.chance(0.2)
+        scoped = cooperative or (spirv >= 3 and self.chance(0.15))
         directives = [f"#extension {name} : require" for name in EXTENSIONS]
-        directives += ["#pragma use_vulkan_memory_model"] * scoped
+        directives += ["#pragma use_vulkan_memory_model"] * (scoped and not cooperative)
         top = [*self.declare_structs(), *self.declare_constants(), *self.declare_memory(scoped)]
         functions = [line for _ in range(self.random.randint(0, 2)) for line in self.declare_function()]
         self.function = Function("main", None, False)
         scope = len(self.variables)
-        body = [*self.setup, *self.sequence(4, 2)]
+        body = [*self.setup, *self.sequence(self.random.randint(2, 4), 2)]
         if self.chance(0.2):
             body += self.exchange(top)
         if self.chance(0.15):
             body += self.specialized_array()
-        if spirv >= 3 and self.chance(0.2):
+        if cooperative:
             directives.append("#extension GL_KHR_cooperative_matrix : require")
             block = self.blocks[3] = Block(self.random, "Tiles", "buffer", "binding = 3", "std430")
             declarations, work = matrix_work(self.random, block)
@@ -106,7 +107,8 @@ class Generator(Statements):
             if self.chance(0.6):
                 self.spec[spec_id] = shapes.number(self.random, scalar)
             if scalar.kind != "f" and self.chance(0.7):
-                shape = vector(scalar, 1 if scalar.kind == "b" else self.random.choice([1, 1, 2, 3]))
+                # lavapipe gets glslang's specialized swizzles wrong at other widths
+                shape = vector(scalar, self.random.randint(1, 3) if scalar in (INT, UINT) else 1)
                 lines.append(self.constant("const", shape, self.staged("specialize", shape, 2), "specialize"))
         return lines
 
@@ -136,7 +138,7 @@ class Generator(Statements):
             stage = random.choice(["fold", "run"]) if shape.form == "scalar" else "fold"
             lines.append(f"{shape.name} global = {self.staged(stage, shape, 0)};")
             self.variables.append(Variable("global", shape))
-        if self.chance(0.2):
+        if not scoped and self.chance(0.25):  # glslang's swizzles of shared memory lack their scope
             shape = self.shape()
             lines.append(f"shared {array(shape, INVOCATIONS).name} commons;")
             self.setup.append(f"commons[I] = {self.leaf(shape)};")

@@ -1,0 +1,34 @@
+"""A quick slice of tools/differential.py."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
+
+from differential import Fault, build_with_glslang, compare
+from random_programs.programs import generate
+
+
+@pytest.fixture
+def three_ways(tool, vulkan_device):
+    tool("spirv-val"), tool("glslang")
+    return lambda program, peer=build_with_glslang: compare(program, peer, vulkan_device)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_three_ways_agree(seed, three_ways):
+    three_ways(generate(seed))
+
+
+def test_a_difference_is_noticed(three_ways):
+    def other_peer(source, target_env):
+        return build_with_glslang(source.replace("trace ^ ticks", "~trace ^ ticks"), target_env)
+
+    with pytest.raises(Fault, match="we and glslang differ"):
+        three_ways(generate(0), other_peer)
+
+
+def test_a_seed_names_one_program():
+    assert generate(7).source == generate(7).source != generate(8).source
