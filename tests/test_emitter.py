@@ -48,6 +48,20 @@ def test_output_is_tight_and_stripping_takes_only_names(path):
     assert instructions(stripped) == [each for each in instructions(named) if each[0] not in ("Name", "MemberName")]
 
 
+def test_debug_information_changes_no_code():
+    def code(debug):
+        names = [each.name for each in read(glslcoop.compile_file(path, debug=debug).spirv).instructions]
+        return [name for name in names[names.index("Function") :] if name != "Line"]
+
+    path = HERE / "semantics" / "control-flow.comp"
+    assert code(True) == code(False)
+
+
+def test_narrow_storage_needs_no_narrow_arithmetic():
+    text = glslcoop.compile_file(HERE / "semantics" / "narrow-storage.comp").disassemble()
+    assert set(re.findall(r"OpCapability (\w+)", text)) == {"Shader", *(f"StorageBuffer{n}BitAccess" for n in (8, 16))}
+
+
 def test_stripping_keeps_specialization_constants():
     source = "#version 460\nlayout(constant_id = 3) const int UNUSED = 1; void main() {}"
     assert "SpecId 3" in glslcoop.compile(source, strip=True).disassemble()
@@ -140,17 +154,6 @@ def test_copies_between_layouts_have_a_limit():
     source = f"struct S0 {{ bool b; }}; {structs} layout(binding = 0) buffer B {{ S24 s; }}; void main() {{ s = s; }}"
     with pytest.raises(glslcoop.CompileError, match="members to copy one by one"):
         glslcoop.compile("#version 460\n" + source)
-
-
-@pytest.mark.parametrize("target_env", ["vulkan1.0", "vulkan1.3"])
-def test_a_texel_buffer_has_no_sampler(listing, target_env):
-    body = """
-        layout(binding = 0) uniform samplerBuffer both;
-        layout(binding = 1) uniform textureBuffer alone;
-        layout(binding = 2) uniform sampler nearest;
-        layout(binding = 3) buffer Out { vec4 o; };
-        void main() { o = texelFetch(both, textureSize(both)) + texelFetch(samplerBuffer(alone, nearest), 0); }"""
-    assert "SampledImage" not in listing(body, target_env)
 
 
 def test_precise_reaches_back_to_what_it_is_made_of(listing):

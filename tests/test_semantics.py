@@ -11,7 +11,6 @@ SHADERS = sorted(Path(__file__).with_name("semantics").glob("*.comp"))
 SPEC = {0: -7, 1: 200, 2: True, 3: 0.5}
 # The code differs before SPIR-V 1.3 and before 1.4.
 TARGETS = ["vulkan1.0", "vulkan1.1", "vulkan1.3"]
-each_shader = pytest.mark.parametrize("path", SHADERS, ids=lambda path: path.stem)
 
 
 def check(path, shader, device):
@@ -20,23 +19,27 @@ def check(path, shader, device):
     glslcoop.run(
         shader,
         {each.binding: buffers[each.binding] for each in reflection.bindings},
-        spec=SPEC if reflection.spec_constants else None,
+        spec=SPEC if path.stem == "specialization" else None,
         push={"heap": np.zeros(1024, np.uint32)} if reflection.push_constants else None,
         device=device,
+        subgroup_size=8 if path.stem == "cooperative" else None,
     )
     failed_line, finished = verdict
     assert not failed_line, f"{path.name}:{failed_line}: {path.read_text('utf-8').splitlines()[failed_line - 1]}"
     assert finished
 
 
-@each_shader
-@pytest.mark.parametrize("target_env", TARGETS)
+@pytest.mark.parametrize(
+    ("path", "target_env"),
+    [(path, target) for path in SHADERS for target in TARGETS if (path.stem, target) != ("cooperative", "vulkan1.0")],
+    ids=lambda value: getattr(value, "stem", value),
+)
 def test_on_the_executor(path, target_env, validate):
     shader = glslcoop.compile_file(path, target_env=target_env, debug=target_env == "vulkan1.1")
     validate(shader.spirv, target_env)
     check(path, shader, "cpu")
 
 
-@each_shader
+@pytest.mark.parametrize("path", SHADERS, ids=lambda path: path.stem)
 def test_on_a_device(path, vulkan_device):
     check(path, glslcoop.compile_file(path), vulkan_device)

@@ -131,10 +131,7 @@ def _operation(m: Module, node: Operation) -> int:
 def _handle(m: Module, node: Operation, first: int) -> int:
     """A texture joined to a sampler, or parted from it."""
     words = [first, *[value(m, operand) for operand in node.operands[1:]]]
-    type = types.type_id(m, node.type)
-    if type == types.type_id(m, node.operands[0].type):  # a texel buffer, which never has a sampler
-        return first
-    result = m.emit(node.opcode, type, words)
+    result = m.emit(node.opcode, types.type_id(m, node.type), words)
     if first in m.nonuniform or words[-1] in m.nonuniform:
         memory.mark_nonuniform(m, result)
     return result

@@ -226,4 +226,4 @@ def opaque_id(m: Module, type: Type, format: int) -> int:
         m.require(capability)
     flags = [0, int(type.arrayed), int(type.multisampled), 1 + stored]
     image = m.intern(op.TypeImage, 0, [type_id(m, type.texel), _DIMS[type.dim], *flags, format])
-    return m.intern(op.TypeSampledImage, 0, [image]) if type.role == "combined" and type.dim != "Buffer" else image
+    return m.intern(op.TypeSampledImage, 0, [image]) if type.role == "combined" else image

@@ -1,7 +1,4 @@
 // The shaders here check their own results. They get 4 KiB of zeros at each of the bindings 1 to 3 and at `heap`.
-#extension GL_EXT_shader_explicit_arithmetic_types : require
-#extension GL_EXT_scalar_block_layout : require
-
 layout(binding = 0) buffer Verdict { uint failed_line; bool finished; };
 
 void fail(uint line) { if (failed_line == 0u) failed_line = line; }

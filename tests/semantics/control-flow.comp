@@ -1,6 +1,6 @@
 #version 460
-#include "check.glsl"
 #extension GL_EXT_control_flow_attributes : require
+#include "check.glsl"
 
 int next(inout int counter) { return counter++; }
 int first = 3, second = first * 2;

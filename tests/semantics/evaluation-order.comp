@@ -1,4 +1,5 @@
 #version 460
+#extension GL_EXT_shader_explicit_arithmetic_types : require
 #include "check.glsl"
 
 int trace, global;

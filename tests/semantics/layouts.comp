@@ -1,4 +1,6 @@
 #version 460
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_EXT_scalar_block_layout : require
 #include "check.glsl"
 
 struct Inner { bool flag; mat2x3 m; bvec2 flags[2]; };

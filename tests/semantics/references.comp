@@ -1,7 +1,9 @@
 #version 460
-#include "check.glsl"
+#extension GL_EXT_shader_explicit_arithmetic_types : require
+#extension GL_EXT_scalar_block_layout : require
 #extension GL_EXT_buffer_reference2 : require
 #extension GL_EXT_buffer_reference_uvec2 : require
+#include "check.glsl"
 
 layout(buffer_reference) buffer Node;
 struct Links { Node ends[2]; bool used; };

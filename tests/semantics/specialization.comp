@@ -1,4 +1,5 @@
 #version 460
+#extension GL_EXT_shader_explicit_arithmetic_types : require
 #include "check.glsl"
 
 // The test sets the constants 0 to 3 to -7, 200, true and 0.5.
