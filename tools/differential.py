@@ -2,14 +2,13 @@
 NumPy executor, and as glslang builds them, on the device. Needs spirv-val, glslang and lavapipe.
 
 A program is named by its seed. `--reduce SEED` prints a shorter program with the same kind of fault. Faults that
-are glslang's alone are listed, but do not make the exit status 1.
+are glslang's or the driver's are listed, but do not make the exit status 1.
 """
 
 from __future__ import annotations
 
 import argparse
 import ctypes
-import dataclasses
 import os
 import re
 import subprocess
@@ -156,23 +155,33 @@ class Checker:
         self.options = options
         self.pool = ProcessPoolExecutor(1)
 
-    def __call__(self, seed: int, source: str = "", alone: bool = False) -> tuple[str, str]:
+    def __call__(self, seed: int, source: str = "") -> tuple[str, str]:
+        """The kind of fault and its details, or two empty strings."""
+        if found := self.attempt(seed, source, "both"):
+            return found
+        if found := self.attempt(seed, source, "ours"):
+            return found[0] or "glslang or its module crashes", found[1]
+        if self.attempt(seed, source, "theirs"):
+            return "our module crashes the driver", ""
+        return "glslang's module crashes the driver as ours does", ""
+
+    def attempt(self, seed: int, source: str, builds: str) -> tuple[str, str] | None:
         try:
-            return self.pool.submit(_check_seed, seed, source, alone, self.options).result()
+            return self.pool.submit(_check, seed, source, builds, self.options).result()
         except BrokenProcessPool:
             self.pool = ProcessPoolExecutor(1)
-        if alone:
-            return "our module crashes the driver", ""
-        kind, details = self(seed, source, True)
-        return kind or "glslang or its module crashes", details
+            return None
 
 
-def _check_seed(seed: int, source: str, alone: bool, options: argparse.Namespace) -> tuple[str, str]:
-    """The kind of fault and its details, or two empty strings."""
+def _check(seed: int, source: str, builds: str, options: argparse.Namespace) -> tuple[str, str]:
     program = generate(seed)
+    program.source = source or program.source
     peer = partial(build_with_shaderc, options.libshaderc) if options.libshaderc else build_with_glslang
     try:
-        compare(dataclasses.replace(program, source=source or program.source), None if alone else peer, options.device)
+        if builds == "theirs":
+            execute(program, build_peer(program.source, peer), options.device, "glslang's")
+        else:
+            compare(program, peer if builds == "both" else None, options.device)
     except Fault as fault:
         return fault.args[0], fault.args[1]
     return "", ""
