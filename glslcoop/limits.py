@@ -19,7 +19,7 @@ MAX_CONDITION_DEPTH: Final = 200  # parentheses and unary operators in an `#if`
 MAX_NESTING: Final = 150
 
 MAX_TYPE_DEPTH: Final = 64  # arrays and structs within each other
-MAX_EXPANDED_ELEMENTS: Final = 100_000  # scalars and vectors that all the `==` on arrays or structs compare
+MAX_EXPANDED_ELEMENTS: Final = 100_000  # in all: compared by `==` on arrays or structs, or copied between layouts
 MAX_OVERLOADS: Final = 1000  # of one name
 
 # SPIR-V's own limits.

@@ -50,7 +50,7 @@ def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
     assert interface is not None
     interface.set = given.settings.get("set", 0)
     interface.binding = given.settings.get("binding", -1)
-    if interface.binding < 0 and not c.options.auto_bind:
+    if interface.binding < 0 and not c.options.auto_bind and not given.is_garbled:
         c.error(span, f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
     if isinstance(variable.type.element, Array) and isinstance(variable.type, Array):
         c.error(span, "Vulkan has no arrays of arrays of descriptors")
@@ -73,13 +73,12 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
     given = qualifiers.parse(c, node.qualifiers)
     name = at(node.name)
     word = "push" if given.storage == "uniform" and "push_constant" in given.settings else given.storage
-    if word in _KINDS:
-        given.check(c, _KINDS[word][1])
-    else:
+    if word not in _KINDS:
         c.error(name, "a block in a compute shader must be `uniform`, `buffer` or `shared`")
         word = "buffer"
-        given.settings["binding"] = 0
-    storage = _KINDS[word][0]
+        given.is_garbled = True
+    storage, kind = _KINDS[word]
+    given.check(c, kind)
     rules = given.layout(c.default_layouts.get(word, layout.STD430))
     if word == "uniform" and rules & layout.RULE == layout.STD430:
         c.enabled.require("GL_EXT_scalar_block_layout", given.spans.get("std430", name), "`std430` on a uniform block")

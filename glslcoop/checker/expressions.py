@@ -9,6 +9,7 @@ from glslcoop.checker.names import builtin_value, near_name
 from glslcoop.hints import Final
 from glslcoop.model.builder import shared
 from glslcoop.model.tree import (
+    BYPASSED,
     COHERENT,
     CONST,
     HANDLE,
@@ -216,6 +217,8 @@ def _name(c: Context, node: nodes.Name) -> Expr:
             return _checked(c.build.member(result, result.type, symbol.member))
         if result.access & NONUNIFORM:
             c.nonuniform += 1
+        if result.access & BYPASSED:
+            result.in_memory = True
     return result
 
 
@@ -242,6 +245,8 @@ def _member(c: Context, node: nodes.Member) -> Expr:
         return c.error(at(node.last), f"`{type.name}` has no member `{name}`", advice)
     index = type.indices.get(name, -1)
     if index < 0:
+        if "" in type.indices:  # a member had a syntax error
+            return BAD
         return c.error(at(node.last), f"`{type.name}` has no member `{name}`", near_name(name, list(type.indices)))
     return _checked(c.build.member(base, type, index)) if isinstance(base, Place) else c.build.extract(base, index)
 

@@ -121,10 +121,10 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
     """The function that `declared` declares again, or else itself, added to its name's overloads."""
     symbol = c.names.get(declared.name)
     if symbol is None or symbol.functions is None:
-        was_poisoned = symbol is not None and symbol.value is BAD
+        is_doubtful = symbol is not None and (symbol.value is BAD or symbol.depth == c.depth)
         symbol = c.declare(node.name)
         symbol.functions = c.overloads.setdefault(declared.name, [])
-        if was_poisoned:  # an overload with a syntax error came before, so calls cannot be judged
+        if is_doubtful:  # a faulty overload or a variable came before, so uses cannot be judged
             symbol.value = BAD
     types = [parameter.variable.type for parameter in declared.parameters]
     for known in symbol.functions:
@@ -175,7 +175,7 @@ def _define(c: Context, function: Function, written: list[nodes.Parameter], bloc
     statements.contents(c, block, body)
     c.leave(mark)
     c.function = outside
-    if not c.returns and function.result is not VOID and function.result is not ERROR:
+    if not c.returns and function.result is not VOID and function.result is not ERROR and function.name != "main":
         c.error(function.span, f"`{function.name}` must return a `{function.result.name}`, but has no `return`")
     if c.uses_precise and not c.reporter.errors:
         mark_precise(function)

@@ -25,6 +25,7 @@ from glslcoop.model.types import (
 )
 from glslcoop.source import Span
 from glslcoop.spirv import op
+from glslcoop.syntax import nodes
 
 _CANDIDATES: Final = 500  # of the latest names, for a suggestion; more would slow a shader with many errors
 ARITHMETIC_EXTENSIONS: Final = {HAS_INT8: TYPES + "_int8", HAS_INT16: TYPES + "_int16", HAS_HALF: TYPES + "_float16"}
@@ -117,6 +118,8 @@ def _new_value(c: Context, name: str, span: Span) -> Expr:
         return c.build.construct(INT.shapes[3], [integer(INT, value) for value in core.VECTOR_CONSTANTS[name]])
     if name == "gl_WorkGroupSize":
         if not c.workgroup_settings:
+            if isinstance(c.program.workgroup_span, nodes.Variables):  # its declaration had a mistake
+                return BAD
             return c.error(span, "`gl_WorkGroupSize` is used before `layout(local_size_x = ...) in;` declares it")
         return c.build.construct(UINT.shapes[3], [*workgroup_size(c)])
     if name in FUNCTIONS:

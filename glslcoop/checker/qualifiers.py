@@ -96,7 +96,8 @@ _KEYWORDS: Final[dict[str, tuple[int, int, str]]] = {
     "spirv_decorate_id": (GLOBAL | SHARED | RAW_INPUT | _RESOURCES, 0, raw.EXTENSION),
     "spirv_decorate_string": (GLOBAL | SHARED | RAW_INPUT | _RESOURCES | _MEMBERS, 0, raw.EXTENSION),
 }
-_STORAGE: Final = frozenset(["in", "out", "inout", "uniform", "buffer", "shared"])
+# Of two that clash, the higher stays: it allows more, and so leads to fewer errors.
+_STORAGE: Final = {"in": 0, "out": 1, "inout": 2, "shared": 3, "uniform": 4, "buffer": 5}
 _PRECISIONS: Final = frozenset(["highp", "mediump", "lowp"])
 
 _FORMAT_NAMES: Final = """
@@ -131,6 +132,7 @@ class Qualifiers:
         self.access = 0
         self.storage = ""
         self.format = 0
+        self.is_garbled = False  # by a mistake that was reported, so nothing follows from what seems wrong or missing
         self.settings: dict[str, int] = {}
         self.spans: dict[str, Span] = {}  # of each keyword and setting
         self.raws: list[tuple[str, Raw]] = []
@@ -139,9 +141,10 @@ class Qualifiers:
         for word, span in self.spans.items():
             allowed = _SETTINGS[word][0] if word in self.settings else _KEYWORDS[word][0]
             if not allowed & kind:
-                c.error(span, f"`{word}` does not apply to {_NOUNS[kind & ~POINTER]}")
-                if word == "const":
-                    self.access &= ~tree.CONST
+                if not self.is_garbled:
+                    c.error(span, f"`{word}` does not apply to {_NOUNS[kind & ~POINTER]}")
+                if word not in self.settings:
+                    self.access &= ~_KEYWORDS[word][1]
 
     def check_precision(self, c: Context, type: Type) -> None:
         inner = innermost(type)
@@ -194,7 +197,9 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
             both = {result.storage, word} == {"in", "out"}
             if result.storage and not both:
                 c.error(qualifier, f"`{word}` cannot follow `{result.storage}`")
-                continue
+                result.is_garbled = True
+                if _STORAGE[word] < _STORAGE[result.storage]:
+                    continue
             result.storage = "inout" if both else word
         elif word in _PRECISIONS and result.has_precision():
             c.error(qualifier, "a declaration can have only one precision")
@@ -214,6 +219,7 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
     if setting.name is None and not isinstance(setting.value, nodes.Name):
         if not isinstance(setting.value, nodes.BadExpr):
             c.error(setting, "a layout setting must be a name, or `name = value`")
+        result.is_garbled = True
         return
     name = setting.first.text.lower()
     if name not in _SETTINGS:
@@ -221,6 +227,7 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
             c.error(setting, f"Vulkan has no `{name}` layout", "use `std140` or `std430`")
         else:
             c.error(at(setting.first), f"unknown layout setting `{name}`", near_name(name, list(_SETTINGS)))
+            result.is_garbled = True
         return
     least = _SETTINGS[name][1]
     value = least

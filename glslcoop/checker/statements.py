@@ -6,6 +6,7 @@ from glslcoop.checker import attributes, expressions, functions, type_names, var
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.limits import MAX_CONTROL_DEPTH, MAX_MEMBERS
 from glslcoop.model.tree import (
+    BYPASSED,
     Branch,
     Break,
     Case,
@@ -167,7 +168,7 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
         c.error(node.selector, f"a `switch` needs an `int` or a `uint`, but this is `{selector.type.name}`")
     cases: list[Case] = []
     labels: dict[int, Span] = {}  # by value; -1 is `default`
-    mark = c.enter()
+    mark = start = c.enter()
     _deepen(c, node)
     c.switches += 1
     follows_label = False
@@ -175,6 +176,7 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
         if isinstance(item, nodes.Case):
             if not follows_label:
                 cases.append(Case())
+                start = _bypass(c, start)
             _label(c, item, cases[-1], labels)
         else:
             if not cases:
@@ -186,14 +188,19 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
         _empty_last_case(c, node.body.statements[-1])
     if len(labels) > MAX_MEMBERS:
         c.error(at(node.first), f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
-    for name in c.declared[mark:]:  # later cases see these without passing their declarations
-        variable = c.names[name].value
-        if isinstance(variable, Variable):
-            variable.in_memory = True
     c.switches -= 1
     c.control_depth -= 1
     c.leave(mark)
     out.append(Switch(node.selector, selector, cases, attributes.control(c, hints, "selection")[0]))
+
+
+def _bypass(c: Context, start: int) -> int:
+    """Marks the variables that were declared from `start` on, and says where they end."""
+    for name in c.declared[start:]:
+        variable = c.names[name].value
+        if isinstance(variable, Variable):
+            variable.access |= BYPASSED
+    return len(c.declared)
 
 
 def _empty_last_case(c: Context, label: Span) -> None:

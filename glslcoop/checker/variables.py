@@ -52,6 +52,7 @@ from glslcoop.source import Span
 from glslcoop.spirv import op
 from glslcoop.syntax import nodes
 
+_NOT_UNIFORM: Final = "an image or sampler must be a uniform or a parameter"
 _ANY_INITIALIZERS: Final = "GL_EXT_shader_non_constant_global_initializers"
 
 
@@ -116,7 +117,7 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
     if type.contents & HAS_UNSIZED_ARRAY:
         type = _sized(c, type, declarator) if value is None else value.type
     if type.contents & HAS_OPAQUE and storage != HANDLE:
-        type = c.error(declarator, f"a `{innermost(type).name}` must be a uniform or a parameter").type
+        type = c.error(declarator, _NOT_UNIFORM).type
     if type.contents & c.build.storage_only and not type.contents & HAS_GENERIC:
         require_arithmetic(c, type, at(declarator.first), "a variable of type")
     completed = _completed(c, declarator, type, storage) if isinstance(type, Array) else None
@@ -212,6 +213,14 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
     """The storage class and the kind of declaration, which is 0 after an error."""
     word = given.storage
     inner = innermost(type)
+    if isinstance(inner, Opaque) and word != "uniform" and node.declarators:
+        if not given.is_garbled:
+            c.error(
+                at(node.declarators[0].first),
+                _NOT_UNIFORM,
+                "add `uniform`" * (not word),
+            )
+        return PRIVATE, 0
     if word == "":
         return PRIVATE, qualifiers.GLOBAL
     if word == "shared":
@@ -220,12 +229,12 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
         return HANDLE, qualifiers.IMAGE if inner.role == "image" else qualifiers.TEXTURE
     if word == "in" and given.raws:
         return INPUT, qualifiers.RAW_INPUT
-    if isinstance(inner, Struct) and any(member.type is ERROR for member in inner.members):
+    if given.is_garbled or (isinstance(inner, Struct) and any(member.type is ERROR for member in inner.members)):
         return PRIVATE, 0
     if type is not ERROR and word in ("uniform", "buffer"):
         c.error(
             given.spans[word],
-            f"in Vulkan, a `{type.name}` that is `{word}` must be in a block",
+            f"in Vulkan, a `{word}` variable of type `{type.name}` must be in a block",
             f"write `{word} Name {{ ... }};`",
         )
     elif type is not ERROR:
@@ -269,7 +278,7 @@ def _opaque(c: Context, variable: Variable, given: Qualifiers, name: Span) -> No
         word = qualifiers.FORMATS[given.format]
         if type.texel is not (UINT if word.endswith("ui") else INT if word.endswith("i") else FLOAT):
             c.error(given.spans[word], f"the format `{word}` does not suit a `{type.name}`")
-    elif type.role == "image" and "writeonly" not in given.spans:
+    elif type.role == "image" and "writeonly" not in given.spans and not given.is_garbled:
         c.enabled.require("GL_EXT_shader_image_load_formatted", name, "an image with no format that is not `writeonly`")
     if not c.program.es:
         return
@@ -314,7 +323,7 @@ def _new_spec_constant(c: Context, name: Span, default: Constant, given: Qualifi
 
 def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
     given.check(c, qualifiers.WORKGROUP)
-    if not c.workgroup_settings:
+    if not c.workgroup_settings and (given.settings or given.is_garbled):
         c.program.workgroup_span = node
     for name, value in given.settings.items():
         if not name.startswith("local_size_"):

@@ -36,6 +36,7 @@ COHERENT: Final = 15 << 5
 CONST: Final = 1 << 9
 PRECISE: Final = 1 << 10
 NONUNIFORM: Final = 1 << 11
+BYPASSED: Final = 1 << 12  # a local of an earlier `case`, whose declaration a jump may have passed
 
 # Scopes, numbered as in SPIR-V.
 DEVICE: Final = 1
