@@ -34,12 +34,11 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
 def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
     tokens = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
     try:
-        unit = parse(tokens, reporter)
-        program = check_unit(unit, options, reporter)
+        program = check_unit(parse(tokens, reporter), options, reporter)
         if options.hazards and not reporter.errors:
             from glslcoop.hazards.analysis import find_hazards  # a plain glslc call never loads it
 
-            find_hazards(unit, program, options, reporter)
+            find_hazards(program, options, reporter)
         return b"" if reporter.errors else emit(program, options, reporter)
     except Abort:
         raise

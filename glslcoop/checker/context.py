@@ -168,6 +168,8 @@ class Context:
     def check_name(self, token: Token) -> bool:
         """Whether the name can stand for what the shader declares."""
         name = token.text
+        if len(name) < 3:
+            return True
         if name in self.builtin_types or self._is_type_name(name):
             self.error(at(token), f"`{name}` is the name of a type")
             return False

@@ -22,8 +22,9 @@ def literal(c: Context, node: Span) -> Expr:
     if value is None:
         value = _parsed(c, node, text)
         if value is not BAD:
-            require_type(c, value.type, node, "this literal")
-            require_arithmetic(c, value.type, node, "a literal of type")
+            if value.type.bits != 32:
+                require_type(c, value.type, node, "this literal")
+                require_arithmetic(c, value.type, node, "a literal of type")
             c.literals[text] = value
     return value
 
@@ -33,6 +34,8 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
         return boolean(text == "true")
     if text.startswith('"'):
         return c.error(span, "a string is not allowed here")
+    if text.isdigit() and len(text) < 10 and text[0] != "0":  # as most are
+        return integer(INT, int(text))
     lower = text.lower()
     hexadecimal = lower.startswith("0x")
     try:

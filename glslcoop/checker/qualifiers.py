@@ -188,13 +188,14 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
             c.error(at(qualifier.first), f"`{word}` is not supported in compute shaders")
             continue
         _, access, extension = _KEYWORDS[word]
-        c.enabled.require(extension, at(qualifier.first), f"`{word}`")
+        if extension:
+            c.enabled.require(extension, at(qualifier.first), f"`{word}`")
         if word == "layout":
             for setting in qualifier.settings:
                 _setting(c, result, setting)
             continue
         if word in _STORAGE:
-            both = {result.storage, word} == {"in", "out"}
+            both = result.storage + word in ("inout", "outin") and result.storage != ""
             if result.storage and not both:
                 c.error(qualifier, f"`{word}` cannot follow `{result.storage}`")
                 result.is_garbled = True

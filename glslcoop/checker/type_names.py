@@ -172,9 +172,8 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
     for declarator in declaration.declarators:
         if base is not ERROR:
             c.check_name(declarator.first)
-        members.append(
-            Member(declarator.first.text, array_of(c, base, declarator.sizes, declarator), at(declarator.first))
-        )
+        type = array_of(c, base, declarator.sizes, declarator)
+        members.append(Member(declarator.first.text, type, at(declarator.first)))
     return members
 
 

@@ -15,9 +15,12 @@ from glslcoop.syntax import nodes
 
 
 def check_unit(unit: nodes.Unit, options: Options, reporter: Reporter) -> Program:
+    """Uses `unit` up: an item that is freed while it is in the processor's cache makes room there for the next."""
     c = Context(unit, options, reporter)
     _check_stage(c, unit)
-    for item in unit.items:
+    unit.items.reverse()
+    while unit.items:
+        item = unit.items.pop()
         reporter.current = item
         if isinstance(item, nodes.Function):
             functions.function(c, item)

@@ -6,7 +6,7 @@ from glslcoop.emitter import types
 from glslcoop.emitter.module import Module, string_words, write
 from glslcoop.model.folding import bits_of
 from glslcoop.model.tree import Expr, Raw, Spec, Static, Text, TypeOperand, Word
-from glslcoop.model.types import BOOL, SIGNED, Generic
+from glslcoop.model.types import BOOL, Generic
 from glslcoop.spirv import op
 
 
@@ -18,6 +18,8 @@ def constant_id(m: Module, value: Static) -> int:
             value.id = _composite(m, value, op.ConstantComposite, op.ConstantCompositeReplicateEXT)
         elif value.type is BOOL:
             value.id = m.intern(op.ConstantTrue if value.integer else op.ConstantFalse, types.type_id(m, BOOL), [])
+        elif value.type.bits < 64:
+            value.id = m.scalar(types.type_id(m, value.type), _bits(value) & 0xFFFFFFFF)
         else:
             value.id = m.intern(op.Constant, types.type_id(m, value.type), _literal(value))
     return value.id
@@ -27,8 +29,12 @@ def uint_id(m: Module, value: int) -> int:
     return constant_id(m, m.build.literal_size(value))
 
 
+def _bits(value: Static) -> int:
+    return value.integer if value.type.is_integer() else bits_of(value)  # a narrow signed literal is sign-extended
+
+
 def _literal(value: Static) -> list[int]:
-    bits = value.integer if value.type.kind == SIGNED else bits_of(value)  # a narrow signed literal is sign-extended
+    bits = _bits(value)
     return [bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF] if value.type.bits == 64 else [bits & 0xFFFFFFFF]
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.emitter import memory, statements, types
-from glslcoop.emitter.module import Module, write
+from glslcoop.emitter.module import Module, packed, write
 from glslcoop.model.tree import HANDLE, NONUNIFORM, Function, Parameter
 from glslcoop.model.types import VOID
 from glslcoop.spirv import op
@@ -25,12 +25,13 @@ def define(m: Module, function: Function) -> None:
     result = types.type_id(m, function.result)
     signature = [_parameter_type(m, parameter) for parameter in function.parameters]
     m.name(function.id, function.name)
-    m.line(m.functions, function.span)
-    write(m.functions, op.Function, [result, function.id, 0, m.intern(op.TypeFunction, 0, [result, *signature])])
+    head: list[int] = []
+    m.line(head, function.span)
+    write(head, op.Function, [result, function.id, 0, m.intern(op.TypeFunction, 0, [result, *signature])])
     m.code, m.locals, m.tables = [], [], {}
     for parameter, type in zip(function.parameters, signature, strict=True):
         variable, given = parameter.variable, m.new_id()
-        write(m.functions, op.FunctionParameter, [type, given])
+        write(head, op.FunctionParameter, [type, given])
         memory.decorate_aliasing(m, given, variable.type, variable.access, "Pointer" if parameter.by_reference else "")
         if variable.storage == HANDLE and variable.access & NONUNIFORM:
             memory.mark_nonuniform(m, given)
@@ -41,12 +42,11 @@ def define(m: Module, function: Function) -> None:
             if variable.name:
                 m.name(given, variable.name)
     m.block = m.new_id()
-    write(m.functions, op.Label, [m.block])
+    write(head, op.Label, [m.block])
     statements.sequence(m, function.body or [])
     if m.block and function.result is VOID:
         m.end_block(op.Return, [])
     elif m.block:  # GLSL leaves the result undefined, but not the return
         m.end_block(op.ReturnValue, [m.emit(op.Undef, result, [])])
-    m.functions.extend(m.locals)
-    m.functions.extend(m.code)
-    write(m.functions, op.FunctionEnd, [])
+    write(m.code, op.FunctionEnd, [])
+    m.functions += [packed(head), packed(m.locals), packed(m.code)]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import struct
+
 from glslcoop.diagnostics import Reporter
 from glslcoop.hints import Final
 from glslcoop.model.builder import Builder
@@ -31,9 +33,19 @@ def write(section: list[int], opcode: int, words: list[int]) -> None:
         section.append(word)
 
 
+def packed(words: list[int]) -> bytes:
+    return struct.pack(f"<{len(words)}I", *words)
+
+
 def string_words(text: str) -> list[int]:
-    data = text.replace("\0", " ").encode("utf-8", "replace") + b"\0\0\0\0"
-    return [data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24 for i in range(0, len(data) - 3, 4)]
+    return _with_string([], text.replace("\0", " "))
+
+
+def _with_string(words: list[int], text: str) -> list[int]:
+    data = text.encode("utf-8", "replace") + b"\0\0\0\0"
+    for i in range(0, len(data) - 3, 4):
+        words.append(data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24)
+    return words
 
 
 class Target:
@@ -64,11 +76,12 @@ class Module:
         self.names: list[int] = []
         self.decorations: list[int] = []
         self.globals: list[int] = []
-        self.functions: list[int] = []
+        self.functions: list[bytes] = []
         self.interface: list[int] = []
 
         self.interned: dict[object, int] = {}
         self.types: list[dict[Type, int]] = [{} for _ in range(8)]  # by layout
+        self.scalars: dict[int, int] = {}  # the constants of one word, by that and their type
         self.pointers: dict[int, int] = {}
         self.string_ids: dict[str, int] = {}
         self.type_depth = 0
@@ -101,6 +114,14 @@ class Module:
             result = self.interned[key] = self._define(self.globals, opcode, type, operands)
         return result
 
+    def scalar(self, type: int, word: int) -> int:
+        """`intern` for the commonest constants, of which tables have thousands."""
+        key = type << 32 | word
+        result = self.scalars.get(key, 0)
+        if result == 0:
+            result = self.scalars[key] = self._define(self.globals, op.Constant, type, [word])
+        return result
+
     def require(self, capability: str) -> None:
         entry = grammar.by_name("Capability", capability)
         if entry.value not in self.capabilities:
@@ -130,7 +151,11 @@ class Module:
 
     def name(self, target: int, name: str) -> None:
         if self.named:
-            write(self.names, op.Name, [target] + string_words(name))
+            write(self.names, op.Name, _with_string([target], name))
+
+    def member_name(self, target: int, member: int, name: str) -> None:
+        if self.named:
+            write(self.names, op.MemberName, _with_string([target, member], name))
 
     def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
         number = grammar.by_name("Decoration", decoration).value

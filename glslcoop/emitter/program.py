@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import struct
-
 from glslcoop.diagnostics import Reporter
 from glslcoop.emitter import constants, functions, memory, types
-from glslcoop.emitter.module import MAX_ID, Module, TooLargeError, string_words, write
+from glslcoop.emitter.module import MAX_ID, Module, TooLargeError, packed, string_words, write
 from glslcoop.hints import Final
 from glslcoop.model.tree import Program, Spec
 from glslcoop.model.types import HAS_HALF, HAS_INT8, HAS_INT16, UINT
@@ -36,10 +34,8 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
             m.require(capability)
     if m.bound > MAX_ID:
         raise TooLargeError(f"the shader needs more than the {MAX_ID} ids that SPIR-V allows")
-    words = _preamble(m, main)
-    for section in (m.modes, m.strings, m.names, m.decorations, m.globals, m.functions):
-        words.extend(section)
-    return struct.pack(f"<{len(words)}I", *words)
+    sections = [_preamble(m, main), m.modes, m.strings, m.names, m.decorations, m.globals]
+    return b"".join([packed(section) for section in sections] + m.functions)
 
 
 def _execution_modes(m: Module, main: int) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.emitter import constants
-from glslcoop.emitter.module import Module, string_words, write
+from glslcoop.emitter.module import Module, write
 from glslcoop.hints import Final
 from glslcoop.model import layout, tree, types
 from glslcoop.model.types import (
@@ -139,8 +139,7 @@ def _struct(m: Module, type: Struct, rules: int) -> int:
     write(m.globals, op.TypeStruct, [result, *members])
     m.name(result, type.name)
     for index, member in enumerate(type.members):
-        if m.named:
-            write(m.names, op.MemberName, [result, index] + string_words(member.name))
+        m.member_name(result, index, member.name)
         own = member.layout or rules
         if own:
             m.decorate(result, "Offset", [layout.placement(type, rules)[0][index]], index)

@@ -11,23 +11,15 @@ from glslcoop.hazards.uniformity import check_arguments, check_control
 from glslcoop.hazards.worlds import Evaluator, Frame
 from glslcoop.model.tree import Function, Program
 from glslcoop.options import Options
-from glslcoop.syntax import nodes
 
 
-def _may_use_vectors(unit: nodes.Unit) -> bool:
-    return any(
-        isinstance(item, nodes.Directive) and item.words and item.words[0].text in ("GL_NV_cooperative_vector", "all")
-        for item in unit.items
-    )
-
-
-def find_hazards(unit: nodes.Unit, program: Program, options: Options, reporter: Reporter) -> None:
+def find_hazards(program: Program, options: Options, reporter: Reporter) -> None:
     off = options.disabled_warnings
     control, arguments, formats = "divergence" not in off, "varying-argument" not in off, "vector-format" not in off
     memory = not off.issuperset(["alignment", "bounds", "zero-stride"])
     names = {node.name for function in program.functions for node in function.tangled if has_rules(node)}
     wanted = control if names <= {"barrier", "controlBarrier"} else control or arguments or memory
-    if not options.warnings or not ((names and wanted) or ((memory or formats) and _may_use_vectors(unit))):
+    if not options.warnings or not ((names and wanted) or ((memory or formats) and program.has_vectors)):
         return
     graphs: dict[Function, Graph] = {}
     for function in program.functions:

@@ -30,7 +30,9 @@ _TYPES: Final[dict[str, Opaque]] = {}
 
 
 def opaque_type(name: str) -> Opaque | None:
-    if name not in _TYPES and name.lstrip("iu").startswith(("sampler", "texture", "mage")):
+    if "sampler" not in name and "texture" not in name and "image" not in name:
+        return None
+    if name not in _TYPES:
         if name in ("sampler", "samplerShadow"):
             _TYPES.setdefault(name, Opaque(name, "sampler", VOID, ""))
         for prefix, texel in (("", FLOAT), ("i", INT), ("u", UINT)):

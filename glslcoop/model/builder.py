@@ -122,22 +122,25 @@ class Builder:
         return self.literal_size(value.integer)
 
     def literal_size(self, value: int) -> Static:
-        if value not in self.sizes:
-            self.sizes[value] = integer(UINT, value)
-        return self.sizes[value]
+        size = self.sizes.get(value)
+        if size is None:
+            size = self.sizes[value] = integer(UINT, value)
+        return size
 
     def array(self, element: Type, size: Static | None) -> Type:
         if size is None:  # never interned, because it may get a length later
             return Array(element, None, "", HAS_UNSIZED_ARRAY)
         key: tuple[object, ...] = (element, size)
-        if key not in self.types:
+        type = self.types.get(key)
+        if type is None:
             contents = HAS_SPECIALIZED_ARRAY if isinstance(size, Spec) else 0
-            self.types[key] = Array(element, size, spelling(size), contents)
-        return self.types[key]
+            type = self.types[key] = Array(element, size, spelling(size), contents)
+        return type
 
     def generic(self, family: Family, component: Type, arguments: list[Static]) -> Type:
         key: tuple[object, ...] = (family, component, *arguments)
         if key not in self.types:
+            self.program.has_vectors = self.program.has_vectors or family.shape == "vector"
             words = [str(component.bits) if family.by_width else component.name] if family.shape else []
             for index, argument in enumerate(arguments):
                 names = family.slots[index].names if isinstance(argument, Constant) else {}
@@ -168,6 +171,13 @@ class Builder:
         return self.specs[key]
 
     def operation(self, opcode: int, type: Type, operands: list[Expr]) -> Expr:
+        first, last = operands[0], operands[-1]
+        if isinstance(first, Constant) and isinstance(last, Constant) and len(operands) <= 2:
+            if type.lanes == 1 and first.type.lanes == 1 and last.type.lanes == 1:  # sizes and tables are full of these
+                unary = len(operands) == 1
+                folded = folding.unary(opcode, type, first) if unary else folding.binary(opcode, type, first, last)
+                if folded is not None:
+                    return folded
         for operand in operands:
             if not isinstance(operand, Static) or isinstance(operand.type, Generic):
                 return Operation(type, opcode, operands)

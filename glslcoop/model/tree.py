@@ -421,6 +421,7 @@ class Program:
         self.es = False
         self.vulkan_memory_model = False
         self.storage_buffer_class = False  # wanted even where the target's default is the older `BufferBlock`
+        self.has_vectors = False  # cooperative ones
         self.shared_blocks = 0
         self.reads_writeonly = False
         self.atomic_images: list[tuple[Place, Span]] = []

@@ -33,6 +33,10 @@ HAS_UNSIZED_ARRAY: Final = 1 << 11
 HAS_BLOCK: Final = 1 << 12
 HAS_RAW: Final = 1 << 13
 
+# Types and members are many, so those that have none share these.
+_NO_SHAPES: Final[list[Type]] = []
+_NO_DECORATIONS: Final[list[Raw]] = []
+
 
 class Type:
     def __init__(self, name: str, kind: int = OTHER, bits: int = 0, contents: int = 0) -> None:
@@ -43,7 +47,7 @@ class Type:
         self.lanes = 0  # 1 for a scalar, 2 to 4 for a vector
         self.count = 0  # how many elements indexing finds
         self.depth = 0
-        self.shapes: list[Type] = []  # of a scalar: itself and its vectors, by lanes
+        self.shapes = _NO_SHAPES  # of a scalar: itself and its vectors, by lanes
         self.component: Type = self
         self.element: Type = self
 
@@ -85,7 +89,7 @@ class Member:
         # These three belong to the members of blocks only.
         self.layout = 0
         self.offset = 0
-        self.decorations: list[Raw] = []
+        self.decorations = _NO_DECORATIONS
 
 
 class Struct(Type):
