@@ -6,8 +6,8 @@ import gc
 
 from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics import Abort, Report, Reporter
-from glslcoop.emitter.module import TooLargeError
 from glslcoop.emitter.program import emit
+from glslcoop.emitter.words import TooLargeError
 from glslcoop.intrinsics.registry import EXTENSION_NAMES
 from glslcoop.options import Options
 from glslcoop.source import SourceFile, Span, Token

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from glslcoop.emitter import types
-from glslcoop.emitter.module import Module, string_words, write
+from glslcoop.emitter.module import Module
+from glslcoop.emitter.words import string_words
 from glslcoop.model.folding import bits_of
 from glslcoop.model.tree import Expr, Raw, Spec, Static, Text, TypeOperand, Word
 from glslcoop.model.types import BOOL, Generic
@@ -72,9 +73,9 @@ def _declare_spec(m: Module, spec: Spec) -> int:
         return m.intern(op.SpecConstantOp, type, [spec.opcode, *_operands(m, spec.operands)])
     result = m.new_id()
     if spec.type is BOOL:
-        write(m.globals, op.SpecConstantTrue if spec.integer else op.SpecConstantFalse, [type, result])
+        m.globals.write(op.SpecConstantTrue if spec.integer else op.SpecConstantFalse, [type, result])
     else:
-        write(m.globals, op.SpecConstant, [type, result, *_literal(spec)])
+        m.globals.write(op.SpecConstant, [type, result, *_literal(spec)])
     m.decorate(result, "SpecId", [spec.spec_id])
     return result
 
@@ -106,7 +107,7 @@ def decorate_raw(m: Module, target: int, raw: Raw, member: int = -1) -> None:
     words = [raw.number, *raw_operands(m, raw)]
     textual = any(isinstance(operand, Text) for operand in raw.operands)
     if member >= 0:
-        write(m.decorations, op.MemberDecorateString if textual else op.MemberDecorate, [target, member, *words])
+        m.decorations.write(op.MemberDecorateString if textual else op.MemberDecorate, [target, member, *words])
     else:
         opcode = op.DecorateString if textual else op.DecorateId if takes_ids(raw) else op.Decorate
-        write(m.decorations, opcode, [target, *words])
+        m.decorations.write(opcode, [target, *words])

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.emitter import constants, functions, memory, types
-from glslcoop.emitter.module import Module, Target, write
+from glslcoop.emitter.module import Module, Target
 from glslcoop.model import tree
 from glslcoop.model.layout import STD430
 from glslcoop.model.tree import (
@@ -162,7 +162,7 @@ def _intrinsic(m: Module, node: Intrinsic) -> int:
             m.require(capability)
     m.line(m.code, node.span)
     if node.type is VOID and node.opcode != op.ExtInst:
-        write(m.code, node.opcode, words)
+        m.code.write(node.opcode, words)
         return 0
     result = _emit(m, node.opcode, types.type_id(m, node.type), words)
     if node.decoration:
@@ -198,7 +198,7 @@ def _conditional(m: Module, node: Conditional) -> int:
     # One side that is a constant needs no block of its own.
     direct = 1 if isinstance(node.otherwise, Static) else 0 if isinstance(node.then, Static) else -1
     labels = [merge.label if side == direct else m.new_id() for side in (0, 1)]
-    write(m.code, op.SelectionMerge, [merge.label, 0])
+    m.code.write(op.SelectionMerge, [merge.label, 0])
     m.end_block(op.BranchConditional, [condition, *labels])
     incoming: list[int] = []
     for side, label in zip(sides, labels, strict=True):

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from glslcoop.emitter import memory, statements, types
-from glslcoop.emitter.module import Module, packed, write
+from glslcoop.emitter.module import Module
+from glslcoop.emitter.words import Section
 from glslcoop.model.tree import HANDLE, NONUNIFORM, Function, Parameter
 from glslcoop.model.types import VOID
 from glslcoop.spirv import op
@@ -25,13 +26,13 @@ def define(m: Module, function: Function) -> None:
     result = types.type_id(m, function.result)
     signature = [_parameter_type(m, parameter) for parameter in function.parameters]
     m.name(function.id, function.name)
-    head: list[int] = []
+    head = Section()
     m.line(head, function.span)
-    write(head, op.Function, [result, function.id, 0, m.intern(op.TypeFunction, 0, [result, *signature])])
-    m.code, m.locals, m.tables = [], [], {}
+    head.write(op.Function, [result, function.id, 0, m.intern(op.TypeFunction, 0, [result, *signature])])
+    m.code, m.locals, m.tables = Section(), Section(), {}
     for parameter, type in zip(function.parameters, signature, strict=True):
         variable, given = parameter.variable, m.new_id()
-        write(head, op.FunctionParameter, [type, given])
+        head.write(op.FunctionParameter, [type, given])
         memory.decorate_aliasing(m, given, variable.type, variable.access, "Pointer" if parameter.by_reference else "")
         if variable.storage == HANDLE and variable.access & NONUNIFORM:
             memory.mark_nonuniform(m, given)
@@ -42,11 +43,11 @@ def define(m: Module, function: Function) -> None:
             if variable.name:
                 m.name(given, variable.name)
     m.block = m.new_id()
-    write(head, op.Label, [m.block])
+    head.write(op.Label, [m.block])
     statements.sequence(m, function.body or [])
     if m.block and function.result is VOID:
         m.end_block(op.Return, [])
     elif m.block:  # GLSL leaves the result undefined, but not the return
         m.end_block(op.ReturnValue, [m.emit(op.Undef, result, [])])
-    write(m.code, op.FunctionEnd, [])
-    m.functions += [packed(head), packed(m.locals), packed(m.code)]
+    m.code.write(op.FunctionEnd, [])
+    m.functions += [head.to_bytes(), m.locals.to_bytes(), m.code.to_bytes()]

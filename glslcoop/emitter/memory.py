@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from glslcoop.emitter import constants, expressions, statements, types
-from glslcoop.emitter.module import Module, TooLargeError, write
+from glslcoop.emitter.module import Module
+from glslcoop.emitter.words import TooLargeError
 from glslcoop.hints import Final
 from glslcoop.limits import MAX_EXPANDED_ELEMENTS
 from glslcoop.model import layout, tree
@@ -146,7 +147,7 @@ def mark_nonuniform(m: Module, value: int) -> None:
 
 def local(m: Module, type: Type, name: str, access: int = 0, initializer: int = 0) -> int:
     words = [types.pointer_id(m, tree.LOCAL, types.type_id(m, type)), m.new_id(), tree.LOCAL]
-    write(m.locals, op.Variable, [*words, initializer] if initializer else words)
+    m.locals.write(op.Variable, [*words, initializer] if initializer else words)
     if name:
         m.name(words[1], name)
     decorate_aliasing(m, words[1], type, access, "Pointer")
@@ -163,7 +164,7 @@ def _spill(m: Module, value: Expr) -> int:
     result = expressions.value(m, value)
     if not isinstance(value, Static):
         variable = local(m, value.type, "")
-        write(m.code, op.Store, [variable, result])
+        m.code.write(op.Store, [variable, result])
         return variable
     if result not in m.tables:
         m.tables[result] = local(m, value.type, "", 0, result)
@@ -180,7 +181,7 @@ def _global(m: Module, variable: Variable) -> int:
     if isinstance(variable.initializer, (Static, Null)):
         words.append(expressions.value(m, variable.initializer))
     m.line(m.globals, variable.span)
-    write(m.globals, op.Variable, words)
+    m.globals.write(op.Variable, words)
     m.name(result, variable.name)
     if m.version >= 0x10400 or storage == tree.INPUT:
         m.interface.append(result)
@@ -257,11 +258,11 @@ def store(m: Module, place: Place, address: int, value: int) -> None:
         elif isinstance(type, (Array, Struct)):
             value = m.emit1(op.CopyLogical, pointee_id(m, place), value)
     if _is_plain(m, place):
-        m.code.append(3 << 16 | op.Store)
-        m.code.append(address)
-        m.code.append(value)
+        words = m.code.begin(op.Store, 2)
+        words.append(address)
+        words.append(value)
     else:
-        write(m.code, op.Store, [address, value] + memory_operands(m, place, True))
+        m.code.write(op.Store, [address, value] + memory_operands(m, place, True))
     return None
 
 

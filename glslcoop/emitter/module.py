@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import struct
-
 from glslcoop.diagnostics import Reporter
+from glslcoop.emitter.words import Section, string_words, with_string
 from glslcoop.hints import Final
 from glslcoop.model.builder import Builder
 from glslcoop.model.tree import Function, Program, Raw
@@ -13,39 +12,7 @@ from glslcoop.options import Options
 from glslcoop.source import SourceFile, Span, written_first
 from glslcoop.spirv import grammar, op
 
-MAX_WORDS: Final = 0xFFFF  # of one instruction
 MAX_ID: Final = 0x3FFFFF
-
-
-class TooLargeError(Exception):
-    """The program passes one of SPIR-V's limits that only its code shows."""
-
-
-def _begin(section: list[int], opcode: int, length: int) -> None:
-    if length >= MAX_WORDS:
-        raise TooLargeError(f"this needs an instruction of more than {MAX_WORDS} words, which SPIR-V cannot hold")
-    section.append(length + 1 << 16 | opcode)
-
-
-def write(section: list[int], opcode: int, words: list[int]) -> None:
-    _begin(section, opcode, len(words))
-    for word in words:  # for a few, quicker than `extend`
-        section.append(word)
-
-
-def packed(words: list[int]) -> bytes:
-    return struct.pack(f"<{len(words)}I", *words)
-
-
-def string_words(text: str) -> list[int]:
-    return _with_string([], text.replace("\0", " "))
-
-
-def _with_string(words: list[int], text: str) -> list[int]:
-    data = text.encode("utf-8", "replace") + b"\0\0\0\0"
-    for i in range(0, len(data) - 3, 4):
-        words.append(data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24)
-    return words
 
 
 class Target:
@@ -71,11 +38,11 @@ class Module:
         self.capabilities: dict[int, None] = {}
         self.extensions: dict[str, None] = {}
         self.imports: dict[str, int] = {}
-        self.modes: list[int] = []
-        self.strings: list[int] = []
-        self.names: list[int] = []
-        self.decorations: list[int] = []
-        self.globals: list[int] = []
+        self.modes = Section()
+        self.strings = Section()
+        self.names = Section()
+        self.decorations = Section()
+        self.globals = Section()
         self.functions: list[bytes] = []
         self.interface: list[int] = []
 
@@ -95,8 +62,8 @@ class Module:
         self.narrow_computed = 0
 
         # The function being written.
-        self.code: list[int] = []
-        self.locals: list[int] = []
+        self.code = Section()
+        self.locals = Section()
         self.tables: dict[int, int] = {}  # the variable that holds each constant that is indexed
         self.block = 0  # 0 where no code can be reached
         self.breaks: list[Target] = []
@@ -146,32 +113,32 @@ class Module:
     def string(self, text: str) -> int:
         if text not in self.string_ids:
             self.string_ids[text] = self.new_id()
-            write(self.strings, op.String, [self.string_ids[text], *string_words(text)])
+            self.strings.write(op.String, [self.string_ids[text], *string_words(text)])
         return self.string_ids[text]
 
     def name(self, target: int, name: str) -> None:
         if self.named:
-            write(self.names, op.Name, _with_string([target], name))
+            self.names.write(op.Name, with_string([target], name))
 
     def member_name(self, target: int, member: int, name: str) -> None:
         if self.named:
-            write(self.names, op.MemberName, _with_string([target, member], name))
+            self.names.write(op.MemberName, with_string([target, member], name))
 
     def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
         number = grammar.by_name("Decoration", decoration).value
         words = [target, number] if member < 0 else [target, member, number]
-        write(
-            self.decorations, op.Decorate if member < 0 else op.MemberDecorate, words + operands if operands else words
+        self.decorations.write(
+            op.Decorate if member < 0 else op.MemberDecorate, words + operands if operands else words
         )
 
-    def line(self, section: list[int], span: Span) -> None:
+    def line(self, section: Section, span: Span) -> None:
         if not self.debug:
             return
         name, line, column = self.reporter.sources.locate(span.first)
         file = written_first(span.first).file
         if name not in self.string_ids and name == file.name:
             self._source(file)
-        write(section, op.Line, [self.string(name), min(max(line, 0), 0xFFFFFFFF), column])
+        section.write(op.Line, [self.string(name), min(max(line, 0), 0xFFFFFFFF), column])
 
     def resume_line(self) -> None:
         """A line ends with its block, and a statement may go on in another."""
@@ -183,34 +150,32 @@ class Module:
         step = 60_000  # characters, of up to four bytes each
         for start in range(0, len(file.text), step):
             words = string_words(file.text[start : start + step])
-            write(self.strings, op.SourceContinued if start else op.Source, words if start else head + words)
+            self.strings.write(op.SourceContinued if start else op.Source, words if start else head + words)
 
     # Code
 
     def emit(self, opcode: int, type: int, operands: list[int]) -> int:
         return self._define(self.code, opcode, type, operands)
 
-    def _define(self, section: list[int], opcode: int, type: int, operands: list[int]) -> int:
+    def _define(self, section: Section, opcode: int, type: int, operands: list[int]) -> int:
         result = self.new_id()
-        _begin(section, opcode, len(operands) + (2 if type else 1))
+        words = section.begin(opcode, len(operands) + (2 if type else 1))
         if type:
-            section.append(type)
-        section.append(result)
+            words.append(type)
+        words.append(result)
         for word in operands:
-            section.append(word)
+            words.append(word)
         return result
 
     def emit1(self, opcode: int, type: int, operand: int) -> int:
-        result, code = self.new_id(), self.code
-        code.append(4 << 16 | opcode)
+        result, code = self.new_id(), self.code.begin(opcode, 3)
         code.append(type)
         code.append(result)
         code.append(operand)
         return result
 
     def emit2(self, opcode: int, type: int, first: int, second: int) -> int:
-        result, code = self.new_id(), self.code
-        code.append(5 << 16 | opcode)
+        result, code = self.new_id(), self.code.begin(opcode, 4)
         code.append(type)
         code.append(result)
         code.append(first)
@@ -218,12 +183,11 @@ class Module:
         return result
 
     def label(self, label: int) -> None:
-        self.code.append(2 << 16 | op.Label)
-        self.code.append(label)
+        self.code.begin(op.Label, 1).append(label)
         self.block = label
 
     def end_block(self, opcode: int, operands: list[int]) -> None:
-        write(self.code, opcode, operands)
+        self.code.write(opcode, operands)
         self.block = 0
 
     def jump(self, target: Target) -> None:

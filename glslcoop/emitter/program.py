@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import struct
+
 from glslcoop.diagnostics import Reporter
 from glslcoop.emitter import constants, functions, memory, types
-from glslcoop.emitter.module import MAX_ID, Module, TooLargeError, packed, string_words, write
+from glslcoop.emitter.module import MAX_ID, Module
+from glslcoop.emitter.words import Section, TooLargeError, string_words
 from glslcoop.hints import Final
 from glslcoop.model.tree import Program, Spec
 from glslcoop.model.types import HAS_HALF, HAS_INT8, HAS_INT16, UINT
@@ -35,7 +38,8 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
     if m.bound > MAX_ID:
         raise TooLargeError(f"the shader needs more than the {MAX_ID} ids that SPIR-V allows")
     sections = [_preamble(m, main), m.modes, m.strings, m.names, m.decorations, m.globals]
-    return b"".join([packed(section) for section in sections] + m.functions)
+    header = struct.pack("<5I", _MAGIC, m.version, 0, m.bound, 0)
+    return b"".join([header, *[section.to_bytes() for section in sections], *m.functions])
 
 
 def _execution_modes(m: Module, main: int) -> None:
@@ -45,30 +49,30 @@ def _execution_modes(m: Module, main: int) -> None:
         m.line(m.globals, m.program.workgroup_span)
     ids = [constants.constant_id(m, size) for size in sizes if specialized]
     if specialized and m.version >= 0x10600:  # which deprecates the built-in
-        write(m.modes, op.ExecutionModeId, [main, grammar.by_name("ExecutionMode", "LocalSizeId").value, *ids])
+        m.modes.write(op.ExecutionModeId, [main, grammar.by_name("ExecutionMode", "LocalSizeId").value, *ids])
     else:
         mode = grammar.by_name("ExecutionMode", "LocalSize").value
-        write(m.modes, op.ExecutionMode, [main, mode, *[size.integer for size in sizes]])
+        m.modes.write(op.ExecutionMode, [main, mode, *[size.integer for size in sizes]])
         if specialized:
             vector = m.intern(op.SpecConstantComposite, types.type_id(m, UINT.shapes[3]), ids)
             m.decorate(vector, "BuiltIn", [grammar.by_name("BuiltIn", "WorkgroupSize").value])
     for raw in m.program.execution_modes:
         opcode = op.ExecutionModeId if constants.takes_ids(raw) else op.ExecutionMode
-        write(m.modes, opcode, [main, raw.number, *constants.raw_operands(m, raw)])
+        m.modes.write(opcode, [main, raw.number, *constants.raw_operands(m, raw)])
 
 
-def _preamble(m: Module, main: int) -> list[int]:
-    words = [_MAGIC, m.version, 0, m.bound, 0]
+def _preamble(m: Module, main: int) -> Section:
+    section = Section()
     for capability in sorted(m.capabilities):
-        write(words, op.Capability, [capability])
+        section.write(op.Capability, [capability])
     for extension in sorted(m.extensions):
-        write(words, op.Extension, string_words(extension))
+        section.write(op.Extension, string_words(extension))
     for name, result in m.imports.items():
-        write(words, op.ExtInstImport, [result, *string_words(name)])
+        section.write(op.ExtInstImport, [result, *string_words(name)])
     physical = grammar.by_name("Capability", "PhysicalStorageBufferAddresses").value in m.capabilities
     addressing = grammar.by_name("AddressingModel", "PhysicalStorageBuffer64" if physical else "Logical")
     model = grammar.by_name("MemoryModel", "Vulkan" if m.vulkan_memory_model else "GLSL450")
-    write(words, op.MemoryModel, [addressing.value, model.value])
+    section.write(op.MemoryModel, [addressing.value, model.value])
     stage = grammar.by_name("ExecutionModel", "GLCompute")
-    write(words, op.EntryPoint, [stage.value, main, *string_words("main"), *m.interface])
-    return words
+    section.write(op.EntryPoint, [stage.value, main, *string_words("main"), *m.interface])
+    return section

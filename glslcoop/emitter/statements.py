@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.emitter import expressions, memory
-from glslcoop.emitter.module import Module, Target, write
+from glslcoop.emitter.module import Module, Target
 from glslcoop.model.tree import (
     Break,
     Continue,
@@ -77,7 +77,7 @@ def _if(m: Module, node: If) -> None:
         then, merge = m.new_id(), Target(m.new_id())
         merge.reached = branch is node.branches[-1] and not node.otherwise
         otherwise = merge.label if merge.reached else m.new_id()
-        write(m.code, op.SelectionMerge, [merge.label, branch.control])
+        m.code.write(op.SelectionMerge, [merge.label, branch.control])
         m.end_block(op.BranchConditional, [condition, then, otherwise])
         m.label(then)
         sequence(m, branch.body)
@@ -95,7 +95,7 @@ def _loop(m: Module, node: Loop) -> None:
     header, first, latch, merge = Target(m.new_id()), Target(m.new_id()), Target(m.new_id()), Target(m.new_id())
     m.jump(header)
     m.label(header.label)
-    write(m.code, op.LoopMerge, [merge.label, latch.label, *node.control])
+    m.code.write(op.LoopMerge, [merge.label, latch.label, *node.control])
     m.jump(first)
     m.label(first.label)
     sequence(m, node.prelude)
@@ -133,7 +133,7 @@ def _switch(m: Module, node: Switch) -> None:
         if case.default:
             words[1] = target.label
     merge.reached = words[1] == merge.label
-    write(m.code, op.SelectionMerge, [merge.label, node.control])
+    m.code.write(op.SelectionMerge, [merge.label, node.control])
     m.end_block(op.Switch, words)
     m.breaks.append(merge)
     for case, target in zip(node.cases, targets, strict=True):

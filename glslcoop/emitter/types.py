@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.emitter import constants
-from glslcoop.emitter.module import Module, write
+from glslcoop.emitter.module import Module
 from glslcoop.hints import Final
 from glslcoop.model import layout, tree, types
 from glslcoop.model.types import (
@@ -127,7 +127,7 @@ def _array(m: Module, type: Array, element: int, stride: int) -> int:
     key: object = (op.TypeArray, stride, tuple(operands))
     if key not in m.interned:
         result = m.interned[key] = m.new_id()
-        write(m.globals, op.TypeArray if len(operands) == 2 else op.TypeRuntimeArray, [result, *operands])
+        m.globals.write(op.TypeArray if len(operands) == 2 else op.TypeRuntimeArray, [result, *operands])
         if stride:
             m.decorate(result, "ArrayStride", [stride])
     return m.interned[key]
@@ -136,7 +136,7 @@ def _array(m: Module, type: Array, element: int, stride: int) -> int:
 def _struct(m: Module, type: Struct, rules: int) -> int:
     members = [type_id(m, member.type, member.layout or rules) for member in type.members]
     result = m.new_id()
-    write(m.globals, op.TypeStruct, [result, *members])
+    m.globals.write(op.TypeStruct, [result, *members])
     m.name(result, type.name)
     for index, member in enumerate(type.members):
         m.member_name(result, index, member.name)
@@ -181,7 +181,7 @@ def declare_block(m: Module, block: Type, storage: int) -> None:
 def _declare_reference(m: Module, type: Reference) -> int:
     result = m.new_id()
     m.require("PhysicalStorageBufferAddresses")
-    write(m.globals, op.TypeForwardPointer, [result, tree.PHYSICAL])
+    m.globals.write(op.TypeForwardPointer, [result, tree.PHYSICAL])
     m.pending_references.append(type)
     return result
 
@@ -189,7 +189,7 @@ def _declare_reference(m: Module, type: Reference) -> int:
 def _define_reference(m: Module, type: Reference) -> None:
     assert type.block is not None
     declare_block(m, type.block, tree.PHYSICAL)
-    write(m.globals, op.TypePointer, [type_id(m, type), tree.PHYSICAL, type_id(m, type.block)])
+    m.globals.write(op.TypePointer, [type_id(m, type), tree.PHYSICAL, type_id(m, type.block)])
 
 
 def _generic(m: Module, type: Generic) -> int:
