@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.checker.context import BAD, TYPE_EXTENSIONS, Context
+from glslcoop.checker.context import BAD, TYPE_EXTENSIONS, Context, Symbol
 from glslcoop.hints import Final
 from glslcoop.intrinsics import core
 from glslcoop.intrinsics.explicit_types import TYPES
@@ -21,6 +21,7 @@ from glslcoop.model.types import (
     UINT,
     VOID,
     Matrix,
+    Struct,
     Type,
 )
 from glslcoop.source import Span
@@ -151,7 +152,9 @@ def report_unknown(c: Context, node: Span, kind: str) -> None:
         [*NUMERIC, *FAMILIES] if kind == "type" else [*FUNCTIONS, *NUMERIC] if kind == "function" else [*VALUES]
     )
     declared = [known for known in c.declared[-_CANDIDATES:] if c.names[known].value is not BAD]
-    advice = near_name(name, [*candidates, "gl_WorkGroupSize", *reversed(declared)])
+    candidates += ["gl_WorkGroupSize", "return", "break", "continue", *reversed(declared)]
+    owners = [known for known in declared if _has_member(c.names[known], name)] if kind == "name" else []
+    advice = f"did you mean `{owners[-1]}.{name}`?" if owners else near_name(name, candidates)
     missing = c.unsupported_extensions
     if advice or True not in missing.values():  # or else the missing extension's error covers it
         report = c.reporter.error(node, f"unknown {kind} `{name}`").help(advice)
@@ -161,6 +164,11 @@ def report_unknown(c: Context, node: Span, kind: str) -> None:
         c.poison(node.first)
     if kind != "function":
         c.poison(node.first)
+
+
+def _has_member(symbol: Symbol, name: str) -> bool:
+    type = None if symbol.value is None or symbol.member >= 0 else symbol.value.type
+    return isinstance(type, Struct) and type.block and name in type.indices
 
 
 def near_name(name: str, candidates: list[str]) -> str:

@@ -15,12 +15,14 @@ def instantiate(
     values = [value.integer for value, _ in given]
     defaults = family.defaults(values)
     wanted = family.arity(values)
-    for slot, (value, where) in zip(family.slots, given):  # noqa: B905
+    is_complete = len(values) + len(defaults) == wanted
+    # Where one is missing, the later ones are out of place. The first may be why the count is wrong.
+    for slot, (value, where) in zip(family.slots, given if is_complete else given[:1]):  # noqa: B905
         problem = _problem(slot, value)
         if problem:
             reporter.error(where, f"the {slot.noun} of a `{family.name}` {problem}")
             return ERROR
-    if len(values) + len(defaults) != wanted:
+    if not is_complete:
         nouns = (["component"] if family.shape else []) + [slot.noun for slot in family.slots[:wanted]]
         count = len(given) + len(nouns) - wanted
         reporter.error(span, f"`{family.name}` takes {len(nouns)} arguments ({', '.join(nouns)}), but got {count}")
