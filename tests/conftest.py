@@ -53,3 +53,12 @@ def vulkan_device():
         return glslcoop.list_devices()[0].name
     except glslcoop.RunError as error:
         return missing(f"no Vulkan device: {error}")
+
+
+@pytest.fixture(scope="session")
+def lavapipe(vulkan_device):
+    """For kernels written for its 8×8 matrices and subgroups of 8."""
+    import glslcoop
+
+    names = [device.name for device in glslcoop.list_devices() if "llvmpipe" in device.name]
+    return names[0] if names else missing("lavapipe is not among the Vulkan devices")

@@ -12,9 +12,9 @@ from random_programs.programs import generate
 
 
 @pytest.fixture
-def three_ways(tool, vulkan_device):
+def three_ways(tool, lavapipe):
     tool("spirv-val"), tool("glslang")
-    return lambda program, peer=build_with_glslang: compare(program, peer, vulkan_device)
+    return lambda program, peer=build_with_glslang: compare(program, peer, lavapipe)
 
 
 @pytest.mark.parametrize("seed", range(3))

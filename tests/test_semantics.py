@@ -41,5 +41,6 @@ def test_on_the_executor(path, target_env, validate):
 
 
 @pytest.mark.parametrize("path", SHADERS, ids=lambda path: path.stem)
-def test_on_a_device(path, vulkan_device):
-    check(path, glslcoop.compile_file(path), vulkan_device)
+def test_on_a_device(path, request):
+    device = request.getfixturevalue("lavapipe" if path.stem == "cooperative" else "vulkan_device")
+    check(path, glslcoop.compile_file(path), device)

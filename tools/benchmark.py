@@ -45,6 +45,16 @@ for call in range(int(count)):
     text, target_env = texts[call % len(texts)]
     glslcoop.compile(text, target_env=target_env)
 """
+# Each text has a process of its own. Otherwise the small one finds its memory ready, while the large one must ask for it.
+ONE_CALL = """
+import glslcoop, sys, time
+warm_up, text = sys.stdin.read().split("\\0")
+glslcoop.compile(warm_up)
+start = time.process_time()
+glslcoop.compile(text)
+print(time.process_time() - start)
+"""
+ROUNDS = 7  # where the best of several is taken
 RSS_PER_MIB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 SHADERC_COMPUTE, SHADERC_VULKAN = 2, 0
 
@@ -178,7 +188,8 @@ class Benchmark:
         row("library, against libshaderc", 1000 * ours / len(self.texts), 1000 * theirs / len(self.texts), "ms")
 
     def parallel(self) -> None:
-        one, two = (self.build(self.jobs, workers).wall for workers in (1, 2))
+        rounds = [[self.build(self.jobs, workers).wall for workers in (1, 2)] for _ in range(ROUNDS)]
+        one, two = map(min, zip(*rounds, strict=True))
         print(f"build, wall time: {one:.2f} s with -j 1, {two:.2f} s with -j 2: {one / two:.2f}x")
 
     def memory(self) -> None:
@@ -192,8 +203,10 @@ class Benchmark:
 
     def scaling(self) -> None:
         for name, make in SCALED.items():
-            texts = [HEAD + make(range(count)) for count in (1000, 10_000)]
-            small, large = (min(cpu_time(glslcoop.compile, text) for _ in range(5)) for text in texts)
+            texts = [f"{HEAD}{make(range(2))}\0{HEAD}{make(range(count))}".encode() for count in (1000, 10_000)]
+            command = [sys.executable, "-Pc", ONE_CALL]
+            rounds = [[float(subprocess.check_output(command, input=text)) for text in texts] for _ in range(ROUNDS)]
+            small, large = map(min, zip(*rounds, strict=True))
             print(f"{name}: {1000 * small:.1f} ms for 1,000, {1000 * large:.1f} ms for 10,000: {large / small:.1f}x")
 
 
