@@ -203,3 +203,14 @@ def test_nonuniform_reaches_the_descriptor_that_is_used(listing, statement, mark
         vec4 fetch(nonuniformEXT sampler2D given) {{ return textureLod(given, vec2(0), 0); }}
         void main() {{ {statement}; }}""")
     assert decorated(text, "NonUniform") == marked
+
+
+def test_shared_variables_have_glslangs_order(glslang_compile):
+    source = """#version 450
+        shared uint a[2], b[2], c[2], d[2];
+        void uncalled() { a[0] = 0; }
+        void first() { c[0] = 0; }
+        void second() { b[0] = 0; }
+        void main() { d[0] = 0; a[0] = 0; second(); first(); }"""
+    for module in (glslcoop.compile(source).spirv, glslang_compile(source)):
+        assert re.findall(r"%(\w+) = OpVariable", glslcoop.disassemble(module)) == ["c", "b", "d", "a"]

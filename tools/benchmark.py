@@ -45,7 +45,7 @@ for call in range(int(count)):
     text, target_env = texts[call % len(texts)]
     glslcoop.compile(text, target_env=target_env)
 """
-# Each text has a process of its own. Otherwise the small one finds its memory ready, while the large one must ask for it.
+# Each text has a process of its own. Otherwise the small one finds its memory ready, and the large one does not.
 ONE_CALL = """
 import glslcoop, sys, time
 warm_up, text = sys.stdin.read().split("\\0")

@@ -213,6 +213,8 @@ def _name(c: Context, node: nodes.Name) -> Expr:
         what = "a type" if symbol.functions is None else "a function"
         return c.error(node, f"`{node.first.text}` is {what}, but a value is needed here")
     if isinstance(result, Variable):
+        if result.storage == SHARED:
+            c.program.shared_uses.append((c.function, result))
         if symbol.member >= 0 and isinstance(result.type, Struct):
             return _checked(c.build.member(result, result.type, symbol.member))
         if result.access & NONUNIFORM:

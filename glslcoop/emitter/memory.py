@@ -173,6 +173,25 @@ def _spill(m: Module, value: Expr) -> int:
     return m.tables[result]
 
 
+def _declare_global(m: Module, variable: Variable, words: list[int]) -> None:
+    m.line(m.globals, variable.span)
+    m.globals.write(op.Variable, words)
+    if m.version >= 0x10400 or words[2] == tree.INPUT:
+        m.interface.append(words[1])
+
+
+def declare_shared(m: Module) -> None:
+    """In the order in which the source first uses them, which is glslang's.
+
+    Drivers place them by it, and real shaders overrun one array into its neighbour. With another order, ggml's flash
+    attention on 8-bit keys leaves shared memory, and NVIDIA's GPUs fault.
+    """
+    uses = m.program.shared_uses
+    for variable in [variable for function, variable in uses if function.id] + list(m.shared):
+        if variable in m.shared:
+            _declare_global(m, variable, m.shared.pop(variable))
+
+
 def _global(m: Module, variable: Variable) -> int:
     interface, type, storage = variable.interface, variable.type, _storage(variable)
     assert interface is not None
@@ -180,11 +199,11 @@ def _global(m: Module, variable: Variable) -> int:
     result = words[1]
     if isinstance(variable.initializer, (Static, Null)):
         words.append(expressions.value(m, variable.initializer))
-    m.line(m.globals, variable.span)
-    m.globals.write(op.Variable, words)
+    if variable.storage == tree.SHARED:
+        m.shared[variable] = words
+    else:
+        _declare_global(m, variable, words)
     m.name(result, variable.name)
-    if m.version >= 0x10400 or storage == tree.INPUT:
-        m.interface.append(result)
     if interface.builtin:
         builtin = grammar.by_name("BuiltIn", interface.builtin)
         m.decorate(result, "BuiltIn", [builtin.value])

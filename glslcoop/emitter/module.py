@@ -6,7 +6,7 @@ from glslcoop.diagnostics import Reporter
 from glslcoop.emitter.words import Section, string_words, with_string
 from glslcoop.hints import Final
 from glslcoop.model.builder import Builder
-from glslcoop.model.tree import Function, Program, Raw
+from glslcoop.model.tree import Function, Program, Raw, Variable
 from glslcoop.model.types import Reference, Type
 from glslcoop.options import Options
 from glslcoop.source import SourceFile, Span, written_first
@@ -45,6 +45,7 @@ class Module:
         self.globals = Section()
         self.functions: list[bytes] = []
         self.interface: list[int] = []
+        self.shared: dict[Variable, list[int]] = {}  # the operands of those that are used, but not yet declared
 
         self.interned: dict[object, int] = {}
         self.types: list[dict[Type, int]] = [{} for _ in range(8)]  # by layout

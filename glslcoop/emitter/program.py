@@ -32,6 +32,7 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
         memory.pointer(m, resource)
     for function in m.pending_functions:  # it grows as it is walked
         functions.define(m, function)
+    memory.declare_shared(m)
     for bit, capability in _ARITHMETIC_CAPABILITIES.items():
         if m.narrow_declared & bit & (m.narrow_computed | ~m.narrow_stored):
             m.require(capability)

@@ -423,6 +423,7 @@ class Program:
         self.storage_buffer_class = False  # wanted even where the target's default is the older `BufferBlock`
         self.has_vectors = False  # cooperative ones
         self.shared_blocks = 0
+        self.shared_uses: list[tuple[Function, Variable]] = []  # in the order of the source
         self.reads_writeonly = False
         self.atomic_images: list[tuple[Place, Span]] = []
 
