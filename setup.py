@@ -28,18 +28,21 @@ COMPILED = [
 ]
 NOT_COMPILED = ["__init__.py", "syntax/grammar.py"]  # PLY reads the grammar's docstrings
 LONGEST_SHEBANG = 127
+WHOLE_PROGRAM = ["-flto=auto", "-O3", "-fno-plt"]  # inlines across modules, and mypyc's list operations
 
 
-def has_c_compiler():
+def can_build(flags=()):
     with tempfile.TemporaryDirectory() as scratch:
         probe = Path(scratch, "probe.c")
-        probe.write_text("#include <Python.h>\n")
+        probe.write_text("#include <Python.h>\nint probe(void) { return 0; }\n")
         try:
             compiler = new_compiler()
             customize_compiler(compiler)
-            compiler.compile([str(probe)], scratch, include_dirs=[sysconfig.get_path("include")])
+            headers = [sysconfig.get_path("include")]
+            objects = compiler.compile([str(probe)], scratch, include_dirs=headers, extra_postargs=list(flags))
+            if flags:
+                compiler.link_shared_object(objects, "probe.so", scratch, extra_postargs=list(flags))
         except (BaseError, CCompilerError, OSError):
-            print("glslcoop: no C compiler with Python's headers, so the build is pure Python", file=sys.stderr)
             return False
     return True
 
@@ -67,10 +70,18 @@ class BuildInParallel(build_ext):
 
         if self.compiler.compiler_type == "unix":
             self.compiler.compile = compile_in_parallel
+            flags = WHOLE_PROGRAM if can_build(WHOLE_PROGRAM) else []
+            for extension in self.extensions:
+                # A newer compiler's warnings about generated code must not stop an install.
+                extension.extra_compile_args = [*extension.extra_compile_args, *flags, "-Wno-error"]
+                extension.extra_link_args = [*extension.extra_link_args, *flags]
         super().build_extensions()
 
 
-native = os.environ.get("GLSLCOOP_PURE", "") in ("", "0") and has_c_compiler()
+native = os.environ.get("GLSLCOOP_PURE", "") in ("", "0")
+if native and not can_build():
+    native = False
+    print("glslcoop: no C compiler with Python's headers, so the build is pure Python", file=sys.stderr)
 # Not for metadata or an sdist, and not for an editable install, where binaries would shadow the sources.
 building = not {"bdist_wheel", "build", "build_ext", "install"}.isdisjoint(sys.argv)
 
