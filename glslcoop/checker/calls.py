@@ -17,6 +17,7 @@ from glslcoop.model.tree import (
     LOCAL,
     NONUNIFORM,
     PHYSICAL,
+    PRIVATE,
     READONLY,
     SHARED,
     VOLATILE,
@@ -277,6 +278,8 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
     base = root(argument)
     if isinstance(base, Variable):
         base.in_memory = True
+        if base.storage == PRIVATE:
+            c.function.written_globals.add(base)
     type = innermost(parameter.type)
     if isinstance(type, Opaque) and type.role == "image":
         c.image_arguments.append((parameter, argument, span))

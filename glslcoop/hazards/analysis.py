@@ -23,10 +23,16 @@ def find_hazards(program: Program, options: Options, reporter: Reporter) -> None
         return
     graphs: dict[Function, Graph] = {}
     for function in program.functions:
-        graph = graphs[function] = Flow(function, graphs).build()
+        graph = graphs[function] = Graph(function)
+        graph.matters = program.has_vectors or any(has_rules(node) for node in function.tangled)
+        for called in function.calls:
+            graph.globals.update(graphs[called].globals)
+            graph.matters = graph.matters or graphs[called].matters
+        if graph.matters:  # the others are built if their results are asked for
+            Flow(graph, graphs).build()
         for use in graph.uses if formats else []:
             check_format(reporter, use.node)
-    evaluator = Evaluator(program)
+    evaluator = Evaluator(program, graphs)
     split: set[Use] = set()  # each kind of mistake is reported for the first call that shows it
     misplaced: set[Use] = set()
     frames = [Frame(graphs[program.main], None, None)]

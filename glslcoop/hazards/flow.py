@@ -117,8 +117,8 @@ def _carried_guard(head: Block, placeholder: Variable) -> Value:
 
 
 class Flow:
-    def __init__(self, function: Function, graphs: dict[Function, Graph]) -> None:
-        self.graph = Graph(function)
+    def __init__(self, graph: Graph, graphs: dict[Function, Graph]) -> None:
+        self.graph = graph
         self.graphs = graphs
         self.block = self.graph.entry
         self.guard = Value(ENTRY, BOOL, NO_VALUES)
@@ -128,7 +128,7 @@ class Flow:
         self.continues: list[tuple[Value, Block]] = []
         self.returns: list[tuple[Value, Block]] = []
 
-    def build(self) -> Graph:
+    def build(self) -> None:
         graph, entry = self.graph, self.block
         for parameter in graph.function.parameters:
             if not parameter.variable.in_memory:
@@ -137,8 +137,7 @@ class Flow:
         self.statements(graph.function.body or [])
         self.leave(self.returns)
         graph.exit.written, graph.exit.edges = self.written, self.returns
-        graph.globals = [variable for variable in self.written if variable.storage == PRIVATE]
-        return graph
+        graph.is_built = True
 
     # Control flow
 
@@ -343,7 +342,7 @@ class Flow:
             self.assign(variable, Output(site, variable))
         for place, variable in outputs:
             self.store(place, Output(site, variable))
-        if callee.uses or callee.calls:
+        if callee.matters:
             self.graph.calls.append(site)
         return Output(site, callee.result)
 

@@ -132,7 +132,9 @@ class Graph:
         self.blocks: list[Block] = []
         self.entry = self.new_block(None)
         self.exit = self.new_block(self.entry)
-        self.globals: list[Variable] = []  # those that it or its callees write
+        self.globals = set(function.written_globals)  # its callees' too
+        self.matters = False  # whether it leads to a use
+        self.is_built = False
         self.uses: list[Use] = []
         self.calls: list[CallSite] = []  # those that lead to uses
 

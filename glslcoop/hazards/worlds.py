@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from glslcoop.hazards import facts, graph
 from glslcoop.hazards.facts import ANYTHING, FETCHED, MOST_PARTS, SAME, Fact, composite, derived, exact
+from glslcoop.hazards.flow import Flow
 from glslcoop.hazards.graph import UNKNOWN, Block, CallSite, Graph, Output, Read, Value
 from glslcoop.hints import Final
-from glslcoop.model.tree import PRIVATE, SUBGROUP, Constant, Load, Program, Static, Variable, root
+from glslcoop.model.tree import PRIVATE, SUBGROUP, Constant, Function, Load, Program, Static, Variable, root
 from glslcoop.model.types import BOOL
 from glslcoop.spirv import op
 
@@ -99,7 +100,8 @@ def builtin_read(value: Value) -> Variable:
 
 
 class Evaluator:
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, graphs: dict[Function, Graph]) -> None:
+        self.graphs = graphs
         # A specialized size is taken to be small, since what varies in a small workgroup does in a larger one.
         self.size = [
             max(size.integer, 1) if isinstance(size, Constant) else 1 if axis else SMALLEST_SUBGROUP
@@ -134,6 +136,8 @@ class Evaluator:
             count = self.frames[site.callee] = self.frames.get(site.callee, 0) + 1
             if count > _MOST_FRAMES:
                 return None
+            if not site.callee.is_built:
+                Flow(site.callee, self.graphs).build()
             caller.callees[site] = Frame(site.callee, site, caller)
             self.callers.append(caller)
         return caller.callees[site]
