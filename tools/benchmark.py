@@ -178,14 +178,17 @@ class Benchmark:
         shaderc = Shaderc(path)
         # libshaderc builds its built-ins once for each `#version` and target.
         for first_line, target_env in {(text.lstrip().partition("\n")[0], env) for text, env in self.texts}:
-            warm_up = first_line + "\nvoid main() {}"
+            warm_up = first_line + "\nvoid main() { barrier(); }"
             shaderc.compile(warm_up.encode(), target_env)
             glslcoop.compile(warm_up, target_env=target_env)
-        ours = theirs = 0.0
-        for text, target_env in self.texts:
-            theirs += cpu_time(shaderc.compile, text.encode(), target_env)
-            ours += cpu_time(glslcoop.compile, text, target_env=target_env, auto_bind=True)
-        row("library, against libshaderc", 1000 * ours / len(self.texts), 1000 * theirs / len(self.texts), "ms")
+        # Turns even out the machine's drift, but each begins with the processor's caches full of the other compiler.
+        for name, turn in (("library, against libshaderc", 20), ("  in turns of one text", 1)):
+            ours = theirs = 0.0
+            for start in range(0, len(self.texts), turn):
+                texts = self.texts[start : start + turn]
+                theirs += sum(cpu_time(shaderc.compile, text.encode(), env) for text, env in texts)
+                ours += sum(cpu_time(glslcoop.compile, text, target_env=env, auto_bind=True) for text, env in texts)
+            row(name, 1000 * ours / len(self.texts), 1000 * theirs / len(self.texts), "ms")
 
     def parallel(self) -> None:
         rounds = [[self.build(self.jobs, workers).wall for workers in (1, 2)] for _ in range(ROUNDS)]
