@@ -54,7 +54,7 @@ start = time.process_time()
 glslcoop.compile(text)
 print(time.process_time() - start)
 """
-ROUNDS = 7  # where the best of several is taken
+ROUNDS = 7
 RSS_PER_MIB = 1 << 20 if sys.platform == "darwin" else 1 << 10
 SHADERC_COMPUTE, SHADERC_VULKAN = 2, 0
 
@@ -93,6 +93,11 @@ def cpu_time(function: Callable[..., object], *arguments: object, **keywords: ob
     start = time.process_time()
     function(*arguments, **keywords)
     return time.process_time() - start
+
+
+def median_pair(rounds: list[list[float]]) -> list[float]:
+    """The round with the median ratio. Its two times are close together, so the machine's drift cancels."""
+    return sorted(rounds, key=lambda pair: pair[0] / pair[1])[len(rounds) // 2]
 
 
 def without_outputs(arguments: list[str]) -> list[str]:
@@ -192,7 +197,7 @@ class Benchmark:
 
     def parallel(self) -> None:
         rounds = [[self.build(self.jobs, workers).wall for workers in (1, 2)] for _ in range(ROUNDS)]
-        one, two = map(min, zip(*rounds, strict=True))
+        one, two = median_pair(rounds)
         print(f"build, wall time: {one:.2f} s with -j 1, {two:.2f} s with -j 2: {one / two:.2f}x")
 
     def memory(self) -> None:
@@ -205,12 +210,15 @@ class Benchmark:
         print(f"library, peak memory: {few:.1f} MiB over 1,000 calls, {many:.1f} MiB over 10,000")
 
     def scaling(self) -> None:
+        few = self.options.items
         for name, make in SCALED.items():
-            texts = [f"{HEAD}{make(range(2))}\0{HEAD}{make(range(count))}".encode() for count in (1000, 10_000)]
+            texts = [f"{HEAD}{make(range(2))}\0{HEAD}{make(range(count))}".encode() for count in (few, 10 * few)]
             command = [sys.executable, "-Pc", ONE_CALL]
             rounds = [[float(subprocess.check_output(command, input=text)) for text in texts] for _ in range(ROUNDS)]
-            small, large = map(min, zip(*rounds, strict=True))
-            print(f"{name}: {1000 * small:.1f} ms for 1,000, {1000 * large:.1f} ms for 10,000: {large / small:.1f}x")
+            small, large = median_pair(rounds)
+            print(
+                f"{few:,} {name}: {1000 * small:.1f} ms, ten times as many {1000 * large:.1f} ms: {large / small:.1f}x"
+            )
 
 
 def row(name: str, ours: float, theirs: float, unit: str) -> None:
@@ -221,6 +229,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", type=Path)
     parser.add_argument("--sample", type=int, default=60, metavar="N", help="all but `build` use N random jobs; 0: all")
+    parser.add_argument("--items", type=int, default=1000, metavar="N", help="the smaller size for `scaling`")
     parser.add_argument("--glslc", default="glslc")
     parser.add_argument("--libshaderc", type=Path, help="by default the one installed with glslc")
     parser.add_argument(
