@@ -17,7 +17,6 @@ from glslcoop.model.tree import (
     LOCAL,
     NONUNIFORM,
     PHYSICAL,
-    PRIVATE,
     READONLY,
     SHARED,
     VOLATILE,
@@ -277,9 +276,7 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
         return c.error(span, "a variable is needed here, because the function takes it by reference")
     base = root(argument)
     if isinstance(base, Variable):
-        base.in_memory = True
-        if base.storage == PRIVATE:
-            c.function.written_globals.add(base)
+        c.may_write(base)
     type = innermost(parameter.type)
     if isinstance(type, Opaque) and type.role == "image":
         c.image_arguments.append((parameter, argument, span))

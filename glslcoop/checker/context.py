@@ -9,7 +9,7 @@ from glslcoop.intrinsics.images import opaque_type
 from glslcoop.intrinsics.registry import FAMILIES, Enabled
 from glslcoop.model.builder import Builder
 from glslcoop.model.layout import STD140, STD430
-from glslcoop.model.tree import Expr, Function, Intrinsic, Operation, Place, Program, Static, Stmt, Variable
+from glslcoop.model.tree import PRIVATE, Expr, Function, Intrinsic, Operation, Place, Program, Static, Stmt, Variable
 from glslcoop.model.types import (
     BFLOAT16,
     E2M1,
@@ -133,6 +133,11 @@ class Context:
         if isinstance(type, Generic) and type.family.shape == "matrix" and isinstance(result, (Operation, Intrinsic)):
             self.matrix_work.setdefault(self.function, span)
         return result
+
+    def may_write(self, variable: Variable) -> None:
+        variable.in_memory = True
+        if variable.storage == PRIVATE:
+            self.function.written_globals.add(variable)
 
     def enter(self) -> int:
         self.depth += 1

@@ -184,9 +184,7 @@ def writable(c: Context, target: Expr, span: Span) -> Place | None:
             problem = "a swizzle that names a component twice"
         else:
             if isinstance(base, Variable):
-                base.in_memory = True
-                if base.storage == PRIVATE:
-                    c.function.written_globals.add(base)
+                c.may_write(base)
             c.effects += 1
             return target
     c.explain(c.reporter.error(span, f"cannot write to {problem}"), span)

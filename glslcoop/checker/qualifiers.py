@@ -195,7 +195,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
                 _setting(c, result, setting)
             continue
         if word in _STORAGE:
-            both = result.storage + word in ("inout", "outin") and result.storage != ""
+            both = (result.storage, word) in (("in", "out"), ("out", "in"))
             if result.storage and not both:
                 c.error(qualifier, f"`{word}` cannot follow `{result.storage}`")
                 result.is_garbled = True

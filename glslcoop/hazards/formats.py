@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from glslcoop.diagnostics import Reporter
 from glslcoop.hints import Final
+from glslcoop.intrinsics.cooperative_matrix import known
 from glslcoop.intrinsics.cooperative_vector import PACKED
-from glslcoop.model.tree import Constant, Intrinsic
+from glslcoop.model.tree import Intrinsic
 from glslcoop.model.types import FLOAT, HALF
 
 _FLOAT8: Final = (1000491002, 1000491003)
@@ -17,8 +18,7 @@ _OPTIMAL: Final = (
 
 
 def _known(node: Intrinsic, name: str) -> int | None:
-    argument = node.arguments[name][0]
-    return argument.integer if isinstance(argument, Constant) else None
+    return known(node.arguments[name][0])
 
 
 def _warn(reporter: Reporter, node: Intrinsic, parameter: str, problem: str, advice: str = "") -> None:

@@ -40,8 +40,8 @@ COOPMAT: Final = Family(
 COOPMAT.length_instruction = "CooperativeMatrixLengthKHR"
 
 
-def known(size: Static) -> int | None:
-    return size.integer if isinstance(size, Constant) else None
+def known(value: Expr) -> int | None:
+    return value.integer if isinstance(value, Constant) else None
 
 
 def check_conversion(reporter: Reporter, enabled: Enabled, span: Span, source: Generic, target: Generic) -> list[str]:
