@@ -128,11 +128,17 @@ def test_a_dead_worker_ends_the_build():
 @pytest.mark.parametrize("workers", [1, 2])
 def test_ctrl_c_ends_the_build(workers):
     os.mkfifo("slow.comp")
-    Path("jobs").write_text("\n".join([*variants(3), "slow.comp"]))
+    os.mkfifo("endless.comp")
+    Path("jobs").write_text("\n".join([*variants(3), "slow.comp", "endless.comp"]))
     script = "import signal as s, glslcoop.cli.main as c; s.signal(s.SIGINT, s.default_int_handler); c.main()"
     arguments = [sys.executable, "-c", script, "build", "jobs", f"-j{workers}"]
-    with subprocess.Popen(arguments, stderr=subprocess.PIPE, start_new_session=True) as build, open("slow.comp", "w"):
-        os.killpg(build.pid, signal.SIGINT)  # the pipe opens only once a job is reading it
-        assert build.communicate(timeout=60)[1].strip() == b"interrupted"
+    with subprocess.Popen(arguments, stderr=subprocess.PIPE, start_new_session=True) as build:
+        # The pipe opens only once a job opens it. It must close too: a signal just before a read waits for its end.
+        with open("slow.comp", "w"):
+            os.killpg(build.pid, signal.SIGINT)
+        try:
+            assert build.communicate(timeout=60)[1].strip() == b"interrupted"
+        finally:
+            build.kill()
     assert build.returncode == 130
     assert list(Path().glob(".*")) == []
