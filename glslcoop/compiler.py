@@ -32,9 +32,9 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
 
 
 def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
-    tokens = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
+    source = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
     try:
-        program = check_unit(parse(tokens, reporter), options, reporter)
+        program = check_unit(parse(source, reporter), options, reporter)
         if options.hazards and not reporter.errors:
             from glslcoop.hazards.analysis import find_hazards  # a plain glslc call never loads it
 
@@ -47,7 +47,7 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
     except Exception as error:
         internal = f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
         message = str(error) if isinstance(error, TooLargeError) else internal
-    start = Token(0, "", file, 0, None)
+    start = Token(0, "", file, 0)
     reporter.errors += 1
     reporter.reports.append(Report("error", reporter.current or Span(start, start), message, ""))
     return b""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.hints import Final, Sequence
 from glslcoop.limits import MAX_ERRORS
 from glslcoop.options import Options
-from glslcoop.source import SourceMap, Span, Token, written_first, written_last
+from glslcoop.source import Expansion, SourceMap, Span, Token, written_first, written_last
 
 _PLACE: Final = ("file", "line", "column", "end_line", "end_column", "source_line")
 _CONTEXT_NOTES: Final = 4  # of a longer chain of macros or includes, only the ends are shown
@@ -234,10 +234,10 @@ def _macro_uses(span: Span) -> list[tuple[Token, str]]:
     """Where a span starts in the definitions that it came through, and their names, from the outermost."""
     uses = []
     token = span.first
-    while token.expansion is not None:
+    while isinstance(token.origin, Expansion):
         if token.file.text:  # a built-in macro has no definition to show
-            uses.append((token, token.expansion.first.text))
-        token = token.expansion.first
+            uses.append((token, token.origin.first.text))
+        token = token.origin.first
     uses.reverse()
     if len(uses) > _CONTEXT_NOTES:
         del uses[_CONTEXT_NOTES - 1 : -1]

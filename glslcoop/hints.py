@@ -5,8 +5,8 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Mapping, Sequence
     from typing import Final, TypeAlias
 
-    from mypy_extensions import i64  # a machine integer when compiled, for the innermost loops
+    from mypy_extensions import i32, i64  # machine integers when compiled, for small objects and inner loops
 else:
-    Callable = Final = Iterable = Mapping = Sequence = TypeAlias = i64 = None
+    Callable = Final = Iterable = Mapping = Sequence = TypeAlias = i32 = i64 = None
 
-__all__ = ["TYPE_CHECKING", "Callable", "Final", "Iterable", "Mapping", "Sequence", "TypeAlias", "i64"]
+__all__ = ["TYPE_CHECKING", "Callable", "Final", "Iterable", "Mapping", "Sequence", "TypeAlias", "i32", "i64"]

@@ -4,6 +4,7 @@ from glslcoop.hints import Final
 
 MAX_ERRORS: Final = 200
 
+MAX_FILE_LENGTH: Final = 16_000_000  # characters; offsets must fit 32 bits
 MAX_INCLUDE_DEPTH: Final = 100
 MAX_INCLUDES: Final = 10_000  # `#include` lines obeyed in one compilation
 MAX_TOKENS: Final = 2_000_000  # after preprocessing

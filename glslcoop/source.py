@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from glslcoop.hints import i32
+
 
 class SourceFile:
     """Text whose lines end in `\\n`. Compilations share files and their tokens, so neither ever changes."""
@@ -30,12 +32,20 @@ class SourceFile:
 
 # Not mypyc's `acyclic`: freeing such an object at the end of a long chain corrupts the heap.
 class Token:
-    def __init__(self, kind: int, text: str, file: SourceFile, offset: int, expansion: Expansion | None) -> None:
-        self.kind = kind
+    """Most of a compilation's memory, so its fields fill 64 bytes and no more."""
+
+    def __init__(self, kind: int, text: str, origin: SourceFile | Expansion, offset: int) -> None:
+        self.kind: i32 = kind
+        self.offset: i32 = offset
         self.text = text
-        self.file = file
-        self.offset = offset
-        self.expansion = expansion  # the macro use that copied this token out of a definition
+        self.origin = origin  # its file, or the macro use that copied it out of a definition
+
+    @property
+    def file(self) -> SourceFile:
+        return self.origin.file if isinstance(self.origin, Expansion) else self.origin
+
+    def with_kind(self, kind: int) -> Token:
+        return Token(kind, self.text, self.origin, self.offset)
 
 
 class Span:
@@ -48,6 +58,10 @@ class Span:
 
 class Expansion(Span):
     """One use of a macro, from its name to its closing parenthesis."""
+
+    def __init__(self, name: Token, file: SourceFile) -> None:
+        super().__init__(name, name)
+        self.file = file  # that defines the macro
 
 
 class Numbering:
@@ -93,15 +107,15 @@ class SourceMap:
 
 def written_first(token: Token) -> Token:
     """`token`, or the name of the outermost macro use that gave it."""
-    while token.expansion is not None:
-        token = token.expansion.first
+    while isinstance(token.origin, Expansion):
+        token = token.origin.first
     return token
 
 
 def written_last(token: Token) -> Token:
     """`token`, or the end of the outermost macro use that gave it."""
-    while token.expansion is not None:
-        token = token.expansion.last
+    while isinstance(token.origin, Expansion):
+        token = token.origin.last
     return token
 
 

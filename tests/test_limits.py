@@ -55,6 +55,7 @@ COMPILED = {
     ),
 }
 REFUSED = {
+    "long file": (lambda: shader(";" * limits.MAX_FILE_LENGTH), "has more than 16,000,000 characters"),
     "10,000 blocks": (lambda: shader("{" * 10_000 + "}" * 10_000), "nested more than"),
     "50,000 minuses": (lambda: shader("x = " + "- " * 50_000 + "x;"), "nested more than"),
     "macros that double": (lambda: doubling_macros(30), "macros expand to more than"),
@@ -96,6 +97,15 @@ def test_is_refused(name):
     (error,) = in_worker(glslcoop.check, make())
     assert error.severity == "error"
     assert expected in error.message
+
+
+@pytest.mark.parametrize(("count", "warnings"), [(100, ["divergence"]), (200, [])])
+def test_a_global_that_is_not_followed_gives_no_false_warning(count, warnings):
+    declarations = series("uint g0;", "uint g@;", count) + f"void reset() {{ g{count} = 0u; }}"
+    writes = series("", "g@ = gl_LocalInvocationIndex;", count)
+    for before, expected in (("", warnings), ("reset();", [])):
+        source = shader(f"{writes} {before} if (g{count} == 0u) barrier();", declarations)
+        assert [each.name for each in glslcoop.check(source.replace("size_x = 1", "size_x = 64"))] == expected
 
 
 def test_a_file_that_includes_itself(tmp_path):

@@ -192,7 +192,7 @@ def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.E
     if len(values) != type.count:
         return _wrong_count(c, type, len(values), span)
     parts = [expressions.coerce(c, value, member_type(type, i), written[i]) for i, value in enumerate(values)]
-    return BAD if BAD in parts else c.build.construct(type, parts)
+    return BAD if any(part is BAD for part in parts) else c.build.construct(type, parts)
 
 
 def _wrong_count(c: Context, type: Type, given: int, span: Span) -> Expr:
@@ -231,4 +231,4 @@ def initializer(c: Context, type: Type, node: nodes.Expr) -> Expr:
         return _wrong_count(c, type, len(node.items), node)
     last = max(type.count - 1, 0)
     values = [initializer(c, member_type(type, min(i, last)), item) for i, item in enumerate(node.items)]
-    return BAD if BAD in values else _aggregate(c, type, values, node.items, node)
+    return BAD if any(value is BAD for value in values) else _aggregate(c, type, values, node.items, node)

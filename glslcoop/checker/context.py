@@ -67,6 +67,11 @@ def at(token: Token) -> Span:
     return Span(token, token)
 
 
+def extent(node: Span) -> Span:
+    """A node's span without its children, which can then be freed."""
+    return Span(node.first, node.last)
+
+
 class Context:
     def __init__(self, unit: nodes.Unit, options: Options, reporter: Reporter) -> None:
         self.options = options
@@ -137,7 +142,7 @@ class Context:
     def may_write(self, variable: Variable) -> None:
         variable.in_memory = True
         if variable.storage == PRIVATE:
-            self.function.written_globals.add(variable)
+            self.function.written_globals[variable] = None
 
     def enter(self) -> int:
         self.depth += 1

@@ -13,6 +13,7 @@ from glslcoop.syntax import nodes
 
 _INTEGER_SUFFIXES: Final = {"": INT, "u": UINT, "l": INT64, "ul": UINT64, "s": INT16, "us": UINT16}
 _FLOAT_SUFFIXES: Final = {"": FLOAT, "f": FLOAT, "lf": DOUBLE, "hf": HALF, "fe2m1": E2M1}
+_MOST_REMEMBERED: Final = 2048  # in a larger table, looking a number up is slower than reading it
 _ESCAPES: Final = dict(zip("abfnrtv?'\"", "\a\b\f\n\r\t\v?'\"", strict=True))
 
 
@@ -25,6 +26,8 @@ def literal(c: Context, node: Span) -> Expr:
             if value.type.bits != 32:
                 require_type(c, value.type, node, "this literal")
                 require_arithmetic(c, value.type, node, "a literal of type")
+            if len(c.literals) == _MOST_REMEMBERED:
+                c.literals.clear()
             c.literals[text] = value
     return value
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.checker import attributes, expressions, functions, type_names, variables
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context, at, extent
 from glslcoop.limits import MAX_CONTROL_DEPTH, MAX_MEMBERS
 from glslcoop.model.tree import (
     BYPASSED,
@@ -73,14 +73,15 @@ def _evaluate(c: Context, node: nodes.ExprStmt, out: list[Stmt]) -> None:
         return  # `int;` declares nothing
     value = expressions.value(c, node.expression)
     if not isinstance(value, Static):
-        out.append(Evaluate(node, value))
+        out.append(Evaluate(extent(node), value))
 
 
 def contents(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
-    """A statement or a block's statements, in the scope that is open."""
+    """A statement or a block's statements, in the scope that is open. Uses the block up."""
     if isinstance(node, nodes.Block):
-        for item in node.statements:
-            statement(c, item, out)
+        node.statements.reverse()
+        while node.statements:
+            statement(c, node.statements.pop(), out)
     else:
         statement(c, node, out)
 
@@ -236,7 +237,7 @@ def _jump(c: Context, node: nodes.Jump, out: list[Stmt]) -> None:
     keyword = node.first.text
     if keyword == "return":
         c.returns += 1
-        out.append(Return(node, _returned(c, node)))
+        out.append(Return(extent(node), _returned(c, node)))
     elif keyword == "discard":
         c.error(at(node.first), "`discard` is not available in a compute shader")
     elif keyword == "break":

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.checker import blocks, constructors, qualifiers, type_names
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context, at, extent
 from glslcoop.checker.names import builtin_value, require_arithmetic
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.hints import Final
@@ -130,7 +130,7 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
         if isinstance(value, Spec) and not value.name:
             value.name = declarator.first.text
         return None
-    variable = Variable(declarator.first.text, type, storage, given.access, declarator)
+    variable = Variable(declarator.first.text, type, storage, given.access, extent(declarator))
     variable.initializer = value
     variable.in_memory = value is None or storage != LOCAL
     symbol.value = variable
@@ -178,7 +178,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
         if variable is not None and variable.initializer is not None:
             if given.access & CONST:
                 c.forbid_in_es(declarator, "a `const` variable whose value is not constant")
-            out.append(Declare(declarator, variable))
+            out.append(Declare(variable.span, variable))
 
 
 def global_variables(c: Context, node: nodes.Variables) -> None:

@@ -50,4 +50,4 @@ def define(m: Module, function: Function) -> None:
     elif m.block:  # GLSL leaves the result undefined, but not the return
         m.end_block(op.ReturnValue, [m.emit(op.Undef, result, [])])
     m.code.write(op.FunctionEnd, [])
-    m.functions += [head.to_bytes(), m.locals.to_bytes(), m.code.to_bytes()]
+    m.functions.append(head.to_bytes() + m.locals.to_bytes() + m.code.to_bytes())

@@ -19,6 +19,7 @@ _ARITHMETIC_CAPABILITIES: Final = {HAS_INT8: "Int8", HAS_INT16: "Int16", HAS_HAL
 
 
 def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
+    """Uses `program` up."""
     m = Module(program, options, reporter)
     m.require("Shader")
     if program.vulkan_memory_model:

@@ -22,9 +22,10 @@ from glslcoop.spirv import op
 
 
 def sequence(m: Module, body: list[Stmt]) -> None:
-    for statement in body:
-        if m.block == 0:
-            return
+    """Uses `body` up, so that each statement is freed while it is in the processor's cache."""
+    body.reverse()
+    while body and m.block:
+        statement = body.pop()
         _go_to_line(m, statement.span)
         if isinstance(statement, Declare):
             _declare(m, statement.variable)

@@ -9,8 +9,11 @@ from glslcoop.hazards.graph import Graph, Use
 from glslcoop.hazards.memory import check_memory
 from glslcoop.hazards.uniformity import check_arguments, check_control
 from glslcoop.hazards.worlds import Evaluator, Frame
+from glslcoop.hints import Final
 from glslcoop.model.tree import Function, Program
 from glslcoop.options import Options
+
+_MOST_GLOBALS: Final = 128  # that are written and followed: each costs time at every call that may write it
 
 
 def find_hazards(program: Program, options: Options, reporter: Reporter) -> None:
@@ -21,9 +24,11 @@ def find_hazards(program: Program, options: Options, reporter: Reporter) -> None
     wanted = control if names <= {"barrier", "controlBarrier"} else control or arguments or memory
     if not options.warnings or not ((names and wanted) or ((memory or formats) and program.has_vectors)):
         return
+    written = {variable: None for function in reversed(program.functions) for variable in function.written_globals}
+    ignored = set(list(written)[_MOST_GLOBALS:])
     graphs: dict[Function, Graph] = {}
     for function in program.functions:
-        graph = graphs[function] = Graph(function)
+        graph = graphs[function] = Graph(function, ignored)
         graph.matters = program.has_vectors or any(has_rules(node) for node in function.tangled)
         for called in function.calls:
             graph.globals.update(graphs[called].globals)

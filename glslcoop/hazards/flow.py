@@ -426,6 +426,8 @@ class Flow:
                 return self.settled.get(place, UNKNOWN)
             if place.storage == INPUT:
                 return Value(BUILTIN, place.type, NO_VALUES, origin)
+            if place.storage == PRIVATE and place in self.graph.ignored:
+                return UNKNOWN
             return self.block.read(place) if place.storage == LOCAL or place.storage == PRIVATE else UNIFORM
         if isinstance(place, Spill):
             return self.once(place.value)

@@ -126,13 +126,14 @@ class Use:
 
 
 class Graph:
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, ignored: set[Variable]) -> None:
         self.function = function
+        self.ignored = ignored  # globals whose values are never known
         self.result = Variable("", function.result, 0, 0, function.span)
         self.blocks: list[Block] = []
         self.entry = self.new_block(None)
         self.exit = self.new_block(self.entry)
-        self.globals = set(function.written_globals)  # its callees' too
+        self.globals = set(function.written_globals) - ignored  # its callees' too
         self.matters = False  # whether it leads to a use
         self.is_built = False
         self.uses: list[Use] = []

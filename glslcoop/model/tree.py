@@ -403,7 +403,7 @@ class Function:
         self.precise = False
         self.nonuniform = False
         self.calls: dict[Function, Span] = {}  # callbacks too
-        self.written_globals: set[Variable] = set()  # its own writes, not its callees'
+        self.written_globals: dict[Variable, None] = {}  # its own writes, not its callees'
         self.tangled: list[Intrinsic] = []  # its operations that involve other invocations
         self.instruction: Raw | None = None
         self.id = 0

@@ -26,7 +26,7 @@ class Skipped(Token):
     """A `BAD_STATEMENT`: stands for the tokens up to `last`, which may have meant to declare `names`."""
 
     def __init__(self, first: Token, last: Token, names: list[Token]) -> None:
-        super().__init__(kinds.BAD_STATEMENT, first.text, first.file, first.offset, first.expansion)
+        super().__init__(kinds.BAD_STATEMENT, first.text, first.origin, first.offset)
         self.last = last
         self.names = names
 

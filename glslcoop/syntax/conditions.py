@@ -38,7 +38,7 @@ class Condition:
         self.tokens: list[Token] = []
         last = words[-1]
         expander.expand(self._answer_defined(words, expander), self.tokens)
-        self.tokens.append(Token(kinds.END, last.text, last.file, last.offset, None))
+        self.tokens.append(last.with_kind(kinds.END))
 
     def peek(self) -> Token:
         return self.tokens[self.index]
@@ -68,7 +68,7 @@ class Condition:
                     self._fail(words[name], f"expected `)` after `{words[name].text}`")
                     break
                 answer = "1" if words[name].text in expander.macros else "0"
-                token = Token(kinds.NUMBER, answer, token.file, token.offset, None)
+                token = Token(kinds.NUMBER, answer, token.file, token.offset)
             tokens.append(token)
         return tokens
 

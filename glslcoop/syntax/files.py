@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from glslcoop.limits import MAX_FILE_LENGTH
 from glslcoop.source import SourceFile
 from glslcoop.syntax.outline import Outline
 
@@ -50,11 +51,11 @@ class FileCache:
         self._outlines.clear()
 
 
-def why_not_text(file: SourceFile) -> str:
-    """What the file is instead, or nothing if it is text."""
+def why_unreadable(file: SourceFile) -> str:
+    """What is wrong with the file as a whole, if anything."""
     text = file.text
     if "\0" not in text:
-        return ""
+        return f"has more than {MAX_FILE_LENGTH:,} characters" if len(text) > MAX_FILE_LENGTH else ""
     if text.startswith("\x03\x02#\x07"):
         return "is a SPIR-V module, not GLSL text"
     start = text.removeprefix("\ufffd\ufffd")[:4]  # past a byte order mark

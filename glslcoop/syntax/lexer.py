@@ -73,24 +73,26 @@ class Lexer:
             if group == _SPACE:
                 start = stop
                 continue
-            if group <= _DIGIT or (group == _DOT and classes[stop] == _DIGIT):
-                if group == _LETTER:
-                    while classes[stop] <= _DIGIT:
-                        stop += 1
-                else:
-                    stop = self._number_end(start)
+            if group == _DIGIT or (group == _DOT and classes[stop] == _DIGIT):  # too varied to be worth a spelling
+                stop = self._number_end(start)
+                kind = kinds.NUMBER if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID
+                tokens.append(Token(kind, code[start:stop], file, start))
+                start = stop
+                continue
+            if group == _LETTER:
+                while classes[stop] <= _DIGIT:
+                    stop += 1
                 text = code[start:stop]
                 spelling = spellings.get(text)
                 if spelling is None:
-                    kind = kinds.NAME if group == _LETTER else kinds.NUMBER
-                    spelling = Spelling(kind if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID, text)
+                    spelling = Spelling(kinds.NAME if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID, text)
                     spellings[text] = spelling
             elif group == _SINGLE or (group != _OTHER and classes[stop] != _JOINER):
                 spelling = _SINGLES[ord(code[start])]
             else:
                 spelling = self._irregular(start)
                 stop = start + len(spelling.text)
-            tokens.append(Token(spelling.kind, spelling.text, file, start, None))
+            tokens.append(Token(spelling.kind, spelling.text, file, start))
             start = stop
         if self.joins:
             for token in tokens:
@@ -182,7 +184,7 @@ class Lexer:
             elif text[slash + 1] in "/*":
                 stop = text.find("\n", slash) if text[slash + 1] == "/" else text.find("*/", slash + 2) + 2
                 if stop < slash + 2:
-                    self.open_comment = Token(kinds.INVALID, "/*", self.file, self.offset(slash), None)
+                    self.open_comment = Token(kinds.INVALID, "/*", self.file, self.offset(slash))
                     stop = len(text) - 1
                 parts.append(text[copied:slash])
                 parts.append(" " * (stop - slash))

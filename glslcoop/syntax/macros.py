@@ -17,18 +17,19 @@ class Macro:
 
     def __init__(self, name: Token, parameters: list[str] | None, body: list[Token]) -> None:
         self.name = name
-        self.parameters = parameters
-        self.body = body
-        numbers = {parameter: number for number, parameter in enumerate(parameters or [])}
-        self.slots = [numbers.get(token.text, -1) for token in body]  # the parameter that each token names
-        self.has_operators = any(token.kind == kinds.PASTE or token.kind == kinds.HASH for token in body)
+        self.parameters = None if parameters is None else tuple(parameters)
+        self.body = tuple(body)
+        self.slots: tuple[int, ...] = ()  # the parameter that each token names, unless the body is just copied
+        if parameters or any(token.kind == kinds.PASTE for token in body):
+            numbers = {parameter: number for number, parameter in enumerate(parameters or [])}
+            self.slots = tuple([numbers.get(token.text, -1) for token in body])
 
     def same_as(self, other: Macro) -> bool:
-        return self.parameters == other.parameters and spell(self.body) == spell(other.body)
+        return self.parameters == other.parameters and spell(list(self.body)) == spell(list(other.body))
 
 
 def number_macro(value: int) -> Macro:
-    token = Token(kinds.NUMBER, str(value), NOWHERE, 0, None)
+    token = Token(kinds.NUMBER, str(value), NOWHERE, 0)
     return Macro(token, None, [token])
 
 
@@ -125,7 +126,7 @@ class Expander:
         if name.text in self.active or name in self.spent:
             out.append(self._spend(name))
             return
-        use = Expansion(name, name)
+        use = Expansion(name, macro.name.file)
         arguments: list[list[Token]] = []
         if macro is LINE or macro is FILE:
             out.append(self._place(macro, use))
@@ -135,7 +136,7 @@ class Expander:
                 out.append(name)
                 return
             if not self._collect(use, frames, arguments) or not self._fits(macro, use, arguments):
-                out.append(Token(kinds.BAD_EXPRESSION, name.text, name.file, name.offset, name.expansion))
+                out.append(name.with_kind(kinds.BAD_EXPRESSION))
                 return
         replacement = self._replace(macro, use, arguments)
         if len(frames) > MAX_MACRO_DEPTH:
@@ -144,14 +145,14 @@ class Expander:
         self.active.add(name.text)
 
     def _spend(self, name: Token) -> Token:
-        copy = Token(name.kind, name.text, name.file, name.offset, name.expansion)
+        copy = name.with_kind(name.kind)
         self.spent.add(copy)
         return copy
 
     def _place(self, macro: Macro, use: Expansion) -> Token:
         file, line, _ = self.reporter.sources.locate(use.first)
         number = str(line) if macro is LINE else file if file.isdigit() else "0"  # only `#line` numbers a file
-        return Token(kinds.NUMBER, number, NOWHERE, 0, use)
+        return Token(kinds.NUMBER, number, use, 0)
 
     def _unfinished(self, frames: list[Frame]) -> Frame | None:
         """The frame that has the next token, once those without one have ended."""
@@ -195,7 +196,7 @@ class Expander:
         return False
 
     def _fits(self, macro: Macro, use: Expansion, arguments: list[list[Token]]) -> bool:
-        wanted = len(macro.parameters or [])
+        wanted = len(macro.parameters or ())
         given = 0 if not wanted and len(arguments) == 1 and not arguments[0] else len(arguments)
         if given != wanted:
             message = f"the macro `{use.first.text}` takes {wanted} argument{'s' * (wanted != 1)}, but got {given}"
@@ -206,8 +207,8 @@ class Expander:
         """The body with the arguments put in, ready to be scanned again."""
         body = macro.body
         self._charge(len(body) + 1, use)
-        if not arguments and not macro.has_operators:
-            return [Token(token.kind, token.text, token.file, token.offset, use) for token in body]
+        if not macro.slots:
+            return [Token(token.kind, token.text, use, token.offset) for token in body]
         expanded: dict[int, list[Token]] = {}
         out: list[Token] = []
         operand = 0  # where in `out` the left side of a `##` starts
@@ -220,9 +221,9 @@ class Expander:
             if token.kind == kinds.HASH and index + 1 < len(body) and macro.slots[index + 1] >= 0:
                 text = _quoted(spell(arguments[macro.slots[index + 1]]))
                 self._charge(len(text), use)
-                out.append(Token(kinds.STRING, text, token.file, token.offset, use))
+                out.append(Token(kinds.STRING, text, use, token.offset))
             elif slot < 0:
-                out.append(Token(token.kind, token.text, token.file, token.offset, use))
+                out.append(Token(token.kind, token.text, use, token.offset))
             else:
                 argument = arguments[slot]
                 if before != kinds.PASTE and (index + 1 == len(body) or body[index + 1].kind != kinds.PASTE):
@@ -249,7 +250,7 @@ class Expander:
 
     def _paste(self, left: Token, right: Token, operator: Token, use: Expansion) -> Token:
         text = left.text + right.text
-        at = Token(kinds.BAD_EXPRESSION, text, operator.file, operator.offset, use)
+        at = Token(kinds.BAD_EXPRESSION, text, use, operator.offset)
         if len(text) > MAX_TOKEN_LENGTH:
             raise self.reporter.fatal(Span(at, at), f"`##` makes a token of more than {MAX_TOKEN_LENGTH} characters")
         at.kind = kind_of(text)

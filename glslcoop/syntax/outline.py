@@ -30,10 +30,14 @@ class Piece:
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
         self._tokens: list[Token] | None = None
 
+    def scan(self) -> list[Token]:
+        return self.lexer.scan(self.start, self.end)
+
     def tokens(self) -> list[Token]:
+        """Scanned only once."""
         tokens = self._tokens
         if tokens is None:
-            tokens = self._tokens = self.lexer.scan(self.start, self.end)
+            tokens = self._tokens = self.scan()
         return tokens
 
 

@@ -13,7 +13,7 @@ from glslcoop.syntax.preprocessor import Preprocessed
 
 
 def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
-    """Syntax errors are reported and repaired in `preprocessed`, so there is a tree unless `Abort` is raised."""
+    """Uses `preprocessed` up. Syntax errors are reported and repaired, so there is a tree unless `Abort` is raised."""
     items = _run(preprocessed, reporter)
     if items is None:
         from glslcoop.syntax.recovery import repair
@@ -21,6 +21,7 @@ def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
         repair(preprocessed, reporter)
         items = _run(preprocessed, reporter)
         assert items is not None
+    preprocessed.tokens = []  # from here on, a token lives only as long as its nodes
     return nodes.Unit(preprocessed.start, preprocessed.version, preprocessed.es, items)
 
 
@@ -36,7 +37,7 @@ def _run(source: Preprocessed, reporter: Reporter) -> list[nodes.Stmt] | None:
     slot = Slot(token)  # `stack[top]`
     stack = [slot]
     while True:
-        move: i64 = ord(moves[state * tables.SYMBOLS + token.kind])
+        move: i64 = ord(moves[state * tables.SYMBOLS + int(token.kind)])
         if move <= tables.ACCEPT:
             if move == tables.ACCEPT:
                 items += source.directives[directives:]

@@ -9,7 +9,7 @@ from glslcoop.options import Options
 from glslcoop.source import SourceFile, Span, Token, written_first
 from glslcoop.syntax import kinds, outline
 from glslcoop.syntax.conditions import Condition
-from glslcoop.syntax.files import FileCache, why_not_text
+from glslcoop.syntax.files import FileCache, why_unreadable
 from glslcoop.syntax.includes import Includes
 from glslcoop.syntax.lexer import adjacent, spell
 from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, number_macro, read_definition
@@ -67,7 +67,7 @@ def preprocessed_text(result: Preprocessed) -> str:
 
 
 def _needs_space(left: Token, right: Token) -> bool:
-    if left.expansion is right.expansion and adjacent(left, right):
+    if left.origin is right.origin and adjacent(left, right):
         return False
     return left.text not in "([" and right.text not in ")],;"
 
@@ -93,7 +93,7 @@ class Preprocessor:
         self.readings: list[Reading] = []
         self.macros: dict[str, Macro] = {}
         self.expander = Expander(self.macros, reporter)
-        start = Token(kinds.END, "", file, 0, None)
+        start = Token(kinds.END, "", file, 0)
         self.result = Preprocessed(Span(start, start))
 
     def run(self, extension_names: frozenset[str]) -> Preprocessed:
@@ -119,13 +119,13 @@ class Preprocessor:
                 self._obey(piece, reading.file)
             else:
                 self._branch(piece, reading)
-        result.tokens.append(Token(kinds.END, "", self.main, len(self.main.text.rstrip()), None))
+        result.tokens.append(Token(kinds.END, "", self.main, len(self.main.text.rstrip())))
         return result
 
     def _open(self, file: SourceFile, included_at: Span | None) -> None:
         if file not in self.outlines:
-            if reason := why_not_text(file):
-                nothing = Token(kinds.END, "", SourceFile(file.name, ""), 0, None)
+            if reason := why_unreadable(file):
+                nothing = Token(kinds.END, "", SourceFile(file.name, ""), 0)
                 raise self.reporter.fatal(included_at or Span(nothing, nothing), f"`{file.name}` {reason}")
             contents = self.outlines[file] = self.files.outline(file)
             comment = contents.lexer.open_comment
@@ -203,15 +203,17 @@ class Preprocessor:
         return value != 0 and not condition.failed
 
     def _define(self, piece: Piece) -> None:
-        words = piece.tokens()
-        if not self._names_macro(words) or not self._may_change(words[2]):
-            return
         macro = piece.macro
         if macro is None:
+            words = piece.scan()  # the macro keeps those that it needs
+            if not self._names_macro(words) or not self._may_change(words[2]):
+                return
             macro = piece.macro = read_definition(words, self.reporter)
             if macro is None:  # its uses should add no errors
                 name = words[2]
-                macro = Macro(name, None, [Token(kinds.BAD_EXPRESSION, name.text, name.file, name.offset, None)])
+                macro = Macro(name, None, [name.with_kind(kinds.BAD_EXPRESSION)])
+        elif not self._may_change(macro.name):
+            return
         previous = self.macros.get(macro.name.text)
         if previous is not None and previous is not macro and not previous.same_as(macro):
             name = macro.name
@@ -275,7 +277,7 @@ class Preprocessor:
             return
         if len(words) > 2 and words[2].text in self.macros:  # what was surely meant, so that its uses add no errors
             name = words[2]
-            self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset, None)])
+            self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset)])
 
     def _keep(self, words: list[Token], operands: list[Token]) -> None:
         self.result.directives.append(Directive(words[1], words[-1], operands))

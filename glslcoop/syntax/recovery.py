@@ -269,10 +269,10 @@ class Recovery:
         return self._insert(at, [kind]).saying(previous, f"expected `{kinds.SPELLINGS[kind]}` after `{previous.text}`")
 
     def _insert(self, at: int, inserted: list[int]) -> Edit:
-        return Edit(at, at, [_stand_in(kind, self.tokens[at - 1]) for kind in inserted])
+        return Edit(at, at, [self.tokens[at - 1].with_kind(kind) for kind in inserted])
 
     def _retag(self, at: int, kind: int) -> Edit:
-        return Edit(at, at + 1, [_stand_in(kind, self.tokens[at])])
+        return Edit(at, at + 1, [self.tokens[at].with_kind(kind)])
 
     def _starts_line(self, at: int) -> bool:
         before, token = written_last(self.tokens[at - 1]), written_first(self.tokens[at])
@@ -287,7 +287,7 @@ class Recovery:
             return [self._skip(self._statement_start(start), at)]
         opener = self.openers[at]
         if not again and opener >= start and self.tokens[opener].kind != kinds.LEFT_BRACE:
-            edit = Edit(opener + 1, self._closing(at), [_stand_in(kinds.BAD_EXPRESSION, self.tokens[at])])
+            edit = Edit(opener + 1, self._closing(at), [self.tokens[at].with_kind(kinds.BAD_EXPRESSION)])
             if self._reach(edit, edit.end + 1) > edit.end:
                 return [edit]
         edits = [self._skip(start, self._statement_end(start, at))]
@@ -380,10 +380,6 @@ def _declared_names(tokens: list[Token], top_level: bool) -> list[Token]:
                 names.append(token)
         before = token.kind
     return list({name.text: name for name in names}.values())
-
-
-def _stand_in(kind: int, place: Token) -> Token:
-    return Token(kind, place.text, place.file, place.offset, place.expansion)
 
 
 def _indent(token: Token) -> int:
