@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import gcd
 
 from glslcoop.hints import Final
+from glslcoop.model.folding import on_integers
 from glslcoop.model.numbers import wrapped
 from glslcoop.model.tree import EXTENDED, Constant, Static
 from glslcoop.model.types import BOOL, BOOLEAN, Type
@@ -246,32 +247,9 @@ def _unary(opcode: int, type: Type, a: Fact) -> Fact:
 
 
 def _folded(opcode: int, x: int, y: int) -> int | None:
-    if opcode == op.IAdd:
-        return x + y
-    if opcode == op.IMul:
-        return x * y
-    if opcode == op.ISub:
-        return x - y
-    if opcode == op.UDiv or opcode == op.SDiv:
-        return abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) if y else 0
-    if opcode == op.UMod or opcode == op.SMod:
-        return x % y if y else 0
-    if opcode == op.ULessThan or opcode == op.SLessThan:
-        return int(x < y)
-    if opcode == op.ULessThanEqual or opcode == op.SLessThanEqual:
-        return int(x <= y)
-    if opcode == op.UGreaterThan or opcode == op.SGreaterThan:
-        return int(x > y)
-    if opcode == op.UGreaterThanEqual or opcode == op.SGreaterThanEqual:
-        return int(x >= y)
-    if opcode == op.IEqual or opcode == op.INotEqual:
-        return int((x == y) == (opcode == op.IEqual))
-    if opcode == op.ShiftLeftLogical:
-        return x << (y & 63)
-    if opcode == op.ShiftRightLogical or opcode == op.ShiftRightArithmetic:
-        return x >> (y & 63)
-    if op.BitwiseOr <= opcode <= op.BitwiseAnd:
-        return x | y if opcode == op.BitwiseOr else x & y if opcode == op.BitwiseAnd else x ^ y
+    result = on_integers(opcode, x, y, ALL_BITS)
+    if result is not None:
+        return result
     return min(x, y) if opcode in _MINIMA else max(x, y) if opcode in _MAXIMA else None
 
 

@@ -92,34 +92,36 @@ def binary(opcode: int, type: Type, x: Static, y: Static) -> Constant | None:
     if x.type.kind >= FLOATING:
         return _real_binary(opcode, type, x.real, y.real)
     if opcode in _SIGNED:
-        return _integer_binary(opcode, type, signed_bits_of(x), signed_bits_of(y))
-    if opcode in _UNSIGNED:
-        return _integer_binary(opcode, type, bits_of(x), bits_of(y))
-    return _integer_binary(opcode, type, x.integer, y.integer)
+        result = on_integers(opcode, signed_bits_of(x), signed_bits_of(y), type.bits)
+    elif opcode in _UNSIGNED:
+        result = on_integers(opcode, bits_of(x), bits_of(y), type.bits)
+    else:
+        result = on_integers(opcode, x.integer, y.integer, type.bits)
+    return None if result is None else integer(type, result)
 
 
-def _integer_binary(opcode: int, type: Type, x: int, y: int) -> Constant | None:
-    # Dividing by zero and shifting too far are undefined but no error: the code may never run.
+def on_integers(opcode: int, x: int, y: int, bits: int) -> int | None:
+    """The result before it wraps. Dividing by zero and shifting past `bits` are no error: the code may never run."""
     if opcode == op.IAdd:
-        return integer(type, x + y)
+        return x + y
     if opcode == op.IMul:
-        return integer(type, x * y)
+        return x * y
     if opcode == op.ISub:
-        return integer(type, x - y)
+        return x - y
     if opcode == op.SDiv or opcode == op.UDiv:
-        return integer(type, abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) if y else 0)
+        return abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) if y else 0
     if opcode == op.SMod or opcode == op.UMod:
-        return integer(type, x % y if y else 0)
+        return x % y if y else 0
     if opcode == op.ShiftLeftLogical:
-        return integer(type, x << y % type.bits)
+        return x << y % bits
     if opcode == op.ShiftRightLogical or opcode == op.ShiftRightArithmetic:
-        return integer(type, x >> y % type.bits)
+        return x >> y % bits
     if opcode == op.BitwiseAnd or opcode == op.LogicalAnd:
-        return integer(type, x & y)
+        return x & y
     if opcode == op.BitwiseOr or opcode == op.LogicalOr:
-        return integer(type, x | y)
+        return x | y
     if opcode == op.BitwiseXor:
-        return integer(type, x ^ y)
+        return x ^ y
     return _comparison(opcode, x < y, x == y, x > y)
 
 
@@ -132,7 +134,8 @@ def _real_binary(opcode: int, type: Type, x: float, y: float) -> Constant | None
         return real(type, x * y)
     if opcode == op.FDiv:
         return real(type, divided(x, y))
-    return _comparison(opcode, x < y, x == y, x > y)
+    holds = _comparison(opcode, x < y, x == y, x > y)
+    return None if holds is None else integer(type, holds)
 
 
 # The outcomes for which each comparison is true; `?` is unordered.
@@ -150,8 +153,8 @@ _COMPARISONS: Final = {
 }
 
 
-def _comparison(opcode: int, less: bool, equal: bool, greater: bool) -> Constant | None:
+def _comparison(opcode: int, less: bool, equal: bool, greater: bool) -> int | None:
     outcomes = _COMPARISONS.get(opcode)
     if outcomes is None:
         return None
-    return boolean(("<" if less else "=" if equal else ">" if greater else "?") in outcomes)
+    return int(("<" if less else "=" if equal else ">" if greater else "?") in outcomes)
