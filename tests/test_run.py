@@ -372,7 +372,7 @@ def command(tmp_path, monkeypatch):
 def test_command_rewrites_only_the_changed_files(command, device):
     np.save("a.npy", np.asfortranarray(np.arange(8, dtype=np.uint32).reshape(2, 4)))
     os.utime("a.npy", (0, 0))
-    arguments = "-b In=a.npy -b 2:1=d.npy --groups 2,1 --push factor=2 --spec BIAS=1 --device".split()
+    arguments = "-b In=a.npy -b 2:1=d.npy --groups 2,1 --push factor=2 --spec BIAS=0x1 --device".split()
     result = command(SCALE, *arguments, device, d=np.zeros((2, 4), np.uint32))
     assert (result.exit_code, result.output) == (0, "")
     assert np.load("d.npy").tolist() == [[1, 3, 5, 7], [9, 11, 13, 15]]
@@ -398,6 +398,7 @@ def test_command_prints_the_time(command, vulkan_device):
         ("-b 0=none.npy", 2, "cannot read `none.npy`"),
         ('-b 0="k.comp"', 2, "`k.comp` is not a .npy file"),
         ("-b d.npy", 2, "takes KEY=VALUE"),
+        ("--spec 0=1 --spec 0=2", 2, "gives '0' twice"),
         ("--push at=1 --push at=2", 2, "gives `at` twice"),
         ("--push at=x", 2, "neither JSON nor"),
         ("--groups 1,x", 2, "--groups"),

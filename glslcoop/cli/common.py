@@ -48,15 +48,25 @@ def source_options(command: Command) -> Command:
     return command
 
 
-def spec_constant(text: str) -> tuple[int | str, int | float | bool]:
-    name, _, value = text.partition("=")
-    key = int(name) if name.isdecimal() else name
-    if value in ("true", "false"):
-        return key, value == "true"
-    try:
-        return key, int(value, 0) if value.lstrip("+-").isdecimal() or "x" in value.lower() else float(value)
-    except ValueError:
-        raise click.UsageError(f"--spec takes ID_OR_NAME=VALUE with a number, true or false, not {text!r}") from None
+def spec_constants(given: tuple[str, ...]) -> dict[int | str, int | float | bool]:
+    constants: dict[int | str, int | float | bool] = {}
+    for text in given:
+        name, _, value = text.partition("=")
+        try:
+            key, number = int(name) if name.isdecimal() else name, _scalar(value)
+        except ValueError:
+            message = f"--spec takes ID_OR_NAME=VALUE with a number, true or false, not {text!r}"
+            raise click.UsageError(message) from None
+        if key in constants:
+            raise click.UsageError(f"--spec gives {name!r} twice")
+        constants[key] = number
+    return constants
+
+
+def _scalar(text: str) -> int | float | bool:
+    if text in ("true", "false"):
+        return text == "true"
+    return int(text, 0) if text.lstrip("+-").isdecimal() or "x" in text.lower() else float(text)
 
 
 def read_input(path: str) -> tuple[str, bytes]:

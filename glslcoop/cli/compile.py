@@ -12,7 +12,7 @@ import click
 from glslcoop import api
 from glslcoop.atomic import overwrites
 from glslcoop.cli.arguments import default_output
-from glslcoop.cli.common import Command, read_input, source_options, spec_constant, write_output
+from glslcoop.cli.common import Command, read_input, source_options, spec_constants, write_output
 from glslcoop.cli.terminal import print_diagnostics
 from glslcoop.compilation import Compilation, check_warning_name
 from glslcoop.diagnostics import Diagnostic
@@ -100,7 +100,7 @@ def check_command(
     if spec and device is None:
         raise click.UsageError("--spec needs --device")
     given |= _warning_options(warning_flags)
-    constants = dict(map(spec_constant, spec))
+    constants = spec_constants(spec)
     diagnostics: list[Diagnostic] = []
     for name, data in [read_input(file) for file in files]:
         try:

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from glslcoop.atomic import overwrites
-from glslcoop.cli.common import load_shader, read_input, source_options, spec_constant, write_output
+from glslcoop.cli.common import load_shader, read_input, source_options, spec_constants, write_output
 from glslcoop.cli.terminal import print_diagnostics
 from glslcoop.devices.profile import DeviceProfile, ProfileError, load_profile
 from glslcoop.diagnostics import Diagnostic
@@ -48,7 +48,7 @@ def dis_command(file: str, style: str, raw_id: bool, output: str) -> None:
 @source_options
 def reflect_command(file: str, format: str, as_json: bool, spec: tuple[str, ...], **options: Any) -> None:
     """Show what a host must know to run a shader. FILE is GLSL or SPIR-V."""
-    constants = dict(map(spec_constant, spec))
+    constants = spec_constants(spec)
     shader = load_shader(file, **options)
     with _reporting(file):
         reflection = reflect(shader if isinstance(shader, bytes) else shader.spirv, spec=constants)

@@ -12,7 +12,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from glslcoop.cli.common import load_shader, source_options, write_output
+from glslcoop.cli.common import load_shader, source_options, spec_constants, write_output
 from glslcoop.rendering import printable
 from glslcoop.runtime import dispatch
 from glslcoop.runtime.errors import RunError
@@ -131,7 +131,7 @@ def run(
         raise click.UsageError("`--time` needs a Vulkan `--device`")
     files = Files()
     arrays = _assignments("--buffer", buffers, files)
-    constants, pushed = _assignments("--spec", spec, files), _assignments("--push", push, files)
+    constants, pushed = spec_constants(spec), _assignments("--push", push, files)
     shader = load_shader(file, **options)
     try:
         result = dispatch.run(
