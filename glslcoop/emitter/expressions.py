@@ -26,6 +26,7 @@ from glslcoop.model.tree import (
     Text,
     TypeOperand,
     Variable,
+    VolatileSemantics,
     Word,
 )
 from glslcoop.model.types import HAS_OPAQUE, VOID, TexelPointer
@@ -93,6 +94,9 @@ def _other_operand(m: Module, expr: Expr) -> int:
         return memory.pointer(m, expr.place)
     if isinstance(expr, Scope):
         return memory.scope_id(m, expr.scope)
+    if isinstance(expr, VolatileSemantics):
+        volatile = grammar.by_name("MemorySemantics", "Volatile").value if m.vulkan_memory_model else 0
+        return constants.uint_id(m, expr.semantics | volatile)
     if isinstance(expr, Callback):
         return functions.function_id(m, expr.function)
     if isinstance(expr, TypeOperand):

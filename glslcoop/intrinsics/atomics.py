@@ -123,21 +123,23 @@ def _semantics(call: Invocation, suffix: str, forbidden: int) -> int:
     return effective
 
 
+def _on(call: Invocation, place: Place, semantics: int) -> Expr:
+    return tree.VolatileSemantics(semantics) if place.access & tree.VOLATILE else call.build.literal_size(semantics)
+
+
 def atomic(call: Invocation, place: Place, pointer: Expr, type: Type, opcode: int) -> Expr:
-    build, scoped = call.build, call.has("scope")
-    # Vulkan's memory model marks the operation as volatile, where the older one marks the variable.
-    volatile = VOLATILE if place.access & tree.VOLATILE and build.program.vulkan_memory_model else 0
+    scoped = call.has("scope")
     forbidden = RELEASE | BOTH if opcode == op.AtomicLoad else ACQUIRE | BOTH if opcode == op.AtomicStore else 0
     operands = [pointer, _scope(call, "scope") if scoped else Scope(0)]
     semantics = _semantics(call, "", forbidden) if scoped else 0
-    operands.append(build.literal_size(semantics | volatile))
+    operands.append(_on(call, place, semantics))
     if call.has("compare"):
         unequal = _semantics(call, "Unequal", RELEASE | BOTH) if scoped else 0
         if (semantics ^ unequal) & VOLATILE:
             raise call.refuse("semanticsUnequal", "both semantics must be volatile, or neither")
         if unequal & ~ACQUIRE & ~semantics or (unequal & ACQUIRE and not semantics & (ACQUIRE | BOTH)):
             raise call.refuse("semanticsUnequal", "a failed comparison may not have stronger semantics than a good one")
-        operands += [build.literal_size(unequal | volatile), call.get("data"), call.get("compare")]
+        operands += [_on(call, place, unequal), call.get("data"), call.get("compare")]
     elif call.has("data"):
         operands.append(call.get("data"))
     node = call.intrinsic(opcode, call.result, operands)

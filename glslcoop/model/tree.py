@@ -294,6 +294,14 @@ class Scope(Expr):
         self.scope = scope
 
 
+class VolatileSemantics(Expr):
+    """Those of an atomic on volatile memory. Vulkan's model marks the operation, and the older one the variable."""
+
+    def __init__(self, semantics: int) -> None:
+        self.type = VOID
+        self.semantics = semantics
+
+
 class Raw:
     """An instruction, type, decoration, execution mode or storage class given by GL_EXT_spirv_intrinsics."""
 
