@@ -57,6 +57,11 @@ def test_debug_information_changes_no_code():
     assert code(True) == code(False)
 
 
+def test_an_initializer_has_its_own_line():
+    source = "#version 460\nvoid main() { int a[];\nint a[2] = {1, 2}; }"
+    assert re.findall(r"OpLine \S+ (\d+)", glslcoop.compile(source, debug=True).disassemble())[-1] == "3"
+
+
 def test_narrow_storage_needs_no_narrow_arithmetic():
     text = glslcoop.compile_file(HERE / "semantics" / "narrow-storage.comp").disassemble()
     assert set(re.findall(r"OpCapability (\w+)", text)) == {"Shader", *(f"StorageBuffer{n}BitAccess" for n in (8, 16))}

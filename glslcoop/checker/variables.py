@@ -178,7 +178,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
         if variable is not None and variable.initializer is not None:
             if given.access & CONST:
                 c.forbid_in_es(declarator, "a `const` variable whose value is not constant")
-            out.append(Declare(variable.span, variable))
+            out.append(Declare(extent(declarator), variable))
 
 
 def global_variables(c: Context, node: nodes.Variables) -> None:
