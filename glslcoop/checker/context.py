@@ -178,7 +178,7 @@ class Context:
     def check_name(self, token: Token) -> bool:
         """Whether the name can stand for what the shader declares."""
         name = token.text
-        if len(name) < 3:
+        if len(name) < 3:  # too short for a type's name or for `gl_`
             return True
         if name in self.builtin_types or self._is_type_name(name):
             self.error(at(token), f"`{name}` is the name of a type")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from glslcoop.diagnostics import Reporter
 from glslcoop.hints import Final
-from glslcoop.intrinsics.cooperative_matrix import known
 from glslcoop.intrinsics.cooperative_vector import PACKED
+from glslcoop.model.folding import known
 from glslcoop.model.tree import Intrinsic
 from glslcoop.model.types import FLOAT, HALF
 

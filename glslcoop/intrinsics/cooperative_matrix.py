@@ -8,6 +8,7 @@ from glslcoop.intrinsics.atomics import SCOPE_SEMANTICS
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation, Refused
 from glslcoop.model import layout
+from glslcoop.model.folding import known
 from glslcoop.model.tree import SUBGROUP, WORKGROUP, Constant, Expr, Static, Word
 from glslcoop.model.types import SIGNED, Family, Generic, Slot
 from glslcoop.source import Span
@@ -38,10 +39,6 @@ COOPMAT: Final = Family(
     "+ - * /",
 )
 COOPMAT.length_instruction = "CooperativeMatrixLengthKHR"
-
-
-def known(value: Expr) -> int | None:
-    return value.integer if isinstance(value, Constant) else None
 
 
 def check_conversion(reporter: Reporter, enabled: Enabled, span: Span, source: Generic, target: Generic) -> list[str]:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from glslcoop.hints import Final
-from glslcoop.intrinsics.cooperative_matrix import known
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.families import instantiate
 from glslcoop.intrinsics.recipes import Invocation, Refused
 from glslcoop.intrinsics.signatures import extent
 from glslcoop.model.builder import spelling
+from glslcoop.model.folding import known
 from glslcoop.model.tree import CONST, SHARED, Callback, Expr, Function, Static, Word
 from glslcoop.model.types import (
     FLOATING,

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from glslcoop.hints import Final
-from glslcoop.intrinsics.cooperative_matrix import ACCUMULATOR, known
+from glslcoop.intrinsics.cooperative_matrix import ACCUMULATOR
 from glslcoop.intrinsics.extension import Extension
 from glslcoop.intrinsics.recipes import Invocation
+from glslcoop.model.folding import known
 from glslcoop.model.tree import SUBGROUP, Expr
 from glslcoop.model.types import FLOAT, HALF, INT, INT8, UINT, UINT8, Array, Type
 

@@ -18,11 +18,10 @@ from glslcoop.diagnostics import Report, Reporter
 from glslcoop.hints import TYPE_CHECKING
 from glslcoop.intrinsics.signatures import Overload
 from glslcoop.model.builder import Builder, shared
-from glslcoop.model.folding import integer
+from glslcoop.model.folding import integer, known
 from glslcoop.model.tree import (
     EXTENDED,
     Address,
-    Constant,
     Expr,
     Function,
     Intrinsic,
@@ -116,9 +115,7 @@ class Invocation:
         return type
 
     def known(self, name: str) -> int | None:
-        """The argument's value, if no specialization can change it."""
-        argument = self.get(name)
-        return argument.integer if isinstance(argument, Constant) else None
+        return known(self.get(name))
 
     def span_of(self, name: str) -> Span:
         return self.spans[self.row.positions[name]] if self.has(name) else self.span

@@ -6,7 +6,7 @@ import math
 
 from glslcoop.hints import Final
 from glslcoop.model.numbers import float_bits, float_from_bits, rounded, wrapped
-from glslcoop.model.tree import Constant, Static
+from glslcoop.model.tree import Constant, Expr, Static
 from glslcoop.model.types import BOOL, FLOATING, SIGNED, Type
 from glslcoop.spirv import op
 
@@ -30,6 +30,11 @@ def boolean(value: bool) -> Constant:
 
 def number(type: Type, value: int) -> Constant:
     return real(type, float(value)) if type.kind >= FLOATING else integer(type, value)
+
+
+def known(value: Expr) -> int | None:
+    """An integer's value, if no specialization can change it."""
+    return value.integer if isinstance(value, Constant) else None
 
 
 def bits_of(scalar: Static) -> int:
