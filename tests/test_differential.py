@@ -1,12 +1,6 @@
 """A quick slice of tools/differential.py."""
 
-import sys
-from pathlib import Path
-
 import pytest
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
-
 from differential import Fault, build_with_glslang, compare
 from random_programs.programs import generate
 

@@ -1,17 +1,13 @@
 """What a module says besides its results: nothing unused, and all that the memory model and the driver must know."""
 
 import re
-import sys
 from pathlib import Path
 
 import pytest
+from differential import unused_declarations
 
 import glslcoop
 from glslcoop.spirv.reader import read
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tools"))
-
-from differential import unused_declarations
 
 HERE = Path(__file__).parent
 SHADERS = sorted([*HERE.glob("semantics/*.comp"), *HERE.parent.glob("examples/*.comp")])
