@@ -19,7 +19,7 @@ import sysconfig
 import tempfile
 import time
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -93,6 +93,14 @@ def cpu_time(function: Callable[..., object], *arguments: object, **keywords: ob
     start = time.process_time()
     function(*arguments, **keywords)
     return time.process_time() - start
+
+
+def time_afresh(warm_up: str, text: str) -> float:
+    return float(subprocess.check_output([sys.executable, "-Pc", ONE_CALL], input=f"{warm_up}\0{text}".encode()))
+
+
+def time_repeated(text: str) -> float:
+    return min(cpu_time(glslcoop.compile, text) for _ in range(2))
 
 
 def median_pair(rounds: list[list[float]]) -> list[float]:
@@ -212,13 +220,11 @@ class Benchmark:
     def scaling(self) -> None:
         few = self.options.items
         for name, make in SCALED.items():
-            texts = [f"{HEAD}{make(range(2))}\0{HEAD}{make(range(count))}".encode() for count in (few, 10 * few)]
-            command = [sys.executable, "-Pc", ONE_CALL]
-            rounds = [[float(subprocess.check_output(command, input=text)) for text in texts] for _ in range(ROUNDS)]
-            small, large = median_pair(rounds)
-            print(
-                f"{few:,} {name}: {1000 * small:.1f} ms, ten times as many {1000 * large:.1f} ms: {large / small:.1f}x"
-            )
+            warm_up, *texts = [HEAD + make(range(count)) for count in (2, few, 10 * few)]
+            for way, timer in (("in a fresh process", partial(time_afresh, warm_up)), ("repeated", time_repeated)):
+                small, large = median_pair([[timer(text) for text in texts] for _ in range(ROUNDS)])
+                times = f"{1000 * small:.1f} ms, ten times as many {1000 * large:.1f} ms"
+                print(f"{few:,} {name}, {way}: {times}: {large / small:.1f}x")
 
 
 def row(name: str, ours: float, theirs: float, unit: str) -> None:
