@@ -65,6 +65,9 @@ def finish(c: Context, start: Span) -> None:
         _check_derivative_group(c, settings["derivative group"][1])
     if "TileShadingRateQCOM" in modes:  # the device chooses the size
         c.program.workgroup_size = []
+        if c.build.workgroup_scope is not None:
+            message = "a matrix of workgroup scope needs a workgroup size, which a shading rate leaves to the device"
+            c.error(c.build.workgroup_scope, message, "use `gl_ScopeSubgroup`")
 
 
 def _pass_through(c: Context, start: Span) -> None:
