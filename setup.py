@@ -51,6 +51,7 @@ NOT_COMPILED = [
     "extensions/vendors.py",
 ]
 WHOLE_PROGRAM = ["-flto=auto", "-O3", "-fno-plt"]  # inlines across modules, and mypyc's list operations
+ACYCLIC = ["-include", "acyclic.h"]  # for the modules that say `# acyclic`
 
 
 def can_build(flags=()):
@@ -80,6 +81,12 @@ def extensions():
     return mypycify(flags + paths, opt_level="2", debug_level="0", multi_file=True, group_name="glslcoop")
 
 
+def is_acyclic(generated):
+    module = Path(generated).stem.removeprefix("__native_")
+    path = Path(*module.split("___")).with_suffix(".py")
+    return path.is_file() and "\n# acyclic\n" in path.read_text("utf-8")
+
+
 class BuildInParallel(build_ext):
     """setuptools compiles the files of one extension one after another, and nearly all of ours are in one."""
 
@@ -87,8 +94,11 @@ class BuildInParallel(build_ext):
         compile_files = self.compiler.compile
 
         def compile_in_parallel(sources, **options):
+            def compile_one(source):
+                return compile_files([source], extra_preargs=ACYCLIC if is_acyclic(source) else [], **options)[0]
+
             with ThreadPoolExecutor(os.cpu_count()) as pool:
-                return [file for files in pool.map(lambda s: compile_files([s], **options), sources) for file in files]
+                return list(pool.map(compile_one, sources))
 
         if self.compiler.compiler_type == "unix":
             self.compiler.compile = compile_in_parallel

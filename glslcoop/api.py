@@ -14,7 +14,7 @@ from glslcoop.diagnostics.messages import CompileError, Diagnostic
 from glslcoop.driver.compilation import Compilation
 from glslcoop.driver.keywords import CompileOptions, StrPath, make_options
 from glslcoop.driver.settings import stage_of
-from glslcoop.syntax.files import FileCache, source_file
+from glslcoop.syntax.files import FileCache, read_file, source_file
 
 if TYPE_CHECKING:
     from glslcoop.devices.profile import DeviceProfile
@@ -98,8 +98,8 @@ def compile(source: str | bytes, *, filename: StrPath = "<source>", **options: U
 
 def compile_file(path: StrPath, **options: Unpack[CompileOptions]) -> Shader:
     """Compile a GLSL file, with the options of `compile`. Raises `OSError` if it cannot be read."""
-    with open(path, "rb") as stream:
-        return compile(stream.read(), filename=path, **options)
+    name = os.fspath(path)
+    return Shader(read_file(name, "given"), make_options(name, **options))
 
 
 def compile_again(shader: Shader, **changes: object) -> Shader:

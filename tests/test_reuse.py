@@ -1,9 +1,11 @@
 """Whatever earlier compilations left behind, a compilation gives the bytes and diagnostics of a fresh process."""
 
+import os
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -13,6 +15,7 @@ from glslcoop.base.memo import MEMO
 from glslcoop.base.options import Options
 from glslcoop.driver import reuse
 from glslcoop.driver.settings import stage_of
+from glslcoop.syntax.files import read_file
 
 SHADERS = sorted(path for path in Path(__file__).with_name("shaders").rglob("*") if stage_of(path.name))
 
@@ -143,6 +146,67 @@ def test_edits_never_give_a_stale_result(seed, tmp_path):
         assert reused(tmp_path / "main.comp", **options) == expected
         accepted.append(bool(expected[0]))
     assert 50 < sum(accepted) < 230
+
+
+# Headers that stay as they are, and lines that an includer puts in any order.
+FIXED_HEADERS = {
+    "guarded.glsl": "#ifndef GUARD\n#define GUARD\n#if A > 1\n#define W B\n#else\n#define W 5\n#endif\n#endif",
+    "once.glsl": "#pragma once\n#extension GL_EXT_null_initializer : enable\nconst int once = A;\n#undef B",
+    "pasting.glsl": "#undef JOIN\n#define JOIN(a, b) a ## b\n#if JOIN(HID, DEN)\n#undef A\n#define A 3\n#endif",
+    "nested.glsl": '#include "guarded.glsl"\n#undef W\n#define W 7',
+    "reserved.glsl": "#ifdef B\n#undef GL_mine\n#endif",
+    "stage.glsl": "#ifdef GL_VERTEX_SHADER\n#undef A\n#endif",
+    "version.glsl": "#if defined(GL_ES) || __VERSION__ == 460\n#undef W\n#endif",
+}
+INCLUDER_LINES = [
+    *[f'#include "{name}"' for name in FIXED_HEADERS] * 2,
+    *["#undef GUARD", "#undef W", "#undef HIDDEN\n#define HIDDEN 1", "#undef B\n#define B 9", "#define W 5"],
+    "#extension GL_EXT_spirv_intrinsics : enable",
+]
+PROBE = "".join(
+    f"#ifdef {name}\nconst int of{name} = {name};\n#else\nconst int of{name} = 0;\n#endif\n" for name in "AW"
+)
+PROBE += "layout(binding = 0) buffer Out { int v; };\nvoid main() { v = ofA * 100 + ofW; }"
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_a_header_is_repeated_only_under_the_same_macros(seed, tmp_path):
+    chance = random.Random(seed)
+    for name, text in FIXED_HEADERS.items():
+        (tmp_path / name).write_text(text)
+    modules = set()
+    for _ in range(400):
+        path = tmp_path / chance.choice(["a.comp", "a.comp", "a.vert"])
+        version = chance.choice(["#version 450", "#version 450", "#version 460", "#version 310 es"])
+        path.write_text("\n".join([version, *chance.choices(INCLUDER_LINES, k=4), PROBE]))
+        defines = chance.choice([{"A": 1, "B": 4}, {"A": 2, "B": 4}, {"A": 2, "B": 6, "HIDDEN": 0}])
+        expected = fresh(path, defines=defines)
+        assert reused(path, defines=defines) == expected
+        modules.add(expected[0])
+    assert len(modules) > 20
+
+
+def test_a_file_that_has_rested_is_read_again_only_after_a_change(tmp_path):
+    path = tmp_path / "a.glsl"
+    path.write_text("one")
+    status = path.stat()
+    rested = SimpleNamespace(**{name: getattr(status, name) for name in dir(status) if name.startswith("st_")})
+    rested.st_ctime_ns -= 60 * 10**9
+    assert read_file(str(path), "read", rested).text == "one"
+    path.write_text("two")
+    os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
+    assert read_file(str(path), "read", rested).text == ("one" if os.name == "posix" else "two")
+    assert read_file(str(path), "read").text == "two"
+
+
+def test_a_new_file_is_not_trusted(tmp_path):
+    """Two writes within one tick of the clock leave the same times."""
+    path = tmp_path / "a.glsl"
+    path.write_text("one")
+    status = path.stat()
+    assert read_file(str(path), "read", status).text == "one"
+    path.write_text("two")
+    assert read_file(str(path), "read", status).text == "two"
 
 
 def test_threads(tmp_path):

@@ -51,7 +51,7 @@ def test_a_plain_copy_gives_the_same_module_and_shares_no_code(folder):
 def test_every_class_of_the_tree_can_be_copied():
     classes = {each for each in vars(tree).values() if isinstance(each, type) and each.__module__ == tree.__name__}
     abstract = {tree.Static, tree.Place, tree.Stmt}
-    assert classes - abstract - {tree.Function, tree.Program, tree.BufferType} <= set(rewriting._BLANKS)
+    assert classes - abstract - {tree.Function, tree.Program} <= set(rewriting._BLANKS)
 
 
 def test_a_replacement_changes_the_copy_alone():

@@ -68,9 +68,9 @@ def show(node):
     if isinstance(node, nodes.ExprStmt):
         return show(node.expression)
     if isinstance(node, nodes.Binary):
-        return f"({show(node.left)} {node.operator.text} {show(node.right)})"
+        return f"({show(node.left)} {node.operator} {show(node.right)})"
     if isinstance(node, nodes.Assign):
-        return f"({show(node.target)} {node.operator.text} {show(node.value)})"
+        return f"({show(node.target)} {node.operator} {show(node.value)})"
     name = type(node).__name__
     parts = [show(getattr(node, field)) for field in FIELDS[name].split()]
     while parts and parts[-1] in ("_", "[]"):

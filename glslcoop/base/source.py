@@ -1,5 +1,6 @@
 """Source files, tokens and spans, and the map from them to the lines that a user sees."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import i32
@@ -30,9 +31,8 @@ class SourceFile:
         return self.text[starts[line - 1] : starts[line] - 1 if line < len(starts) else len(self.text)]
 
 
-# Not mypyc's `acyclic`: freeing such an object at the end of a long chain corrupts the heap.
 class Token:
-    """Most of a compilation's memory, so its fields fill 64 bytes and no more."""
+    """Most of a compilation's memory, so its fields fill 48 bytes and no more."""
 
     def __init__(self, kind: int, text: str, origin: SourceFile | Expansion, offset: int) -> None:
         self.kind: i32 = kind

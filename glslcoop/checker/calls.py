@@ -72,7 +72,7 @@ def call(c: Context, node: nodes.Call) -> Expr:
         return constructors.construct(c, type, node)
     if not isinstance(callee, nodes.Name):
         return BAD if expressions.expression(c, callee) is BAD else c.error(callee, "this is not a function or a type")
-    name = callee.first.text
+    name = callee.text
     if name == "nonuniformEXT" and len(node.arguments) == 1:
         return _nonuniform(c, node)
     takes_none = len(node.arguments) == 1 and type_names.is_void(node.arguments[0])  # `f(void)` is `f()`
@@ -118,7 +118,7 @@ def _parenthesized(c: Context, node: nodes.Call) -> Expr:
 def _argument(c: Context, node: nodes.Expr) -> Expr:
     """Like any expression, but it may also be a string or the name of a function."""
     if isinstance(node, nodes.Name):
-        symbol = c.scopes.names.get(node.first.text)
+        symbol = c.scopes.names.get(node.text)
         if symbol is not None and symbol.functions is not None:
             if len(symbol.functions) > 1 or symbol.functions[0].instruction is not None:
                 return c.error(node, f"`{node.first.text}` must be one plain function, with no overloads, to be passed")

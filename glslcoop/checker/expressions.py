@@ -224,14 +224,14 @@ def check_copy(c: Context, type: Type, span: Span) -> None:
 
 
 def _name(c: Context, node: nodes.Name) -> Expr:
-    symbol = c.scopes.names.get(node.first.text)
+    symbol = c.scopes.names.get(node.text)
     if symbol is None:
         return builtin_value(c, node)
-    c.reporter.record(node.first, symbol)
+    c.reporter.record_use(node, symbol)
     result = symbol.value
     if result is None:
         what = "a type" if symbol.functions is None else "a function"
-        return c.error(node, f"`{node.first.text}` is {what}, but a value is needed here")
+        return c.error(node, f"`{node.text}` is {what}, but a value is needed here")
     if isinstance(result, Variable):
         if result.storage == WORKGROUP_MEMORY:
             c.program.shared_uses.append((c.body.function, result))
@@ -252,7 +252,7 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
     place = writable(c, target, node.target)
     if place is None or source.type is ERROR:
         return BAD
-    if node.operator.text == "=":
+    if node.operator == "=":
         if place.type.contents and source.type is place.type:
             check_copy(c, place.type, node)
         return c.build.store(place, coerce(c, source, place.type, node.value))
@@ -261,11 +261,11 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
             source = c.build.convert(source, place.type.component)
     # As in glslang and C++, the old value is read after the side effects of the right side.
     source = shared(source) if has_effects else source
-    old = loaded_leniently(c, place, node.target, node.operator.text)
-    result = operators.binary(c, node.operator.text[:-1], old, source, node)
+    old = loaded_leniently(c, place, node.target, node.operator)
+    result = operators.binary(c, node.operator[:-1], old, source, node)
     if result.type is not place.type and result.type is not ERROR:
         return c.error(
-            node, f"`{node.operator.text}` gives `{result.type.name}` here, but the target is `{place.type.name}`"
+            node, f"`{node.operator}` gives `{result.type.name}` here, but the target is `{place.type.name}`"
         )
     store = c.build.store(place, result)
     return Sequence([c.build.address(place), source, store]) if has_effects else store

@@ -8,7 +8,7 @@ from glslcoop.checker import blocks, expressions, handles, precision, qualifiers
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir import layout, tree
-from glslcoop.ir.tree import BufferType, Declare, Expr, Interface, Load, Static, Variable, is_in_heap
+from glslcoop.ir.tree import Declare, Expr, Interface, Load, Static, Variable, is_in_heap
 from glslcoop.ir.types import (
     ERROR,
     HAS_FAMILY,
@@ -19,6 +19,7 @@ from glslcoop.ir.types import (
     HAS_UNSIZED_ARRAY,
     UINT,
     Array,
+    BufferType,
     Member,
     Opaque,
     Reference,

@@ -33,8 +33,8 @@ _MOST_REMEMBERED: Final = 2048  # in a larger table, looking a number up is slow
 _ESCAPES: Final = dict(zip("abfnrtv?'\"", "\a\b\f\n\r\t\v?'\"", strict=True))
 
 
-def literal(c: Context, node: Span) -> Expr:
-    text = node.first.text
+def literal(c: Context, node: nodes.Literal) -> Expr:
+    text = node.text
     value = c.meanings.literals.get(text)
     if value is None:
         value = _parsed(c, node, text)
@@ -82,10 +82,10 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
 
 def string(c: Context, node: nodes.Expr) -> str | None:
     """The text of a string literal, with its escapes resolved. None for any other expression."""
-    if not isinstance(node, nodes.Literal) or not node.first.text.startswith('"'):
+    if not isinstance(node, nodes.Literal) or not node.text.startswith('"'):
         return None
     parts: list[str] = []
-    for run in node.first.text[1:-1].split("\\\\"):
+    for run in node.text[1:-1].split("\\\\"):
         first, *escaped = run.split("\\")
         parts += ["\\", first, *[_unescaped(c, text, node) for text in escaped]]
     return "".join(parts[1:])

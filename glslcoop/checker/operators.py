@@ -90,7 +90,7 @@ _LINKS: Final = 12  # a chain is cut into a sequence after this many operators, 
 def binary_chain(c: Context, node: nodes.Binary) -> Expr:
     if not isinstance(node.left, nodes.Binary):
         left = expressions.value(c, node.left)
-        return binary(c, node.operator.text, left, expressions.value(c, node.right), node)
+        return binary(c, node.operator, left, expressions.value(c, node.right), node)
     links = [node]
     while isinstance(node.left, nodes.Binary):
         node = node.left
@@ -99,7 +99,7 @@ def binary_chain(c: Context, node: nodes.Binary) -> Expr:
     steps: list[Expr] = []
     while links:
         node = links.pop()
-        result = binary(c, node.operator.text, result, expressions.value(c, node.right), node)
+        result = binary(c, node.operator, result, expressions.value(c, node.right), node)
         if links and len(links) % _LINKS == 0 and not isinstance(result, Static) and result is not BAD:
             result = shared(result)
             steps.append(result)
@@ -307,7 +307,7 @@ def offset_reference(c: Context, reference: Expr, count: Expr, opcode: int, span
 
 
 def unary(c: Context, node: nodes.Unary) -> Expr:
-    text = node.operator.text
+    text = node.operator
     if len(text) == 2:
         return _step(c, node, text)
     operand = expressions.value(c, node.operand)

@@ -1,5 +1,6 @@
 """Qualifiers and `layout` settings: what they say, and which declarations may have them."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING, Final

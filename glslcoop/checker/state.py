@@ -1,5 +1,6 @@
 """The parts of what the checker knows, one class for each job. `Context` holds them."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING

@@ -32,10 +32,10 @@ from glslcoop.syntax import nodes
 def named_type(c: Context, node: nodes.Expr) -> Type | None:
     """The type that `node` names. None, with nothing reported, if it names something else or nothing."""
     if isinstance(node, nodes.Name):
-        name = node.first.text
+        name = node.text
         symbol = c.scopes.names.get(name)
         if symbol is not None:
-            c.reporter.record(node.first, symbol)
+            c.reporter.record_use(node, symbol)
             return ERROR if symbol.value is BAD else symbol.type
         type = builtin_type(c, name, node)
         return _generic(c, node, []) if type is None and name in FAMILIES else type
@@ -58,12 +58,12 @@ def named_type(c: Context, node: nodes.Expr) -> Type | None:
 
 def note_spelling(c: Context, written: nodes.Expr, declared: object) -> None:
     """`vector<float, 4>` is the type `vec4`, so what sets it apart stays with the variable or member."""
-    if written.first.text == LONG_VECTOR.name and not isinstance(written, nodes.Name):
+    if not isinstance(written, nodes.Name) and written.first.text == LONG_VECTOR.name:
         c.build.spelt_long.add(declared)
 
 
 def is_void(node: nodes.Expr) -> bool:
-    return isinstance(node, nodes.Name) and node.first.text == "void"
+    return isinstance(node, nodes.Name) and node.text == "void"
 
 
 def resolve(c: Context, node: nodes.Expr) -> Type:
@@ -72,7 +72,7 @@ def resolve(c: Context, node: nodes.Expr) -> Type:
         return type
     while isinstance(node, nodes.Index):
         node = node.base
-    if isinstance(node, nodes.Name) and node.first.text not in c.scopes.names:
+    if isinstance(node, nodes.Name) and node.text not in c.scopes.names:
         report_unknown(c, node, "type")
     else:
         c.explain(c.reporter.error(node, "a type is needed here"), node)

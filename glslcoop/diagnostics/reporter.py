@@ -56,6 +56,10 @@ class Reporter:
         if self.recorder is not None:
             self.recorder.meanings.append((name, meaning))
 
+    def record_use(self, name: Span, meaning: object) -> None:
+        if self.recorder is not None:
+            self.record(name.first, meaning)
+
     def error(self, span: Span, message: str) -> Report:
         """Raises `Abort` in place of the error that passes the limit."""
         self.errors += 1

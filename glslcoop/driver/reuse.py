@@ -16,6 +16,7 @@ Shared tokens have no positions, so this way can only make modules without lines
 report of any kind, `passes` starts again the plain way. Diagnostics never come from here.
 """
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final

@@ -48,11 +48,7 @@ def _literal(value: Static) -> list[int]:
 
 def _composite(m: Module, value: Static, opcode: int, replicate: int) -> int:
     type = value.type
-    # The numbers of a table are many, and seldom met again.
-    items = [
-        _constant(m, item) if isinstance(item, Constant) and item.type.lanes else constant_id(m, item)
-        for item in value.items
-    ]
+    items = _item_ids(m, value)
     if isinstance(type, FamilyType) and type.family.shape == "vector" and len(items) == 1:
         if isinstance(type.arguments[0], Spec):
             m.require("ReplicatedCompositesEXT")
@@ -60,6 +56,17 @@ def _composite(m: Module, value: Static, opcode: int, replicate: int) -> int:
         else:
             items *= type.count
     return m.intern(opcode, types.type_id(m, type), items)
+
+
+def _item_ids(m: Module, composite: Static) -> list[int]:
+    """The numbers of a table are many, and seldom met again."""
+    element = composite.type.element
+    if not isinstance(composite, Constant) or element.lanes == 0:
+        return [constant_id(m, item) for item in composite.items]
+    if element.lanes > 1 or element is BOOL or element.bits == 64:
+        return [_constant(m, item) for item in composite.items]
+    type = types.type_id(m, element)
+    return [m.scalar(type, _bits(item) & 0xFFFFFFFF) for item in composite.items]
 
 
 def _declare_specs(m: Module, last: Spec) -> None:

@@ -155,7 +155,7 @@ class Annotation:
                 self.out.write(opcode, words[at + 1 : end])
                 previous = opcode
             at = end
-        return self.out.to_bytes()
+        return bytes(self.out.contents())
 
     def _begin(self) -> None:
         self._go_to(self.function.span)

@@ -9,7 +9,7 @@ from glslcoop.base.hints import Final
 from glslcoop.emitter import constants, expressions, types
 from glslcoop.emitter.module import Module
 from glslcoop.ir import layout, tree
-from glslcoop.ir.tree import BufferType, Element, Interface, Variable, is_in_heap
+from glslcoop.ir.tree import Element, Interface, Variable, is_in_heap
 from glslcoop.ir.types import (
     BOOL,
     HAS_OPAQUE,
@@ -17,6 +17,7 @@ from glslcoop.ir.types import (
     UINT,
     UINT8,
     Array,
+    BufferType,
     Matrix,
     Opaque,
     Struct,

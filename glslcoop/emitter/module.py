@@ -7,7 +7,7 @@ from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile, Span, written_first
 from glslcoop.base.versions import SPIRV_1_3, SPIRV_1_6
 from glslcoop.diagnostics.reporter import Reporter
-from glslcoop.emitter.words import Section, string_words, with_string
+from glslcoop.emitter.words import Section, string_words
 from glslcoop.ir.builder import Builder
 from glslcoop.ir.tree import Expr, Function, Place, Program, Raw, Static, Variable
 from glslcoop.ir.types import Reference, Type
@@ -48,7 +48,7 @@ class Module:
         self.names = Section()
         self.decorations = Section()
         self.globals = Section()
-        self.functions: list[bytes] = []
+        self.functions: list[bytes | bytearray] = []
         self.interface: list[int] = []
         self.used_modes: list[str] = []  # the execution modes that follow from what the code uses
         self.keeps_unused = False  # the code is done, and what is declared now goes unused
@@ -147,11 +147,11 @@ class Module:
 
     def name(self, target: int, name: str) -> None:
         if self.named:
-            self.names.write(op.Name, with_string([target], name))
+            self.names.write_name(op.Name, [target], name)
 
     def member_name(self, target: int, member: int, name: str) -> None:
         if self.named:
-            self.names.write(op.MemberName, with_string([target, member], name))
+            self.names.write_name(op.MemberName, [target, member], name)
 
     def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
         number = grammar.by_name("Decoration", decoration).value

@@ -27,32 +27,39 @@ class Section:
         while self._end + 4 * (length + 1) > self._room:
             self._data.extend(bytes(self._room))
             self._room *= 2
-        self.add(length + 1 << 16 | opcode)
+        self.add(opcode)
+        self._data[self._end - 2] = length + 1 & 0xFF
+        if length >= 0xFF:
+            self._data[self._end - 1] = length + 1 >> 8
 
     def add(self, word: i64) -> None:
         data, end = self._data, self._end
-        data[end] = word & 0xFF
-        data[end + 1] = word >> 8 & 0xFF
-        data[end + 2] = word >> 16 & 0xFF
-        data[end + 3] = word >> 24  # refused if the word is negative or too large
         self._end = end + 4
+        data[end] = word & 0xFF
+        if word >> 8:  # most bytes stay zero
+            data[end + 1] = word >> 8 & 0xFF
+            if word >> 16:
+                data[end + 2] = word >> 16 & 0xFF
+                data[end + 3] = word >> 24  # refused if the word is negative or too large
 
     def write(self, opcode: int, operands: list[int]) -> None:
         self.begin(opcode, len(operands))
         for word in operands:
             self.add(word)
 
-    def to_bytes(self) -> bytes:
-        return bytes(self._data[: self._end])
+    def write_name(self, opcode: int, operands: list[int], name: str) -> None:
+        data = name.encode("utf-8", "replace")
+        words: i64 = len(data) // 4 + 1
+        self.begin(opcode, len(operands) + words)
+        for word in operands:
+            self.add(word)
+        self._data[self._end : self._end + len(data)] = data
+        self._end += 4 * words
+
+    def contents(self) -> bytearray:
+        return self._data[: self._end]
 
 
 def string_words(text: str) -> list[int]:
-    return with_string([], text.replace("\0", " "))
-
-
-def with_string(words: list[int], text: str) -> list[int]:
-    """`words`, with `text` appended."""
-    data = text.encode("utf-8", "replace") + b"\0\0\0\0"
-    for i in range(0, len(data) - 3, 4):
-        words.append(data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24)
-    return words
+    data = text.replace("\0", " ").encode("utf-8", "replace") + b"\0\0\0\0"
+    return [data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24 for i in range(0, len(data) - 3, 4)]

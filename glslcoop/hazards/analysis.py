@@ -28,7 +28,11 @@ def find_hazards(program: Program, options: Options, reporter: Reporter) -> None
         for function in program.functions:
             check_unwritten(function, reporter)
     if program.has_vectors or any(has_rules(node) for function in program.functions for node in function.tangled):
-        _Analysis(program, options, reporter).run()
+        analysis = _Analysis(program, options, reporter)
+        try:
+            analysis.run()
+        finally:
+            analysis.release()
 
 
 class _Analysis:
@@ -59,7 +63,9 @@ class _Analysis:
         if self.evaluator.specialization.took_defaults:
             for report in self.reporter.reports[start:]:
                 report.note(None, "specialization constants that `--spec` does not give have their defaults")
-        # Cycles would keep the whole typed tree for the garbage collector, which takes longer than the analysis.
+
+    def release(self) -> None:
+        """Breaks the cycles, which the garbage collector does not see."""
         self.evaluator.release()
         for graph in self.graphs.values():
             graph.release()

@@ -6,7 +6,17 @@ from glslcoop.base.hints import TYPE_CHECKING, Callable, Final
 from glslcoop.base.source import Span
 from glslcoop.ir import tree
 from glslcoop.ir.tree import Expr, Function, Program, Spec, Static, Stmt, Variable
-from glslcoop.ir.types import HAS_FAMILY, HAS_LONG_VECTOR, Array, Member, Reference, Struct, Type, is_numeric
+from glslcoop.ir.types import (
+    HAS_FAMILY,
+    HAS_LONG_VECTOR,
+    Array,
+    BufferType,
+    Member,
+    Reference,
+    Struct,
+    Type,
+    is_numeric,
+)
 
 if TYPE_CHECKING:
     from typing import Any
@@ -117,9 +127,7 @@ class Rewriter:
             parts = [self.type(member.type) for member in old.members]
             if not always and parts == [member.type for member in old.members]:
                 return old
-            new = (
-                tree.BufferType(old.name, [], old.storage) if isinstance(old, tree.BufferType) else Struct(old.name, [])
-            )
+            new = BufferType(old.name, [], old.storage) if isinstance(old, BufferType) else Struct(old.name, [])
         else:
             return old
         self.types[old] = new

@@ -6,13 +6,14 @@ appear again, and then stand for that first result; no other node but a `Static`
 Once the checker has finished it, the tree is a value: later passes read it, and keep what they learn elsewhere.
 """
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
 from glslcoop.ir.effects import NO_EFFECTS
 from glslcoop.ir.stages import COMPUTE, FRAGMENT
-from glslcoop.ir.types import FUNCTION, HAS_OPAQUE, HAS_UNSIZED_ARRAY, STRING, VOID, Member, Struct, Type
+from glslcoop.ir.types import FUNCTION, STRING, VOID, Struct, Type
 
 # Storage classes, numbered as in SPIR-V.
 HANDLE: Final = 0
@@ -67,15 +68,6 @@ QUEUE_FAMILY: Final = 5
 SHADER_CALL: Final = 6
 
 EXTENDED: Final = 0x10000  # added to the number of a GLSL.std.450 instruction to make an opcode
-
-
-class BufferType(Struct):
-    """What `buffer_type` declares. In a heap it is a descriptor, and its members are those of the buffer behind it."""
-
-    def __init__(self, name: str, members: list[Member], storage: int) -> None:
-        super().__init__(name, members, True)
-        self.storage = storage
-        self.contents = self.contents & ~HAS_UNSIZED_ARRAY | HAS_OPAQUE
 
 
 class Expr:

@@ -114,6 +114,15 @@ class Struct(Type):
             self.depth = max(self.depth, member.type.depth + 1)
 
 
+class BufferType(Struct):
+    """What `buffer_type` declares. In a heap it is a descriptor, and its members are those of the buffer behind it."""
+
+    def __init__(self, name: str, members: list[Member], storage: int) -> None:
+        super().__init__(name, members, True)
+        self.storage = storage
+        self.contents = self.contents & ~HAS_UNSIZED_ARRAY | HAS_OPAQUE
+
+
 class Reference(Type):
     """A `buffer_reference` type. It has no `block` between its forward declaration and its definition."""
 

@@ -1,5 +1,6 @@
 """The grammar's actions: each builds a node from the symbols of a rule."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING, Final, i64
@@ -36,11 +37,11 @@ def build(action: i64, stack: list[Slot], at: i64, length: i64, last: Token) -> 
     slot = stack[at]
     first = slot.first
     if action == tables.NAME:
-        return nodes.Name(first, last)
+        return nodes.Name(first)
     if action == tables.LITERAL:
-        return nodes.Literal(first, last)
+        return nodes.Literal(first)
     if action == tables.BINARY:
-        return nodes.Binary(first, last, stack[at + 1].first, slot.value, stack[at + 2].value)
+        return nodes.Binary(first, last, stack[at + 1].first.text, slot.value, stack[at + 2].value)
     if action == tables.LIST:
         return [slot.value] if length else []
     if action == tables.APPEND:
@@ -58,11 +59,11 @@ def build(action: i64, stack: list[Slot], at: i64, length: i64, last: Token) -> 
     if action == tables.THIRD:
         return stack[at + 2].value
     if action == tables.ASSIGN:
-        return nodes.Assign(first, last, stack[at + 1].first, slot.value, stack[at + 2].value)
+        return nodes.Assign(first, last, stack[at + 1].first.text, slot.value, stack[at + 2].value)
     if action == tables.PREFIX:
-        return nodes.Unary(first, last, first, stack[at + 1].value, False)
+        return nodes.Unary(first, last, first.text, stack[at + 1].value, False)
     if action == tables.POSTFIX:
-        return nodes.Unary(first, last, last, slot.value, True)
+        return nodes.Unary(first, last, last.text, slot.value, True)
     if action == tables.CONDITIONAL:
         return nodes.Conditional(first, last, slot.value, stack[at + 2].value, stack[at + 4].value)
     if action == tables.GENERIC:
@@ -70,7 +71,7 @@ def build(action: i64, stack: list[Slot], at: i64, length: i64, last: Token) -> 
     if action == tables.INIT_LIST:
         return nodes.InitList(first, last, stack[at + 1].value if length > 2 else [])
     if action == tables.NONUNIFORM:
-        return nodes.Call(first, last, nodes.Name(first, first), [stack[at + 2].value])
+        return nodes.Call(first, last, nodes.Name(first), [stack[at + 2].value])
     if action == tables.SPIRV_TYPE:
         return nodes.SpirvType(first, last, stack[at + 2].value)
     if action == tables.BAD_EXPRESSION:

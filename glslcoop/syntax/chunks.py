@@ -23,13 +23,13 @@ def chunk(text: str, role: int) -> Piece:
     return piece
 
 
-def chunks_of(piece: Piece) -> list[Piece]:
+def chunks_of(piece: Piece) -> tuple[Piece, ...]:
     """A directive is one chunk."""
     chunks = piece.chunks
-    if chunks is None:
+    if not chunks:
         code = piece.lexer.code
         texts = _declarations(code, piece.start, piece.end) if piece.role == CODE else [code[piece.start : piece.end]]
-        chunks = piece.chunks = [chunk(text, piece.role) for text in texts if text]
+        chunks = piece.chunks = tuple([chunk(text, piece.role) for text in texts if text])
     return chunks
 
 

@@ -1,5 +1,6 @@
 """A shader's tokens, cut into its global declarations. Those with the same tokens are one `Phrase`."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
@@ -13,7 +14,8 @@ from glslcoop.syntax.runs import Part
 
 _TABLE_TOKENS: Final = 20
 _BYTES_PER_PHRASE: Final = 400
-_BYTES_PER_TOKEN: Final = 200  # with its share of the syntax tree
+_KEY_BYTES_PER_TOKEN: Final = 16
+_BYTES_PER_TOKEN: Final = 160  # with its share of the syntax tree
 
 
 class Phrase:
@@ -33,16 +35,16 @@ class Phrase:
 
 
 class Declaration:
-    def __init__(self, phrase: Phrase, parts: list[Part], items: list[nodes.Stmt] | None) -> None:
+    def __init__(self, phrase: Phrase, stretches: list[list[Token]], items: list[nodes.Stmt] | None) -> None:
         self.phrase = phrase
-        self.parts = parts
+        self.stretches = stretches
         self._items = items
 
     def items(self, source: Preprocessed) -> list[nodes.Stmt]:
         """Half of all trees are never wanted again, so one is kept only when it has to be made a second time."""
         items = self._items or self.phrase.items
         if items is None:
-            tokens = _tokens(self.parts, source)
+            tokens = _tokens(self.stretches, source)
             items = self.phrase.items = parse_tokens(tokens) or []
             MEMO.charge(len(tokens) * _BYTES_PER_TOKEN)
         return items
@@ -81,19 +83,21 @@ def declarations(source: Preprocessed) -> list[Declaration] | None:
     directives = depth = position = 0
     for run in source.runs:
         for part in run.parts(depth):
-            parts.append(part)
             depth = part.depth
-            position += len(part.tokens)
-            if not part.is_closed or not _ends_declaration(parts):
-                continue
+            position += part.length
+            declaration = None if parts or source.keywords else part.declaration
+            if declaration is None:
+                parts.append(part)
+                if not part.is_closed or not _ends_declaration(parts):
+                    continue
+                declaration = _declaration(parts, source)
+                parts.clear()
+            if not isinstance(declaration, Declaration):
+                return None
             while directives < len(source.positions) and source.positions[directives] < position:
                 found.append(_directive(source.directives[directives]))
                 directives += 1
-            declaration = _declaration(parts, source)
-            if declaration is None:
-                return None
             found.append(declaration)
-            parts = []
     return None if parts else found + [_directive(directive) for directive in source.directives[directives:]]
 
 
@@ -110,25 +114,29 @@ def _ends_declaration(parts: list[Part]) -> bool:
     return True
 
 
-def _tokens(parts: list[Part], source: Preprocessed) -> list[Token]:
+def _tokens(stretches: list[list[Token]], source: Preprocessed) -> list[Token]:
     tokens: list[Token] = []
-    for part in parts:
-        tokens += part.tokens
+    for stretch in stretches:
+        tokens += stretch
     tokens.append(source.end)
     adjust_keywords(tokens, source.keywords)
     return tokens
 
 
 def _declaration(parts: list[Part], source: Preprocessed) -> Declaration | None:
-    text = parts[0].text if len(parts) == 1 else "".join([part.text for part in parts])
+    key: object = parts[0].text if len(parts) == 1 else tuple([part.text for part in parts])
     if source.keywords:
-        text += f" {source.keywords}"
-    phrase = MEMO.get(text)
+        key = key, *source.keywords
+    stretches = [part.tokens for part in parts]
+    phrase = MEMO.get(key)
     if isinstance(phrase, Phrase):
-        return Declaration(phrase, parts, None)
-    tokens = _tokens(parts, source)
+        declaration = Declaration(phrase, stretches, None)
+        if len(parts) == 1 and not source.keywords:
+            parts[0].declaration = declaration
+        return declaration
+    tokens = _tokens(stretches, source)
     items = parse_tokens(tokens)
-    return None if items is None else Declaration(_new_phrase(text, tokens, items), parts, items)
+    return None if items is None else Declaration(_new_phrase(key, tokens, items), stretches, items)
 
 
 def _directive(directive: nodes.Directive) -> Declaration:
@@ -137,7 +145,7 @@ def _directive(directive: nodes.Directive) -> Declaration:
     return Declaration(phrase if isinstance(phrase, Phrase) else _new_phrase(text, [], []), [], [directive])
 
 
-def _new_phrase(text: str, tokens: list[Token], items: list[nodes.Stmt]) -> Phrase:
+def _new_phrase(key: object, tokens: list[Token], items: list[nodes.Stmt]) -> Phrase:
     phrase = Phrase(tokens, items)
-    MEMO.put(text, phrase, _BYTES_PER_PHRASE + 4 * len(text))
+    MEMO.put(key, phrase, _BYTES_PER_PHRASE + _KEY_BYTES_PER_TOKEN * len(tokens))
     return phrase

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import os
+import stat
+import time
 
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_FILE_LENGTH
@@ -11,6 +13,8 @@ from glslcoop.base.source import SourceFile
 from glslcoop.syntax.outline import Outline
 
 _BYTES_PER_CHARACTER: Final = 6  # of a file and its outline, without the tokens
+_COARSEST_TICK_NS: Final = 3_000_000_000  # of a file system's clock, with some room
+_DATES_EVERY_CHANGE: Final = os.name == "posix"  # on Windows, `st_ctime` is when the file was made
 
 
 class _Scanned:
@@ -21,21 +25,46 @@ class _Scanned:
             text = text.replace("\r\n", "\n").replace("\r", "\n")
         self.data = data
         self.file = SourceFile(name, text.removeprefix("\ufeff"))
+        self.fault = _fault(self.file.text)
         self.outline: Outline | None = None
+        self.stamp: object = None  # while its file has this one, it has these contents
 
 
 def source_file(name: str, data: str | bytes, origin: str = "given") -> SourceFile:
     """The very file of last time, if `name` has the same `data` again. Those of another `origin` are other files."""
+    return _scanned(name, data, origin).file
+
+
+def _scanned(name: str, data: str | bytes, origin: str) -> _Scanned:
     key = origin, name
     known = MEMO.get(key)
     if isinstance(known, _Scanned):
         if type(known.data) is type(data) and known.data == data:
-            return known.file
+            return known
         MEMO.drop(known.file, len(known.data) * _BYTES_PER_CHARACTER)
     scanned = _Scanned(name, data)
     MEMO.put(scanned.file, scanned, len(data) * _BYTES_PER_CHARACTER)
     if MEMO.get(scanned.file) is scanned:
         MEMO.put(key, scanned, 0)
+    return scanned
+
+
+def read_file(path: str, origin: str, status: os.stat_result | None = None) -> SourceFile:
+    """Raises `OSError`. As in git, a file is not read again while its size and times stay the same.
+
+    A second change within one tick of the clock would not show in those, so only a file that has rested is trusted.
+    """
+    status = status or os.stat(path)
+    stamp: object = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+    known = MEMO.get((origin, path))
+    if isinstance(known, _Scanned) and known.stamp == stamp:
+        return known.file
+    has_rested = _DATES_EVERY_CHANGE and status.st_ctime_ns < time.time_ns() - _COARSEST_TICK_NS
+    with open(path, "rb", buffering=0) as stream:
+        data = stream.read()
+    scanned = _scanned(path, data, origin)
+    if has_rested and stat.S_ISREG(status.st_mode) and status.st_size == len(data):
+        scanned.stamp = stamp
     return scanned.file
 
 
@@ -59,29 +88,47 @@ class FileCache:
 
     def read(self, path: str) -> SourceFile:
         """Raises `OSError`."""
-        file = self.found.get(path)
-        if file is None:
-            data: str | bytes | None = self.unsaved.get(os.path.realpath(path)) if self.unsaved else None
-            if data is None:
-                with open(path, "rb", buffering=0) as stream:
-                    data = stream.read()
-            file = self.found[path] = source_file(path, data, "read")
+        file = self.found[path] = self._at_hand(path) or read_file(path, "read")
         return file
 
-    def exists(self, path: str) -> bool:
-        if path in self.found or os.path.isfile(path) or (self.unsaved and os.path.realpath(path) in self.unsaved):
-            return True
-        if path not in self.missing:  # a compilation may start again
-            self.missing.append(path)
-        return False
+    def find(self, path: str) -> SourceFile | None:
+        """`read`, but nothing if there is no regular file."""
+        file = self._at_hand(path)
+        if file is None:
+            status = _regular(path)
+            if status is None:
+                if path not in self.missing:  # a compilation may start again
+                    self.missing.append(path)
+                return None
+            file = read_file(path, "read", status)
+        self.found[path] = file
+        return file
 
     def holds(self, file: SourceFile) -> bool:
         return self.found.get(file.name) is file
 
+    def _at_hand(self, path: str) -> SourceFile | None:
+        if path in self.found or not self.unsaved:
+            return self.found.get(path)
+        text = self.unsaved.get(os.path.realpath(path))
+        return None if text is None else source_file(path, text, "read")
+
+
+def _regular(path: str) -> os.stat_result | None:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status if stat.S_ISREG(status.st_mode) else None
+
 
 def why_unreadable(file: SourceFile) -> str:
     """What is wrong with the file as a whole, if anything."""
-    text = file.text
+    scanned = MEMO.get(file)
+    return scanned.fault if isinstance(scanned, _Scanned) else _fault(file.text)
+
+
+def _fault(text: str) -> str:
     if "\0" not in text:
         return f"has more than {MAX_FILE_LENGTH:,} characters" if len(text) > MAX_FILE_LENGTH else ""
     if text.startswith("\x03\x02#\x07"):

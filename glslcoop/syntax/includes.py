@@ -34,11 +34,12 @@ class Includes:
         folders += self.options.include_dirs
         for folder in [""] if os.path.isabs(name) else folders:
             path = os.path.join(folder, name)
-            if self.files.exists(path):
-                try:
-                    return self.files.read(path)
-                except OSError as error:
-                    raise self.reporter.fatal(span, f"cannot read `{path}`: {error.strerror}") from None
+            try:
+                file = self.files.find(path)
+            except OSError as error:
+                raise self.reporter.fatal(span, f"cannot read `{path}`: {error.strerror}") from None
+            if file is not None:
+                return file
         abort = self.reporter.fatal(span, f"cannot find the include file `{name}`")
         if folders and not os.path.isabs(name):
             self.reporter.reports[-1].note(None, "looked in " + ", ".join([f"`{each or '.'}`" for each in folders]))

@@ -1,5 +1,6 @@
 """From a file's text to tokens, a stretch at a time, so that what `#if` skips is never scanned."""
 
+# acyclic
 from __future__ import annotations
 
 import sys

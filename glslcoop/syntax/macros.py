@@ -1,5 +1,6 @@
 """Macros: what a `#define` means, and the expansion of their uses."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final

@@ -4,6 +4,7 @@ A type is parsed as an expression: `vec4[3]` is an `Index` of a `Name`. So the p
 misspelt type is an unknown name instead of a syntax error.
 """
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.source import Span, Token
@@ -13,12 +14,18 @@ class Expr(Span):
     pass
 
 
-class Name(Expr):
-    """An identifier, built-in type names included. Its text is `first.text`."""
+class Word(Expr):
+    def __init__(self, token: Token) -> None:
+        super().__init__(token, token)
+        self.text = token.text  # a tree that is reused has left the cache, and this spares a visit to the token
 
 
-class Literal(Expr):
-    """A number, `true`, `false` or a string with its quotes, as spelt in `first.text`."""
+class Name(Word):
+    """An identifier, built-in type names included."""
+
+
+class Literal(Word):
+    """A number, `true`, `false` or a string with its quotes."""
 
 
 class BadExpr(Expr):
@@ -56,7 +63,7 @@ class Call(Expr):
 
 
 class Unary(Expr):
-    def __init__(self, first: Token, last: Token, operator: Token, operand: Expr, postfix: bool) -> None:
+    def __init__(self, first: Token, last: Token, operator: str, operand: Expr, postfix: bool) -> None:
         super().__init__(first, last)
         self.operator = operator
         self.operand = operand
@@ -66,7 +73,7 @@ class Unary(Expr):
 class Binary(Expr):
     """Any infix operator but assignment; the comma too."""
 
-    def __init__(self, first: Token, last: Token, operator: Token, left: Expr, right: Expr) -> None:
+    def __init__(self, first: Token, last: Token, operator: str, left: Expr, right: Expr) -> None:
         super().__init__(first, last)
         self.operator = operator
         self.left = left
@@ -74,7 +81,7 @@ class Binary(Expr):
 
 
 class Assign(Expr):
-    def __init__(self, first: Token, last: Token, operator: Token, target: Expr, value: Expr) -> None:
+    def __init__(self, first: Token, last: Token, operator: str, target: Expr, value: Expr) -> None:
         super().__init__(first, last)
         self.operator = operator
         self.target = target

@@ -1,5 +1,6 @@
 """A file cut into directives and the code between them. It follows from the text alone, so it can be shared."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
@@ -32,8 +33,8 @@ class Piece:
         self.next_branch = 0  # the index of the `#elif`, `#else` or `#endif` that ends this branch
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
         self.was_met = False
-        self.chunks: list[Piece] | None = None  # see `chunks.py`
-        self.runs: list[Run] | None = None  # of a chunk, the latest. None are kept until it is met again.
+        self.chunks: tuple[Piece, ...] = ()  # see `chunks.py`
+        self.runs: tuple[Run, ...] = ()  # of a chunk, the latest
         self._tokens: list[Token] | None = None
 
     def scan(self) -> list[Token]:

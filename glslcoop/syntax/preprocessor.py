@@ -13,6 +13,7 @@ from glslcoop.syntax.chunks import chunk, chunks_of
 from glslcoop.syntax.conditions import Condition
 from glslcoop.syntax.dialect import keyword_changes
 from glslcoop.syntax.files import FileCache, outline_of, source_file, why_unreadable
+from glslcoop.syntax.headers import Changes, Recording, known_effect
 from glslcoop.syntax.includes import Includes
 from glslcoop.syntax.lexer import spell
 from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, number_macro, read_definition
@@ -59,6 +60,8 @@ class Preprocessor:
         self.outlines: dict[SourceFile, Outline] = {}
         self.readings: list[Reading] = []
         self.macros: dict[str, Macro] = {}
+        self.changes: Changes = {}  # to the predefined macros
+        self.recording: Recording | None = None  # of the header that is being read
         reporter.macros = self.macros
         self.expander = Expander(self.macros, reporter, knows_lines=not is_sharing)
         start = Token(kinds.END, "", file, 0)
@@ -75,6 +78,7 @@ class Preprocessor:
             reading = self.readings[-1]
             if reading.index == len(reading.pieces):
                 self.readings.pop()
+                self._keep_recording()
                 continue
             piece = reading.pieces[reading.index]
             reading.index += 1
@@ -97,7 +101,10 @@ class Preprocessor:
         for each in chunks_of(piece) if self.is_sharing else [piece]:
             run = self._run(each)
             result.runs.append(run)
-            result.length += len(run.tokens)
+            result.length += run.length
+            if self.recording is not None:
+                self.recording.effect.runs.append(run)
+                self.recording.effect.length += run.length
         if result.length > MAX_TOKENS:
             token = result.tokens[MAX_TOKENS]
             raise self.reporter.fatal(Span(token, token), f"the shader has more than {MAX_TOKENS:,} tokens")
@@ -108,27 +115,25 @@ class Preprocessor:
     def _run(self, piece: Piece) -> Run:
         """Expands code, or works out a condition. A chunk may have been through that under the same macros."""
         expander, earlier = self.expander, piece.runs
-        if earlier is not None:
-            for run in earlier:
-                if run.fits(self.macros) and expander.copied + run.copied <= MAX_MACRO_TOKENS:
-                    expander.copied += run.copied
-                    return run
-        tokens = piece.tokens() if piece.was_met else piece.scan()  # much text is met only once
+        for run in earlier:
+            if run.fits(self.macros) and expander.copied + run.copied <= MAX_MACRO_TOKENS:
+                expander.copied += run.copied
+                return run
+        was_met, piece.was_met = piece.was_met, True
+        tokens = piece.tokens() if was_met else piece.scan()  # much text is met only once
         copied, reports = expander.copied, len(self.reporter.reports)
-        expander.scanned = scanned = None if earlier is None else [*tokens, _ES]
-        run = Run([])
+        expander.scanned = scanned = [*tokens, _ES] if was_met and self.is_sharing else None
+        expanded: list[Token] = []
         if piece.role == outline.CODE:
-            expander.expand(tokens, run.tokens)
-        else:
-            run.holds = self._holds(tokens)
+            expander.expand(tokens, expanded)
+        run = Run(expanded, piece.role != outline.CODE and self._holds(tokens))
         expander.scanned = None
-        piece.was_met = True
-        if earlier is None:
-            piece.runs = [] if self.is_sharing else None
-        elif scanned is not None and len(self.reporter.reports) == reports:
+        if scanned is not None and len(self.reporter.reports) == reports:
             run.copied = expander.copied - copied
             run.depend_on(scanned, self.macros)
             piece.runs = remembered(run, earlier)
+        else:
+            self.recording = None
         return run
 
     def _open(self, file: SourceFile, included_at: Span | None) -> None:
@@ -195,9 +200,18 @@ class Preprocessor:
     def _define_stage(self, name: str) -> None:
         for stage in STAGES.values():
             if name in (stage.name, stage.suffix):
-                self.macros[stage.macro] = _ONE
-            else:
-                self.macros.pop(stage.macro, None)
+                self._change(stage.macro, _ONE)
+            elif stage.macro in self.macros:
+                self._change(stage.macro, None)
+
+    def _change(self, name: str, macro: Macro | None) -> None:
+        if macro is None:
+            self.macros.pop(name, None)
+        else:
+            self.macros[name] = macro
+        self.changes[name] = macro
+        if self.recording is not None:
+            self.recording.effect.changes[name] = macro
 
     def _branch(self, piece: Piece, reading: Reading) -> None:
         """From an `#if`, go to the branch that holds. From the end of that branch, go past the `#endif`."""
@@ -207,10 +221,16 @@ class Preprocessor:
                 self._expect_end(piece.tokens(), 2)
                 if choosing or piece.role == outline.ENDIF:
                     return
-            elif choosing and self._run(self._shared(piece)).holds:
+            elif choosing and self._test(piece):
                 return
             reading.index = piece.next_branch + 1
             piece = reading.pieces[piece.next_branch]
+
+    def _test(self, piece: Piece) -> bool:
+        run = self._run(self._shared(piece))
+        if self.recording is not None:
+            self.recording.conditions.append(run)
+        return run.holds
 
     def _holds(self, words: list[Token]) -> bool:
         directive = words[1].text
@@ -243,7 +263,7 @@ class Preprocessor:
             if previous.name.file is not NOWHERE:
                 report.note(Span(previous.name, previous.name), "the first definition is here")
             report.help(f"put `#undef {name.text}` before this line")
-        self.macros[macro.name.text] = macro
+        self._change(macro.name.text, macro)
         self.reporter.record(macro.name, macro)
 
     def _may_change(self, name: Token) -> bool:
@@ -251,14 +271,15 @@ class Preprocessor:
         if text in ("defined", "__LINE__", "__FILE__", "__VERSION__"):
             self.reporter.error(Span(name, name), f"`{text}` is built in, and cannot be defined or undefined")
             return False
+        if not text.startswith("GL_"):
+            return True
         # Headers of SPIR-V intrinsics stand in for extensions, and so may define their macros.
-        if text.startswith("GL_") and not any(
-            each.first.text == "extension" and each.words[0].text == "GL_EXT_spirv_intrinsics"
-            for each in self.result.directives
-        ):
-            self.reporter.error(Span(name, name), "macro names that start with `GL_` are reserved")
-            return False
-        return True
+        self.recording = None
+        for each in self.result.directives:
+            if each.first.text == "extension" and each.words[0].text == "GL_EXT_spirv_intrinsics":
+                return True
+        self.reporter.error(Span(name, name), "macro names that start with `GL_` are reserved")
+        return False
 
     def _obey(self, piece: Piece, file: SourceFile) -> None:
         words = piece.tokens()
@@ -269,7 +290,7 @@ class Preprocessor:
         if head.text == "undef":
             if self._names_macro(words) and self._may_change(words[2]):
                 self._expect_end(words, 3)
-                self.macros.pop(words[2].text, None)
+                self._change(words[2].text, None)
         elif head.text == "extension":
             self._extension(words)
         elif head.text == "include":
@@ -277,11 +298,15 @@ class Preprocessor:
         elif head.text == "pragma":
             if len(words) == 3 and words[2].text == "once":
                 self.includes.mark_once(file)
+                if self.recording is not None:
+                    self.recording.effect.is_once = True
             elif len(words) > 2:
+                self.recording = None
                 self._keep(words, words[2:])
                 if len(words) == 6 and words[2].text == "shader_stage" and not self.options.force_stage:
                     self._define_stage(words[4].text)
         elif head.text == "line":
+            self.recording = None
             self._line(words, piece.lexer.offset(piece.end) + 1)
         elif head.text == "error":
             self.reporter.error(Span(words[0], words[-1]), f"#error {spell(words[2:])}".rstrip())
@@ -305,10 +330,15 @@ class Preprocessor:
             self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset)])
 
     def _keep(self, words: list[Token], operands: list[Token]) -> None:
-        self.result.directives.append(Directive(words[1], words[-1], operands))
+        directive = Directive(words[1], words[-1], operands)
+        self.result.directives.append(directive)
         self.result.positions.append(self.result.length)
+        if self.recording is not None:
+            self.recording.effect.directives.append(directive)
+            self.recording.effect.positions.append(self.recording.effect.length)
 
     def _include(self, words: list[Token], parent: SourceFile) -> None:
+        self.recording = None
         operands = words[2:]
         if operands and operands[0].kind == kinds.NAME:
             operands = []
@@ -329,7 +359,34 @@ class Preprocessor:
         if not self.includes.is_done(file):
             if file is not self.main:
                 self.reporter.sources.included_at.setdefault(file, span)
-            self._open(file, span)
+            if not self.is_sharing or not self._repeat(file):
+                self._open(file, span)
+
+    def _repeat(self, header: SourceFile) -> bool:
+        """Does what the header did before under these macros, or else starts to record what it does."""
+        result, expander = self.result, self.expander
+        key: object = header, result.version, result.es
+        effect = known_effect(key, self.changes)
+        if effect is None:
+            self.recording = Recording(key, self.changes)
+            return False
+        if result.length + effect.length > MAX_TOKENS or expander.copied + effect.copied > MAX_MACRO_TOKENS:
+            return False
+        result.directives += effect.directives
+        result.positions += [result.length + position for position in effect.positions]
+        result.runs += effect.runs
+        result.length += effect.length
+        expander.copied += effect.copied
+        for name, macro in effect.changes.items():
+            self._change(name, macro)
+        if effect.is_once:
+            self.includes.mark_once(header)
+        return True
+
+    def _keep_recording(self) -> None:
+        if self.recording is not None and not self.reporter.reports:
+            self.recording.keep()
+        self.recording = None
 
     def _line(self, words: list[Token], next_line: int) -> None:
         operands = Condition(words, self.expander, self.result.es)

@@ -1,5 +1,6 @@
 """What a chunk of text came to under some macros. Under the same ones it need not be worked out again."""
 
+# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
@@ -15,53 +16,60 @@ _BYTES_PER_TOKEN: Final = 64
 class Part:
     """Tokens up to a `;` or `}` outside braces, or else up to the end of their run."""
 
-    def __init__(self, tokens: list[Token], is_closed: bool, depth: int) -> None:
+    def __init__(self, tokens: list[Token], is_closed: bool, depth_before: int, depth: int) -> None:
         self.tokens = tokens
+        self.length = len(tokens)
         self.text = "\n" + "\n".join([token.text for token in tokens])  # as a key of the memo, unlike any chunk's
         self.is_closed = is_closed
-        self.depth = depth  # of braces, at its end
+        self.depth_before = depth_before  # of braces
+        self.depth = depth
+        self.declaration: object = None  # if it is a whole one: see `declarations.py`
 
 
 class Run:
-    """The tokens of a piece of code with its macros expanded, or the truth of a condition."""
+    """The tokens of a piece of code with its macros expanded, or the truth of a condition.
 
-    def __init__(self, tokens: list[Token]) -> None:
+    Runs have left the processor's cache when they are wanted again, so they are made of few objects.
+    """
+
+    def __init__(self, tokens: list[Token], holds: bool) -> None:
         self.tokens = tokens
-        self.holds = False
+        self.length = len(tokens)
+        self.holds = holds
         self.copied = 0  # by its macros, which counts towards a limit
-        self._macros: list[tuple[str, Macro]] = []
-        self._other_words: list[str] = []
-        self._parts: dict[int, list[Part]] = {}
+        self.words: tuple[str, ...] = ()  # that the preprocessor looked at. The first ones were these macros:
+        self.macros: tuple[Macro, ...] = ()
+        self.is_held = False  # by the effect of a header too
+        self._parts: tuple[Part, ...] = ()
 
     def depend_on(self, scanned: list[Token], macros: dict[str, Macro]) -> None:
-        """Any word that the preprocessor looked at could have been a macro, or another one."""
-        for word in {token.text: None for token in scanned if token.kind <= kinds.LAST_WORD}:
-            macro = macros.get(word)
-            if macro is None:
-                self._other_words.append(word)
-            else:
-                self._macros.append((word, macro))
+        """Any word could have been a macro, or another one."""
+        words = {token.text: None for token in scanned if token.kind <= kinds.LAST_WORD}
+        defined = [word for word in words if word in macros]
+        self.macros = tuple([macros[word] for word in defined])
+        self.words = tuple(defined + [word for word in words if word not in macros])
 
     def fits(self, macros: dict[str, Macro]) -> bool:
-        for word, macro in self._macros:
-            if macros.get(word) is not macro:
+        words, defined = self.words, self.macros
+        for index in range(len(defined)):
+            if macros.get(words[index]) is not defined[index]:
                 return False
-        for word in self._other_words:
-            if word in macros:
+        for index in range(len(defined), len(words)):
+            if words[index] in macros:
                 return False
         return True
 
-    def parts(self, depth: int) -> list[Part]:
+    def parts(self, depth: int) -> tuple[Part, ...]:
         """For a run that starts within `depth` braces."""
-        parts = self._parts.get(depth)
-        if parts is None:
-            parts = self._parts[depth] = _cut(self.tokens, depth)
+        parts = self._parts
+        if not parts or parts[0].depth_before != depth:
+            parts = self._parts = tuple(_cut(self.tokens, depth))
         return parts
 
 
 def _cut(tokens: list[Token], depth: int) -> list[Part]:
     parts = []
-    start = 0
+    start, depth_before = 0, depth
     for index, token in enumerate(tokens):
         kind = token.kind
         if kind == kinds.LEFT_BRACE:
@@ -72,15 +80,15 @@ def _cut(tokens: list[Token], depth: int) -> list[Part]:
             continue
         # A `;` that follows a `}` stays with it, which makes a struct one part.
         if depth == 0 and (index + 1 == len(tokens) or tokens[index + 1].kind != kinds.SEMICOLON):
-            parts.append(Part(tokens[start : index + 1], True, 0))
-            start = index + 1
+            parts.append(Part(tokens[start : index + 1], True, depth_before, 0))
+            start, depth_before = index + 1, 0
     if start < len(tokens):
-        parts.append(Part(tokens[start:], False, depth))
+        parts.append(Part(tokens[start:], False, depth_before, depth))
     return parts
 
 
-def remembered(run: Run, earlier: list[Run]) -> list[Run]:
-    """The runs to keep for a chunk. It is a new list, since another thread may be reading the old one."""
-    dropped = len(earlier[-1].tokens) if len(earlier) == _MOST_RUNS else 0
-    MEMO.charge((len(run.tokens) - dropped) * _BYTES_PER_TOKEN)
-    return [run, *earlier[: _MOST_RUNS - 1]]
+def remembered(run: Run, earlier: tuple[Run, ...]) -> tuple[Run, ...]:
+    """The runs to keep for a chunk."""
+    dropped = earlier[-1].length if len(earlier) == _MOST_RUNS and not earlier[-1].is_held else 0
+    MEMO.charge((run.length - dropped) * _BYTES_PER_TOKEN)
+    return (run, *earlier[: _MOST_RUNS - 1])
