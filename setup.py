@@ -18,9 +18,11 @@ COMPILED = [
     "builtins/**/*.py",
     "checker/**/*.py",
     "cli/stand_in.py",
+    "diagnostics/__init__.py",
     "diagnostics/messages.py",
     "diagnostics/reporter.py",
     "diagnostics/terminal.py",
+    "driver/__init__.py",
     "driver/*_arguments.py",
     "driver/command_line.py",
     "driver/compilation.py",
@@ -35,7 +37,6 @@ COMPILED = [
     "syntax/**/*.py",
 ]
 NOT_COMPILED = [
-    "__init__.py",
     "base/hints.py",
     "syntax/grammar.py",  # PLY reads its docstrings
     # Each compiled name is set up at every start. These are mostly data, or seldom needed.

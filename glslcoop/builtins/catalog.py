@@ -5,8 +5,6 @@
 
 from __future__ import annotations
 
-import sys
-
 from glslcoop.base.hints import Final
 from glslcoop.builtins import index
 from glslcoop.builtins.extension import Extension
@@ -34,20 +32,13 @@ FAMILIES: Final = _owners(index.FAMILIES)
 VALUES: Final = _owners(index.VALUES)
 
 
-def extensions_in(module: str) -> list[Extension]:
-    path = "glslcoop.builtins.extensions." + module
-    __import__(path)  # `importlib` is slow to import
-    extensions: list[Extension] = sys.modules[path].EXTENSIONS
-    return extensions
-
-
 _EXTENSIONS: Final[dict[str, Extension]] = {}
 
 
 def extension_named(name: str) -> Extension:
     """The name "" gives the constants of the core language."""
     if name not in _EXTENSIONS:
-        for extension in extensions_in(EXTENSIONS[name] if name else "core"):
+        for extension in index.extensions_in(EXTENSIONS[name] if name else "core"):
             if extension.name or not name:
                 _EXTENSIONS.setdefault(extension.name, extension)
     return _EXTENSIONS[name]
@@ -97,7 +88,7 @@ class Builtin:
         if key not in self._rows:
             self._rows[key] = [
                 Row(text, extension)
-                for extension in extensions_in(module)
+                for extension in index.extensions_in(module)
                 for text in extension.rows_named(self.name, opaque)
             ]
         return self._rows[key]

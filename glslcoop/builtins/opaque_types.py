@@ -35,7 +35,7 @@ _IMAGES: Final[dict[str, Opaque]] = {}
 
 def special_type(name: str) -> tuple[Type, str] | None:
     """The type of this name, and its extensions."""
-    if name not in _TYPES:
+    if name not in _TYPES and not name.islower() and not name.isupper():  # as in `image2D`
         for stem, role in _STEMS.items():
             if stem in name:
                 prefix, _, shape = name.partition(stem)

@@ -144,6 +144,7 @@ rg16_snorm rg8_snorm r16_snorm r8_snorm rgba32i rgba16i rgba8i r32i rg32i rg16i 
 rgba8ui r32ui rgb10_a2ui rg32ui rg16ui rg8ui r16ui r8ui r64ui r64i
 """
 FORMATS: Final = _FORMAT_NAMES.split()  # by their numbers in SPIR-V
+_FORMAT_NUMBERS: Final = {name: number for number, name in enumerate(FORMATS)}
 _RULES: Final = {"std140": STD140, "std430": STD430, "scalar": SCALAR}
 
 # Each setting of `layout`: where it may stand, and its least value, or -1 if it takes none.
@@ -315,8 +316,8 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
         c.enabled.require(
             _SETTING_EXTENSIONS[name], setting, "the `scalar` layout" if name == "scalar" else f"`{setting.first.text}`"
         )
-    elif name in FORMATS:
-        result.format = FORMATS.index(name)
+    elif name in _FORMAT_NUMBERS:
+        result.format = _FORMAT_NUMBERS[name]
     result.settings.pop(name, 0)  # the last of several wins
     result.settings[name] = value
     result.spans[name] = setting

@@ -1,8 +1,5 @@
 """The `glslcoop-glslang` command."""
 
-from __future__ import annotations
-
-from glslcoop.base.hints import Sequence
 from glslcoop.cli.stand_in import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.diagnostics.terminal import print_diagnostics, print_message
@@ -16,7 +13,7 @@ WRONG_USAGE, COMPILE_FAILED, LINK_FAILED = 1, 2, 3
 LINK_ERRORS = ("the shader has no `", "` is never defined", "` is recursive")  # what glslang finds only as it links
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: list[str]) -> int:
     """The exit status, as glslang gives it."""
     try:
         request = Request(arguments or ["-h"])

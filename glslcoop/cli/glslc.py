@@ -1,8 +1,5 @@
 """The `glslcoop-glslc` command."""
 
-from __future__ import annotations
-
-from glslcoop.base.hints import Sequence
 from glslcoop.cli.stand_in import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.terminal import print_diagnostics
 from glslcoop.driver.command_line import Refusal
@@ -13,7 +10,7 @@ from glslcoop.syntax.files import FileCache
 PROGRAM = "glslcoop-glslc"
 
 
-def run(arguments: Sequence[str]) -> int:
+def run(arguments: list[str]) -> int:
     """The exit status, which as in glslc is 1 for any failure."""
     try:
         request = Request(arguments)

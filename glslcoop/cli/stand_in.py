@@ -6,7 +6,23 @@ import gc
 import os
 import sys
 
-from glslcoop.base.hints import Callable, Sequence
+# Compiled code loads a module that it names directly. Python would search for each of these, and that adds a tenth.
+import glslcoop.base
+import glslcoop.builtins
+import glslcoop.builtins.extensions
+import glslcoop.checker
+import glslcoop.diagnostics
+import glslcoop.driver
+import glslcoop.emitter
+import glslcoop.hazards
+import glslcoop.ir
+import glslcoop.spec
+import glslcoop.syntax
+
+# isort: split
+import glslcoop.driver.glslc_arguments
+import glslcoop.driver.outputs  # noqa: F401
+from glslcoop.base.hints import Callable
 from glslcoop.base.writing import write_failure, write_files
 from glslcoop.diagnostics.terminal import print_message, print_result
 from glslcoop.driver.command_line import Files, Refusal
@@ -32,7 +48,7 @@ def refuse(program: str, refusal: Refusal) -> int:
     return 1
 
 
-def run_and_exit(run: Callable[[Sequence[str]], int]) -> None:
+def run_and_exit(run: Callable[[list[str]], int]) -> None:
     gc.disable()  # the process is short, and the passes leave next to no cycles
     try:
         status = run(sys.argv[1:])

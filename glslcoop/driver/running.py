@@ -1,8 +1,9 @@
-"""Running one job of a build, here or in a worker."""
+"""Running the jobs of a build, here or in a worker."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Generator, Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ from glslcoop.syntax.files import FileCache
 # Within the first bytes of a module, of its numbers in C, and of its assembly.
 MODULE_SIGNS = (b"\x03\x02\x23\x07", b"0x07230203", b"; SPIR-V")
 SIGN_BYTES = 256
+MOST_WAITING = 16
 
 
 class Outcome(NamedTuple):
@@ -25,22 +27,51 @@ class Outcome(NamedTuple):
     withheld: Files | None = None  # they would replace some text, which may yet turn out to be another job's input
 
 
-def run_job(line: int, request: CommandLine) -> Outcome:
+class _Compiled(NamedTuple):
+    request: CommandLine
+    line: int
+    files: FileCache
+    product: Product | None
+    refusal: str
+
+    def may_wait(self) -> bool:
+        """Not if it makes text, which a later job could read."""
+        return self.product is None or self.product.failed or self.product.files[0][1].startswith(MODULE_SIGNS[0])
+
+
+def run_jobs(jobs: Iterable[tuple[int, CommandLine]]) -> Generator[Outcome, None, None]:
+    """Several are compiled and then all of them written, so that neither step drives the other out of the cache."""
+    waiting: list[_Compiled] = []
+    for line, request in jobs:
+        waiting.append(_compile(line, request))
+        if len(waiting) == MOST_WAITING or not waiting[-1].may_wait():
+            yield from [_deliver(each) for each in waiting]
+            waiting.clear()
+    yield from [_deliver(each) for each in waiting]
+
+
+def _compile(line: int, request: CommandLine) -> _Compiled:
     files = FileCache()
-    result = JobResult(line=line, output=request.destinations(request.inputs)[0])
-    results: Files = []
     try:
-        product = Product(request, request.inputs, files)
-        results = product.files
-        if product.diagnostics:
-            result = replace(result, failed=product.failed, diagnostics=tuple(product.diagnostics))
+        return _Compiled(request, line, files, Product(request, request.inputs, files), "")
     except Refusal as refusal:
-        result = replace(result, failed=True, error=str(refusal))
+        return _Compiled(request, line, files, None, str(refusal))
+
+
+def _deliver(compiled: _Compiled) -> Outcome:
+    request, line, files, product, refusal = compiled
     inputs = [(path, text_digest(file.text)) for path, file in files.found.items()]
     inputs += [(path, text_digest(each)) for path, each in request.setting_files.items()]
     inputs += [(path, ABSENT) for path in files.missing]
+    result = JobResult(
+        line=line,
+        output=request.destinations(request.inputs)[0],
+        failed=product is None or product.failed,
+        diagnostics=() if product is None else tuple(product.diagnostics),
+        error=refusal,
+    )
     outcome = Outcome(result, tuple(inputs))
-    return outcome if result.failed else write_results(outcome, results, careful=True)
+    return outcome if product is None or product.failed else write_results(outcome, product.files, careful=True)
 
 
 def write_results(outcome: Outcome, results: Files, *, careful: bool) -> Outcome:

@@ -8,11 +8,12 @@ import sys
 from collections.abc import Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
+from multiprocessing.process import BaseProcess
 
 from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.jobs import BuildError, JobResult, settle_memory, split
 from glslcoop.driver.requests import request_for
-from glslcoop.driver.running import Outcome, run_job
+from glslcoop.driver.running import Outcome, run_jobs
 
 Job = tuple[int, str]  # its line and text
 
@@ -87,14 +88,15 @@ def _serve(connection: Connection) -> None:
     assert parent is not None
     with suppress(EOFError, ConnectionError):
         while parent.sentinel not in wait([connection, parent.sentinel]):
-            connection.send([_run(*job) for job in connection.recv() if parent.is_alive()])
+            connection.send(_run(connection.recv(), parent))
+            settle_memory()
 
 
-def _run(line: int, text: str) -> Outcome:
-    try:
-        request = request_for(split(text))
-    except Refusal as refusal:  # a file of limits has changed since the job was planned
-        return Outcome(JobResult(line=line, failed=True, error=str(refusal)), ())
-    outcome = run_job(line, request)
-    settle_memory()
-    return outcome
+def _run(batch: list[Job], parent: BaseProcess) -> list[Outcome]:
+    refused, requests = [], []
+    for line, text in batch:
+        try:
+            requests.append((line, request_for(split(text))))
+        except Refusal as refusal:  # a file of limits has changed since the job was planned
+            refused.append(Outcome(JobResult(line=line, failed=True, error=str(refusal)), ()))
+    return [*refused, *run_jobs(job for job in requests if parent.is_alive())]

@@ -7,7 +7,7 @@ from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile, Span, written_first
 from glslcoop.base.versions import SPIRV_1_3, SPIRV_1_6
 from glslcoop.diagnostics.reporter import Reporter
-from glslcoop.emitter.words import Section, string_words
+from glslcoop.emitter.words import Section, name_length, string_words
 from glslcoop.ir.builder import Builder
 from glslcoop.ir.tree import Expr, Function, Place, Program, Raw, Static, Variable
 from glslcoop.ir.types import Reference, Type
@@ -147,18 +147,27 @@ class Module:
 
     def name(self, target: int, name: str) -> None:
         if self.named:
-            self.names.write_name(op.Name, [target], name)
+            self.names.begin(op.Name, 1 + name_length(name))
+            self.names.add(target)
+            self.names.add_name(name)
 
     def member_name(self, target: int, member: int, name: str) -> None:
         if self.named:
-            self.names.write_name(op.MemberName, [target, member], name)
+            self.names.begin(op.MemberName, 2 + name_length(name))
+            self.names.add(target)
+            self.names.add(member)
+            self.names.add_name(name)
 
     def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
-        number = grammar.by_name("Decoration", decoration).value
-        words = [target, number] if member < 0 else [target, member, number]
-        self.decorations.write(
-            op.Decorate if member < 0 else op.MemberDecorate, words + operands if operands else words
-        )
+        section, count = self.decorations, 0 if operands is None else len(operands)
+        section.begin(op.Decorate if member < 0 else op.MemberDecorate, count + (2 if member < 0 else 3))
+        section.add(target)
+        if member >= 0:
+            section.add(member)
+        section.add(grammar.by_name("Decoration", decoration).value)
+        if operands is not None:
+            for word in operands:
+                section.add(word)
 
     def line(self, section: Section, span: Span) -> None:
         if not self.debug:

@@ -183,9 +183,10 @@ def decorate_access(m: Module, target: int, access: int, member: int = -1) -> No
         access &= ~(tree.VOLATILE | tree.COHERENT)
     if m.program.reads_writeonly:
         access &= ~tree.WRITEONLY
-    for bits, decoration in _ACCESS_DECORATIONS.items():
-        if access & bits:
-            m.decorate(target, decoration, None, member)
+    if access:
+        for bits, decoration in _ACCESS_DECORATIONS.items():
+            if access & bits:
+                m.decorate(target, decoration, None, member)
 
 
 def declare_block(m: Module, block: Type, storage: int) -> None:

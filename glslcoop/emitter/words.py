@@ -47,17 +47,19 @@ class Section:
         for word in operands:
             self.add(word)
 
-    def write_name(self, opcode: int, operands: list[int], name: str) -> None:
-        data = name.encode("utf-8", "replace")
-        words: i64 = len(data) // 4 + 1
-        self.begin(opcode, len(operands) + words)
-        for word in operands:
-            self.add(word)
-        self._data[self._end : self._end + len(data)] = data
-        self._end += 4 * words
+    def add_name(self, name: str) -> None:
+        """An identifier, which is ASCII. It takes `name_length(name)` operands."""
+        data, end = self._data, self._end
+        for index in range(len(name)):
+            data[end + index] = ord(name[index])
+        self._end = end + 4 * name_length(name)
 
     def contents(self) -> bytearray:
         return self._data[: self._end]
+
+
+def name_length(name: str) -> i64:
+    return len(name) // 4 + 1
 
 
 def string_words(text: str) -> list[int]:

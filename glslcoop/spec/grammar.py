@@ -21,7 +21,7 @@ class Entry:
         self.version = SPIRV_1_0 | int(version[2]) << 8 if version else 0  # 0: in no core version
 
 
-_BY_NAME: Final[dict[tuple[str, str], Entry]] = {}
+_BY_NAME: Final[dict[str, dict[str, Entry]]] = {kind: {} for kind in TABLES}
 _BY_VALUE: Final[dict[tuple[str, int], Entry]] = {}
 
 
@@ -40,7 +40,7 @@ def by_value(kind: str, value: int) -> Entry | None:
 
 def by_name(kind: str, name: str) -> Entry:
     """The entry with this name or alias; `KeyError` if there is none."""
-    entry = _BY_NAME.get((kind, name))
+    entry = _BY_NAME[kind].get(name)
     if entry is not None:
         return entry
     table = TABLES[kind]
@@ -49,7 +49,7 @@ def by_name(kind: str, name: str) -> Entry:
         while position >= 0:
             entry = _row_around(table, position)
             if name in entry.names:
-                _BY_NAME[kind, name] = entry
+                _BY_NAME[kind][name] = entry
                 return entry
             position = table.find(pattern, position + 1)
     raise KeyError(f"{kind} {name}")

@@ -23,7 +23,7 @@ class Phrase:
 
     def __init__(self, tokens: list[Token], items: list[nodes.Stmt]) -> None:
         item = items[0] if len(items) == 1 else None
-        self.mentions = tuple({token.text: None for token in tokens if token.kind <= kinds.LAST_WORD})
+        self.mentions = tuple({token.text: None for token in tokens if token.kind in (kinds.NAME, kinds.FAMILY)})
         self.names = tuple(_declared_names(item))
         self.is_prototype = isinstance(item, nodes.Function) and item.body is None
         # Whether it may be left out if nothing names it. Merely naming a built-in variable can size or fix it.
