@@ -142,3 +142,8 @@ def test_ctrl_c_ends_the_build(workers):
             build.kill()
     assert build.returncode == 130
     assert list(Path().glob(".*")) == []
+
+
+def test_one_worker_writes_a_text_before_the_next_job_reads_it():
+    result = glslcoop.build(["-E -DVALUE=1 a.comp -o flat.comp", "flat.comp -o flat.spv"], workers=1)
+    assert result.ok and Path("flat.spv").exists()

@@ -285,6 +285,13 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_search(command, 
     assert result.exit_code == 2 and message in result.output and "rank" not in result.output
 
 
+def test_an_output_cannot_replace_what_only_a_later_candidate_includes(command, tmp_path):
+    (tmp_path / "part.h").write_text("// nothing\n")
+    (tmp_path / "k.comp").write_text(SOURCE + '#if WIDE\n#include "part.h"\n#endif\n')
+    result = command("tune", "-D WIDE=0,1 --json part.h")
+    assert result.exit_code == 2 and "would overwrite the input" in result.output
+
+
 def test_an_interrupted_command_still_writes_its_results(command, interrupt_third):
     result = command("tune", "--spec EACH=1,2,4,8 --groups 8/EACH --json -")
     assert result.exit_code == 130 and len(json.loads(result.stdout)["candidates"]) == 2

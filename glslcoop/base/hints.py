@@ -2,11 +2,22 @@
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterable, Mapping, Sequence
+    from collections.abc import Callable, Container, Iterable, Mapping, Sequence
     from typing import Final, TypeAlias
 
     from mypy_extensions import i32, i64  # machine integers when compiled, for small objects and inner loops
 else:
-    Callable = Final = Iterable = Mapping = Sequence = TypeAlias = i32 = i64 = None
+    Callable = Container = Final = Iterable = Mapping = Sequence = TypeAlias = i32 = i64 = None
 
-__all__ = ["TYPE_CHECKING", "Callable", "Final", "Iterable", "Mapping", "Sequence", "TypeAlias", "i32", "i64"]
+__all__ = [
+    "TYPE_CHECKING",
+    "Callable",
+    "Container",
+    "Final",
+    "Iterable",
+    "Mapping",
+    "Sequence",
+    "TypeAlias",
+    "i32",
+    "i64",
+]

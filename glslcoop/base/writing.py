@@ -72,9 +72,13 @@ def _write(path: str, flags: int, data: bytes, shown_as: str) -> None:
         raise
 
 
+def _is_file(path: str) -> bool:
+    return os.access(path, os.F_OK) and os.path.isfile(path)  # `isfile` alone raises and catches for a new one
+
+
 def read_start(path: str, length: int) -> bytes | None:
     """The first bytes of a regular file, or None if `path` is not one that can be read."""
-    if not os.path.isfile(path):
+    if not _is_file(path):
         return None
     try:
         with open(path, "rb") as stream:
@@ -93,7 +97,7 @@ def update_file(path: str, data: bytes) -> bool:
 
 def overwrites(output: str, sources: Sequence[str]) -> str:
     """The one of `sources` that writing `output` would replace, under whatever name, or nothing."""
-    if output == "-" or not os.path.isfile(output):
+    if output == "-" or not _is_file(output):
         return ""
     status = os.stat(output)
     for source in sources:

@@ -11,7 +11,6 @@ from typing import Any
 
 import click
 
-from glslcoop import api
 from glslcoop.base.writing import write_failure
 from glslcoop.cli.bench import timing_options
 from glslcoop.cli.common import read_input, source_options, spec_constants, write_output
@@ -27,11 +26,13 @@ from glslcoop.cli.run import (
     printed_findings,
     run_errors,
 )
-from glslcoop.diagnostics.messages import CompileError
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.driver.command_line import Refusal
+from glslcoop.driver.compilation import Compilation
+from glslcoop.driver.keywords import make_options
 from glslcoop.driver.outputs import check_destinations
 from glslcoop.runtime.tuning import results, search
+from glslcoop.syntax.files import FileCache, source_file
 
 INTERRUPTED = 130
 _CHOICE = re.compile(r",(?![^(<]*[)>])")  # a comma that is not between brackets
@@ -57,11 +58,13 @@ def _macro_value(text: str) -> int | str:
 
 
 def _includes(name: str, source: bytes, macros: dict[str, list[Any]], options: dict[str, Any]) -> list[str]:
-    """Those of the first candidate."""
+    """Under each value of each macro. There may be too many combinations to try them all."""
+    file, files = source_file(name, source), FileCache()
     first = {macro: values[0] for macro, values in macros.items()}
-    with suppress(CompileError):
-        return api.compile(source, filename=name, defines=first, include_dirs=options["include_dirs"])._included
-    return []
+    for change in [{}, *({macro: value} for macro, values in macros.items() for value in values[1:])]:
+        chosen = make_options(name, defines=first | change, include_dirs=options["include_dirs"])
+        Compilation(file, chosen, files, preprocess_only=True)
+    return list(files.found)
 
 
 def _check_outputs(outputs: list[str], inputs: list[str]) -> None:

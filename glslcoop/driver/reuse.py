@@ -4,7 +4,7 @@ Variants of a shader spell most of their declarations alike, and use few of the 
 Each step therefore looks its work up in `base/memo.py`:
 
 - the same characters give the same tokens (`syntax/chunks.py`);
-- under the same macros, those expand to the same tokens (`syntax/runs.py`);
+- under the same macros, those expand to the same tokens (`syntax/runs.py`), as does a whole header (`headers.py`);
 - the same tokens give the same syntax tree (`syntax/declarations.py`);
 - an array of constants has the same elements in the same *setting*;
 - a function or struct that nothing names is left out, if it was checked in the same setting without a report.
@@ -58,14 +58,19 @@ class Plan:
         self.source = source
         self.found = found
         self.phrases = [declaration.phrase for declaration in found]
-        self.declarers: dict[str, list[int]] = {}
+        self.declarers: dict[str, int] = {}  # the last of each name
+        self.earlier: dict[int, list[int]] = {}  # for one that declares some names again, the last before it of each
         self.kept = [False] * len(found)
         self.settings: dict[int, Setting] = {}  # of the tables, and of what is not needed but not yet known to be clean
         for index, phrase in enumerate(self.phrases):
             for name in phrase.names:
-                self.declarers.setdefault(name, []).append(index)
+                before = self.declarers.get(name)
+                if before is not None:
+                    self.earlier.setdefault(index, []).append(before)
+                self.declarers[name] = index
         needed = [index for index, phrase in enumerate(self.phrases) if not phrase.is_optional]
-        self._keep(needed + self.declarers.get(options.source_entry_point, []) + self.declarers.get("main", []))
+        needed += [self.declarers[name] for name in (options.source_entry_point, "main") if name in self.declarers]
+        self._keep(needed)
         wanted = [index for index, phrase in enumerate(self.phrases) if phrase.is_table or not self.kept[index]]
         if wanted:
             self._find_settings(_setting((source.version, source.es, *options.bearing_on_checks())), wanted[-1])
@@ -77,10 +82,12 @@ class Plan:
             index = pending.pop()
             if not self.kept[index]:
                 self.kept[index] = True
+                if index in self.earlier:
+                    pending += self.earlier[index]
                 for name in self.phrases[index].mentions:
-                    declarers = self.declarers.get(name)
-                    if declarers is not None:
-                        pending += declarers
+                    declarer = self.declarers.get(name)
+                    if declarer is not None and not self.kept[declarer]:
+                        pending.append(declarer)
 
     def _find_settings(self, surroundings: Setting, last: int) -> None:
         latest: dict[str, Setting] = {}  # of each name. A declaration mentions its own names, so these form chains.

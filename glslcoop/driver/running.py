@@ -17,7 +17,7 @@ from glslcoop.syntax.files import FileCache
 # Within the first bytes of a module, of its numbers in C, and of its assembly.
 MODULE_SIGNS = (b"\x03\x02\x23\x07", b"0x07230203", b"; SPIR-V")
 SIGN_BYTES = 256
-MOST_WAITING = 16
+MOST_WAITING = 32
 
 
 class Outcome(NamedTuple):

@@ -6,7 +6,7 @@ from glslcoop.emitter import places, types
 from glslcoop.emitter.module import Module
 from glslcoop.emitter.words import string_words
 from glslcoop.ir.folding import bits_of
-from glslcoop.ir.tree import Address, Constant, Expr, Raw, Spec, Static, Text, TypeOperand, Word
+from glslcoop.ir.tree import Address, Constant, Expr, Raw, Spec, Static, Text, TypeOperand, Word, operands_first
 from glslcoop.ir.types import BOOL, FamilyType
 from glslcoop.spec import op
 
@@ -24,6 +24,9 @@ def constant_id(m: Module, value: Static) -> int:
 
 def _constant(m: Module, value: Static) -> int:
     """Finds it by its contents."""
+    if value.type.lanes > 1:
+        items = _item_ids(m, value)
+        return m.vector(types.type_id(m, value.type), items)
     if value.items:
         return _composite(m, value, op.ConstantComposite, op.ConstantCompositeReplicateEXT)
     if value.type is BOOL:
@@ -70,14 +73,8 @@ def _item_ids(m: Module, composite: Static) -> list[int]:
 
 
 def _declare_specs(m: Module, last: Spec) -> None:
-    """Operands first, and without recursion: each constant may be defined by the one before, thousands deep."""
-    pending = [last]
-    while pending:
-        spec = pending[-1]
-        missing = [operand for operand in spec.operands if isinstance(operand, Spec) and operand not in m.constant_ids]
-        if missing:
-            pending += missing
-        elif pending.pop() not in m.constant_ids:
+    for spec in operands_first(last, m.constant_ids):
+        if spec not in m.constant_ids:  # the type of an earlier one may have needed it
             m.constant_ids[spec] = _declare_spec(m, spec)
             if spec.name:
                 m.name(m.constant_ids[spec], spec.name)

@@ -68,7 +68,7 @@ class DebugInfo:
         self.m.code.write(_MARK, [len(self.marks)])
         self.marks.append(mark)
 
-    def annotate(self, function: Function, code: bytes) -> bytes:
+    def annotate(self, function: Function, code: bytes) -> Section:
         """`code` is the function that has just been written, from its first instruction after the variables."""
         return Annotation(self, function).run(list(struct.unpack(f"<{len(code) // 4}I", code)))
 
@@ -132,7 +132,7 @@ class Annotation:
         order = sorted([(self.m.reporter.rank(each.span.first), index) for index, each in enumerate(found)])
         return [found[index] for _, index in reversed(order)]
 
-    def run(self, words: list[int]) -> bytes:
+    def run(self, words: list[int]) -> Section:
         current = self.function.span
         self._begin()
         is_placed = True
@@ -155,7 +155,7 @@ class Annotation:
                 self.out.write(opcode, words[at + 1 : end])
                 previous = opcode
             at = end
-        return bytes(self.out.contents())
+        return self.out
 
     def _begin(self) -> None:
         self._go_to(self.function.span)

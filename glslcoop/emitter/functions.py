@@ -60,5 +60,5 @@ def define(m: Module, function: Function) -> None:
     elif m.block:  # GLSL leaves the result undefined, but not the return
         m.end_block(op.ReturnValue, [m.emit(op.Undef, result, [])])
     m.code.write(op.FunctionEnd, [])
-    code = m.code.contents() if m.debug_info is None else m.debug_info.annotate(function, bytes(m.code.contents()))
-    m.functions += [head.contents(), m.locals.contents(), code]
+    code = m.code if m.debug_info is None else m.debug_info.annotate(function, b"".join(m.code.parts()))
+    m.functions += [head, m.locals, code]

@@ -16,7 +16,8 @@ from glslcoop.spec import grammar, op
 if TYPE_CHECKING:
     from glslcoop.emitter.debug_info import DebugInfo
 
-MAX_ID: Final = 0x3FFFFF
+_ID_BITS: Final = 22
+MAX_ID: Final = (1 << _ID_BITS) - 1
 
 
 class Target:
@@ -48,7 +49,7 @@ class Module:
         self.names = Section()
         self.decorations = Section()
         self.globals = Section()
-        self.functions: list[bytes | bytearray] = []
+        self.functions: list[Section] = []
         self.interface: list[int] = []
         self.used_modes: list[str] = []  # the execution modes that follow from what the code uses
         self.keeps_unused = False  # the code is done, and what is declared now goes unused
@@ -60,6 +61,7 @@ class Module:
         self.interned: dict[object, int] = {}
         self.types: list[dict[Type, int]] = [{} for _ in range(8)]  # by layout
         self.scalars: dict[int, int] = {}  # the constants of one word, by that and their type
+        self.vectors: dict[int, int] = {}
         self.pointers: dict[int, int] = {}
         self.string_ids: dict[str, int] = {}
         self.type_depth = 0
@@ -106,6 +108,16 @@ class Module:
             self.globals.add(type)
             self.globals.add(result)
             self.globals.add(word)
+        return result
+
+    def vector(self, type: int, items: list[int]) -> int:
+        """The same for a constant vector."""
+        key = type
+        for item in items:
+            key = key << _ID_BITS | item
+        result = self.vectors.get(key, 0)
+        if result == 0:
+            result = self.vectors[key] = self._define(self.globals, op.ConstantComposite, type, items)
         return result
 
     def require(self, capability: str) -> None:

@@ -47,7 +47,7 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
         raise TooLargeError(f"the shader needs more than the {MAX_ID} ids that SPIR-V allows")
     sections = [_preamble(m, main, options.entry_point), m.modes, m.strings, m.names, m.decorations, m.globals]
     header = b"".join([word.to_bytes(4, "little") for word in (_MAGIC, m.version, 0, m.bound, 0)])
-    return b"".join([header, *[section.contents() for section in sections], *m.functions])
+    return b"".join([header, *[part for section in sections + m.functions for part in section.parts()]])
 
 
 def _keep_unused(m: Module, keeps_all: bool) -> None:

@@ -6,6 +6,7 @@ from glslcoop.base.hints import Final, i64
 
 MAX_WORDS: Final = 0xFFFF  # of one instruction
 _FIRST_BYTES: Final = 256
+_LATER_BYTES: Final = 2048
 
 
 class TooLargeError(Exception):
@@ -16,6 +17,7 @@ class Section:
     """A run of instructions. Words go straight into bytes, since each `int` in a list would be an allocation."""
 
     def __init__(self) -> None:
+        self._full: list[bytearray] = []  # growing one array would copy it again and again
         self._data = bytearray(_FIRST_BYTES)
         self._room: i64 = _FIRST_BYTES
         self._end: i64 = 0
@@ -24,9 +26,10 @@ class Section:
         """Starts an instruction. The caller must `add` its `length` operands."""
         if length >= MAX_WORDS:
             raise TooLargeError(f"this needs an instruction of more than {MAX_WORDS} words, which SPIR-V cannot hold")
-        while self._end + 4 * (length + 1) > self._room:
-            self._data.extend(bytes(self._room))
-            self._room *= 2
+        if self._end + 4 * (length + 1) > self._room:
+            self._full.append(self._data[: self._end])
+            self._room = max(4 * (length + 1), _LATER_BYTES)
+            self._data, self._end = bytearray(self._room), 0
         self.add(opcode)
         self._data[self._end - 2] = length + 1 & 0xFF
         if length >= 0xFF:
@@ -54,8 +57,8 @@ class Section:
             data[end + index] = ord(name[index])
         self._end = end + 4 * name_length(name)
 
-    def contents(self) -> bytearray:
-        return self._data[: self._end]
+    def parts(self) -> list[bytearray]:
+        return [*self._full, self._data[: self._end]]
 
 
 def name_length(name: str) -> i64:

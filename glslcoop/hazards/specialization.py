@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.ir import folding
-from glslcoop.ir.tree import Constant, Expr, Program, Spec, Static
+from glslcoop.ir.tree import Constant, Expr, Program, Spec, Static, operands_first
 from glslcoop.ir.types import BOOL, FLOATING
 from glslcoop.spec import op
 
@@ -42,13 +42,8 @@ class Specialization:
     def of(self, value: Static) -> Static:
         if not self.is_given or not isinstance(value, Spec):
             return value
-        pending = [value]
-        while pending:
-            spec = pending[-1]
-            missing = [each for each in spec.operands if isinstance(each, Spec) and each not in self.values]
-            if missing:
-                pending += missing
-            elif pending.pop() not in self.values:
+        if value not in self.values:
+            for spec in operands_first(value, self.values):
                 self.values[spec] = self._folded(spec) or spec
         return self.values[value]
 

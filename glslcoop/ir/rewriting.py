@@ -99,17 +99,9 @@ class Rewriter:
         return self.type(old.type) is old.type and all(self.expr(part) is part for part in parts)
 
     def _rewrite_operands(self, last: Spec) -> None:
-        """Without recursion: each specialization constant may be defined by the one before, thousands deep."""
-        pending = [last]
-        while pending:
-            waiting = [x for x in pending[-1].operands if isinstance(x, Spec) and x not in self.exprs]
-            waiting = [x for x in waiting if not x.type.contents & _FAMILIES]
-            if waiting:
-                pending += waiting
-            else:
-                ready = pending.pop()
-                if pending:
-                    self.expr(ready)
+        for spec in tree.operands_first(last, self.exprs)[:-1]:
+            if not spec.type.contents & _FAMILIES:
+                self.expr(spec)
 
     def copy_type(self, old: Type, always: bool = False) -> Type:
         """`old` with its parts rewritten. Where none changes, an array stays the same object, and so may a struct."""

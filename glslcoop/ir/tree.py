@@ -9,7 +9,7 @@ Once the checker has finished it, the tree is a value: later passes read it, and
 # acyclic
 from __future__ import annotations
 
-from glslcoop.base.hints import Final
+from glslcoop.base.hints import Container, Final
 from glslcoop.base.source import Span
 from glslcoop.ir.effects import NO_EFFECTS
 from glslcoop.ir.stages import COMPUTE, FRAGMENT
@@ -502,6 +502,20 @@ def root(place: Place) -> Place:
     while isinstance(place, (Element, Swizzle)):
         place = place.base
     return place
+
+
+def operands_first(last: Spec, done: Container[Expr]) -> list[Spec]:
+    """`last` and all that it is made of, but for those `done`. No recursion: they may be defined thousands deep."""
+    order: dict[Spec, None] = {}
+    pending = [last]
+    while pending:
+        count = len(pending)
+        for operand in pending[-1].operands:
+            if isinstance(operand, Spec) and operand not in done and operand not in order:
+                pending.append(operand)
+        if len(pending) == count:
+            order[pending.pop()] = None
+    return list(order)
 
 
 def image_format(place: Place) -> int:
