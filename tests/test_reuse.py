@@ -5,7 +5,6 @@ import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
@@ -190,8 +189,7 @@ def test_a_file_that_has_rested_is_read_again_only_after_a_change(tmp_path):
     path = tmp_path / "a.glsl"
     path.write_text("one")
     status = path.stat()
-    rested = SimpleNamespace(**{name: getattr(status, name) for name in dir(status) if name.startswith("st_")})
-    rested.st_ctime_ns -= 60 * 10**9
+    rested = os.stat_result(status, {"st_mtime_ns": status.st_mtime_ns, "st_ctime_ns": status.st_ctime_ns - 60 * 10**9})
     assert read_file(str(path), "read", rested).text == "one"
     path.write_text("two")
     os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))

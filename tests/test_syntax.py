@@ -61,6 +61,8 @@ def show(node):
     """The tree on one line. Absent parts at the end of a node are left out, and a node with only a name is the name."""
     if isinstance(node, list):
         return f"[{' '.join(map(show, node))}]"
+    if isinstance(node, str):
+        return node
     if not isinstance(node, Span):
         return node.text if isinstance(node, Token) else "postfix" if node else "_"
     if isinstance(node, nodes.Name | nodes.Literal):
