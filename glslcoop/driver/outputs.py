@@ -10,13 +10,14 @@ from glslcoop.base.writing import overwrites
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.driver.command_line import CommandLine, Files, Input, Refusal, unreadable
 from glslcoop.driver.compilation import Compilation
+from glslcoop.driver.reuse import Plan
 from glslcoop.syntax.files import FileCache, source_file
 
 
 class Product:
-    """Compiles a group of inputs, and writes nothing."""
+    """Compiles a group of inputs, and writes nothing. Only a group of one can have a `plan`."""
 
-    def __init__(self, request: CommandLine, group: list[Input], files: FileCache) -> None:
+    def __init__(self, request: CommandLine, group: list[Input], files: FileCache, plan: Plan | None = None) -> None:
         self.diagnostics: list[Diagnostic] = []
         self.failed = False
         self.files: Files = []  # none after an error
@@ -24,7 +25,8 @@ class Product:
         sources = [path for path, _ in group if path != "-"]
         for path, stage in group:
             options = request.options_for(path, stage)
-            compilation = Compilation(read_source(path, files), options, files, preprocess_only=request.preprocess_only)
+            file = read_source(path, files)
+            compilation = Compilation(file, options, files, preprocess_only=request.preprocess_only, plan=plan)
             self.diagnostics += compilation.diagnostics
             self.failed |= compilation.failed
             outputs.append(compilation.output)

@@ -11,22 +11,26 @@ from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics.reporter import Abort, Report, Reporter
 from glslcoop.driver import reuse
+from glslcoop.driver.reuse import Plan
 from glslcoop.emitter.program import emit
 from glslcoop.emitter.words import TooLargeError
 from glslcoop.ir.tree import Program
+from glslcoop.syntax.declarations import declarations
 from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.parser import parse
 from glslcoop.syntax.preprocessor import Preprocessor, preprocess
 
 
-def translate(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
-    """The module, or nothing if `reporter` got an error."""
+def translate(
+    file: SourceFile, options: Options, files: FileCache, reporter: Reporter, plan: Plan | None = None
+) -> bytes:
+    """The module, or nothing if `reporter` got an error. `plan` is what `prepare` gave, if it was called ahead."""
     # The passes make many objects and little garbage, so collecting meanwhile would cost a third of the time.
     collecting = gc.isenabled()
     if collecting:
         gc.disable()
     try:
-        return _passes(file, options, files, reporter)
+        return _passes(file, options, files, reporter, plan)
     except Abort:
         return b""
     finally:
@@ -39,14 +43,13 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
             gc.enable()
 
 
-def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
+def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter, plan: Plan | None) -> bytes:
     if options.debug_info and reporter.recorder is None:
         reporter.recorder = Recorder()
-    if reporter.recorder is None and not options.debug and reuse.is_promising(file):
-        trial = Reporter()
-        module = _with_reuse(file, options, files, trial)
-        if module:
-            reporter.sources = trial.sources
+    if reporter.recorder is None and reuse.is_promising(file):
+        plan = plan or prepare(file, options, files)
+        if plan is not None and (module := _with_reuse(plan)):
+            reporter.sources = plan.reporter.sources
             return module
     source = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
     try:
@@ -82,15 +85,27 @@ def _finish(program: Program, options: Options, reporter: Reporter) -> bytes:
     return b"" if reporter.errors else emit(program, options, reporter)
 
 
-def _with_reuse(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
-    """The module, or nothing if there is anything to report: only the plain way can say where."""
+def prepare(file: SourceFile, options: Options, files: FileCache) -> Plan | None:
+    """The way with reuse, up to the checker. Nothing if it is closed, or if there is anything to report."""
+    if options.debug or options.debug_info or not reuse.is_promising(file):
+        return None
+    reporter = Reporter()
     try:
         source = Preprocessor(file, options, files, reporter, is_sharing=True).run(EXTENSION_NAMES)
     except Abort:
-        return b""
+        return None
     try:
-        program = None if reporter.reports else reuse.check(source, options, reporter)
-        module = b"" if program is None else _finish(program, options, reporter)
+        found = None if reporter.reports else declarations(source)
+        return None if found is None else Plan(source, found, options, reporter)
     except Exception:  # the plain way meets it again, and reports it
+        return None
+
+
+def _with_reuse(plan: Plan) -> bytes:
+    """The module, or nothing if there is anything to report: only the plain way can say where."""
+    try:
+        program = plan.check()
+        module = b"" if program is None else _finish(program, plan.options, plan.reporter)
+    except Exception:  # as above
         return b""
-    return b"" if reporter.reports else module
+    return b"" if plan.reporter.reports else module

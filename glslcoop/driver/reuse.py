@@ -27,7 +27,7 @@ from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.ir.tree import Program, Static
 from glslcoop.syntax import nodes
-from glslcoop.syntax.declarations import Declaration, declarations, declarator_of
+from glslcoop.syntax.declarations import Declaration, declarator_of
 from glslcoop.syntax.preprocessed import Preprocessed
 
 _BYTES_PER_SETTING: Final = 400
@@ -54,7 +54,9 @@ def _setting(key: tuple[object, ...]) -> Setting:
 class Plan:
     """Which of a shader's declarations must be checked."""
 
-    def __init__(self, source: Preprocessed, found: list[Declaration], options: Options) -> None:
+    def __init__(self, source: Preprocessed, found: list[Declaration], options: Options, reporter: Reporter) -> None:
+        self.options = options
+        self.reporter = reporter
         self.source = source
         self.found = found
         self.phrases = [declaration.phrase for declaration in found]
@@ -107,8 +109,9 @@ class Plan:
             if phrase.is_table or not (self.kept[index] or setting.is_clean):
                 self.settings[index] = setting
 
-    def check(self, options: Options, reporter: Reporter) -> Program | None:
-        source = self.source
+    def check(self) -> Program | None:
+        """Nothing after any report."""
+        source, options, reporter = self.source, self.options, self.reporter
         items: list[nodes.Stmt] = []
         watched: list[tuple[nodes.Stmt, Setting]] = []
         tables: dict[Span, list[Static]] = {}
@@ -128,12 +131,6 @@ class Plan:
                 setting.is_clean = True
                 MEMO.charge(len(setting.table) * _BYTES_PER_ELEMENT)
         return program
-
-
-def check(source: Preprocessed, options: Options, reporter: Reporter) -> Program | None:
-    """Nothing after a syntax error, or any report."""
-    found = declarations(source)
-    return None if found is None else Plan(source, found, options).check(options, reporter)
 
 
 def is_promising(file: SourceFile) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,13 +12,15 @@ from glslcoop.base.writing import read_start, write_failure, write_files
 from glslcoop.driver.command_line import CommandLine, Files, Refusal
 from glslcoop.driver.jobs import JobResult
 from glslcoop.driver.outputs import Product
+from glslcoop.driver.passes import prepare
 from glslcoop.driver.record import ABSENT, Inputs, Output, text_digest, written_output
+from glslcoop.driver.reuse import Plan
 from glslcoop.syntax.files import FileCache
 
 # Within the first bytes of a module, of its numbers in C, and of its assembly.
 MODULE_SIGNS = (b"\x03\x02\x23\x07", b"0x07230203", b"; SPIR-V")
 SIGN_BYTES = 256
-MOST_WAITING = 32
+BATCH = 32
 
 
 class Outcome(NamedTuple):
@@ -27,51 +30,59 @@ class Outcome(NamedTuple):
     withheld: Files | None = None  # they would replace some text, which may yet turn out to be another job's input
 
 
-class _Compiled(NamedTuple):
-    request: CommandLine
-    line: int
-    files: FileCache
-    product: Product | None
-    refusal: str
+class _Job:
+    """Takes three steps: it is prepared as it is made, then compiled, and then delivered."""
 
-    def may_wait(self) -> bool:
-        """Not if it makes text, which a later job could read."""
-        return self.product is None or self.product.failed or self.product.files[0][1].startswith(MODULE_SIGNS[0])
+    def __init__(self, line: int, request: CommandLine) -> None:
+        self.line = line
+        self.request = request
+        self.files = FileCache()
+        self.plan: Plan | None = None
+        self.product: Product | None = None
+        self.refusal = ""
+        if not request.preprocess_only:
+            path, stage = request.inputs[0]
+            with suppress(OSError):  # `compile` reports it
+                self.plan = prepare(self.files.read(path), request.options_for(path, stage), self.files)
+
+    def compile(self) -> None:
+        try:
+            self.product = Product(self.request, self.request.inputs, self.files, self.plan)
+        except Refusal as refusal:
+            self.refusal = str(refusal)
+        self.plan = None
+
+    def deliver(self) -> Outcome:
+        request, product = self.request, self.product
+        inputs = [(path, text_digest(file.text)) for path, file in self.files.found.items()]
+        inputs += [(path, text_digest(each)) for path, each in request.setting_files.items()]
+        inputs += [(path, ABSENT) for path in self.files.missing]
+        result = JobResult(
+            line=self.line,
+            output=request.destinations(request.inputs)[0],
+            failed=product is None or product.failed,
+            diagnostics=() if product is None else tuple(product.diagnostics),
+            error=self.refusal,
+        )
+        outcome = Outcome(result, tuple(inputs))
+        return outcome if product is None or product.failed else write_results(outcome, product.files, careful=True)
 
 
 def run_jobs(jobs: Iterable[tuple[int, CommandLine]]) -> Generator[Outcome, None, None]:
-    """Several are compiled and then all of them written, so that neither step drives the other out of the cache."""
-    waiting: list[_Compiled] = []
+    """Several jobs take each step together, so that what the step needs stays in the processor's cache."""
+    batch: list[_Job] = []
     for line, request in jobs:
-        waiting.append(_compile(line, request))
-        if len(waiting) == MOST_WAITING or not waiting[-1].may_wait():
-            yield from [_deliver(each) for each in waiting]
-            waiting.clear()
-    yield from [_deliver(each) for each in waiting]
+        batch.append(_Job(line, request))
+        if len(batch) == BATCH or request.preprocess_only:  # whose text the next job may read
+            yield from _finish(batch)
+            batch = []
+    yield from _finish(batch)
 
 
-def _compile(line: int, request: CommandLine) -> _Compiled:
-    files = FileCache()
-    try:
-        return _Compiled(request, line, files, Product(request, request.inputs, files), "")
-    except Refusal as refusal:
-        return _Compiled(request, line, files, None, str(refusal))
-
-
-def _deliver(compiled: _Compiled) -> Outcome:
-    request, line, files, product, refusal = compiled
-    inputs = [(path, text_digest(file.text)) for path, file in files.found.items()]
-    inputs += [(path, text_digest(each)) for path, each in request.setting_files.items()]
-    inputs += [(path, ABSENT) for path in files.missing]
-    result = JobResult(
-        line=line,
-        output=request.destinations(request.inputs)[0],
-        failed=product is None or product.failed,
-        diagnostics=() if product is None else tuple(product.diagnostics),
-        error=refusal,
-    )
-    outcome = Outcome(result, tuple(inputs))
-    return outcome if product is None or product.failed else write_results(outcome, product.files, careful=True)
+def _finish(batch: list[_Job]) -> list[Outcome]:
+    for job in batch:
+        job.compile()
+    return [job.deliver() for job in batch]
 
 
 def write_results(outcome: Outcome, results: Files, *, careful: bool) -> Outcome:

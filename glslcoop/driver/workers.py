@@ -13,11 +13,10 @@ from multiprocessing.process import BaseProcess
 from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.jobs import BuildError, JobResult, settle_memory, split
 from glslcoop.driver.requests import request_for
-from glslcoop.driver.running import Outcome, run_jobs
+from glslcoop.driver.running import BATCH, Outcome, run_jobs
 
 Job = tuple[int, str]  # its line and text
 
-LARGEST_BATCH = 16  # neighbouring jobs tend to share their files, and each message costs time
 RESEND_SECONDS = 0.1
 MOST_WINDOWS_WORKERS = 61  # it cannot wait for more
 
@@ -66,7 +65,7 @@ def run_in_workers(jobs: list[Job], count: int) -> Generator[Outcome, None, None
             for worker in workers:
                 if not worker.batch and given < len(jobs):
                     # Batches shrink towards the end, so that all workers finish together.
-                    size = min(LARGEST_BATCH, (len(jobs) - given) // (4 * count) + 1)
+                    size = min(BATCH, (len(jobs) - given) // (4 * count) + 1)
                     worker.give(jobs[given : given + size])
                     given += size
             busy = [worker for worker in workers if worker.batch]
