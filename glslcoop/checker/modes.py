@@ -84,7 +84,9 @@ def _pass_through(c: Context, start: Span) -> None:
 
 def _check_derivative_group(c: Context, span: Span) -> None:
     sizes = c.program.workgroup_size
-    if "DerivativeGroupQuadsKHR" in c.program.modes:
+    if c.stage.model.endswith("NV"):
+        c.error(span, "derivatives are not supported with GL_NV_mesh_shader", "use GL_EXT_mesh_shader")
+    elif "DerivativeGroupQuadsKHR" in c.program.modes:
         if any(isinstance(size, Constant) and size.integer % 2 for size in sizes[:2]):
             c.error(span, "derivatives in quads need a workgroup whose width and height are even")
     elif (
