@@ -19,6 +19,8 @@ def constant_id(m: Module, value: Static) -> int:
         _declare_specs(m, value)
         return m.constant_ids[value]
     result = m.constant_ids[value] = _constant(m, value)
+    if value.integer < 0:
+        m.negatives.add(result)
     return result
 
 

@@ -6,7 +6,7 @@ Only the driver knows how large a descriptor is, so sizes and offsets are specia
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.emitter import constants, expressions, types
+from glslcoop.emitter import constants, expressions, places, types
 from glslcoop.emitter.module import Module
 from glslcoop.ir import layout, tree
 from glslcoop.ir.tree import Element, Interface, Variable, is_in_heap
@@ -63,7 +63,7 @@ def resolve(m: Module, place: Element) -> None:
         if variable.interface.members
         else _view(m, variable, variable.interface)
     )
-    words += [expressions.value(m, element.index) for element in path]
+    words += [places.index_id(m, element.index) for element in path]
     address = m.emit(op.UntypedAccessChainKHR, untyped_pointer(m, tree.HANDLE), words)
     m.ids[last] = _contents(m, last.type, _storage(last.type, last.storage), address) if _is_buffer(last) else address
 

@@ -62,6 +62,7 @@ class Module:
         self.types: list[dict[Type, int]] = [{} for _ in range(8)]  # by layout
         self.scalars: dict[int, int] = {}  # the constants of one word, by that and their type
         self.vectors: dict[int, int] = {}
+        self.negatives: set[int] = set()  # constants below zero
         self.pointers: dict[int, int] = {}
         self.string_ids: dict[str, int] = {}
         self.type_depth = 0

@@ -160,7 +160,7 @@ def _storage(place: Place) -> int:
 def _access_chain(m: Module, place: Element) -> list[int]:
     base = place.base
     words = _access_chain(m, base) if isinstance(base, Element) and base not in m.ids else [pointer(m, base)]
-    words.append(expressions.value(m, place.index))
+    words.append(index_id(m, place.index))
     m.narrow_computed |= place.index.type.contents
     if (
         base.type.contents & (HAS_BLOCK | HAS_OPAQUE)
@@ -169,6 +169,14 @@ def _access_chain(m: Module, place: Element) -> list[int]:
     ):
         _require_indexing(m, base, "ArrayDynamicIndexing")
     return words
+
+
+def index_id(m: Module, index: Expr) -> int:
+    """A variable may turn out to name a negative constant, which SPIR-V refuses even where it is never reached."""
+    result = expressions.value(m, index)
+    if m.negatives and result in m.negatives:
+        return m.emit1(op.CopyObject, types.type_id(m, index.type), result)
+    return result
 
 
 def _require_indexing(m: Module, place: Place, ending: str) -> bool:
