@@ -242,8 +242,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
             type_names.note_spelling(c, node.type, variable)
             if given.access & CONST and variable.initializer is not None:
                 c.forbid_in_es(declarator, "a `const` variable whose value is not constant")
-            is_new = variable.span.first is declarator.first
-            out.append(Declare(variable.span if is_new else extent(declarator), variable))
+            out.append(Declare(extent(declarator), variable))
 
 
 def global_variables(c: Context, node: nodes.Variables) -> None:

@@ -60,19 +60,14 @@ class Plan:
         self.source = source
         self.found = found
         self.phrases = [declaration.phrase for declaration in found]
-        self.declarers: dict[str, int] = {}  # the last of each name
-        self.earlier: dict[int, list[int]] = {}  # for one that declares some names again, the last before it of each
+        self.declarers: dict[str, list[int]] = {}
         self.kept = [False] * len(found)
         self.settings: dict[int, Setting] = {}  # of the tables, and of what is not needed but not yet known to be clean
         for index, phrase in enumerate(self.phrases):
             for name in phrase.names:
-                before = self.declarers.get(name)
-                if before is not None:
-                    self.earlier.setdefault(index, []).append(before)
-                self.declarers[name] = index
+                self.declarers.setdefault(name, []).append(index)
         needed = [index for index, phrase in enumerate(self.phrases) if not phrase.is_optional]
-        needed += [self.declarers[name] for name in (options.source_entry_point, "main") if name in self.declarers]
-        self._keep(needed)
+        self._keep(needed + self.declarers.get(options.source_entry_point, []) + self.declarers.get("main", []))
         wanted = [index for index, phrase in enumerate(self.phrases) if phrase.is_table or not self.kept[index]]
         if wanted:
             self._find_settings(_setting((source.version, source.es, *options.bearing_on_checks())), wanted[-1])
@@ -84,12 +79,10 @@ class Plan:
             index = pending.pop()
             if not self.kept[index]:
                 self.kept[index] = True
-                if index in self.earlier:
-                    pending += self.earlier[index]
                 for name in self.phrases[index].mentions:
-                    declarer = self.declarers.get(name)
-                    if declarer is not None and not self.kept[declarer]:
-                        pending.append(declarer)
+                    declarers = self.declarers.get(name)
+                    if declarers is not None:
+                        pending += declarers
 
     def _find_settings(self, surroundings: Setting, last: int) -> None:
         latest: dict[str, Setting] = {}  # of each name. A declaration mentions its own names, so these form chains.

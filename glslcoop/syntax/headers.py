@@ -11,6 +11,7 @@ from glslcoop.base.hints import Final
 from glslcoop.base.memo import MEMO
 from glslcoop.syntax.macros import Macro
 from glslcoop.syntax.nodes import Directive
+from glslcoop.syntax.preprocessed import Preprocessed
 from glslcoop.syntax.runs import Run
 
 Changes = dict[str, Macro | None]  # by name, and None for `#undef`
@@ -19,34 +20,25 @@ _BYTES_PER_EFFECT: Final = 1000
 _BYTES_PER_ITEM: Final = 40  # of a list, a set or a dict
 
 
-class Effect:
-    """What reading a header adds to a compilation. Its counts are from the start of the header."""
-
-    def __init__(self) -> None:
-        self.runs: list[Run] = []
-        self.length = 0
-        self.copied = 0
-        self.changes: Changes = {}
-        self.directives: list[Directive] = []
-        self.positions: list[int] = []
-        self.is_once = False
-
-
 class Recording:
-    """An effect in the making."""
+    """Where a compilation stood as a header began, and what its result will not show afterwards."""
 
-    def __init__(self, key: object, before: Changes) -> None:
+    def __init__(self, key: object, before: Changes, result: Preprocessed, copied: int) -> None:
         self.key = key
         self.before = before.copy()
-        self.effect = Effect()
+        self.run_count = len(result.runs)
+        self.directive_count = len(result.directives)
+        self.length = result.length
+        self.copied = copied
         self.conditions: list[Run] = []
+        self.changes: Changes = {}
+        self.is_once = False
 
-    def keep(self) -> None:
-        effect = self.effect
+    def keep(self, result: Preprocessed, copied: int) -> None:
+        effect = Effect(self, result, copied)
         words = set(effect.changes)
         for run in effect.runs + self.conditions:
             words.update(run.words)
-            effect.copied += run.copied
             run.is_held = True
         known = MEMO.get(self.key)
         if not isinstance(known, _Header) or not known.words.issuperset(words):
@@ -58,6 +50,19 @@ class Recording:
             known = header
         known.effects[known.bearing(self.before)] = effect
         MEMO.charge(_BYTES_PER_EFFECT + _BYTES_PER_ITEM * (len(effect.runs) + len(effect.changes) + len(self.before)))
+
+
+class Effect:
+    """What reading a header added to a compilation. Its counts are from the start of the header."""
+
+    def __init__(self, start: Recording, result: Preprocessed, copied: int) -> None:
+        self.runs: list[Run] = result.runs[start.run_count :]
+        self.directives: list[Directive] = result.directives[start.directive_count :]
+        self.positions: list[int] = [each - start.length for each in result.positions[start.directive_count :]]
+        self.length: int = result.length - start.length
+        self.copied: int = copied - start.copied
+        self.changes: Changes = start.changes
+        self.is_once: bool = start.is_once
 
 
 class _Header:

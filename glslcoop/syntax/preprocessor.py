@@ -102,9 +102,6 @@ class Preprocessor:
             run = self._run(each)
             result.runs.append(run)
             result.length += run.length
-            if self.recording is not None:
-                self.recording.effect.runs.append(run)
-                self.recording.effect.length += run.length
         if result.length > MAX_TOKENS:
             token = result.tokens[MAX_TOKENS]
             raise self.reporter.fatal(Span(token, token), f"the shader has more than {MAX_TOKENS:,} tokens")
@@ -211,7 +208,7 @@ class Preprocessor:
             self.macros[name] = macro
         self.changes[name] = macro
         if self.recording is not None:
-            self.recording.effect.changes[name] = macro
+            self.recording.changes[name] = macro
 
     def _branch(self, piece: Piece, reading: Reading) -> None:
         """From an `#if`, go to the branch that holds. From the end of that branch, go past the `#endif`."""
@@ -299,7 +296,7 @@ class Preprocessor:
             if len(words) == 3 and words[2].text == "once":
                 self.includes.mark_once(file)
                 if self.recording is not None:
-                    self.recording.effect.is_once = True
+                    self.recording.is_once = True
             elif len(words) > 2:
                 self.recording = None
                 self._keep(words, words[2:])
@@ -330,12 +327,8 @@ class Preprocessor:
             self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset)])
 
     def _keep(self, words: list[Token], operands: list[Token]) -> None:
-        directive = Directive(words[1], words[-1], operands)
-        self.result.directives.append(directive)
+        self.result.directives.append(Directive(words[1], words[-1], operands))
         self.result.positions.append(self.result.length)
-        if self.recording is not None:
-            self.recording.effect.directives.append(directive)
-            self.recording.effect.positions.append(self.recording.effect.length)
 
     def _include(self, words: list[Token], parent: SourceFile) -> None:
         self.recording = None
@@ -368,7 +361,7 @@ class Preprocessor:
         key: object = header, result.version, result.es
         effect = known_effect(key, self.changes)
         if effect is None:
-            self.recording = Recording(key, self.changes)
+            self.recording = Recording(key, self.changes, result, expander.copied)
             return False
         if result.length + effect.length > MAX_TOKENS or expander.copied + effect.copied > MAX_MACRO_TOKENS:
             return False
@@ -385,7 +378,7 @@ class Preprocessor:
 
     def _keep_recording(self) -> None:
         if self.recording is not None and not self.reporter.reports:
-            self.recording.keep()
+            self.recording.keep(self.result, self.expander.copied)
         self.recording = None
 
     def _line(self, words: list[Token], next_line: int) -> None:
