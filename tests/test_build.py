@@ -147,3 +147,9 @@ def test_ctrl_c_ends_the_build(workers):
 def test_one_worker_writes_a_text_before_the_next_job_reads_it():
     result = glslcoop.build(["-E -DVALUE=1 a.comp -o flat.comp", "flat.comp -o flat.spv"], workers=1)
     assert result.ok and Path("flat.spv").exists()
+
+
+def test_one_worker_writes_a_module_as_numbers_before_the_next_job_includes_them():
+    Path("holder.comp").write_text('#version 450\nconst uint words[] = {\n#include "words.inc"\n};\nvoid main() {}')
+    result = glslcoop.build(["-mfmt=num -DVALUE=1 a.comp -o words.inc", "holder.comp -o holder.spv"], workers=1)
+    assert result.ok and Path("holder.spv").exists()

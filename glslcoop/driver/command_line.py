@@ -71,6 +71,10 @@ class CommandLine:
         """What goes to each destination, given each input's module or preprocessed text and the files that it read."""
         raise NotImplementedError
 
+    def gives_text(self) -> bool:
+        """Whether the main result is text, and not a binary module."""
+        raise NotImplementedError
+
     def options_for(self, path: str, stage: str) -> Options:
         self.options.stage = stage
         self.options.force_stage = (path, stage) in self._forced

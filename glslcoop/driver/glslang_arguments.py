@@ -253,6 +253,9 @@ class Request(CommandLine):
             if wrong:
                 raise Refusal(message)
 
+    def gives_text(self) -> bool:
+        return self.preprocess_only or bool(self.variable) or "-x" in self.modes
+
     def groups(self) -> list[list[Input]]:
         return [self.inputs]
 

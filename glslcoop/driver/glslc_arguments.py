@@ -182,6 +182,9 @@ class Request(CommandLine):
             if wrong:
                 raise Refusal(message)
 
+    def gives_text(self) -> bool:
+        return self.preprocess_only or "-S" in self.modes or self.format in ("num", "c")
+
     def groups(self) -> list[list[Input]]:
         return [[each] for each in self.inputs]
 

@@ -73,7 +73,7 @@ def run_jobs(jobs: Iterable[tuple[int, CommandLine]]) -> Generator[Outcome, None
     batch: list[_Job] = []
     for line, request in jobs:
         batch.append(_Job(line, request))
-        if len(batch) == BATCH or request.preprocess_only:  # whose text the next job may read
+        if len(batch) == BATCH or request.gives_text():  # which the next job may read
             yield from _finish(batch)
             batch = []
     yield from _finish(batch)
