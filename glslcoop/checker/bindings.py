@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.checker.context import Context
 from glslcoop.ir import tree
-from glslcoop.ir.tree import Variable
+from glslcoop.ir.tree import Interface, Variable
 from glslcoop.ir.types import Opaque, innermost
 from glslcoop.ir.uses import used_globals
 
@@ -20,12 +20,11 @@ def _kind(variable: Variable) -> str:
 
 
 def assign(c: Context) -> None:
-    """Only what the code uses takes a free binding, so that an unused declaration shifts nothing."""
-    used = used_globals(c.program)
     if c.options.combine_samplers:  # which leaves a sampler no job, unless it is passed to a function
+        used = used_globals(c.program)
         c.program.resources = [each for each in c.program.resources if each in used or _kind(each) != "sampler"]
     taken: set[tuple[int, int]] = set()
-    unbound: list[tuple[tree.Interface, int]] = []
+    unbound: list[tuple[Variable, Interface, int]] = []
     for variable in c.program.resources:
         interface = variable.interface
         if interface is None or variable.storage in (tree.PUSH, tree.SHADER_RECORD):
@@ -34,12 +33,19 @@ def assign(c: Context) -> None:
         if interface.binding >= 0:
             interface.binding = min(interface.binding + base, 0xFFFFFFFF)
             taken.add((interface.set, interface.binding))
-        elif variable in used:
-            unbound.append((interface, base))
         else:
-            interface.binding = 0
+            unbound.append((variable, interface, base))
+    if unbound:
+        _choose(unbound, taken, used_globals(c.program))
+
+
+def _choose(unbound: list[tuple[Variable, Interface, int]], taken: set[tuple[int, int]], used: set[Variable]) -> None:
+    """Only what the code uses takes a free binding, so that an unused declaration shifts nothing."""
     next_free: dict[tuple[int, int], int] = {}
-    for interface, base in unbound:
+    for variable, interface, base in unbound:
+        if variable not in used:
+            interface.binding = 0
+            continue
         binding = next_free.get((interface.set, base), base)
         while (interface.set, binding) in taken:
             binding += 1
