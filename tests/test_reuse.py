@@ -65,6 +65,14 @@ def test_an_uncalled_function_is_checked_once(tmp_path, checked):
     assert checked == ["g", "main"]
 
 
+def test_jobs_that_are_planned_together_check_an_uncalled_function_once(tmp_path, checked):
+    (tmp_path / "a.comp").write_text("#version 450\nint f() { return 1; }\nvoid main() {}")
+    MEMO.clear()
+    glslcoop.compile("#version 450\nvoid main() {}")  # the first of a process reuses nothing
+    assert glslcoop.build([[tmp_path / "a.comp", "-o", tmp_path / name] for name in "xy"], workers=1).ok
+    assert checked == ["main"]
+
+
 @pytest.mark.parametrize("part", range(4))
 def test_what_an_uncalled_function_does_to_a_module_stays(part, tmp_path):
     """Each silent shader of the corpus, with its `main` no longer called."""

@@ -12,7 +12,7 @@ from glslcoop.diagnostics.rendering import printable
 from glslcoop.diagnostics.terminal import is_watched, print_message, wants_colour
 from glslcoop.driver import summary
 from glslcoop.driver.build import build
-from glslcoop.driver.jobs import BuildError, settle_memory
+from glslcoop.driver.jobs import BuildError, collect_seldom
 
 BAR_WIDTH = 30
 REDRAW_SECONDS = 0.1
@@ -48,16 +48,10 @@ def build_command(jobs: str, workers: int | None, force: bool) -> None:
     """
     start = time.monotonic()
     bar = ProgressBar()
-    watched = is_watched()
-
-    def after_job(done: int, total: int) -> None:
-        settle_memory()
-        if watched:
-            bar.draw(done, total)
-
+    collect_seldom()
     before = signal.signal(signal.SIGTERM, lambda *_: sys.exit(TERMINATED))  # unwinding stops the workers
     try:
-        result = build(jobs, workers=workers, progress=after_job, force=force)
+        result = build(jobs, workers=workers, progress=bar.draw if is_watched() else None, force=force)
     except BuildError as error:
         raise click.ClickException(printable(str(error))) from None
     finally:

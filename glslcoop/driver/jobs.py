@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import gc
 import os
 import re
@@ -14,6 +15,7 @@ from glslcoop.driver.command_line import Refusal
 # `shlex` is twenty times slower, and takes the `#` of `-DX=a##b` for a comment.
 QUOTED = r"""(?s)\\\n|\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.)*+)\""""
 WORD = r"""(?s)#[^\n]*|\\\n|((?:[^ \t\n'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+")++)|([^ \t\n])"""
+CONTAINERS_PER_COLLECTION = 200_000  # more than a full memo holds
 
 GivenJob = str | Sequence[str | os.PathLike[str]]
 
@@ -35,10 +37,10 @@ class JobResult:
     skipped: bool = False  # not compiled, since the record of the last build shows that nothing has changed
 
 
-def settle_memory() -> None:
-    """Between jobs, in a process that only builds: spare the collector from walking what the jobs share yet again."""
-    gc.collect()
-    gc.freeze()
+def collect_seldom() -> None:
+    """For a process that only builds. Jobs leave next to no cycles, so the collector would walk the memo in vain."""
+    gc.set_threshold(CONTAINERS_PER_COLLECTION)
+    atexit.register(gc.freeze)  # Python collects once more as it ends
 
 
 def split(line: str) -> list[str]:

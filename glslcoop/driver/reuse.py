@@ -71,7 +71,6 @@ class Plan:
         wanted = [index for index, phrase in enumerate(self.phrases) if phrase.is_table or not self.kept[index]]
         if wanted:
             self._find_settings(_setting((source.version, source.es, *options.bearing_on_checks())), wanted[-1])
-            self._keep(list(self.settings))
 
     def _keep(self, pending: list[int]) -> None:
         """These, and whatever declares a name that a kept one mentions."""
@@ -105,6 +104,8 @@ class Plan:
     def check(self) -> Program | None:
         """Nothing after any report."""
         source, options, reporter = self.source, self.options, self.reporter
+        # Not before now: in a build, the jobs that were planned together with this one may have found some clean.
+        self._keep([index for index, setting in self.settings.items() if not setting.is_clean])
         items: list[nodes.Stmt] = []
         watched: list[tuple[nodes.Stmt, Setting]] = []
         tables: dict[Span, list[Static]] = {}

@@ -11,7 +11,7 @@ from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
 from glslcoop.driver.command_line import Refusal
-from glslcoop.driver.jobs import BuildError, JobResult, settle_memory, split
+from glslcoop.driver.jobs import BuildError, JobResult, collect_seldom, split
 from glslcoop.driver.requests import request_for
 from glslcoop.driver.running import BATCH, Outcome, run_jobs
 
@@ -83,12 +83,12 @@ def run_in_workers(jobs: list[Job], count: int) -> Generator[Outcome, None, None
 def _serve(connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's business
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # ends it at once, unless it is in the middle of a write
+    collect_seldom()
     parent = multiprocessing.parent_process()
     assert parent is not None
     with suppress(EOFError, ConnectionError):
         while parent.sentinel not in wait([connection, parent.sentinel]):
             connection.send(_run(connection.recv(), parent))
-            settle_memory()
 
 
 def _run(batch: list[Job], parent: BaseProcess) -> list[Outcome]:
