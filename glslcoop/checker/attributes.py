@@ -72,11 +72,15 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
         if entry.version <= c.options.spirv_version:  # a hint that the target lacks can be left out
             operands[entry.value] = values
             given.append(enumerant)
-    mask = sum(operands)
-    for one, other in _CONTRADICTIONS:
-        if one in given and other in given:
-            c.error(attributes[-1], "these attributes contradict each other")
-    return [mask, *[word for bit in sorted(operands) for word in operands[bit]]]
+    if len(given) > 1:
+        for one, other in _CONTRADICTIONS:
+            if one in given and other in given:
+                c.error(attributes[-1], "these attributes contradict each other")
+    words = [0]
+    for bit in sorted(operands):
+        words[0] |= bit
+        words += operands[bit]
+    return words
 
 
 def _ignore(c: Context, attribute: nodes.Qualifier, known: bool) -> None:

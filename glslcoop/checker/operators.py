@@ -84,7 +84,7 @@ OPERATORS: Final = {
     ]
 }
 _MOST_SELECTED: Final = 64  # scalars and vectors
-_LINKS: Final = 12  # a chain is cut into a sequence after this many operators, which bounds the typed tree's depth
+_LINKS: Final[int] = 12  # a chain is cut into a sequence after so many operators, which bounds the typed tree's depth
 
 
 def binary_chain(c: Context, node: nodes.Binary) -> Expr:

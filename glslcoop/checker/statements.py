@@ -42,13 +42,14 @@ _ENDINGS: Final = {
     "ignoreIntersectionEXT": ("rahit", "GL_EXT_ray_tracing", op.IgnoreIntersectionKHR),
     "terminateRayEXT": ("rahit", "GL_EXT_ray_tracing", op.TerminateRayKHR),
 }
+_NO_HINTS: Final[list[nodes.Qualifier]] = []
 
 
 def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
     c.reporter.current = node
-    hints: list[nodes.Qualifier] = []
+    hints = _NO_HINTS
     while isinstance(node, nodes.Attributed):
-        hints += node.attributes
+        hints = hints + node.attributes
         node = node.statement
     if isinstance(node, nodes.Variables):
         variables.local_variables(c, node, out)

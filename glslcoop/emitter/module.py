@@ -250,7 +250,9 @@ class Module:
     def jump(self, target: Target) -> None:
         if self.block:
             target.reached = True
-            self.end_block(op.Branch, [target.label])
+            self.code.begin(op.Branch, 1)
+            self.code.add(target.label)
+            self.block = 0
 
     def land(self, target: Target) -> None:
         """Begin a merge block, which must exist even if nothing reaches it."""

@@ -71,7 +71,7 @@ from glslcoop.ir.tree import (
     Word,
     root,
 )
-from glslcoop.ir.types import BOOL, HAS_SPECIALIZED_ARRAY, INT, UINT, VOID, Array, FamilyType, Struct, Type
+from glslcoop.ir.types import BOOL, HAS_SPECIALIZED_ARRAY, INT, UINT, VOID, Array, FamilyType, Struct
 from glslcoop.ir.walking import children
 from glslcoop.spec import op
 from glslcoop.spec.layout import STD430
@@ -105,9 +105,9 @@ def _any(guards: list[Value]) -> Value:
 
 
 def _carried_guard(head: Block, placeholder: Variable) -> Value:
-    guard = Read(head, placeholder)
+    guard: Value = Read(head, placeholder)
     guard.kind, guard.type = CARRIED, BOOL
-    head.carried.append(guard)
+    head.carried = [guard]
     return guard
 
 
@@ -119,7 +119,7 @@ class Flow:
         self.guard = Value(ENTRY, BOOL, NO_VALUES)
         self.written: set[Variable] = set()  # within the innermost statement that is open
         self.settled: dict[Expr, Value] = {}  # what appears again and stands for its first result
-        self.integers: dict[tuple[Type, int], Value] = {}
+        self.integers: dict[int, Value] = {}
         self.breaks: list[tuple[Value, Block]] = []
         self.continues: list[tuple[Value, Block]] = []
         self.returns: list[tuple[Value, Block]] = []
@@ -306,10 +306,11 @@ class Flow:
         """Equal integers share a value, which is then evaluated once."""
         if not isinstance(expr, Constant) or expr.type is not UINT and expr.type is not INT:
             return Value(STATIC, expr.type, NO_VALUES, expr)
-        key = expr.type, expr.integer
-        if key not in self.integers:
-            self.integers[key] = Value(STATIC, expr.type, NO_VALUES, expr)
-        return self.integers[key]
+        key = expr.integer * 2 + int(expr.type is UINT)
+        value = self.integers.get(key)
+        if value is None:
+            value = self.integers[key] = Value(STATIC, expr.type, NO_VALUES, expr)
+        return value
 
     def number(self, value: int) -> Value:
         return self.static(integer(UINT, value))

@@ -33,6 +33,7 @@ GIVEN: Final = -17  # one number from the host, read by `origin`, which may be a
 
 _LONGEST_SEARCH: Final = 2000  # blocks that one look-up passes, so that the whole stays linear
 NO_VALUES: Final[list[Value]] = []
+_NO_EDGES: Final[list[tuple[Value, Block]]] = []
 
 
 class Value:
@@ -93,12 +94,12 @@ class Block:
     def __init__(self, before: Block | None, written: set[Variable] | None) -> None:
         self.before = before
         self.written = written
-        self.edges: list[tuple[Value, Block]] = []  # each with its guard
+        self.edges = _NO_EDGES  # each with its guard
         self.values: dict[Variable, Value] = {}
         # These three are for the head of a loop: where a trip ends, who starts one, and what goes round.
         self.latch: Block | None = None
         self.guard: Value | None = None
-        self.carried: list[Value] = []
+        self.carried = NO_VALUES
 
     def read(self, variable: Variable) -> Value:
         value = self.values.get(variable)
@@ -152,7 +153,7 @@ class Graph:
             block.latch = None
             for value in block.carried:
                 value.operands = NO_VALUES
-            block.carried.clear()
+            block.carried = NO_VALUES
             block.guard = None
 
 

@@ -188,9 +188,10 @@ class Builder:
 
     def spec(self, default: Static, opcode: int, operands: list[Expr]) -> Spec:
         key: tuple[object, ...] = (opcode, default.type, *[_identity(operand) for operand in operands])
-        if key not in self.specs:
-            self.specs[key] = Spec(default, opcode, operands)
-        return self.specs[key]
+        spec = self.specs.get(key)
+        if spec is None:
+            spec = self.specs[key] = Spec(default, opcode, operands)
+        return spec
 
     def operation(self, opcode: int, type: Type, operands: list[Expr]) -> Expr:
         first, last = operands[0], operands[-1]

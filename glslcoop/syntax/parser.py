@@ -93,5 +93,7 @@ def _height(rule: Rule, stack: list[Slot], at: i64) -> i64:
         chained = at + 6
     height: i64 = 0
     for index in range(at, at + rule.length):
-        height = max(height, stack[index].height + (0 if index == chained else rule.nests))
+        below = stack[index].height + (0 if index == chained else rule.nests)
+        if below > height:  # `max` would make objects of machine integers
+            height = below
     return height
