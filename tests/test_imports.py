@@ -13,7 +13,7 @@ GEMM = str(ROOT / "examples" / "gemm.comp")
 def loaded_by(code, folder):
     """The modules that `code` adds to a bare interpreter."""
     home = str(Path(glslcoop.__file__).parent.parent)
-    script = f"import os, sys; sys.path += {[home, *sys.path]!r}; old = set(sys.modules)\n{code}\n"
+    script = f"import sys; sys.path += {[home, *sys.path]!r}; old = set(sys.modules)\n{code}\n"
     command = [sys.executable, "-ISc", script + "print(*set(sys.modules) - old)"]
     return set(subprocess.check_output(command, text=True, cwd=folder).split())
 
@@ -33,7 +33,9 @@ def test_the_command_compiles_without_numpy(tmp_path):
 
 def test_the_drop_in_starts_bare(tmp_path):
     code = f"from glslcoop.cli.glslc import run; assert run([{GEMM!r}, '--target-env=vulkan1.3', '-MD']) == 0"
-    slow = {"click", "collections", "dataclasses", "enum", "numpy", "pathlib", "ply", "re", "shlex", "typing"}
+    slow = set("click collections dataclasses enum numpy pathlib ply re shlex typing".split())
+    if sys.platform != "win32":
+        slow |= {"importlib", "os"}
     assert not loaded_by(code, tmp_path) & slow
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`, which takes as long as a shader
-import os
 import stat
 import sys
 
 from glslcoop.base.hints import Final, Sequence
+from glslcoop.system import basename, calls, dirname, join, realpath
 
-_WRITING: Final = os.O_WRONLY | int(getattr(os, "O_BINARY", 0))
+_WRITING: Final = calls.O_WRONLY | int(getattr(calls, "O_BINARY", 0))
 _ANYONE_MAY_WRITE: Final = 0o666  # before the umask
 
 
@@ -24,11 +24,13 @@ def write_files(files: Sequence[tuple[str, bytes]]) -> None:
     """
     regular = []
     for path, data in files:
-        mode = os.stat(path).st_mode if os.access(path, os.F_OK) else 0
+        target, mode = path, _mode(path, follow_links=False)
+        if stat.S_ISLNK(mode):
+            target, mode = realpath(path), _mode(path)
         if mode and not stat.S_ISREG(mode):
-            _write(path, os.O_TRUNC, data, path)
+            _write(path, calls.O_TRUNC, data, path)
         else:
-            regular.append((path, data, mode))
+            regular.append((path, target, data, mode))
     if sys.platform == "win32":
         _replace(regular)
     else:  # a signal waits, so that it leaves no scratch file behind
@@ -39,41 +41,48 @@ def write_files(files: Sequence[tuple[str, bytes]]) -> None:
             _signal.pthread_sigmask(_signal.SIG_SETMASK, before)
 
 
-def _replace(files: list[tuple[str, bytes, int]]) -> None:
+def _replace(files: list[tuple[str, str, bytes, int]]) -> None:
     moves: list[tuple[str, str]] = []
     try:
-        for path, data, mode in files:
-            target = os.path.realpath(path) if os.path.islink(path) else path
-            scratch = os.path.join(os.path.dirname(target), f".glslcoop-{os.urandom(8).hex()}.tmp")
+        for path, target, data, mode in files:
+            scratch = join(dirname(target), f".glslcoop-{calls.urandom(8).hex()}.tmp")
             moves.append((scratch, target))
-            _write(scratch, os.O_CREAT | os.O_EXCL, data, path)
+            _write(scratch, calls.O_CREAT | calls.O_EXCL, data, path)
             if mode:
-                os.chmod(scratch, stat.S_IMODE(mode))
+                calls.chmod(scratch, stat.S_IMODE(mode))
         while moves:
-            os.replace(moves[-1][0], moves[-1][1])
+            calls.replace(moves[-1][0], moves[-1][1])
             moves.pop()
     finally:
         for scratch, _ in moves:
-            if os.path.exists(scratch):
-                os.remove(scratch)
+            if _mode(scratch):
+                calls.remove(scratch)
 
 
 def _write(path: str, flags: int, data: bytes, shown_as: str) -> None:
     """Without a file object, which would double the system calls."""
     try:
-        descriptor = os.open(path, flags | _WRITING, _ANYONE_MAY_WRITE)
+        descriptor = calls.open(path, flags | _WRITING, _ANYONE_MAY_WRITE)
         try:
             while data:
-                data = data[os.write(descriptor, data) :]
+                data = data[calls.write(descriptor, data) :]
         finally:
-            os.close(descriptor)
+            calls.close(descriptor)
     except OSError as error:
         error.filename = shown_as
         raise
 
 
+def _mode(path: str, follow_links: bool = True) -> int:
+    """The kind and permissions of what is there, or 0."""
+    try:
+        return calls.stat(path, follow_symlinks=follow_links).st_mode
+    except OSError:
+        return 0
+
+
 def _is_file(path: str) -> bool:
-    return os.access(path, os.F_OK) and os.path.isfile(path)  # `isfile` alone raises and catches for a new one
+    return calls.access(path, calls.F_OK) and stat.S_ISREG(_mode(path))  # `access` is quicker to say no
 
 
 def read_start(path: str, length: int) -> bytes | None:
@@ -99,20 +108,31 @@ def overwrites(output: str, sources: Sequence[str]) -> str:
     """The one of `sources` that writing `output` would replace, under whatever name, or nothing."""
     if output == "-" or not _is_file(output):
         return ""
-    status = os.stat(output)
+    identity = _identity(output)
     for source in sources:
         try:
-            if source != "-" and os.path.samestat(status, os.stat(source)):
+            if source != "-" and _identity(source) == identity:
                 return source
         except OSError:  # what cannot be found cannot be lost
             continue
     return ""
 
 
+def _identity(path: str) -> tuple[int, int]:
+    status = calls.stat(path)
+    return status.st_dev, status.st_ino
+
+
+def may_coincide(paths: list[str]) -> bool:
+    """Whether two of them could lead to one place, which only the slow `realpath` can tell for sure."""
+    names = {basename(path).lower() for path in paths}
+    return len(names) < len(paths) or any(stat.S_ISLNK(_mode(path, follow_links=False)) for path in paths)
+
+
 def write_failure(path: str, error: OSError) -> str:
     if path == "-":
         return f"cannot write to standard output: {error.strerror}"
-    folder = os.path.dirname(path)
-    if folder and not os.path.exists(folder):
+    folder = dirname(path)
+    if folder and not _mode(folder):
         return f"cannot write to the folder `{folder}`: it does not exist"
     return f"cannot write `{path}`: {error.strerror}"

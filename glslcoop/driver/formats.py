@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-import os
+import sys
 
 from glslcoop import __version__
 from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.compilation import encode
+from glslcoop.system import splitdrive
 
 WORD_BYTES = 4
 
@@ -39,14 +40,15 @@ def c_header(module: bytes, variable: str) -> bytes:
 
 def make_rule(target: str, sources: list[str]) -> bytes:
     """`target` is written as given."""
-    return os.fsencode(" ".join([f"{target}:", *map(for_make, sources)]) + "\n")
+    rule = " ".join([f"{target}:", *map(for_make, sources)]) + "\n"
+    return rule.encode(sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
 
 
 def for_make(path: str) -> str:
     """The path as make, Ninja and CMake read it in a rule."""
     if "\n" in path or "\r" in path:
         raise Refusal(f"a make rule cannot name {path!r}, which holds a line break")
-    escaped, rest = os.path.splitdrive(path)
+    escaped, rest = splitdrive(path)
     if set(rest).isdisjoint(" \t#:$"):
         return path
     for character in rest:

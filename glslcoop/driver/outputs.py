@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import os
 import sys
 
 from glslcoop.base.source import SourceFile
-from glslcoop.base.writing import overwrites
+from glslcoop.base.writing import may_coincide, overwrites
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.driver.command_line import CommandLine, Files, Input, Refusal, unreadable
 from glslcoop.driver.compilation import Compilation
@@ -54,7 +53,9 @@ def check_destinations(destinations: list[str], sources: list[str]) -> None:
     for name in destinations:
         if source := overwrites(name, sources):
             raise Refusal(f"the output `{name}` would overwrite the input `{source}`")
-    if len(destinations) > 1:
+    if len(destinations) > 1 and may_coincide(destinations):
+        import os
+
         places = [os.path.realpath(name) for name in destinations if name not in ("-", os.devnull)]
         for place in places:
             if places.count(place) > 1:
