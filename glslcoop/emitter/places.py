@@ -33,6 +33,7 @@ from glslcoop.ir.types import (
     BOOL,
     HAS_BLOCK,
     HAS_BOOL,
+    HAS_INT8,
     HAS_OPAQUE,
     HAS_REFERENCE,
     UINT,
@@ -269,6 +270,7 @@ def _global(m: Module, variable: Variable) -> int:
     words = [types.pointer_id(m, storage, pointee_id(m, variable)), m.new_id(), types.storage_class(m, storage)]
     if storage in _PASSED:  # as in a block, a narrow number there needs no arithmetic
         m.narrow_computed = computed | m.narrow_computed & ~m.program.storage_only
+        m.narrow_computed |= type.contents & HAS_INT8  # but bytes, as in a `taskNV` block, have no storage capability
     result = words[1]
     if isinstance(variable.initializer, (Static, Null)):
         words.append(expressions.value(m, variable.initializer))
