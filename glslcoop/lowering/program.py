@@ -177,6 +177,9 @@ class _Lowering:
         is_raw = isinstance(node, Intrinsic) and node.raw is not None
         if isinstance(node, Intrinsic) and opcode in self.operations and not is_raw:
             return self.operations[opcode](shop, node)
+        if isinstance(node, Intrinsic) and opcode == op.CooperativeMatrixLoadTensorNV and not is_raw:
+            if isinstance(operands[-1], tree.Callback) and self._lowers(operands[-1].function.result):
+                return tensors.with_scalar_decode(shop, node)
         types = [type, *[each.place.type if isinstance(each, tree.Address) else each.type for each in operands]]
         if not any(self._lowers(each) for each in types):
             return None

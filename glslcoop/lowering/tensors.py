@@ -22,6 +22,7 @@ _MODES: Bindings = {
     ]
 }
 _HAS_VIEW = grammar.by_name("TensorAddressingOperands", "TensorView").value
+_DECODES_VECTORS = grammar.by_name("TensorAddressingOperands", "DecodeVectorFunc").value
 # The template of each setter, and the field for the one that only replaces a field.
 _SETTERS = {
     op.TensorLayoutSetDimensionNV: ("withDimensions", ""),
@@ -104,6 +105,17 @@ def transfer(shop: Workshop, node: Intrinsic) -> Expr:
         names |= decoding.names_for(shop, memory, extras[0].function)
     call = shop.call("transferTensor", span, names, arguments)
     return Sequence([call, Expr(VOID)]) if stores else call
+
+
+def with_scalar_decode(shop: Workshop, node: Intrinsic) -> Expr:
+    """A load that is not lowered, without its second decode function, whose result is no longer a vector."""
+    load = shop.rewriter.copy(node)
+    assert isinstance(load, Intrinsic)
+    load.operands = [
+        Word(each.word & ~_DECODES_VECTORS) if isinstance(each, Word) else each for each in load.operands[:-1]
+    ]
+    load.capabilities.remove("CooperativeMatrixDecodeVectorNV")
+    return load
 
 
 OPERATIONS: Operations = {
