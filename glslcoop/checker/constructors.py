@@ -105,7 +105,7 @@ def _recast(c: Context, value: Expr, type: Type) -> Expr:
         value = c.build.convert(value, type.component)
     alike = c.build.reshaped(type, value.type.component)
     if alike.lanes != 0:  # SPIR-V casts a cooperative vector only to a long one
-        value = c.build.construct(alike, _pieces(c, value))
+        value = c.build.construct(alike, _pieces(c, value, alike.lanes))
     elif alike is not value.type:
         is_one_type = isinstance(_vector_length(c, type), Spec)  # in SPIR-V
         value = Operation(alike, op.CopyObject if is_one_type else op.Bitcast, [value])
@@ -130,7 +130,7 @@ def _from_components(c: Context, type: Type, arguments: list[Expr], node: nodes.
     for position, argument in enumerate(arguments):
         if missing == 0:
             return c.error(node.arguments[position], f"`{type.name}` already has its {wanted} components here")
-        for vector in _pieces(c, argument) if argument.type.lanes == 0 else [argument]:
+        for vector in _pieces(c, argument, missing) if argument.type.lanes == 0 else [argument]:
             if missing:
                 part = build.convert(vector, type.component)
                 part = part if part.type.lanes <= missing else build.swizzle(part, list(range(missing)))
@@ -142,18 +142,19 @@ def _from_components(c: Context, type: Type, arguments: list[Expr], node: nodes.
         return parts[0] if len(parts) == 1 else build.construct(type, parts)
     if all(part.type is type.element for part in parts):
         return build.construct(type, parts)
-    scalars = [scalar for part in parts for scalar in _pieces(c, part)]
+    scalars = [scalar for part in parts for scalar in _pieces(c, part, part.type.lanes)]
     rows = type.element.lanes
     if rows == 1:
         return build.construct(type, scalars)
     return build.construct(type, [build.construct(type.element, scalars[i : i + rows]) for i in range(0, wanted, rows)])
 
 
-def _pieces(c: Context, value: Expr) -> list[Expr]:
+def _pieces(c: Context, value: Expr, most: int) -> list[Expr]:
+    """Its first columns or components. A specialized length may have any default."""
     if value.type.lanes == 1:
         return [value]
     value = shared(value)
-    return [c.build.extract(value, index) for index in range(max(value.type.count, 1))]
+    return [c.build.extract(value, index) for index in range(min(max(value.type.count, 1), most))]
 
 
 def _resized(c: Context, type: Matrix, source: Expr) -> Expr:
