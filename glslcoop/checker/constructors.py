@@ -167,7 +167,7 @@ def _resized(c: Context, type: Matrix, source: Expr) -> Expr:
     for column in range(type.count):
         items = [one if row == column else build.filled(type.component, 0) for row in range(type.element.lanes)]
         if column < source.type.count:
-            kept = _pieces(c, build.extract(source, column))[: len(items)]
+            kept = _pieces(c, build.extract(source, column), len(items))
             items[: len(kept)] = kept
         columns.append(build.construct(type.element, items))
     return build.construct(type, columns)
