@@ -63,12 +63,21 @@ def test_tessellation(context):
 
 def test_task_and_mesh(context):
     require(context, "taskShader", "meshShader", "geometryShader")
-    picture = draw(context, modules("tiles.task", "tiles.mesh", "tiles.frag"), Draw((SIZE, SIZE), count=1))
+    # lavapipe writes one byte of gl_CullPrimitiveEXT and reads stale ones beside it, so it may cull any primitive.
+    defines = {"COLLAPSE": 1} if "llvmpipe" in context.device.profile.name else {}
+    stages = modules("tiles.task", "tiles.mesh", "tiles.frag", defines=defines)
+    picture = draw(context, stages, Draw((SIZE, SIZE), count=1))
     column, row = (U * 4).astype(int), (V * 4).astype(int)
     drawn = (column <= row) & (column != 1)
     expected = channels(U, V, (3 - column) ** 2 + 0.5, 10 * (row + 1) + column) * drawn[..., None]
     assert_allclose(picture.colours[0][0], expected, atol=1e-4)
     assert_allclose(picture.depth[0], np.where(drawn, 0.5, 1))
+
+
+def test_the_cull_flag_gives_a_valid_module(validate):
+    shader = glslcoop.compile_file(SHADERS / "tiles.mesh")
+    validate(shader.spirv)
+    assert "BuiltIn CullPrimitiveEXT" in shader.disassemble()
 
 
 def placed(x, z, z_scale=1):
