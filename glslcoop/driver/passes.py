@@ -79,7 +79,7 @@ def _finish(program: Program, options: Options, reporter: Reporter) -> bytes:
 
         find_hazards(program, options, reporter)
     if options.lower and not reporter.errors:
-        from glslcoop.lowering.program import lower  # nor this
+        from glslcoop.transforms.lowering.program import lower  # nor this
 
         program = lower(program, options, reporter)
     return b"" if reporter.errors else emit(program, options, reporter)

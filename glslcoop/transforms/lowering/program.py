@@ -1,0 +1,235 @@
+"""The pass: which types and expressions are replaced, and by what."""
+
+from __future__ import annotations
+
+from glslcoop.base.options import Options
+from glslcoop.base.source import Span
+from glslcoop.diagnostics.reporter import Abort, Reporter
+from glslcoop.ir import tree
+from glslcoop.ir.builder import shared
+from glslcoop.ir.folding import known
+from glslcoop.ir.rewriting import Rewriter
+from glslcoop.ir.tree import (
+    Call,
+    Declare,
+    Dereference,
+    Element,
+    Evaluate,
+    Expr,
+    Function,
+    Intrinsic,
+    Load,
+    Null,
+    Operation,
+    Place,
+    Program,
+    Spec,
+    Static,
+    Stmt,
+    TypeOperand,
+    Variable,
+    Word,
+)
+from glslcoop.ir.types import HAS_FAMILY, HAS_LONG_VECTOR, Array, FamilyType, Struct, Type
+from glslcoop.ir.walking import expressions_within
+from glslcoop.spec import lowered, op
+from glslcoop.transforms.lowering import elementwise, long_vectors, matrices, tensors, vectors
+from glslcoop.transforms.lowering.memory import declare_aliasing
+from glslcoop.transforms.lowering.templates import Unlowerable
+from glslcoop.transforms.lowering.workshop import Workshop
+
+_OPERATIONS = {
+    "vectors": vectors.OPERATIONS,
+    "matrices": matrices.OPERATIONS | tensors.OPERATIONS,
+}
+_TENSOR_TYPES = ("TypeTensorLayoutNV", "TypeTensorViewNV")
+_TRANSPOSES = "CooperativeMatrixTransposeEXT"  # the decoration of a conversion that transposes too
+
+
+def lower(program: Program, options: Options, reporter: Reporter) -> Program:
+    """A program without the kinds of type that `options.lower` names. Raises `Abort` after reporting an error."""
+    return _Lowering(program, options, reporter).run()
+
+
+def _kind(type: Type) -> str:
+    if not isinstance(type, FamilyType):
+        return ""
+    if type.family.shape == "vector":
+        return "vectors"
+    return "matrices" if type.family.shape == "matrix" or type.family.instruction in _TENSOR_TYPES else ""
+
+
+class _Lowering:
+    def __init__(self, original: Program, options: Options, reporter: Reporter) -> None:
+        self.original = original
+        self.kinds = options.lower
+        self.reporter = reporter
+        self.rewriter = Rewriter(original.main.span, self._replace, self._retype)
+        self.shop = Workshop(original, options, self.rewriter)
+        self.operations = {opcode: each for kind in self.kinds for opcode, each in _OPERATIONS[kind].items()}
+        self.prologue: list[Stmt] = []
+
+    def run(self) -> Program:
+        program = self.rewriter.program(self.original)
+        if self.reporter.errors:
+            raise Abort
+        shapes, span = self.shop.shapes, program.main.span
+        steps = declare_aliasing(self.shop)
+        if shapes.needs_subgroup_size:
+            steps.append(tree.Text(f"{lowered.SUBGROUP_SIZE}{shapes.subgroup_size}"))
+        program.main.body = [*[Evaluate(span, step) for step in steps], *self.prologue, *(program.main.body or [])]
+        program.functions = _reached(program.main)
+        program.has_vectors = program.has_vectors and "vectors" not in self.kinds
+        program.reads_writeonly |= self.shop.build.program.reads_writeonly
+        return program
+
+    def _lowers(self, type: Type) -> bool:
+        return _kind(type) in self.kinds
+
+    def _retype(self, type: Type) -> Type | None:
+        shapes = self.shop.shapes
+        try:
+            if isinstance(type, Struct) and type.block:
+                return self._block(type)
+            if not isinstance(type, FamilyType) or not self._lowers(type):
+                return None
+            if type.family.shape == "matrix":
+                return shapes.dealing(type).holder
+            return shapes.vector(type) if type.family.shape else shapes.tensor(type)
+        except Unlowerable as problem:
+            self._report(self.rewriter.span, f"`{type.name}`", problem)
+            raise Abort from None
+
+    def _block(self, original: Struct) -> Type:
+        """Always a copy, as its members' qualifiers may have to change."""
+        block = self.rewriter.copy_type(original, always=True)
+        assert isinstance(block, Struct)
+        if "vectors" in self.kinds:
+            long_vectors.pack_members(original, block)
+        return block
+
+    def _report(self, span: Span, what: str, problem: Unlowerable) -> None:
+        self.reporter.error(span, f"{what} cannot be lowered: {problem}").help(problem.advice)
+
+    def _replace(self, expr: Expr) -> Expr | None:
+        span = expr.span if isinstance(expr, Intrinsic) else self.rewriter.span
+        self.reporter.current = span
+        try:
+            if isinstance(expr, Operation | Intrinsic):
+                return self._operation(expr, span)
+            if isinstance(expr, Static):
+                return self._constant(expr, span)
+            return self._place(expr, span) if isinstance(expr, Place) else None
+        except Unlowerable as problem:
+            self._report(span, f"`{expr.name}`" if isinstance(expr, Intrinsic) and expr.name else "this", problem)
+            if isinstance(expr, Place):
+                raise Abort from None
+            return Null(self.rewriter.type(expr.type))
+
+    def _constant(self, value: Static, span: Span) -> Expr | None:
+        type = value.type
+        if isinstance(value, Spec) and value.opcode == op.CooperativeMatrixLengthNV and "matrices" in self.kinds:
+            matrix = value.operands[0]
+            assert isinstance(matrix, TypeOperand)
+            self.rewriter.type(matrix.operand)
+            return self.shop.shapes.dealing(matrix.operand).slots
+        if isinstance(type, FamilyType) and self._lowers(type):
+            return elementwise.constructed(self.shop, type, [*value.items], span)
+        if type.contents & (HAS_FAMILY | HAS_LONG_VECTOR) and self.rewriter.type(type) is not type:
+            return self.shop.build.construct(self.rewriter.type(type), [self.rewriter.expr(x) for x in value.items])
+        return None
+
+    def _place(self, place: Place, span: Span) -> Expr | None:
+        if isinstance(place, Element) and self._lowers(place.base.type):
+            base = self.rewriter.expr(place.base)
+            assert isinstance(base, Place)
+            return self._component(place.base.type, base, self.rewriter.expr(place.index), span)
+        if isinstance(place, Variable) and place.storage == tree.PRIVATE and isinstance(place.initializer, Static):
+            copy = self.rewriter.copy(place)
+            assert isinstance(copy, Variable)
+            if not isinstance(copy.initializer, Static):  # it now takes code
+                self.prologue.append(Declare(copy.span, copy))
+            return copy
+        copy = self.rewriter.copy(place)
+        # An operation finds its array again from these parts, and must not repeat their side effects.
+        if isinstance(copy, Dereference):
+            copy.reference = shared(copy.reference)
+        elif isinstance(copy, Element):
+            if isinstance(copy.type, Array | Struct):
+                copy.index = shared(copy.index)
+            outer = copy.base.type
+            copy.layout = copy.base.layout
+            if isinstance(outer, Struct) and outer.block:
+                copy.layout = outer.members[known(copy.index) or 0].layout
+        return copy
+
+    def _component(self, type: Type, holder: Place, index: Expr, span: Span) -> Place:
+        assert isinstance(type, FamilyType)
+        root = tree.root(holder)
+        if isinstance(root, Variable):
+            root.in_memory = True
+        if type.family.shape == "matrix":
+            index = matrices.slot_of(self.shop, type, index, span)
+        return elementwise.component(self.shop, type, holder, index)
+
+    def _operation(self, node: Operation | Intrinsic, span: Span) -> Expr | None:
+        shop, type, opcode, operands = self.shop, node.type, node.opcode, node.operands
+        is_raw = isinstance(node, Intrinsic) and node.raw is not None
+        if isinstance(node, Intrinsic) and opcode in self.operations and not is_raw:
+            return self.operations[opcode](shop, node)
+        if isinstance(node, Intrinsic) and opcode == op.CooperativeMatrixLoadTensorNV and not is_raw:
+            if isinstance(operands[-1], tree.Callback) and self._lowers(operands[-1].function.result):
+                return tensors.with_scalar_decode(shop, node)
+        types = [type, *[each.place.type if isinstance(each, tree.Address) else each.type for each in operands]]
+        if not any(self._lowers(each) for each in types):
+            return None
+        if is_raw:
+            raise Unlowerable("it is a `spirv_instruction` on a cooperative type")
+        if opcode in (op.CompositeConstruct, op.CompositeConstructReplicateEXT):
+            if isinstance(type, FamilyType):
+                return elementwise.constructed(shop, type, operands, span)
+            if not type.lanes:
+                return None
+        if opcode in (op.CompositeExtract, op.VectorExtractDynamic):
+            if not self._lowers(operands[0].type):
+                return None
+            whole, index = tree.Spill(self.rewriter.expr(operands[0])), operands[1]
+            index = shop.build.index(index.word) if isinstance(index, Word) else self.rewriter.expr(index)
+            if _kind(operands[0].type) == "vectors" and known(index) is not None and opcode == op.CompositeExtract:
+                return elementwise.extracted(shop, operands[0].type, whole.value, known(index) or 0)
+            return Load(self._component(operands[0].type, whole, index, span), span)
+        if isinstance(node, Intrinsic) and node.decoration == _TRANSPOSES:
+            return self._transposed(node)
+        special = long_vectors.operation(shop, node, span)
+        if special is not None:
+            return special
+        if not elementwise.is_elementwise(opcode):
+            raise Unlowerable("there is no lowered form of it for this type")
+        return elementwise.operation(shop, node, span)
+
+    def _transposed(self, node: Intrinsic) -> Expr:
+        """Converts the components first, in the shape of the operand."""
+        source = node.operands[0].type
+        converted = Intrinsic(
+            self.shop.build.reshaped(source, node.type.component), node.opcode, node.operands, node.span
+        )
+        value = elementwise.operation(self.shop, converted, node.span)
+        return matrices.transposed(self.shop, value, converted.type, node.type, node.span)
+
+
+def _reached(main: Function) -> list[Function]:
+    """Callees first. Notes the calls of each function on the way, as lowering has added and removed some."""
+    order: dict[Function, None] = {}
+    pending = [(main, False)]
+    seen: set[Function] = set()
+    while pending:
+        function, is_finished = pending.pop()
+        if is_finished:
+            order[function] = None
+        elif function not in seen:
+            seen.add(function)
+            code = expressions_within(function.body or [])
+            callbacks = {each.function: function.span for each in code if isinstance(each, tree.Callback)}
+            function.calls = callbacks | {each.function: each.span for each in code if isinstance(each, Call)}
+            pending += [(function, True), *[(callee, False) for callee in function.calls]]
+    return list(order)
