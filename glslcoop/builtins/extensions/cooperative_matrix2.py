@@ -195,9 +195,9 @@ setTensorViewStrideNV(tensorViewNV t, uint ...) -> t: @per_dimension TensorViewS
 setTensorViewClipNV(tensorViewNV t, uint rowOffset, uint rowSpan, uint columnOffset, uint columnSpan) -> t:
     TensorViewSetClipNV
 coopMatReduceNV(out coopmat<E,S,R,C,2> result, coopmat<E,S,M,N,2> m, literal int mask, function combine) -> void:
-    @reduce result := CooperativeMatrixReduceNV m together:matrix
+    @reduce result := CooperativeMatrixReduceNV m +SPV_NV_cooperative_matrix2 together:matrix
 coopMatPerElementNV(out coopmat<E,S,M,N,U> result, coopmat<E,S,M,N,U> m, function operation, any ...) -> void:
-    @per_element result := CooperativeMatrixPerElementOpNV m operation together:matrix
+    @per_element result := CooperativeMatrixPerElementOpNV m operation +SPV_NV_cooperative_matrix2 together:matrix
 coopMatTransposeNV(out coopmat<E,S,N,M,1> result, coopmat<E,S,M,N,2> m) -> void:
     result := CooperativeMatrixTransposeNV m together:matrix
 """
