@@ -43,11 +43,11 @@ if TYPE_CHECKING:
     from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
     from glslcoop.driver.build import BuildResult, build
     from glslcoop.driver.jobs import BuildError, JobResult
-    from glslcoop.runtime.arrays import DeviceArray
     from glslcoop.runtime.dispatch import RunResult, run
     from glslcoop.runtime.errors import FindingWarning, RunError
-    from glslcoop.runtime.kernels import Kernel
+    from glslcoop.runtime.host.arrays import DeviceArray
     from glslcoop.runtime.resident import Device, open_device
+    from glslcoop.runtime.resident.kernels import Kernel
     from glslcoop.runtime.sanitizer import sanitize
     from glslcoop.runtime.timing import Timing, bench
     from glslcoop.runtime.tuning import Candidate, Tuning, tune
@@ -66,8 +66,8 @@ else:
         "runtime.dispatch": ("RunResult", "run"),
         "runtime.errors": ("FindingWarning", "RunError"),
         "runtime.sanitizer": ("sanitize",),
-        "runtime.arrays": ("DeviceArray",),
-        "runtime.kernels": ("Kernel",),
+        "runtime.host.arrays": ("DeviceArray",),
+        "runtime.resident.kernels": ("Kernel",),
         "runtime.resident": ("Device", "open_device"),
         "runtime.timing": ("Timing", "bench"),
         "runtime.tuning": ("Candidate", "Tuning", "tune"),

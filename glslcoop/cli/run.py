@@ -21,7 +21,7 @@ from glslcoop.diagnostics.rendering import printable
 from glslcoop.diagnostics.terminal import print_diagnostics
 from glslcoop.runtime import dispatch
 from glslcoop.runtime.errors import FindingWarning, RunError
-from glslcoop.runtime.specialized import STEP_LIMIT
+from glslcoop.runtime.host.specialized import STEP_LIMIT
 
 
 class Files:

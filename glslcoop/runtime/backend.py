@@ -12,8 +12,8 @@ from glslcoop.runtime.launch import Bytes
 if TYPE_CHECKING:
     from glslcoop.devices.profile import DeviceProfile
     from glslcoop.diagnostics.messages import Diagnostic
-    from glslcoop.runtime.matrices import MatrixForm
-    from glslcoop.runtime.specialized import Arguments, Specialized
+    from glslcoop.runtime.host.specialized import Arguments, Specialized
+    from glslcoop.runtime.resident.matrices import MatrixForm
 
 Groups: TypeAlias = tuple[int, int, int]
 

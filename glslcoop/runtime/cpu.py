@@ -11,9 +11,9 @@ from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.backend import Backend, Call, Executable, Groups, Operand, Storage
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor import execute
+from glslcoop.runtime.host.specialized import Arguments, Specialized, module_errors
 from glslcoop.runtime.launch import Bytes, Launch, Reference
 from glslcoop.runtime.sanitizer import checked_run
-from glslcoop.runtime.specialized import Arguments, Specialized, module_errors
 
 SUBGROUP_SIZE = 32
 

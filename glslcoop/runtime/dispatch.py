@@ -7,10 +7,10 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from glslcoop.runtime.kernels import bound, warn
+from glslcoop.runtime.host.specialized import STEP_LIMIT, Settings, Specialized
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.resident import Device, DeviceChoice, opened
-from glslcoop.runtime.specialized import STEP_LIMIT, Settings, Specialized
+from glslcoop.runtime.resident.kernels import bound, warn
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader

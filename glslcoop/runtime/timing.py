@@ -13,8 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from glslcoop.runtime.backend import Call
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.kernels import Kernel, bound, warn
 from glslcoop.runtime.resident import Device, DeviceChoice, opened
+from glslcoop.runtime.resident.kernels import Kernel, bound, warn
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glslcoop.runtime.dtypes import NATIVE, SMALL_FLOATS
 from glslcoop.runtime.executor.faults import Unsupported
+from glslcoop.runtime.launch.scalars import NATIVE, SMALL_FLOATS
 
 Array = NDArray[Any]
 DType = np.dtype[Any]

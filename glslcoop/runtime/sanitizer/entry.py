@@ -12,6 +12,7 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor import faults
 from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.watching import Choices
+from glslcoop.runtime.host.specialized import SUBGROUP_SIZES, module_errors
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.findings import (
     LAYOUT,
@@ -24,7 +25,6 @@ from glslcoop.runtime.sanitizer.findings import (
     listed,
 )
 from glslcoop.runtime.sanitizer.inspector import Inspector
-from glslcoop.runtime.specialized import SUBGROUP_SIZES, module_errors
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader

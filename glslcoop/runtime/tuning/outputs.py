@@ -8,9 +8,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from glslcoop.runtime.arrays import DeviceArray, flat_bytes, host_values, is_foreign
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.packing import listed
+from glslcoop.runtime.host.arrays import DeviceArray, flat_bytes, host_values, is_foreign
+from glslcoop.runtime.host.packing import listed
 
 Arrays: TypeAlias = dict[Any, NDArray[Any]]
 NARROW_TOLERANCE, TOLERANCE = 1e-2, 1e-3  # for floats of up to 16 bits, and for wider ones

@@ -17,9 +17,9 @@ from glslcoop import api
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.diagnostics.messages import CompileError, Diagnostic
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.kernels import Kernel, bound, warn
+from glslcoop.runtime.host.specialized import STEP_LIMIT, Settings, lowered_for, module_errors, require_dict
 from glslcoop.runtime.resident import Device, DeviceChoice, open_device, opened
-from glslcoop.runtime.specialized import STEP_LIMIT, Settings, lowered_for, module_errors, require_dict
+from glslcoop.runtime.resident.kernels import Kernel, bound, warn
 from glslcoop.runtime.timing import WARM_UP, Method, require_amount
 from glslcoop.runtime.tuning.outputs import Arrays, Scratch, Vote, difference, wanted_arrays
 from glslcoop.runtime.tuning.results import Candidate, Tuning

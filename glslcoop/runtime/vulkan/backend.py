@@ -14,16 +14,16 @@ from glslcoop.devices.check import check_module
 from glslcoop.diagnostics.rendering import render
 from glslcoop.runtime.backend import Backend, Executable, Storage
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.packing import listed
+from glslcoop.runtime.host.specialized import Specialized, module_errors
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.packing import listed
-from glslcoop.runtime.specialized import Specialized, module_errors
 from glslcoop.runtime.vulkan.buffers import Memory
 from glslcoop.runtime.vulkan.calls import VulkanExecutable, VulkanStorage
 from glslcoop.runtime.vulkan.device import CORE_EXTENSIONS, Adapter
 from glslcoop.runtime.vulkan.stream import Stream
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.matrices import MatrixForm
+    from glslcoop.runtime.resident.matrices import MatrixForm
 
 
 class VulkanBackend(Backend):

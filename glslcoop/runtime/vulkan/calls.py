@@ -11,8 +11,8 @@ import numpy as np
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.backend import Call, Executable, Groups, Operand, Storage
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.specialized import Arguments, Specialized
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.specialized import Arguments, Specialized
 from glslcoop.runtime.vulkan.api import ffi, lib, vk
 from glslcoop.runtime.vulkan.buffers import Memory, Region
 from glslcoop.runtime.vulkan.pipeline import COMPUTE, Descriptors, Pipeline

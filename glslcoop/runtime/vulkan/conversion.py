@@ -8,9 +8,9 @@ from ctypes import c_int32, c_size_t, c_uint32, c_uint64, c_void_p
 import numpy as np
 
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.packing import listed
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.matrices import DTYPES, MatrixForm
-from glslcoop.runtime.packing import listed
+from glslcoop.runtime.resident.matrices import DTYPES, MatrixForm
 from glslcoop.runtime.vulkan.api import check, ffi, lib
 from glslcoop.runtime.vulkan.device import LogicalDevice
 from glslcoop.spec.cooperative import COMPONENT_VALUES, ROW_MAJOR

@@ -10,7 +10,7 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.specialized import Specialized
+from glslcoop.runtime.host.specialized import Specialized
 from glslcoop.runtime.vulkan.api import driver_errors, ffi, lib, vk
 from glslcoop.runtime.vulkan.buffers import Region
 from glslcoop.runtime.vulkan.device import LogicalDevice

@@ -106,7 +106,7 @@ def test_flexible_dimensions_need_no_matrix2_in_the_shader(device):
 @pytest.mark.parametrize("scope", ["gl_ScopeSubgroup", "gl_ScopeWorkgroup"])
 @pytest.mark.parametrize(("target", "flags"), [("vulkan1.2", 2), ("vulkan1.3", 0)])
 def test_matrices_get_full_subgroups(device, scope, target, flags):
-    from glslcoop.runtime.specialized import Settings, Specialized
+    from glslcoop.runtime.host.specialized import Settings, Specialized
     from glslcoop.runtime.vulkan.pipeline import stage_flags
 
     text = MATRIX.replace("layout(local", "#extension GL_NV_cooperative_matrix2 : require\nlayout(local")

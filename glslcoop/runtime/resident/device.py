@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from glslcoop.runtime.arrays import DeviceArray, host_values
 from glslcoop.runtime.backend import Backend
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.kernels import Kernel
-from glslcoop.runtime.specialized import STEP_LIMIT, Settings, Specialized, lowered_for
+from glslcoop.runtime.host.arrays import DeviceArray, host_values
+from glslcoop.runtime.host.specialized import STEP_LIMIT, Settings, Specialized, lowered_for
+from glslcoop.runtime.resident.kernels import Kernel
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
@@ -91,7 +91,7 @@ class Device:
 
         dtype: the type of its elements there, by default the matrix's own.
         """
-        from glslcoop.runtime.matrices import to_optimal
+        from glslcoop.runtime.resident.matrices import to_optimal
 
         with self._backend.lock:
             self._backend.require_open()
@@ -101,7 +101,7 @@ class Device:
         self, data: object, shape: Sequence[int], dtype: DTypeLike, *, layout: Layout = "inferencing"
     ) -> NDArray[Any]:
         """The matrix of this shape and type that lies at the start of an array, in an optimal layout."""
-        from glslcoop.runtime.matrices import from_optimal, optimal_form
+        from glslcoop.runtime.resident.matrices import from_optimal, optimal_form
 
         host = host_values(data)
         with self._backend.lock:

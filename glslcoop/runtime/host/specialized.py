@@ -13,10 +13,10 @@ import numpy as np
 from glslcoop.diagnostics.messages import CompileError, Diagnostic
 from glslcoop.ir.stages import STAGES
 from glslcoop.runtime.backend import Backend, Groups, Operand
-from glslcoop.runtime.bindings import bind, slots_of
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.bindings import bind, slots_of
+from glslcoop.runtime.host.packing import Packer, Pointer
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.packing import Packer, Pointer
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.declarations import Declarations

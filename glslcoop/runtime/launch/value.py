@@ -7,16 +7,16 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
-from numpy.typing import NDArray
 
+from glslcoop.runtime.launch.images import Bytes, ImageView, Sampler
 from glslcoop.spirv.reader import Module
 
 if TYPE_CHECKING:
     from glslcoop.diagnostics.messages import Diagnostic
     from glslcoop.spirv.reflection import Reflection
 
-# A flat view: a write to it is a write to the user's array, and it is read-only if that is. Views may overlap.
-Bytes = NDArray[np.uint8]
+ALLOCATION_BITS = 48  # of an address, the offset takes the low bits and the number of an allocation the others
+ALLOCATION_NUMBERS = range(0x1000, 0x8000)  # the lower ones are the executor's own
 
 
 @dataclass(slots=True)
@@ -27,6 +27,15 @@ class Reference:
     data: Bytes
     holder: Bytes  # the push constants or the block that gets the address; never a user's array
     offset: int
+
+
+@dataclass(slots=True)
+class Allocation:
+    """Memory whose address the host already knows, and may have stored anywhere."""
+
+    name: str  # for messages
+    address: int  # one of `ALLOCATION_NUMBERS`, shifted left by `ALLOCATION_BITS`
+    data: Bytes
 
 
 @dataclass(slots=True)
@@ -45,6 +54,12 @@ class Launch:
     subgroup_size: int | None  # None leaves it to the device; never None on the CPU
     step_limit: int  # the most iterations that one entry into a loop may make on the CPU
     warnings: list[Diagnostic] = field(default_factory=list)  # about the arguments
+    # As `buffers`. A texel buffer is an image, and a combined image sampler is in both. None is a descriptor that was
+    # never written, and so must not be used.
+    images: dict[tuple[int, int], list[ImageView | None]] = field(default_factory=dict)
+    samplers: dict[tuple[int, int], list[Sampler | None]] = field(default_factory=dict)
+    allocations: list[Allocation] = field(default_factory=list)
+    robust: bool = False  # outside a buffer or an image, reads give zero and writes are dropped
 
     def write_addresses(self, address_of: Callable[[Reference], int]) -> None:
         """A back end calls this once it has placed the referenced arrays, before it reads `push` and `buffers`."""

@@ -10,8 +10,8 @@ from typing import Any
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.backend import Backend, Call, Executable, Groups
 from glslcoop.runtime.errors import FindingWarning, RunError
-from glslcoop.runtime.packing import REFUSALS, plain_packer
-from glslcoop.runtime.specialized import Arguments, Specialized, group_counts
+from glslcoop.runtime.host.packing import REFUSALS, plain_packer
+from glslcoop.runtime.host.specialized import Arguments, Specialized, group_counts
 from glslcoop.spirv.reflection import Reflection
 
 REMEMBERED_CALLS = 256  # for each kernel

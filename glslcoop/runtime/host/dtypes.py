@@ -8,25 +8,11 @@ from typing import Any
 import numpy as np
 
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.runtime.launch.scalars import NATIVE, SMALL_FLOATS
 from glslcoop.spirv.reflection import Block, Member
 from glslcoop.spirv.scalars import glsl_name
 
 RAW = ("u8", "u32")  # bytes and words may stand for anything, in an array as in a block
-# The names of ml_dtypes' types, by those of the number formats.
-SMALL_FLOATS = {
-    "bf16": "bfloat16",
-    "e4m3": "float8_e4m3fn",
-    "e5m2": "float8_e5m2",
-    "e2m3": "float6_e2m3fn",
-    "e3m2": "float6_e3m2fn",
-    "e2m1": "float4_e2m1fn",
-    "e8m0": "float8_e8m0fnu",
-}
-NATIVE = {
-    **{f"s{bits}": f"int{bits}" for bits in (8, 16, 32, 64)},
-    **{f"u{bits}": f"uint{bits}" for bits in (8, 16, 32, 64)},
-    **{f"f{bits}": f"float{bits}" for bits in (16, 32, 64)},
-}
 _SCALARS = {name: scalar for scalar, name in (NATIVE | SMALL_FLOATS).items()}
 LOWERED_VIEW = "glslcoop.view"  # the block through which lowered code reads a buffer as words
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glslcoop.diagnostics.messages import Diagnostic
-from glslcoop.runtime.arrays import DeviceArray, flat_bytes, from_dlpack, is_foreign, storage_of
 from glslcoop.runtime.backend import Backend, Operand
-from glslcoop.runtime.dtypes import dtype_warning
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.arrays import DeviceArray, flat_bytes, from_dlpack, is_foreign, storage_of
+from glslcoop.runtime.host.dtypes import dtype_warning
 from glslcoop.runtime.launch import Bytes
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spirv.reflection import Block, Member

@@ -10,7 +10,7 @@ from typing import Any
 
 from glslcoop.runtime.backend import Operand
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.packing import Packer, listed
+from glslcoop.runtime.host.packing import Packer, listed
 from glslcoop.spirv.reflection import Binding, Reflection
 
 

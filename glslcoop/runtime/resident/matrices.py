@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from glslcoop.runtime.arrays import flat_bytes, host_values
 from glslcoop.runtime.backend import Backend
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.numerics import scalar_dtype, to_float, to_largest_float
+from glslcoop.runtime.host.arrays import flat_bytes, host_values
+from glslcoop.runtime.host.packing import listed
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.packing import listed
 from glslcoop.spec.cooperative import COMPONENT_VALUES, INFERENCING_OPTIMAL, ROW_MAJOR, TRAINING_OPTIMAL
 from glslcoop.spec.floats import FLOATS
 
