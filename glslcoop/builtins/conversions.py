@@ -39,7 +39,8 @@ def check_conversion(
             enabled.require("GL_NV_cooperative_matrix2", span, "changing a matrix's use")
             capabilities = ["CooperativeMatrixConversionsNV"]
     if problem:
-        raise Refused(reporter.error(span, f"cannot convert `{source.name}` to `{target.name}`: {problem}"))
+        message = f"cannot convert `{source.name}` to `{target.name}`: {problem}"
+        raise Refused(reporter.error(span, "constructor", message))
     return capabilities
 
 

@@ -21,24 +21,25 @@ def instantiate(
     for slot, (value, where) in zip(family.slots, given if is_complete else given[:1]):  # noqa: B905
         problem = _problem(slot, value)
         if problem:
-            reporter.error(where, f"the {slot.noun} of a `{family.name}` {problem}")
+            reporter.error(where, "type-argument", f"the {slot.noun} of a `{family.name}` {problem}")
             return ERROR
     if not is_complete:
         nouns = (["component"] if family.shape else []) + [slot.noun for slot in family.slots[:wanted]]
         count = len(given) + len(nouns) - wanted
-        reporter.error(span, f"`{family.name}` takes {len(nouns)} arguments ({', '.join(nouns)}), but got {count}")
+        message = f"`{family.name}` takes {len(nouns)} arguments ({', '.join(nouns)}), but got {count}"
+        reporter.error(span, "type-argument", message)
         return ERROR
     # A specialized axis of a view may become any.
     settled = [v.integer if position < 2 or isinstance(v, Constant) else -1 for position, (v, _) in enumerate(given)]
     problem = family.objection(settled + defaults)
     if problem:
-        reporter.error(span, problem)
+        reporter.error(span, "type-argument", problem)
         return ERROR
     scope = given[0][0] if family.shape == "matrix" else None
     if scope is not None and known(scope) == WORKGROUP:
         if not build.program.stage.has_workgroups:
             message = f"{build.program.stage.noun} has no workgroups, so a `{family.name}` cannot have their scope"
-            reporter.error(given[0][1], message).help("use `gl_ScopeSubgroup`")
+            reporter.error(given[0][1], "wrong-stage", message).help("use `gl_ScopeSubgroup`")
             return ERROR
         build.workgroup_scope = build.workgroup_scope or given[0][1]
     if family.shape in ("matrix", "vector") and family is not LONG_VECTOR:

@@ -147,7 +147,7 @@ class BuiltinCall:
         return self.spans[self.row.positions[name]] if self.has(name) else self.span
 
     def refuse(self, name: str, message: str, advice: str = "") -> Refused:
-        return Refused(self.reporter.error(self.span_of(name), message).help(advice))
+        return Refused(self.reporter.error(self.span_of(name), "invalid-argument", message).help(advice))
 
     def check_among(self, name: str, what: str, choices: dict[str, int]) -> None:
         value = self.known(name)
@@ -165,7 +165,8 @@ class BuiltinCall:
     def require_derivatives(self, span: Span, what: str) -> None:
         program = self.build.program
         if not program.has_derivatives():
-            report = self.reporter.error(span, f"{what} needs derivatives, which {program.stage.noun} does not have")
+            message = f"{what} needs derivatives, which {program.stage.noun} does not have"
+            report = self.reporter.error(span, "wrong-stage", message)
             if program.stage.has_workgroups:
                 report.help("declare `layout(derivative_group_quadsKHR) in;`, of GL_KHR_compute_shader_derivatives")
             raise Refused(report)
@@ -175,7 +176,7 @@ class BuiltinCall:
         if self.caller.name != entry or self.is_nested:
             where = f"in `{entry}`, outside any branch or loop, and before any `return`"
             message = f"in {self.build.program.stage.noun}, `{self.name}` must be {where}"
-            raise Refused(self.reporter.error(self.span, message))
+            raise Refused(self.reporter.error(self.span, "misplaced", message))
 
     def intrinsic(self, opcode: int, type: Type, operands: list[Expr]) -> Intrinsic:
         node = Intrinsic(type, opcode, operands, self.span, self.name)

@@ -52,7 +52,7 @@ class Enabled:
         extension = extension_named(name)
         behaviour = self.behaviours.get(name)
         if behaviour is None:
-            report = self.reporter.error(span, f"{what} needs the extension {name}")
+            report = self.reporter.error(span, "missing-extension", f"{what} needs the extension {name}")
             line = f"#extension {name} : require"
             report.help(f"add `{line}` after the `#version` line").fix(None, line)
             report.missing = name
@@ -72,5 +72,5 @@ class Enabled:
         if version > self.spirv_version:
             target = [name for name in TARGET_ENVS if TARGET_ENVS[name] >= version][0]
             message = f"{what} needs SPIR-V 1.{version >> 8 & 7}, but the target is 1.{self.spirv_version >> 8 & 7}"
-            self.reporter.error(span, message).help(f"compile with `--target-env={target}` or later")
+            self.reporter.error(span, "target-version", message).help(f"compile with `--target-env={target}` or later")
             self.spirv_version = version

@@ -75,7 +75,7 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
     if len(given) > 1:
         for one, other in _CONTRADICTIONS:
             if one in given and other in given:
-                c.error(attributes[-1], "these attributes contradict each other")
+                c.error(attributes[-1], "conflict", "these attributes contradict each other")
     words = [0]
     for bit in sorted(operands):
         words[0] |= bit
@@ -97,7 +97,7 @@ def on_function(c: Context, node: nodes.Function, function: Function) -> None:
         if name in _INLINING:
             function.control |= grammar.by_name("FunctionControl", _INLINING[name]).value
             if function.control & function.control - 1:
-                c.error(attribute, "these attributes contradict each other")
+                c.error(attribute, "conflict", "these attributes contradict each other")
             continue
         if name not in _MODES or node.name.text != c.options.source_entry_point:
             _ignore(c, attribute, name in _CONTROLS or name in _MODES)

@@ -75,7 +75,7 @@ def storage_advice(type: Type) -> str:
 def count_global(c: Context, span: Span) -> None:
     c.declarations.globals += 1
     if c.declarations.globals > MAX_GLOBALS:
-        raise c.reporter.fatal(span, f"SPIR-V allows at most {MAX_GLOBALS} global variables")
+        raise c.reporter.fatal(span, "limit", f"SPIR-V allows at most {MAX_GLOBALS} global variables")
 
 
 def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
@@ -86,13 +86,13 @@ def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
 
         return heaps.view(c, variable, given, span)
     if "descriptor_stride" in given.settings:
-        c.error(given.spans["descriptor_stride"], "`descriptor_stride` needs `descriptor_heap` too")
+        c.error(given.spans["descriptor_stride"], "layout-qualifier", "`descriptor_stride` needs `descriptor_heap` too")
     interface.set = given.settings.get("set", 0)
     interface.binding = given.settings.get("binding", -1)
     if interface.binding < 0 and not c.options.auto_bind and not given.is_garbled:
-        c.error(span, f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
+        c.error(span, "missing-layout", f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
     if isinstance(variable.type.element, Array) and isinstance(variable.type, Array):
-        c.error(span, "Vulkan has no arrays of arrays of descriptors")
+        c.error(span, "not-in-vulkan", "Vulkan has no arrays of arrays of descriptors")
     c.program.resources.append(variable)
     return None
 
@@ -126,7 +126,7 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
     elif word == "buffer" and ("shaderrecordext" in given.settings or "shaderrecordnv" in given.settings):
         word = "record"
     elif word == "":
-        c.error(name, "a block must be `uniform`, `buffer`, `shared`, `in` or `out`")
+        c.error(name, "qualifier", "a block must be `uniform`, `buffer`, `shared`, `in` or `out`")
         word = "buffer"
         given.is_garbled = True
     elif word == "resourceheap" or word == "samplerheap":
@@ -167,7 +167,8 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
     if reference is not None:
         define_reference(c, reference, block, given)
     elif "buffer_reference_align" in given.settings:
-        c.error(given.spans["buffer_reference_align"], "`buffer_reference_align` needs `buffer_reference` too")
+        message = "`buffer_reference_align` needs `buffer_reference` too"
+        c.error(given.spans["buffer_reference_align"], "layout-qualifier", message)
     if reference is None or node.instance is not None:
         _variable(c, node, block, storage, given)
     return None
@@ -198,7 +199,7 @@ def _largest_scalar(block: Struct) -> int:
 def claim_name(c: Context, key: str, name: Span) -> None:
     before = c.declarations.block_names.setdefault(key, name)
     if before is not name:
-        c.reporter.error(name, f"{key} is already declared").note(before, "it is declared here")
+        c.reporter.error(name, "redeclaration", f"{key} is already declared").note(before, "it is declared here")
 
 
 def poison(c: Context, node: nodes.InterfaceBlock) -> None:
@@ -233,7 +234,8 @@ def laid_out(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
             natural = layout.alignment(member.type, member.layout)
             start = given.settings.get("offset", -1)
             if start > 0 and start % natural and member.type is not ERROR:
-                c.error(given.spans["offset"], f"the offset of `{member.name}` must be a multiple of {natural}")
+                message = f"the offset of `{member.name}` must be a multiple of {natural}"
+                c.error(given.spans["offset"], "block-offset", message)
                 start = -1
             starts.append(start)
             alignments.append(max(natural, given.settings.get("align", outer.settings.get("align", 1))))
@@ -270,7 +272,8 @@ def place(c: Context, block: Struct, starts: list[int], alignments: list[int]) -
         end = member.offset + layout.size(member.type, member.layout)
         step = layout.stride(member.type, member.layout) if isinstance(member.type, Array) else 0
         if max(end, step) > MAX_BLOCK_BYTES:
-            raise c.reporter.fatal(member.span, f"`{member.name}` ends past 4 GiB, which SPIR-V's offsets cannot reach")
+            message = f"`{member.name}` ends past 4 GiB, which SPIR-V's offsets cannot reach"
+            raise c.reporter.fatal(member.span, "limit", message)
     block.placements.clear()
     _check_overlaps(c, block.members)
 
@@ -281,18 +284,20 @@ def _check_overlaps(c: Context, members: list[Member]) -> None:
         before, after = members[order[position - 1][1]], members[order[position][1]]
         size = layout.size(before.type, before.layout)  # 0 for a run-time array, which has no end
         if (after.offset < before.offset + size or size == 0) and before.type is not ERROR:
-            c.error(after.span, f"`{after.name}`, at offset {after.offset}, overlaps `{before.name}`")
+            c.error(after.span, "block-offset", f"`{after.name}`, at offset {after.offset}, overlaps `{before.name}`")
 
 
 def _storable(c: Context, member: Member, may_be_unsized: bool, may_grow: bool) -> Type:
     type = member.type
     if type.contents & (HAS_FAMILY | HAS_OPAQUE | HAS_FLOAT4 | HAS_RAW | HAS_STATE):
-        return c.error(member.span, f"`{type.name}` cannot be kept in a block", storage_advice(type)).type
+        message = f"`{type.name}` cannot be kept in a block"
+        return c.error(member.span, "invalid-type", message, storage_advice(type)).type
     if type.element.contents & HAS_UNSIZED_ARRAY:
-        return c.error(member.span, _INNER_SIZES).type
+        return c.error(member.span, "array-size", _INNER_SIZES).type
     if type.contents & HAS_UNSIZED_ARRAY and not may_be_unsized:
         if c.program.es or not may_grow:
-            return c.error(member.span, "only the last member of a buffer block may be an array without a size").type
+            message = "only the last member of a buffer block may be an array without a size"
+            return c.error(member.span, "array-size", message).type
         return growing(c, type, UNIFORM, member.span)
     return type
 
@@ -309,7 +314,7 @@ def growing(c: Context, type: Type, storage: int, span: Span) -> Type:
     if storage == OUTPUT and c.stage.model == "MeshNV":  # the second index may be the view
         element = growing(c, element, INPUT, span)
     elif element.contents & HAS_UNSIZED_ARRAY:
-        element = c.error(span, _INNER_SIZES).type
+        element = c.error(span, "array-size", _INNER_SIZES).type
     if element is ERROR:
         return ERROR
     own = c.build.array(element, type.size)
@@ -321,7 +326,7 @@ def instance_type(c: Context, node: nodes.InterfaceBlock, block: Struct) -> Type
     if node.instance is None or not node.instance.sizes:
         return block
     if None in node.instance.sizes[1:]:
-        return c.error(node.instance, _INNER_SIZES).type
+        return c.error(node.instance, "array-size", _INNER_SIZES).type
     type = type_names.array_of(c, block, node.instance.sizes, node.instance)
     if isinstance(type, Array) and type.size is None:
         type.count = 1
@@ -351,7 +356,7 @@ def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: in
     interface = variable.interface
     assert interface is not None
     if isinstance(variable.type, Array) and storage != UNIFORM and storage != BUFFER and node.instance is not None:
-        c.error(node.instance, "this kind of block cannot be an array")
+        c.error(node.instance, "invalid-type", "this kind of block cannot be an array")
     elif isinstance(variable.type, Array) and variable.type.size is None and "descriptor_heap" not in given.settings:
         if not c.enabled.has("GL_EXT_nonuniform_qualifier"):
             c.forbid_in_es(variable.span, "an array of blocks without a size")
@@ -370,7 +375,7 @@ def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: in
     elif storage != WORKGROUP_MEMORY:
         for member in block.members:
             if member.type.contents & (HAS_FLOAT8 | HAS_BFLOAT16 | HAS_REFERENCE | HAS_LONG_VECTOR):
-                c.error(member.span, f"`{member.type.name}` cannot be kept in a `taskNV` block")
+                c.error(member.span, "invalid-type", f"`{member.type.name}` cannot be kept in a `taskNV` block")
         interface.members = [Interface() for _ in block.members]
         for part in interface.members:
             part.marks["PerTaskNV"] = []

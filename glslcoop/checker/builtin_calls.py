@@ -65,22 +65,23 @@ def no_overload(c: Context, builtin: Builtin, site: CallSite) -> Expr:
     rows = builtin.rows(site.types)
     matches = [Match(c.build, row, site.types) for row in rows if row.least <= len(site.types) <= row.most]
     if not rows:
-        return c.error(site.node, f"`{site.name}` does not apply to {site.listed_types()}")
+        return c.error(site.node, "argument-type", f"`{site.name}` does not apply to {site.listed_types()}")
     if not matches:
         counts = sorted({count for row in rows for count in range(row.least, min(row.most, row.least + 4) + 1)})
-        return c.error(site.node, wrong_count(site, " or ".join(map(str, counts))))
+        return c.error(site.node, "argument-count", wrong_count(site, " or ".join(map(str, counts))))
     for match in matches:
         match.solve()
     furthest = max([match.position + bool(match.detail) for match in matches])
     nearest = [match for match in matches if match.position + bool(match.detail) == furthest]
     if len(nearest) == 1 or nearest[0].detail:
         match = nearest[0]
-        report = c.reporter.error(site.node.arguments[match.position], match.problem())
+        report = c.reporter.error(site.node.arguments[match.position], "argument-type", match.problem())
         for position in match.involved():
             if isinstance(site.types[position], FamilyType):
                 c.explain(report, site.node.arguments[position])
     else:
-        report = c.reporter.error(site.node, f"`{site.name}` has no overload for {site.listed_types()}")
+        message = f"`{site.name}` has no overload for {site.listed_types()}"
+        report = c.reporter.error(site.node, "argument-type", message)
         for wanted in list(dict.fromkeys([match.problem() for match in nearest]))[:3]:
             report.note(None, "for one, " + wanted)
     return BAD
@@ -95,7 +96,8 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
         return BAD
     statement = c.reporter.current
     if row.effects.terminates and not (isinstance(statement, nodes.ExprStmt) and statement.expression is site.node):
-        return c.error(site.node, f"`{site.name}` ends the invocation, so it must be a statement of its own")
+        message = f"`{site.name}` ends the invocation, so it must be a statement of its own"
+        return c.error(site.node, "misplaced", message)
     arguments: list[Expr] = []
     steps: list[Expr] = []
     for position, argument in enumerate(site.arguments):
@@ -147,13 +149,14 @@ def _check_constant(c: Context, parameter: Parameter, argument: Expr, span: Span
     what = f"{'this argument' if parameter.name == '...' else f'`{parameter.name}`'} of `{function}`"
     value = c.static_value(argument, span, what)
     if value is not None and parameter.mode == "literal" and not isinstance(value, Constant):
-        c.error(span, f"{what} becomes a literal, so it cannot be a specialization constant")
+        c.error(span, "not-constant", f"{what} becomes a literal, so it cannot be a specialization constant")
 
 
 def _stateful(c: Context, argument: Expr, span: Span) -> Expr:
     variable = root(argument) if isinstance(argument, Place) else None
     if not isinstance(variable, Variable):
-        return c.error(span, f"a variable is needed here, because a `{argument.type.name}` cannot be copied")
+        message = f"a variable is needed here, because a `{argument.type.name}` cannot be copied"
+        return c.error(span, "invalid-argument", message)
     c.may_write(variable)
     return argument
 
@@ -165,12 +168,18 @@ def _place_argument(c: Context, parameter: Parameter, argument: Expr, span: Span
     if mode == "input":
         if isinstance(argument, Place) and argument.storage == INPUT:
             return argument
-        c.explain(c.reporter.error(span, f"`{parameter.name}` of `{function}` must be an input, or part of one"), span)
+        message = f"`{parameter.name}` of `{function}` must be an input, or part of one"
+        c.explain(c.reporter.error(span, "invalid-argument", message), span)
         return BAD
     if mode not in ("out", "inout"):
         if not isinstance(argument, Place) or argument.storage not in (_ATOMIC if mode == "atomic" else _SHARED):
+            message = f"`{parameter.name}` of `{function}` must be in a buffer or in shared memory"
             c.explain(
-                c.reporter.error(span, f"`{parameter.name}` of `{function}` must be in a buffer or in shared memory"),
+                c.reporter.error(
+                    span,
+                    "invalid-argument",
+                    message,
+                ),
                 span,
             )
             return BAD
@@ -178,5 +187,5 @@ def _place_argument(c: Context, parameter: Parameter, argument: Expr, span: Span
             mode = "read" if function.endswith("Load") else "write" if function.endswith("Store") else "inout"
     if isinstance(argument, Place) and argument.access & WRITEONLY and mode in ("read", "inout"):
         if parameter.mode != "atomic" or mode == "read":
-            c.explain(c.reporter.error(span, f"`{function}` reads this, but it is `writeonly`"), span)
+            c.explain(c.reporter.error(span, "not-readable", f"`{function}` reads this, but it is `writeonly`"), span)
     return argument if mode == "read" else expressions.writable(c, argument, span) or BAD

@@ -101,7 +101,7 @@ def _checked_type(c: Context, name: str, span: Span) -> Type | None:
     special = special_type(name.replace("texture", "sampler") if c.options.combine_samplers else name)
     type = None if special is None else special[0]
     if name == "atomic_uint" or (isinstance(type, Opaque) and type.dim == "Rect"):
-        c.error(span, f"Vulkan has no `{name}`")
+        c.error(span, "not-in-vulkan", f"Vulkan has no `{name}`")
         return ERROR
     if special is not None:
         c.enabled.require_one(special[1].split(" "), span, f"`{name}`")

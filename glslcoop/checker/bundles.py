@@ -47,7 +47,8 @@ def _split(c: Context, name: str, type: Type, access: int, span: Span) -> Place:
     if not is_bundled(type):
         return Variable(name, type, HANDLE if type.contents & HAS_OPAQUE else LOCAL, access, span)
     if not isinstance(type, Struct):
-        c.error(span, f"`{name}` is an array of structs that hold images or samplers, which is not supported")
+        message = f"`{name}` is an array of structs that hold images or samplers, which is not supported"
+        c.error(span, "unsupported", message)
         return Variable(name, ERROR, LOCAL, access, span)
     return Bundle(
         type, [_split(c, f"{name}.{each.name}", each.type, access | each.access, span) for each in type.members]
@@ -62,7 +63,7 @@ def uniform(c: Context, type: Type, access: int, declarator: nodes.Declarator) -
     variables = whole.variables() if isinstance(whole, Bundle) else []
     loose = [variable.name for variable in variables if not isinstance(innermost(variable.type), Opaque)]
     if loose and c.reporter.errors == errors:
-        c.error(name, f"in Vulkan, `{loose[0]}` must be in a block, because it is no image or sampler")
+        c.error(name, "not-in-vulkan", f"in Vulkan, `{loose[0]}` must be in a block, because it is no image or sampler")
     is_sound = c.reporter.errors == errors
     c.declare(declarator.first).value = whole if is_sound else BAD
     return variables if is_sound else []
@@ -76,7 +77,7 @@ def spread_parameters(c: Context, parameters: list[Parameter]) -> list[Parameter
             spread.append(parameter)
             continue
         if parameter.writes:
-            c.error(own.span, "a struct that holds an image or sampler cannot be `out` or `inout`")
+            c.error(own.span, "qualifier", "a struct that holds an image or sampler cannot be `out` or `inout`")
         whole = _split(c, own.name, own.type, own.access, own.span)
         if isinstance(whole, Bundle):
             spread += [MemberParameter(variable, whole) for variable in whole.variables()]

@@ -71,7 +71,8 @@ def call(c: Context, node: nodes.Call) -> Expr:
     if type is not None:
         return constructors.construct(c, type, node)
     if not isinstance(callee, nodes.Name):
-        return BAD if expressions.expression(c, callee) is BAD else c.error(callee, "this is not a function or a type")
+        message = "this is not a function or a type"
+        return BAD if expressions.expression(c, callee) is BAD else c.error(callee, "not-a-function", message)
     name = callee.text
     if name == "nonuniformEXT" and len(node.arguments) == 1:
         return _nonuniform(c, node)
@@ -89,7 +90,7 @@ def call(c: Context, node: nodes.Call) -> Expr:
         report_unknown(c, callee, "function")
         return BAD
     if symbol is not None and symbol.functions is None:
-        c.explain(c.reporter.error(callee, f"`{name}` is not a function"), callee)
+        c.explain(c.reporter.error(callee, "not-a-function", f"`{name}` is not a function"), callee)
         return BAD
     if ERROR in site.types:
         return BAD
@@ -111,8 +112,8 @@ def call(c: Context, node: nodes.Call) -> Expr:
 def _parenthesized(c: Context, node: nodes.Call) -> Expr:
     type = type_names.named_type(c, node.callee)
     if type is None:
-        return c.error(node.callee, "the name of a function cannot stand in parentheses")
-    return BAD if type is ERROR else c.error(node, "GLSL has no casts", f"write `{type.name}(...)`")
+        return c.error(node.callee, "syntax", "the name of a function cannot stand in parentheses")
+    return BAD if type is ERROR else c.error(node, "syntax", "GLSL has no casts", f"write `{type.name}(...)`")
 
 
 def _argument(c: Context, node: nodes.Expr) -> Expr:
@@ -121,7 +122,8 @@ def _argument(c: Context, node: nodes.Expr) -> Expr:
         symbol = c.scopes.names.get(node.text)
         if symbol is not None and symbol.functions is not None:
             if len(symbol.functions) > 1 or symbol.functions[0].instruction is not None:
-                return c.error(node, f"`{node.first.text}` must be one plain function, with no overloads, to be passed")
+                message = f"`{node.first.text}` must be one plain function, with no overloads, to be passed"
+                return c.error(node, "invalid-argument", message)
             c.reporter.record(node.first, symbol.functions[0])
             return Callback(symbol.functions[0])
     elif isinstance(node, nodes.Literal):
@@ -148,7 +150,7 @@ def _method(c: Context, node: nodes.Call, method: nodes.Member) -> Expr:
     if base.type is ERROR:
         return BAD
     if method.last.text not in ("length", "length64") or node.arguments:
-        return c.error(Span(method.last, node.last), "the only method is `length()`")
+        return c.error(Span(method.last, node.last), "unknown-member", "the only method is `length()`")
     if method.last.text == "length":
         return _length(c, node, base, UINT)
     c.enabled.require(builtin_calls.WIDE_INDEXING, at(method.last), "`length64`")
@@ -167,15 +169,14 @@ def _length(c: Context, node: nodes.Call, base: Expr, unsigned: Type) -> Expr:
     if isinstance(type, FamilyType) and type.family.shape:
         return c.build.convert(type.arguments[0], result)
     if not isinstance(type, Array):
+        message = f"`{type.name}` has no length"
         return (
-            integer(result, type.count)
-            if is_numeric(type) and type.count
-            else c.error(node, f"`{type.name}` has no length")
+            integer(result, type.count) if is_numeric(type) and type.count else c.error(node, "operand-type", message)
         )
     if type.size is not None:
         return c.build.convert(type.size, result)
     if type.count or not isinstance(base, Element) or base.storage != BUFFER or not isinstance(base.index, Constant):
-        return c.error(node, "the length of this array is not known, not even at run time")
+        return c.error(node, "array-size", "the length of this array is not known, not even at run time")
     return c.build.convert(
         Intrinsic(unsigned, op.ArrayLength, [Address(base.base), Word(base.index.integer)], node), result
     )
@@ -216,18 +217,18 @@ def _no_function(c: Context, functions: list[Function], viable: list[Function], 
         return BAD
     parameters = functions[0].parameters
     if viable:
-        report = c.reporter.error(
-            site.node, f"`{site.name}` has several overloads that fit {site.listed_types()} equally"
-        )
+        message = f"`{site.name}` has several overloads that fit {site.listed_types()} equally"
+        report = c.reporter.error(site.node, "ambiguous-call", message)
     elif len(functions) > 1:
-        report = c.reporter.error(site.node, f"`{site.name}` has no overload for {site.listed_types()}")
+        message = f"`{site.name}` has no overload for {site.listed_types()}"
+        report = c.reporter.error(site.node, "argument-type", message)
     elif len(parameters) != len(site.types):
-        report = c.reporter.error(site.node, builtin_calls.wrong_count(site, str(len(parameters))))
+        report = c.reporter.error(site.node, "argument-count", builtin_calls.wrong_count(site, str(len(parameters))))
     else:
         position = _costs(c, functions[0], site.types).index(IMPOSSIBLE)
         expected, given = parameters[position].variable.type.name, site.types[position].name
         message = f"argument {position + 1} of `{site.name}` must be `{expected}`, but is `{given}`"
-        report = c.reporter.error(site.node.arguments[position], message)
+        report = c.reporter.error(site.node.arguments[position], "argument-type", message)
         if isinstance(site.types[position], FamilyType):
             c.explain(report, site.node.arguments[position])
     for function in (viable or functions)[:4]:
@@ -247,7 +248,7 @@ def _user_call(c: Context, function: Function, site: CallSite) -> Expr:
             operands += raw.literal_words(c, value, span) if parameter.literal else [value]
         elif own.type.contents & HAS_STATE and isinstance(argument, Element) and function.instruction is None:
             message = f"SPIR-V cannot pass a `{own.type.name}` that is part of an array"
-            c.error(span, message, "pass the whole array and an index")
+            c.error(span, "unsupported", message, "pass the whole array and an index")
         elif not parameter.writes:
             operands.append(_by_reference(c, own, argument, span))
         else:
@@ -289,7 +290,8 @@ def _occurrences(site: CallSite, variable: Variable) -> int:
 def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -> Expr:
     """An image or sampler, or what a `spirv_by_reference` parameter is given."""
     if not isinstance(argument, Place) or isinstance(argument, Swizzle):
-        return c.error(span, "a variable is needed here, because the function takes it by reference")
+        message = "a variable is needed here, because the function takes it by reference"
+        return c.error(span, "invalid-argument", message)
     base = root(argument)
     if isinstance(base, Variable):
         c.may_write(base)
@@ -298,7 +300,8 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
         c.program.is_influenced = True
         c.pending.image_arguments.append((parameter, argument, span))
         if argument.access & ~parameter.access & (READONLY | WRITEONLY | VOLATILE | COHERENT):
-            c.error(span, f"the parameter `{parameter.name}` must have the memory qualifiers of this image too")
+            message = f"the parameter `{parameter.name}` must have the memory qualifiers of this image too"
+            c.error(span, "qualifier", message)
     return Address(argument)
 
 

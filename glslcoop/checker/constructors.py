@@ -47,7 +47,7 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
     if type is ERROR:
         return BAD
     if not arguments:
-        return c.error(node, f"the constructor `{type.name}` needs an argument")
+        return c.error(node, "constructor", f"the constructor `{type.name}` needs an argument")
     if isinstance(type, (Array, Struct)):
         return _aggregate(c, type, arguments, node.arguments, node)
     first = arguments[0]
@@ -62,19 +62,25 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
             if not (is_long_vector(type) or is_long_vector(first.type)) or type.family.shape == "matrix":
                 return c.note_matrix_work(_converted_cooperative(c, type, first, first.type, node), node)
         if type.family.shape == "matrix" and (len(arguments) != 1 or first.type.lanes != 1):
-            return c.error(node, f"a `{type.family.name}` is made from one scalar, or from one other matrix")
+            message = f"a `{type.family.name}` is made from one scalar, or from one other matrix"
+            return c.error(node, "constructor", message)
     elif not is_numeric(type):
-        return c.error(node, f"`{type.name}` has no constructor")
+        return c.error(node, "constructor", f"`{type.name}` has no constructor")
     is_recast = len(arguments) == 1 and _is_recast(c, first.type, type)
     for position, argument in enumerate(arguments):
         source = argument.type
         kinds = (source.kind, type.kind)
         if not (is_numeric(source) or is_long_vector(source) or is_recast) or (STORED in kinds and BOOLEAN in kinds):
-            return c.error(node.arguments[position], f"cannot make `{type.name}` from `{source.name}`")
+            return c.error(node.arguments[position], "constructor", f"cannot make `{type.name}` from `{source.name}`")
         if type.contents & HAS_MICROSCALING and source.component is not type.component:
             if not isinstance(argument, Constant) or isinstance(source, FamilyType):
                 message = f"Vulkan converts only plain constants to `{type.name}`"
-                return c.error(node.arguments[position], message, "make it from its bits, with a built-in function")
+                return c.error(
+                    node.arguments[position],
+                    "not-in-vulkan",
+                    message,
+                    "make it from its bits, with a built-in function",
+                )
     if is_recast:
         return _recast(c, first, type)
     if len(arguments) == 1 and first.type.lanes == type.lanes != 0:
@@ -119,17 +125,18 @@ def _from_components(c: Context, type: Type, arguments: list[Expr], node: nodes.
         return _resized(c, type, shared(scalar)) if isinstance(type, Matrix) else build.splat(type, scalar)
     if isinstance(type, Matrix) and any(isinstance(argument.type, Matrix) for argument in arguments):
         if len(arguments) > 1:
-            return c.error(node, "a matrix made from a matrix takes no other argument")
+            return c.error(node, "constructor", "a matrix made from a matrix takes no other argument")
         return _resized(c, type, shared(build.convert(first, type.component)))
     for position, argument in enumerate(arguments):
         if isinstance(argument.type, FamilyType) and isinstance(argument.type.arguments[0], Spec) and type.lanes != 1:
             message = f"the length of `{argument.type.name}` is specialized, so it cannot give some of the components"
-            return c.error(node.arguments[position], message)
+            return c.error(node.arguments[position], "constructor", message)
     wanted = missing = type.lanes or type.count * type.element.lanes
     parts: list[Expr] = []
     for position, argument in enumerate(arguments):
         if missing == 0:
-            return c.error(node.arguments[position], f"`{type.name}` already has its {wanted} components here")
+            message = f"`{type.name}` already has its {wanted} components here"
+            return c.error(node.arguments[position], "constructor", message)
         for vector in _pieces(c, argument, missing) if argument.type.lanes == 0 else [argument]:
             if missing:
                 part = build.convert(vector, type.component)
@@ -137,7 +144,8 @@ def _from_components(c: Context, type: Type, arguments: list[Expr], node: nodes.
                 parts.append(part)
                 missing -= part.type.lanes
     if missing:
-        return c.error(node, f"`{type.name}` needs {wanted} components, but these arguments have {wanted - missing}")
+        message = f"`{type.name}` needs {wanted} components, but these arguments have {wanted - missing}"
+        return c.error(node, "constructor", message)
     if type.lanes != 0:
         return parts[0] if len(parts) == 1 else build.construct(type, parts)
     if all(part.type is type.element for part in parts):
@@ -201,12 +209,13 @@ def _reference(c: Context, type: Type, arguments: list[Expr], node: nodes.Call) 
             return c.build.address_in(source)
         if isinstance(type, Reference) and other.lanes == 1 and other.is_integer() and other.bits == 64:
             return Operation(type, op.ConvertUToPtr, [c.build.convert(source, UINT64)])
-    return c.error(node, "a buffer reference converts only to and from another, a `uint64_t` or a `uvec2`")
+    message = "a buffer reference converts only to and from another, a `uint64_t` or a `uvec2`"
+    return c.error(node, "constructor", message)
 
 
 def _acceleration_structure(c: Context, type: Type, arguments: list[Expr], node: nodes.Call) -> Expr:
     if len(arguments) != 1 or arguments[0].type not in (UINT64, UINT.shapes[2]):
-        return c.error(node, f"`{type.name}` is made from its address, a `uint64_t` or a `uvec2`")
+        return c.error(node, "constructor", f"`{type.name}` is made from its address, a `uint64_t` or a `uvec2`")
     return Operation(type, op.ConvertUToAccelerationStructureKHR, arguments)
 
 
@@ -216,7 +225,7 @@ def _sampled_image(c: Context, type: Opaque, arguments: list[Expr], node: nodes.
         texture = type.name.removesuffix("Shadow")
     names = [argument.type.name for argument in arguments]
     if names not in ([texture, "sampler"], [texture, "samplerShadow"]):
-        return c.error(node, f"`{type.name}` is made from a `{texture}` and a `sampler`")
+        return c.error(node, "constructor", f"`{type.name}` is made from a `{texture}` and a `sampler`")
     if type.dim == "Buffer" or c.options.combine_samplers:  # its two types are one in SPIR-V
         return Operation(type, op.CopyObject, arguments[:1])
     return Operation(type, op.SampledImage, arguments)
@@ -225,12 +234,13 @@ def _sampled_image(c: Context, type: Opaque, arguments: list[Expr], node: nodes.
 def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.Expr], span: Span) -> Expr:
     """An array, struct, matrix or vector from one value for each element."""
     if len(values) > MAX_CONSTITUENTS:
-        return c.error(at(span.first), f"SPIR-V allows at most {MAX_CONSTITUENTS} elements here, not {len(values)}")
+        message = f"SPIR-V allows at most {MAX_CONSTITUENTS} elements here, not {len(values)}"
+        return c.error(at(span.first), "limit", message)
     if isinstance(type, Array):
         element = values[0].type if fits(type.element, values[0].type) else type.element
         type = c.build.array(element, type.size or c.build.literal_size(len(values)))
     if type.contents & (HAS_SPECIALIZED_ARRAY | HAS_OPAQUE):
-        return c.error(span, f"`{type.name}` cannot be made from a list of values")
+        return c.error(span, "constructor", f"`{type.name}` cannot be made from a list of values")
     if len(values) != type.count:
         return _wrong_count(c, type, len(values), span)
     parts = [expressions.coerce(c, value, member_type(type, i), written[i]) for i, value in enumerate(values)]
@@ -240,7 +250,7 @@ def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.E
 def _wrong_count(c: Context, type: Type, given: int, span: Span) -> Expr:
     noun = "member" if isinstance(type, Struct) else "column" if isinstance(type, Matrix) else "element"
     plural = "" if type.count == 1 else "s"
-    return c.error(span, f"`{type.name}` has {type.count} {noun}{plural}, but this gives {given}")
+    return c.error(span, "constructor", f"`{type.name}` has {type.count} {noun}{plural}, but this gives {given}")
 
 
 def fits(declared: Type, actual: Type) -> bool:
@@ -265,10 +275,10 @@ def initializer(c: Context, type: Type, node: nodes.Expr) -> Expr:
         c.enabled.require("GL_EXT_null_initializer", node, "an empty initializer")
         is_tensor = isinstance(type, FamilyType) and not type.family.shape
         if is_tensor or type.contents & (HAS_UNSIZED_ARRAY | HAS_OPAQUE | HAS_REFERENCE | HAS_RAW):
-            return c.error(node, f"`{type.name}` has no null value")
+            return c.error(node, "initializer", f"`{type.name}` has no null value")
         return Null(type)
     if not isinstance(type, Array) and (type.count == 0 or isinstance(type, FamilyType)):
-        return c.error(node, f"`{type.name}` cannot be initialized by a list in braces")
+        return c.error(node, "initializer", f"`{type.name}` cannot be initialized by a list in braces")
     c.forbid_in_es(at(node.first), "initializers in braces")
     if type.count and type.count != len(node.items) and not type.contents & HAS_SPECIALIZED_ARRAY:
         return _wrong_count(c, type, len(node.items), node)

@@ -57,8 +57,8 @@ class Context:
         self.compared_elements = 0
         self.tables: dict[Span, list[Static]] = {}  # see `check_unit`
 
-    def error(self, span: Span, message: str, advice: str = "") -> Expr:
-        self.reporter.error(span, message).help(advice)
+    def error(self, span: Span, name: str, message: str, advice: str = "") -> Expr:
+        self.reporter.error(span, name, message).help(advice)
         return BAD
 
     def limit(self, name: str) -> int:
@@ -66,13 +66,13 @@ class Context:
 
     def forbid_in_es(self, span: Span, what: str) -> None:
         if self.program.es:
-            self.error(span, f"GLSL ES does not allow {what}")
+            self.error(span, "language-version", f"GLSL ES does not allow {what}")
 
     def require_stage(self, suffixes: str, span: Span, what: str) -> bool:
         """Whether this stage is among `suffixes`, such as "vert tese". If not, `what` gets its error."""
         if self.stage.is_among(suffixes):
             return True
-        self.error(span, f"{what} is not available in {self.stage.noun}")
+        self.error(span, "wrong-stage", f"{what} is not available in {self.stage.noun}")
         return False
 
     def explain(self, report: Report, node: Span) -> None:
@@ -104,7 +104,7 @@ class Context:
         symbol = Symbol(token, self.scopes.depth, previous)
         self.reporter.record(token, symbol)
         if previous is not None and previous.depth == self.scopes.depth and previous.value is not BAD:
-            report = self.reporter.error(at(token), f"`{name}` is already declared")
+            report = self.reporter.error(at(token), "redeclaration", f"`{name}` is already declared")
             report.note(at(previous.token), "it is declared here")
             previous.value = BAD  # what follows may mean either
             return symbol
@@ -120,10 +120,10 @@ class Context:
         if len(name) < 3:  # too short for a type's name or for `gl_`
             return True
         if name in self.meanings.types or is_type_name(self.enabled, name):
-            self.error(at(token), f"`{name}` is the name of a type")
+            self.error(at(token), "reserved-name", f"`{name}` is the name of a type")
             return False
         if name.startswith("gl_") and not self.io.redeclares and not self.enabled.has("GL_EXT_spirv_intrinsics"):
-            self.error(at(token), "names that begin with `gl_` are reserved")
+            self.error(at(token), "reserved-name", "names that begin with `gl_` are reserved")
         return True
 
     def poison(self, token: Token) -> None:
@@ -137,5 +137,5 @@ class Context:
         if isinstance(value, Static):
             return value
         if value.type is not ERROR:
-            self.explain(self.reporter.error(span, f"{what} must be a constant expression"), span)
+            self.explain(self.reporter.error(span, "not-constant", f"{what} must be a constant expression"), span)
         return None

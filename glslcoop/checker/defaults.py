@@ -42,11 +42,12 @@ def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> Non
         most = 0xFFFFFFFF if name.endswith("id") else _workgroup_limit(c, name[-1].upper())
         before = c.declarations.workgroup_settings.get(name)
         if value > most:
-            c.error(given.spans[name], f"`{name}` may be at most {most}, but is {value}")
+            c.error(given.spans[name], "limit", f"`{name}` may be at most {most}, but is {value}")
         elif before is not None and before != value:
-            c.error(given.spans[name], f"`{name}` is already {before}")
+            c.error(given.spans[name], "execution-mode", f"`{name}` is already {before}")
         elif before is None and c.program.workgroup_size and (value != 1 or name.endswith("id")):
-            c.error(given.spans[name], "the workgroup size cannot change after `gl_WorkGroupSize` is used")
+            message = "the workgroup size cannot change after `gl_WorkGroupSize` is used"
+            c.error(given.spans[name], "execution-mode", message)
         c.declarations.workgroup_settings[name] = value
 
 
@@ -57,7 +58,7 @@ def _block_defaults(c: Context, given: Qualifiers, node: nodes.Variables) -> Non
         if given.storage == "uniform":  # a push-constant block is a uniform, but keeps its own packing
             layouts["push"] = layouts["push"] & layout.RULE | layouts["uniform"] & ~layout.RULE
     elif given.storage or not given.raws:
-        c.error(node, "qualifiers alone must be for `in`, `out`, `uniform`, `buffer` or `shared`")
+        c.error(node, "qualifier", "qualifiers alone must be for `in`, `out`, `uniform`, `buffer` or `shared`")
         return
     given.check(c, qualifiers.DEFAULTS)
     c.program.execution_modes += given.raw("spirv_execution_mode")

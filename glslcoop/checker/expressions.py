@@ -94,7 +94,7 @@ def expression(c: Context, node: nodes.Expr) -> Expr:
     if isinstance(node, nodes.BadExpr):
         return BAD
     what = "a list in braces" if isinstance(node, nodes.InitList) else "a type"
-    return c.error(node, f"this is {what}, but a value is needed here")
+    return c.error(node, "not-a-value", f"this is {what}, but a value is needed here")
 
 
 def value(c: Context, node: nodes.Expr) -> Expr:
@@ -107,14 +107,16 @@ def loaded(c: Context, place: Expr, span: Span) -> Expr:
         return place
     if place.type.contents & _UNLOADABLE:
         if place.type.contents & HAS_STATE:
-            return c.error(span, f"`{place.type.name}` cannot be copied or read", "pass the variable to a function")
+            message = f"`{place.type.name}` cannot be copied or read"
+            return c.error(span, "not-readable", message, "pass the variable to a function")
         what = "a whole block" if place.type.contents & HAS_BLOCK else "an array without a size"
-        return c.error(span, f"{what} cannot be used as a value")
+        return c.error(span, "not-a-value", f"{what} cannot be used as a value")
     if place.storage == HANDLE and isinstance(place, Bundle):
-        return c.error(span, f"`{place.type.name}` holds an image or sampler, so it can only be passed to a function")
+        message = f"`{place.type.name}` holds an image or sampler, so it can only be passed to a function"
+        return c.error(span, "not-readable", message)
     if place.access & WRITEONLY and place.storage != HANDLE and not is_own_reference(place):
         what = "the outputs of a mesh shader" if place.storage == OUTPUT else "`writeonly` memory"
-        c.explain(c.reporter.error(span, f"{what} cannot be read"), span)
+        c.explain(c.reporter.error(span, "not-readable", f"{what} cannot be read"), span)
     return c.build.load(place, span)
 
 
@@ -142,7 +144,7 @@ def condition(c: Context, node: nodes.Expr) -> Expr:
     advice = "compare it with zero" if result.type.lanes == 1 else ""
     if result.type.component is BOOL:
         advice = "use `any` or `all`"
-    return c.error(node, f"a condition must be a `bool`, but this is `{result.type.name}`", advice)
+    return c.error(node, "type-mismatch", f"a condition must be a `bool`, but this is `{result.type.name}`", advice)
 
 
 def cost(c: Context, source: Type, target: Type) -> int:
@@ -160,7 +162,7 @@ def coerce(c: Context, source: Expr, target: Type, span: Span) -> Expr:
     if cost(c, type, target) != IMPOSSIBLE:
         return c.build.convert(source, target.component)
     if type is not ERROR and target is not ERROR:
-        report = c.reporter.error(span, f"expected `{target.name}`, but this is `{type.name}`")
+        report = c.reporter.error(span, "type-mismatch", f"expected `{target.name}`, but this is `{type.name}`")
         if isinstance(type, FamilyType) or isinstance(target, FamilyType):
             c.explain(report, span)
         elif type.name == target.name:
@@ -202,7 +204,7 @@ def writable(c: Context, target: Expr, span: Span) -> Place | None:
                 check_write(c, target, span)
             c.body.effects += 1
             return target
-    c.explain(c.reporter.error(span, f"cannot write to {problem}"), span)
+    c.explain(c.reporter.error(span, "not-writable", f"cannot write to {problem}"), span)
     return None
 
 
@@ -218,9 +220,9 @@ def check_copy(c: Context, type: Type, span: Span) -> None:
     """For an assignment or initialization of a whole value."""
     if type.contents & HAS_SPECIALIZED_ARRAY:
         message = f"`{type.name}` cannot be copied whole, because a specialization constant sizes an array in it"
-        c.error(span, message, "copy the elements in a loop")
+        c.error(span, "invalid-type", message, "copy the elements in a loop")
     elif type.contents & (HAS_UNSIZED_ARRAY | HAS_BLOCK | HAS_OPAQUE):
-        c.error(span, f"`{type.name}` cannot be assigned")
+        c.error(span, "not-writable", f"`{type.name}` cannot be assigned")
 
 
 def _name(c: Context, node: nodes.Name) -> Expr:
@@ -231,7 +233,7 @@ def _name(c: Context, node: nodes.Name) -> Expr:
     result = symbol.value
     if result is None:
         what = "a type" if symbol.functions is None else "a function"
-        return c.error(node, f"`{node.text}` is {what}, but a value is needed here")
+        return c.error(node, "not-a-value", f"`{node.text}` is {what}, but a value is needed here")
     if isinstance(result, Variable):
         if result.storage == WORKGROUP_MEMORY:
             c.program.shared_uses.append((c.body.function, result))
@@ -264,9 +266,8 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
     old = loaded_leniently(c, place, node.target, node.operator)
     result = operators.binary(c, node.operator[:-1], old, source, node)
     if result.type is not place.type and result.type is not ERROR:
-        return c.error(
-            node, f"`{node.operator}` gives `{result.type.name}` here, but the target is `{place.type.name}`"
-        )
+        message = f"`{node.operator}` gives `{result.type.name}` here, but the target is `{place.type.name}`"
+        return c.error(node, "type-mismatch", message)
     store = c.build.store(place, result)
     return Sequence([c.build.address(place), source, store]) if has_effects else store
 

@@ -46,9 +46,11 @@ def fit(c: Context, variable: Variable, extent: str, span: Span) -> None:
     elif type.size is None and type.count <= max(count, 1):
         variable.type = c.build.array(type.element, c.build.literal_size(max(count, 1)))
     elif type.size is None:
-        c.error(span, f"`{variable.name}` has {count} elements, but is used with the index {type.count - 1}")
+        message = f"`{variable.name}` has {count} elements, but is used with the index {type.count - 1}"
+        c.error(span, "invalid-index", message)
     elif not isinstance(type.size, Constant) or type.count > count or (type.count < count and extent != "triangle"):
-        c.error(span, f"`{variable.name}` must have {count} elements, {_REASONS[extent]}", "leave the size out")
+        message = f"`{variable.name}` must have {count} elements, {_REASONS[extent]}"
+        c.error(span, "array-size", message, "leave the size out")
 
 
 def settle(c: Context, extent: str, count: int) -> None:

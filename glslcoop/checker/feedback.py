@@ -37,14 +37,14 @@ def buffer_of(c: Context, given: Qualifiers, inherited: int) -> int:
     c.program.modes["Xfb"] = []
     c.program.capabilities.append("TransformFeedback")
     if "xfb_buffer" in given.settings and number >= c.limit("MaxTransformFeedbackBuffers"):
-        c.error(given.spans["xfb_buffer"], f"`xfb_buffer` must be below {c.limit('MaxTransformFeedbackBuffers')}")
+        message = f"`xfb_buffer` must be below {c.limit('MaxTransformFeedbackBuffers')}"
+        c.error(given.spans["xfb_buffer"], "transform-feedback", message)
     if "xfb_stride" in given.settings:
         stride, span = given.settings["xfb_stride"], given.spans["xfb_stride"]
         before = c.io.strides.setdefault(number, (stride, span))
         if before[0] != stride:
-            c.reporter.error(span, f"buffer {number} already has the stride {before[0]}").note(
-                before[1], "it is given here"
-            )
+            message = f"buffer {number} already has the stride {before[0]}"
+            c.reporter.error(span, "transform-feedback", message).note(before[1], "it is given here")
     return number
 
 
@@ -52,14 +52,15 @@ def capture(c: Context, owner: Variable, part: Interface, type: Type, buffer: in
     """Records that `part` of an output goes to a buffer. Returns where it ends."""
     alignment = _alignment(type)
     if type.contents & HAS_UNSIZED_ARRAY:
-        c.error(span, f"`{span.first.text}` needs a size to be captured")
+        c.error(span, "transform-feedback", f"`{span.first.text}` needs a size to be captured")
     elif offset % alignment:
-        c.error(span, f"the `xfb_offset` of `{span.first.text}` must be a multiple of {alignment}")
+        message = f"the `xfb_offset` of `{span.first.text}` must be a multiple of {alignment}"
+        c.error(span, "transform-feedback", message)
     end = offset + _size(type)
     for other in c.io.captures:
         if other.buffer == buffer and offset < other.end and other.start < end:
             message = f"`{span.first.text}` overlaps `{other.span.first.text}` in transform feedback buffer {buffer}"
-            c.reporter.error(span, message).note(other.span, "that is declared here")
+            c.reporter.error(span, "transform-feedback", message).note(other.span, "that is declared here")
             break
     part.marks["Offset"] = [min(offset, 0xFFFFFFFF)]
     c.io.captures.append(Capture(owner, buffer, offset, end, alignment, span))
@@ -78,9 +79,10 @@ def finish(c: Context) -> None:
         needed = round_up(max([each.end for each in captures]), alignment)
         stride, span = c.io.strides.get(buffer, (needed, captures[-1].span))
         if stride < needed or stride % alignment:
-            c.error(span, f"the stride of buffer {buffer} must be at least {needed}, and a multiple of {alignment}")
+            message = f"the stride of buffer {buffer} must be at least {needed}, and a multiple of {alignment}"
+            c.error(span, "transform-feedback", message)
         elif stride > most:
-            c.error(span, f"the stride of buffer {buffer} may be at most {most}, but is {stride}")
+            c.error(span, "transform-feedback", f"the stride of buffer {buffer} may be at most {most}, but is {stride}")
         for each in captures:
             assert each.owner.interface is not None
             each.owner.interface.marks.update({"XfbBuffer": [buffer], "XfbStride": [stride]})

@@ -53,21 +53,22 @@ def function(c: Context, node: nodes.Function) -> None:
     declared.nonuniform = given.access & NONUNIFORM != 0
     declared.instruction = next(iter(given.raw("spirv_instruction")), None)
     if len(parameters) > MAX_PARAMETERS:
-        c.error(name, f"SPIR-V allows a function at most {MAX_PARAMETERS} parameters")
+        c.error(name, "limit", f"SPIR-V allows a function at most {MAX_PARAMETERS} parameters")
     if declared.name == c.options.source_entry_point and (
         written or (result is not VOID and result is not ERROR) or declared.instruction
     ):
-        c.error(name, f"`{declared.name}` must be declared `void {declared.name}()`")
+        c.error(name, "function-declaration", f"`{declared.name}` must be declared `void {declared.name}()`")
     if c.program.es and _is_core(declared.name):
         c.forbid_in_es(name, "overloading a built-in function")
     if declared.instruction is not None and node.body is not None:
-        c.error(name, "a function with `spirv_instruction` cannot have a body")
+        c.error(name, "function-declaration", "a function with `spirv_instruction` cannot have a body")
     for parameter in declared.parameters:
         is_handle = parameter.variable.storage == HANDLE
         if declared.instruction is not None:
             parameter.by_reference = parameter.raw_reference if is_handle else parameter.by_reference
         elif parameter.literal:
-            c.error(parameter.variable.span, "only a `spirv_instruction` can have a `spirv_literal` parameter")
+            message = "only a `spirv_instruction` can have a `spirv_literal` parameter"
+            c.error(parameter.variable.span, "function-declaration", message)
         elif parameter.raw_reference and not is_handle:
             parameter.writes = True
     known = _merged(c, node, declared)
@@ -89,11 +90,10 @@ def _is_void_list(parameters: list[nodes.Parameter]) -> bool:
 
 def _passable(c: Context, type: Type, span: Span, forbidden: int) -> Type:
     if type.contents & HAS_BLOCK:
-        return c.error(span, f"`{type.name}` can be kept only in a `resourceheap`").type
+        return c.error(span, "invalid-type", f"`{type.name}` can be kept only in a `resourceheap`").type
     if type.contents & forbidden:
-        return c.error(
-            span, f"`{type.name}` cannot be {'returned' if forbidden & HAS_OPAQUE else 'a parameter: it needs a size'}"
-        ).type
+        message = f"`{type.name}` cannot be {'returned' if forbidden & HAS_OPAQUE else 'a parameter: it needs a size'}"
+        return c.error(span, "invalid-type", message).type
     if not type.contents & HAS_FAMILY:
         require_arithmetic(c, type, span, "passing a")
     return type
@@ -103,7 +103,7 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
     given = qualifiers.parse_variable(c, node.qualifiers)
     type = type_names.resolve(c, node.type)
     if type is VOID:
-        type = c.error(node.type, "a parameter cannot be `void`").type
+        type = c.error(node.type, "invalid-type", "a parameter cannot be `void`").type
     if node.declarator is not None and node.declarator.sizes:
         type = type_names.array_of(c, type, node.declarator.sizes, node)
     type = _passable(c, type, node, HAS_UNSIZED_ARRAY)
@@ -115,7 +115,8 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
         given.check_precision(c, type)
     writes = given.storage in ("out", "inout")
     if writes and (is_opaque or given.access & CONST):
-        c.error(node, f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`")
+        message = f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`"
+        c.error(node, "qualifier", message)
     name = "" if node.declarator is None else node.declarator.first.text
     storage = HANDLE if is_opaque else PRIVATE if type.contents & HAS_STATE else LOCAL
     variable = Variable(name, type, storage, precision.applied(c, given.access, type, node), node)
@@ -152,7 +153,8 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
         elif node.body is not None and (known.body is not None or known.instruction is not None):
             problem = "is already defined"
         if problem:
-            c.reporter.error(declared.span, f"`{known.name}` {problem}").note(known.span, "the first one is here")
+            message = f"`{known.name}` {problem}"
+            c.reporter.error(declared.span, "function-declaration", message).note(known.span, "the first one is here")
             if known.body is None and node.body is not None:
                 known.body = []
             return declared
@@ -163,7 +165,7 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
             known.precise = known.precise or declared.precise
         return known
     if len(symbol.functions) == MAX_OVERLOADS:
-        raise c.reporter.fatal(declared.span, f"`{declared.name}` has more than {MAX_OVERLOADS} overloads")
+        raise c.reporter.fatal(declared.span, "limit", f"`{declared.name}` has more than {MAX_OVERLOADS} overloads")
     symbol.functions.append(declared)
     return declared
 
@@ -195,6 +197,7 @@ def _define(c: Context, function: Function, written: list[nodes.Parameter], bloc
         and function.result is not ERROR
         and function.name != c.options.source_entry_point
     ):
-        c.error(function.span, f"`{function.name}` must return a `{function.result.name}`, but has no `return`")
+        message = f"`{function.name}` must return a `{function.result.name}`, but has no `return`"
+        c.error(function.span, "return", message)
     if c.uses_precise and not c.reporter.errors:
         mark_precise(function)

@@ -33,19 +33,19 @@ def declare(c: Context, variable: Variable, given: Qualifiers, name: Span) -> No
         variable.interface.capabilities.append("TileShadingQCOM")
         c.pending.unpassable.append(variable)
         if type.dim != "2D" and type.role != "sampler":
-            c.error(name, f"a tile attachment must have two dimensions, which rules out `{type.name}`")
+            c.error(name, "invalid-type", f"a tile attachment must have two dimensions, which rules out `{type.name}`")
     image_format(c, type, variable.interface, given, name)
     if type.role == "subpass":
         _subpass_input(c, variable.interface, variable.type is not type, given, name)
     elif type.role == "attachment":
-        c.error(name, "an `attachmentEXT` must be `tileImageEXT`, and not `uniform`")
+        c.error(name, "qualifier", "an `attachmentEXT` must be `tileImageEXT`, and not `uniform`")
     if not c.program.es:
         return
     if type.dim == "1D" or (type.multisampled and type.role == "image"):
         c.forbid_in_es(name, f"`{type.name}`")
     is_wide = given.format and qualifiers.FORMATS[given.format] not in ("r32f", "r32i", "r32ui")
     if is_wide and not given.access & (READONLY | WRITEONLY):
-        c.error(name, "in GLSL ES, an image of this format must be `readonly` or `writeonly`")
+        c.error(name, "language-version", "in GLSL ES, an image of this format must be `readonly` or `writeonly`")
 
 
 def image_format(c: Context, type: Opaque, interface: Interface, given: Qualifiers, name: Span) -> None:
@@ -54,7 +54,7 @@ def image_format(c: Context, type: Opaque, interface: Interface, given: Qualifie
         word = qualifiers.FORMATS[given.format]
         kind = UNSIGNED if word.endswith("ui") else SIGNED if word.endswith("i") else FLOATING
         if type.texel.kind != kind or (type.texel.bits == 64) != word.startswith("r64"):
-            c.error(given.spans[word], f"the format `{word}` does not suit a `{type.name}`")
+            c.error(given.spans[word], "layout-qualifier", f"the format `{word}` does not suit a `{type.name}`")
     elif type.role == "image" and "writeonly" not in given.spans and not given.is_garbled:
         c.enabled.require("GL_EXT_shader_image_load_formatted", name, "an image with no format that is not `writeonly`")
 
@@ -64,4 +64,5 @@ def _subpass_input(c: Context, interface: Interface, is_array: bool, given: Qual
     if "input_attachment_index" in given.settings:
         interface.marks["InputAttachmentIndex"] = [given.settings["input_attachment_index"]]
     elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.is_garbled:
-        c.error(name, f"`{name.first.text}` needs an attachment", "add `layout(input_attachment_index = N)`")
+        message = f"`{name.first.text}` needs an attachment"
+        c.error(name, "missing-layout", message, "add `layout(input_attachment_index = N)`")

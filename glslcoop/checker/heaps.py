@@ -45,18 +45,21 @@ def view(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
     """`layout(descriptor_heap) uniform texture2D textures[];`"""
     type = variable.type
     if "set" in given.settings or "binding" in given.settings:
-        c.error(given.spans["descriptor_heap"], "what is in a descriptor heap has no `set` or `binding`")
+        message = "what is in a descriptor heap has no `set` or `binding`"
+        c.error(given.spans["descriptor_heap"], "layout-qualifier", message)
     elif not isinstance(type, Array) or isinstance(type.element, Array):
-        c.error(span, "`descriptor_heap` needs an array with one dimension", "add `[]`")
+        c.error(span, "array-size", "`descriptor_heap` needs an array with one dimension", "add `[]`")
     elif isinstance(type.element, Opaque) and type.element.role == "combined":
-        c.error(span, f"a descriptor heap cannot hold a `{type.element.name}`", "make one from a texture and a sampler")
+        message = f"a descriptor heap cannot hold a `{type.element.name}`"
+        c.error(span, "invalid-type", message, "make one from a texture and a sampler")
     _adopt(c, variable, given.settings.get("descriptor_stride", 0), span)
 
 
 def buffer_type(c: Context, node: nodes.InterfaceBlock, given: Qualifiers, block: Struct, storage: int) -> None:
     c.declare(node.name).type = BufferType(block.name, block.members, storage)
     if node.instance is not None or any(name in given.settings for name in ("set", "binding", "buffer_reference")):
-        c.error(given.spans["buffer_type"], "a `buffer_type` has no instance, set or binding, and is no reference")
+        message = "a `buffer_type` has no instance, set or binding, and is no reference"
+        c.error(given.spans["buffer_type"], "layout-qualifier", message)
         blocks.poison(c, node)
 
 
@@ -77,7 +80,7 @@ def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
         blocks.place(c, struct, [member.offset for member in members], alignments)
     variable = blocks.instance(c, node, struct, tree.HANDLE, given)
     if isinstance(variable.type, Array):
-        c.error(variable.span, "a heap block cannot be an array")
+        c.error(variable.span, "invalid-type", "a heap block cannot be an array")
     interface = _adopt(c, variable, 0, variable.span)
     interface.builtin = "SamplerHeapEXT" if given.storage == "samplerheap" else "ResourceHeapEXT"
     interface.members = parts
@@ -128,16 +131,15 @@ def _member(c: Context, member: Member, own: Qualifiers, outer: Qualifiers, is_l
     part.heap_stride = own.settings.get("descriptor_size", 0)
     stranger = _stranger(type, outer.storage == "samplerheap")
     if stranger is not None:
-        member.type = c.error(member.span, f"a `{outer.storage}` cannot hold a `{stranger.name}`").type
+        member.type = c.error(member.span, "invalid-type", f"a `{outer.storage}` cannot hold a `{stranger.name}`").type
     elif type.element.contents & HAS_UNSIZED_ARRAY or (type.contents & HAS_UNSIZED_ARRAY and not is_last):
-        member.type = c.error(member.span, "only the last member of a heap block may be an array without a size").type
+        message = "only the last member of a heap block may be an array without a size"
+        member.type = c.error(member.span, "array-size", message).type
     elif member.offset > 0 and not type.contents & HAS_OPAQUE and member.offset % layout.alignment(type, member.layout):
-        c.error(
-            own.spans["offset"],
-            f"the offset of `{member.name}` must be a multiple of {layout.alignment(type, member.layout)}",
-        )
+        message = f"the offset of `{member.name}` must be a multiple of {layout.alignment(type, member.layout)}"
+        c.error(own.spans["offset"], "block-offset", message)
     elif part.heap_stride and not isinstance(inner, (Opaque, BufferType)):
-        c.error(own.spans["descriptor_size"], "`descriptor_size` applies only to a descriptor")
+        c.error(own.spans["descriptor_size"], "layout-qualifier", "`descriptor_size` applies only to a descriptor")
     elif isinstance(inner, Opaque):
         handles.image_format(c, inner, part, own, member.span)
     return part
@@ -164,16 +166,13 @@ def _offset(c: Context, node: nodes.Expr) -> Expr:
     """A constant, or a variable that gets its value as the shader starts."""
     value = expressions.value(c, node)
     if value.type.lanes != 1 or not value.type.is_integer():
-        return (
-            BAD
-            if value.type is ERROR
-            else c.error(node, f"`heap_offset` must be an integer, but is `{value.type.name}`")
-        )
+        message = f"`heap_offset` must be an integer, but is `{value.type.name}`"
+        return BAD if value.type is ERROR else c.error(node, "layout-qualifier", message)
     is_fixed = isinstance(value, Load) and (
         value.place.storage in (tree.UNIFORM, tree.PUSH) or value.place.access & tree.READONLY != 0
     )
     if not is_fixed and not isinstance(value, Static):
-        return c.error(node, "`heap_offset` must be a constant, or a variable that cannot be written")
+        return c.error(node, "not-constant", "`heap_offset` must be a constant, or a variable that cannot be written")
     value = c.build.convert(value, UINT)
     if isinstance(value, Static):
         return value
@@ -191,4 +190,4 @@ def check_loads(c: Context) -> None:
             and not isinstance(load.type, Opaque)
             and is_in_heap(load.place)
         ):
-            c.error(load.span, "descriptors can be taken from a heap only one at a time")
+            c.error(load.span, "not-a-value", "descriptors can be taken from a heap only one at a time")

@@ -63,19 +63,20 @@ def storage_of(c: Context, given: Qualifiers) -> tuple[int, int]:
     """The storage class and the kind of declaration, which is 0 after an error."""
     word = given.storage
     if word == "inout":
-        c.error(given.spans.get(word) or given.spans["in"], "only a parameter can be both `in` and `out`")
+        c.error(given.spans.get(word) or given.spans["in"], "qualifier", "only a parameter can be both `in` and `out`")
         return tree.PRIVATE, 0
     span = given.spans[word]
     if word not in _STORAGE:
-        c.error(span, f"only a block can be `{word}`")
+        c.error(span, "qualifier", f"only a block can be `{word}`")
         return tree.PRIVATE, 0
     storage, extensions = _STORAGE[word]
     if word.replace("NV", "EXT") not in c.stage.storage:
         if storage != INPUT and storage != OUTPUT:
-            c.error(span, f"`{span.first.text}` is not available in {c.stage.noun}")
+            c.error(span, "wrong-stage", f"`{span.first.text}` is not available in {c.stage.noun}")
         elif not given.is_garbled:
             advice = "use a buffer block" if c.stage.suffix == "comp" else ""
-            c.error(span, f"{c.stage.noun} has no {'inputs' if storage == INPUT else 'outputs'} of its own", advice)
+            message = f"{c.stage.noun} has no {'inputs' if storage == INPUT else 'outputs'} of its own"
+            c.error(span, "wrong-stage", message, advice)
         return tree.PRIVATE, 0
     c.enabled.require_one(extensions, span, f"`{span.first.text}`")
     return (
@@ -88,7 +89,7 @@ def marked(c: Context, given: Qualifiers, interface: Interface, name: str = "") 
     """Adds what the qualifiers of the variable `name` say about it."""
     for row in given.stage_rows:
         if row.builtin and row.builtin != name:
-            c.error(given.spans[row.name], f"`{row.name}` applies only to `{row.builtin}`")
+            c.error(given.spans[row.name], "layout-qualifier", f"`{row.name}` applies only to `{row.builtin}`")
         elif row.mark:
             interface.marks[row.mark] = [] if row.least == -1 else [given.settings[row.name] & 0xFFFFFFFF]
             interface.capabilities += [row.capability] if row.capability else []
@@ -126,7 +127,7 @@ def variable(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
         or (c.stage.has_workgroups and declared.storage == INPUT)
         or c.stage.suffix == "task"
     ):
-        c.error(name, "what a task shader hands to a mesh shader must be a `taskNV` block")
+        c.error(name, "qualifier", "what a task shader hands to a mesh shader must be a `taskNV` block")
         return None
     type = _per_vertex(c, declared, name)
     if type is not ERROR and _is_passable(c, declared.storage, type, interface, name):
@@ -157,7 +158,8 @@ def _per_vertex(c: Context, declared: Variable, name: Span) -> Type:
         if "PassthroughNV" in marks:
             return type
         each = "primitive" if extent == "primitives" else "vertex"
-        return c.error(name, f"`{name.first.text}` must be an array, with an element for each {each}", "add `[]`").type
+        message = f"`{name.first.text}` must be an array, with an element for each {each}"
+        return c.error(name, "array-size", message, "add `[]`").type
     extents.fit(c, declared, extent, name)
     return _per_view(c, type.element, marks, name)
 
@@ -166,7 +168,8 @@ def _per_view(c: Context, type: Type, marks: dict[str, list[int]], name: Span) -
     if "PerViewNV" not in marks or (isinstance(type, Struct) and type.block):
         return type
     if not isinstance(type, Array):
-        return c.error(name, f"`{name.first.text}` needs one more `[]`, with an element for each view").type
+        message = f"`{name.first.text}` needs one more `[]`, with an element for each view"
+        return c.error(name, "array-size", message).type
     if type.size is None:
         type.size = c.build.literal_size(c.limit("MaxMeshViewCountNV"))
         type.count = type.size.integer
@@ -178,13 +181,14 @@ def _is_passable(c: Context, storage: int, type: Type, interface: Interface, nam
     noun = "an input" if storage == INPUT else "an output"
     if type.contents & (_NEVER_PASSED | _NEVER_INTERPOLATED):
         advice = "pass its components in vectors" if type.contents & types.HAS_FAMILY else ""
-        c.error(name, f"{noun} cannot be `{type.name}`", advice)
+        c.error(name, "invalid-type", f"{noun} cannot be `{type.name}`", advice)
     elif suffix == ("vert" if storage == INPUT else "frag") and isinstance(inner, Struct):
-        c.error(name, f"{noun} of {c.stage.noun} cannot be a struct")
+        c.error(name, "invalid-type", f"{noun} of {c.stage.noun} cannot be a struct")
     elif suffix == "frag" and storage == OUTPUT and (isinstance(inner, Matrix) or inner.bits == 64):
-        c.error(name, f"an output of a fragment shader cannot be `{type.name}`")
+        c.error(name, "invalid-type", f"an output of a fragment shader cannot be `{type.name}`")
     elif suffix == "frag" and storage == INPUT and not _is_interpolable(inner) and not _settle_flat(interface):
-        c.error(name, f"`{name.first.text}` holds integers or doubles, which cannot be interpolated", "add `flat`")
+        message = f"`{name.first.text}` holds integers or doubles, which cannot be interpolated"
+        c.error(name, "qualifier", message, "add `flat`")
     else:
         return True
     return False
@@ -237,23 +241,24 @@ def _payload(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
         declared.interface.capabilities.append(_CAPABILITIES[storage])
     if storage == tree.TILE_IMAGE:
         if not isinstance(inner, Opaque) or inner.role != "attachment":
-            c.error(name, "a `tileImageEXT` variable must be an `attachmentEXT`")
+            c.error(name, "invalid-type", "a `tileImageEXT` variable must be an `attachmentEXT`")
         else:
             c.io.placings.append(Placing(declared, type, given, [], name))
             c.pending.unpassable.append(declared)
     elif type.contents & _NEVER_PASSED:
-        c.error(name, f"`{type.name}` cannot be kept in `{given.storage}`", blocks.storage_advice(type))
+        c.error(name, "invalid-type", f"`{type.name}` cannot be kept in `{given.storage}`", blocks.storage_advice(type))
     elif location >= 0 and storage not in _LOCATED:
-        c.error(given.spans["location"], f"`location` does not apply to `{given.storage}`")
+        c.error(given.spans["location"], "layout-qualifier", f"`location` does not apply to `{given.storage}`")
     elif location >= 0:
         other = c.program.located.setdefault((_LOCATED[storage], location), declared)
         if other is not declared:
-            c.reporter.error(name, f"location {location} is already taken").note(other.span, "it is taken here")
+            message = f"location {location} is already taken"
+            c.reporter.error(name, "location", message).note(other.span, "it is taken here")
         if c.stage.capability == "RayTracingNV":  # whose instructions name the location, and not the variable
             declared.interface.marks["Location"] = [location]
     elif storage == tree.TASK_PAYLOAD:
         if c.program.task_payload is not None:
-            report = c.reporter.error(name, "a shader can have only one `taskPayloadSharedEXT` variable")
+            report = c.reporter.error(name, "conflict", "a shader can have only one `taskPayloadSharedEXT` variable")
             report.note(c.program.task_payload.span, "the first one is here").help("put them into one struct")
         c.program.task_payload = declared
 
@@ -265,13 +270,14 @@ def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
     name = at(node.name)
     storage, kind = storage_of(c, given)
     if kind and c.stage.suffix == ("vert" if storage == INPUT else "frag" if storage == OUTPUT else ""):
-        c.error(name, f"the {'inputs' if storage == INPUT else 'outputs'} of {c.stage.noun} cannot be in a block")
+        message = f"the {'inputs' if storage == INPUT else 'outputs'} of {c.stage.noun} cannot be in a block"
+        c.error(name, "wrong-stage", message)
         kind = 0
     if kind == 0:
         return blocks.poison(c, node)
     given.check(c, kind)
     if "component" in given.settings:
-        c.error(given.spans["component"], "`component` does not apply to a block")
+        c.error(given.spans["component"], "layout-qualifier", "`component` does not apply to a block")
     blocks.claim_name(c, f"the {given.storage} block `{node.name.text}`", name)
     is_builtin = node.name.text.startswith("gl_") and not given.raws
     c.io.redeclares = is_builtin
@@ -310,7 +316,7 @@ def _members(
         given = qualifiers.parse(c, declaration.qualifiers)
         given.check(c, kind)
         if given.storage not in ("", outer.storage):
-            c.error(declaration, f"a member of this block cannot be `{given.storage}`")
+            c.error(declaration, "qualifier", f"a member of this block cannot be `{given.storage}`")
         for member in type_names.declared_members(c, declaration):
             given.check_precision(c, member.type)
             member.access = outer.access & tree.PRECISE | precision.applied(c, given.access, member.type, member.span)
@@ -352,9 +358,10 @@ def route_members(
     for member, own in zip(members, written, strict=True):
         part = declared.interface.members[struct.indices[member.name]]
         if feedback.buffer_of(c, own, buffer) != buffer:
-            c.error(own.spans["xfb_buffer"], "a member must go to the same `xfb_buffer` as its block")
+            message = "a member must go to the same `xfb_buffer` as its block"
+            c.error(own.spans["xfb_buffer"], "transform-feedback", message)
         if own.settings.get("stream", -1) not in (-1, given.settings.get("stream", c.io.stream)):
-            c.error(own.spans["stream"], "a member must go to the same `stream` as its block")
+            c.error(own.spans["stream"], "layout-qualifier", "a member must go to the same `stream` as its block")
         if "xfb_offset" in own.settings or "xfb_offset" in given.settings:
             offset = own.settings.get("xfb_offset", feedback.next_offset(end, member.type))
             end = feedback.capture(c, declared, part, member.type, buffer, offset, member.span)
@@ -373,4 +380,4 @@ def check_write(c: Context, place: Place, span: Span) -> None:
         return
     index = place.index.place if isinstance(place.index, Load) else None
     if not isinstance(index, Variable) or index.interface is None or index.interface.builtin != "InvocationId":
-        c.error(span, "a tessellation control shader can write only the vertex at `[gl_InvocationID]`")
+        c.error(span, "not-writable", "a tessellation control shader can write only the vertex at `[gl_InvocationID]`")

@@ -22,11 +22,11 @@ def link(c: Context, start: Span) -> None:
     program.storage_only = c.build.storage_only
     _settle_image_formats(c)
     if program.shared_blocks and c.pending.plain_shared is not None:
-        c.error(c.pending.plain_shared, "a shader with shared blocks cannot have other shared variables")
+        c.error(c.pending.plain_shared, "conflict", "a shader with shared blocks cannot have other shared variables")
     symbol = c.scopes.names.get(c.options.source_entry_point)
     if symbol is None or symbol.functions is None or symbol.functions[0].body is None:
         if not c.reporter.errors:
-            c.error(start, f"the shader has no `{c.options.source_entry_point}` function")
+            c.error(start, "missing-entry-point", f"the shader has no `{c.options.source_entry_point}` function")
         return
     program.main = main = symbol.functions[0]
     main.body = c.pending.prologue + (main.body or [])
@@ -63,7 +63,8 @@ def _finish_blocks(c: Context) -> None:
     for span in c.declarations.block_names.values():
         symbol = c.scopes.names.get(span.first.text)
         if symbol is not None and symbol.value is not BAD and not isinstance(symbol.type, Reference):
-            report = c.reporter.error(at(symbol.token), f"`{span.first.text}` is also the name of a block")
+            message = f"`{span.first.text}` is also the name of a block"
+            report = c.reporter.error(at(symbol.token), "redeclaration", message)
             report.note(span, "the block is declared here")
     for reference, span in c.pending.references:
         if reference.block is None:  # it can be copied and converted, and SPIR-V needs something to point to
@@ -87,12 +88,14 @@ def _reached(c: Context, start: Function, open_calls: dict[Function, bool]) -> l
         callee = callees.pop()
         if callee not in open_calls:
             if callee.body is None and start is c.program.main:
-                report = c.reporter.error(caller.calls[callee], f"`{callee.name}` is never defined")
+                message = f"`{callee.name}` is never defined"
+                report = c.reporter.error(caller.calls[callee], "undefined-function", message)
                 report.note(callee.span, "it is declared here")
             open_calls[callee] = True
             stack.append((callee, list(callee.calls)))
         elif open_calls[callee]:
-            c.error(caller.calls[callee], f"this call of `{callee.name}` is recursive, which GLSL does not allow")
+            message = f"this call of `{callee.name}` is recursive, which GLSL does not allow"
+            c.error(caller.calls[callee], "recursion", message)
             recursive.append(caller)
     for function in recursive:  # a typed tree with a cycle would never be freed
         function.body, function.calls, function.tangled = [], {}, []
@@ -114,7 +117,7 @@ def _check_callbacks(c: Context) -> None:
                     tangled.append((c.pending.matrix_work[function], "making a cooperative matrix"))
                 for where, what in tangled:
                     message = f"{what} involves other invocations, which a function called for each element cannot"
-                    c.reporter.error(where, message).note(span, f"`{callback.name}` is passed here")
+                    c.reporter.error(where, "misplaced", message).note(span, f"`{callback.name}` is passed here")
 
 
 def _check_unpassable(c: Context) -> None:
@@ -126,7 +129,7 @@ def _check_unpassable(c: Context) -> None:
                 variable = root(argument.place) if isinstance(argument, Address) else None
                 if isinstance(variable, Variable) and variable in c.pending.unpassable:
                     message = f"passing part of `{variable.name}` to a function is not supported"
-                    c.error(call.span, message, "pass its index, or use it in the function by its name")
+                    c.error(call.span, "unsupported", message, "pass its index, or use it in the function by its name")
 
 
 def _interface(place: Place) -> Interface:
@@ -146,8 +149,9 @@ def _settle_image_formats(c: Context) -> None:
                 changed = True
     for parameter, argument, span in c.pending.image_arguments:
         if _interface(argument).format not in (-1, _interface(parameter).format):
-            c.error(span, f"passing images of different formats to `{parameter.name}` is not supported")
+            c.error(span, "unsupported", f"passing images of different formats to `{parameter.name}` is not supported")
     for place, span in c.program.atomic_images:
         format = image_format(place)
         if format >= 0 and FORMATS[format] not in ("r32i", "r32ui", "r32f", "r64i", "r64ui"):
-            c.error(span, "an atomic operation needs an image with the format `r32i`, `r32ui` or `r32f`")
+            message = "an atomic operation needs an image with the format `r32i`, `r32ui` or `r32f`"
+            c.error(span, "invalid-argument", message)

@@ -52,7 +52,7 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
     if text in ("true", "false"):
         return boolean(text == "true")
     if text.startswith('"'):
-        return c.error(span, "a string is not allowed here")
+        return c.error(span, "literal", "a string is not allowed here")
     if text.isdigit() and len(text) < 10 and text[0] != "0":  # as most are
         return integer(INT, int(text))
     lower = text.lower()
@@ -73,10 +73,10 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
         value = int(digits, 16 if hexadecimal else 8 if digits.startswith("0") else 10)
     except (ValueError, KeyError):
         advice = f"write `{text[:-1]}.0`" if lower[:-1].isdigit() and lower.endswith("f") else ""
-        return c.error(span, f"`{text}` is not a valid number", advice)
+        return c.error(span, "literal", f"`{text}` is not a valid number", advice)
     if value >> type.bits:
         advice = "the suffixes `l` and `ul` make a 64-bit integer" if type.bits == 32 and not value >> 64 else ""
-        return c.error(span, f"`{text}` does not fit in {type.bits} bits", advice)
+        return c.error(span, "literal", f"`{text}` does not fit in {type.bits} bits", advice)
     return integer(type, value)
 
 
@@ -102,5 +102,5 @@ def _unescaped(c: Context, text: str, span: Span) -> str:
         rest = text[:3].lstrip("01234567") + text[3:]
         code = int("0" + text[: len(text) - len(rest)], 8)
     if not 0 < code < 128:  # a zero would end the string in SPIR-V
-        c.error(span, f"`\\{text[: max(len(text) - len(rest), 1)]}` is not an escape for an ASCII character")
+        c.error(span, "literal", f"`\\{text[: max(len(text) - len(rest), 1)]}` is not an escape for an ASCII character")
     return chr(code & 127) + rest

@@ -42,14 +42,14 @@ def check_component(c: Context, type: Type, given: Qualifiers) -> bool:
         problem = f"`{inner.name}` must start at an even component"
     else:
         return True
-    c.error(given.spans["component"], problem)
+    c.error(given.spans["component"], "location", problem)
     return False
 
 
 def occupy(c: Context, storage: int, type: Type, location: int, interface: Interface, span: Span) -> None:
     """Claims the components that a variable or member takes, and reports the first clash."""
     if location + count(type) > MAX_LOCATIONS:
-        c.error(span, f"`{span.first.text}` goes past location {MAX_LOCATIONS - 1}")
+        c.error(span, "location", f"`{span.first.text}` goes past location {MAX_LOCATIONS - 1}")
         return
     marks = interface.marks
     sampling = [mark for mark in _SAMPLING if mark in marks]
@@ -63,7 +63,7 @@ def occupy(c: Context, storage: int, type: Type, location: int, interface: Inter
                 message = (
                     f"`{span.first.text}` {problem.replace('{}', f'`{other.span.first.text}`')} at location {location}"
                 )
-                c.reporter.error(span, message).note(other.span, "that is declared here")
+                c.reporter.error(span, "location", message).note(other.span, "that is declared here")
                 return
         others.append(occupant)
         location += 1
@@ -92,17 +92,18 @@ def place_all(c: Context) -> None:
     for placing in c.io.placings:
         given = placing.given
         if given.settings.get("index", 0) > 1:
-            c.error(given.spans["index"], "`index` must be 0 or 1")
+            c.error(given.spans["index"], "location", "`index` must be 0 or 1")
         if "location" in given.settings or any("location" in own.settings for own in placing.members):
             _place(c, placing)
         elif any("component" in own.settings or "index" in own.settings for own in [given, *placing.members]):
-            c.error(placing.span, "`component` and `index` need a `location`")
+            c.error(placing.span, "location", "`component` and `index` need a `location`")
         elif given.raws:
             continue  # it may be a built-in
         elif c.options.auto_map_locations:
             unlocated.append(placing)
         elif not given.is_garbled and not any(own.is_garbled for own in placing.members):
-            c.error(placing.span, f"`{placing.span.first.text}` needs a location", "add `layout(location = N)`")
+            message = f"`{placing.span.first.text}` needs a location"
+            c.error(placing.span, "missing-layout", message, "add `layout(location = N)`")
     _choose(c, unlocated)
 
 
@@ -112,9 +113,9 @@ def _place(c: Context, placing: Placing) -> None:
     location = placing.given.settings.get("location", -1)
     located = [own.spans["location"] for own in placing.members if "location" in own.settings]
     if located and not isinstance(block, Struct):
-        c.error(located[0], "in an array of blocks, no member can have a `location`")
+        c.error(located[0], "location", "in an array of blocks, no member can have a `location`")
     elif located and location < 0 and len(located) < len(placing.members):
-        c.error(located[0], "in a block without a `location`, either every member has one or none")
+        c.error(located[0], "location", "in a block without a `location`, either every member has one or none")
     elif isinstance(block, Struct) and block.block:
         if not located:
             interface.marks["Location"] = [location]
@@ -122,7 +123,7 @@ def _place(c: Context, placing: Placing) -> None:
             type = member.type.element if "PerViewNV" in part.marks else member.type
             location = own.settings.get("location", location)
             if "component" in own.settings and "location" not in own.settings:
-                c.error(own.spans["component"], "`component` needs a `location`")
+                c.error(own.spans["component"], "location", "`component` needs a `location`")
             elif check_component(c, type, own):
                 occupy(c, storage, type, location, part, member.span)
             if located:
@@ -132,7 +133,7 @@ def _place(c: Context, placing: Placing) -> None:
         interface.marks["Location"] = [location]
         for own in placing.members:
             if "component" in own.settings:
-                c.error(own.spans["component"], "`component` needs a `location`")
+                c.error(own.spans["component"], "location", "`component` needs a `location`")
         occupy(c, storage, placing.type, location, interface, placing.span)
 
 
@@ -151,5 +152,5 @@ def _choose(c: Context, unlocated: list[Placing]) -> None:
         placing.variable.interface.marks["Location"] = [start]
         next_free[storage] = end
         if end > MAX_LOCATIONS:
-            c.error(placing.span, f"`{placing.span.first.text}` goes past location {MAX_LOCATIONS - 1}")
+            c.error(placing.span, "location", f"`{placing.span.first.text}` goes past location {MAX_LOCATIONS - 1}")
             return

@@ -16,11 +16,11 @@ def set_switch(c: Context, value: Expr | None, span: Span) -> None:
     c.enabled.require("GL_EXT_opacity_micromap_ray_query_mode", span, f"`{SWITCH}`")
     if not isinstance(value, Static) or value.type is not BOOL:
         if value is None or value.type is not ERROR:
-            c.error(span, f"`{SWITCH}` must be a constant `bool`")
+            c.error(span, "builtin-declaration", f"`{SWITCH}` must be a constant `bool`")
         return
     mode = grammar.by_name("ExecutionMode", "OpacityMicromapIdKHR")
     if any(raw.number == mode.value for raw in c.program.execution_modes):
-        c.error(span, f"`{SWITCH}` is already declared")
+        c.error(span, "redeclaration", f"`{SWITCH}` is already declared")
     capability = grammar.by_name("Capability", mode.capabilities[0])
     raw = Raw()
     raw.number, raw.operands = mode.value, [value]

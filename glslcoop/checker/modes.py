@@ -21,11 +21,12 @@ def _set(c: Context, row: StageQualifier, value: int, span: Span) -> None:
     text = f"`{row.name}`" if row.least < 0 else f"`{row.name} = {value}`"
     before = c.io.settings.setdefault(row.group or row.name, (text, span))
     if before[0] != text:
-        c.reporter.error(span, f"{text} contradicts {before[0]}").note(before[1], "that is declared here")
+        message = f"{text} contradicts {before[0]}"
+        c.reporter.error(span, "execution-mode", message).note(before[1], "that is declared here")
         return
     limit = LIMITS.get((c.stage.model, row.name))
     if limit is not None and value > c.limit(limit):
-        c.error(span, f"`{row.name}` may be at most {c.limit(limit)}, but is {value}")
+        c.error(span, "limit", f"`{row.name}` may be at most {c.limit(limit)}, but is {value}")
     if row.capability:
         c.program.capabilities.append(row.capability)
     if row.mode:
@@ -33,7 +34,7 @@ def _set(c: Context, row: StageQualifier, value: int, span: Span) -> None:
         c.program.modes[row.mode] = [] if row.least < 0 else [max(value, 1)]
     elif row.name.startswith("shading_rate_"):
         if value & value - 1 and row.name != "shading_rate_zqcom":
-            c.error(span, f"`{row.name}` must be a power of two")
+            c.error(span, "execution-mode", f"`{row.name}` must be a power of two")
         c.program.modes.setdefault("TileShadingRateQCOM", [1, 1, 1])["xyz".index(row.name[-5])] = value
     if row.mode == "OutputVertices":
         extents.settle(c, "vertices", value)
@@ -52,7 +53,7 @@ def finish(c: Context, start: Span) -> None:
     for needed, example in REQUIRED.get(c.stage.suffix, []):
         if needed not in settings and not c.io.is_garbled:
             what = f"its {needed}" if " " in needed else f"`{needed}`"
-            c.error(start, f"{c.stage.noun} must declare {what}", f"add, for example, `{example}`")
+            c.error(start, "missing-mode", f"{c.stage.noun} must declare {what}", f"add, for example, `{example}`")
     for unless, mode, operands in IMPLIED.get(c.stage.suffix, []):
         if unless not in settings:
             modes[mode] = list(operands)
@@ -60,14 +61,15 @@ def finish(c: Context, start: Span) -> None:
         if c.enabled.has("GL_ARB_post_depth_coverage"):
             modes["EarlyFragmentTests"] = []
         elif "EarlyFragmentTests" not in modes:
-            c.error(settings["post_depth_coverage"][1], "`post_depth_coverage` needs `early_fragment_tests` too")
+            message = "`post_depth_coverage` needs `early_fragment_tests` too"
+            c.error(settings["post_depth_coverage"][1], "missing-mode", message)
     if "derivative group" in settings:
         _check_derivative_group(c, settings["derivative group"][1])
     if "TileShadingRateQCOM" in modes:  # the device chooses the size
         c.program.workgroup_size = []
         if c.build.workgroup_scope is not None:
             message = "a matrix of workgroup scope needs a workgroup size, which a shading rate leaves to the device"
-            c.error(c.build.workgroup_scope, message, "use `gl_ScopeSubgroup`")
+            c.error(c.build.workgroup_scope, "conflict", message, "use `gl_ScopeSubgroup`")
 
 
 def _pass_through(c: Context, start: Span) -> None:
@@ -85,11 +87,11 @@ def _pass_through(c: Context, start: Span) -> None:
 def _check_derivative_group(c: Context, span: Span) -> None:
     sizes = c.program.workgroup_size
     if c.stage.model.endswith("NV"):
-        c.error(span, "derivatives are not supported with GL_NV_mesh_shader", "use GL_EXT_mesh_shader")
+        c.error(span, "unsupported", "derivatives are not supported with GL_NV_mesh_shader", "use GL_EXT_mesh_shader")
     elif "DerivativeGroupQuadsKHR" in c.program.modes:
         if any(isinstance(size, Constant) and size.integer % 2 for size in sizes[:2]):
-            c.error(span, "derivatives in quads need a workgroup whose width and height are even")
+            c.error(span, "execution-mode", "derivatives in quads need a workgroup whose width and height are even")
     elif (
         all(isinstance(size, Constant) for size in sizes) and sizes[0].integer * sizes[1].integer * sizes[2].integer % 4
     ):
-        c.error(span, "derivatives in linear groups need a workgroup whose size is a multiple of 4")
+        c.error(span, "execution-mode", "derivatives in linear groups need a workgroup whose size is a multiple of 4")

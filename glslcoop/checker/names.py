@@ -71,13 +71,15 @@ def _new_value(c: Context, name: str, span: Span) -> Expr:
         if not c.declarations.workgroup_settings:
             if c.reporter.errors and isinstance(c.program.workgroup_span, nodes.Variables):  # it had a mistake
                 return BAD
-            return c.error(span, "`gl_WorkGroupSize` is used before `layout(local_size_x = ...) in;` declares it")
+            message = "`gl_WorkGroupSize` is used before `layout(local_size_x = ...) in;` declares it"
+            return c.error(span, "missing-mode", message)
         return c.build.construct(UINT.shapes[3], [*workgroup_size(c)])
     if name in FUNCTIONS:
-        c.reporter.error(span, f"the built-in function `{name}` can only be called").missing = name  # as a variable
+        message = f"the built-in function `{name}` can only be called"
+        c.reporter.error(span, "not-a-value", message).missing = name
         return BAD
     if name in FAMILIES or builtin_type(c, name, span) is not None:
-        return c.error(span, f"`{name}` is a type, but a value is needed here")
+        return c.error(span, "not-a-value", f"`{name}` is a type, but a value is needed here")
     report_unknown(c, span, "name")
     return BAD
 
@@ -125,7 +127,7 @@ def report_unknown(c: Context, node: Span, kind: str) -> None:
     meant = f"{owners[-1]}.{name}" if owners else nearest(name, candidates)
     missing = c.unsupported_extensions
     if meant or True not in missing.values():  # or else the missing extension's error covers it
-        report = suggest(c.reporter.error(node, f"unknown {kind} `{name}`"), meant)
+        report = suggest(c.reporter.error(node, "unknown-name", f"unknown {kind} `{name}`"), meant)
         report.missing = name
         if missing and not meant:
             report.note(None, f"it may belong to {next(iter(missing))}, which is not supported")

@@ -131,9 +131,8 @@ def binary(c: Context, text: str, left: Expr, right: Expr, span: Span) -> Expr:
 
 
 def refuse(c: Context, text: str, left: Expr, right: Expr, span: Span, advice: str) -> Expr:
-    report = c.reporter.error(span, f"`{text}` does not apply to `{left.type.name}` and `{right.type.name}`").help(
-        advice
-    )
+    message = f"`{text}` does not apply to `{left.type.name}` and `{right.type.name}`"
+    report = c.reporter.error(span, "operand-type", message).help(advice)
     sides = [span.left, span.right] if isinstance(span, nodes.Binary) else []
     for side, operand in zip([span.target, span.value] if isinstance(span, nodes.Assign) else sides, [left, right]):  # noqa: B905
         if isinstance(operand.type, FamilyType):
@@ -239,7 +238,7 @@ def _compared_whole(c: Context, operator: Operator, left: Expr, right: Expr, spa
     total = c.compared_elements + _leaves(type, {})
     if total > MAX_EXPANDED_ELEMENTS:
         message = f"with this `{type.name}`, the shader has more than {MAX_EXPANDED_ELEMENTS} elements to compare"
-        return c.error(span, message, "use a loop")
+        return c.error(span, "limit", message, "use a loop")
     c.program.is_influenced = True
     c.compared_elements = total
     if c.reporter.errors and isinstance(innermost(type), Struct):  # a member may be erroneous
@@ -292,7 +291,7 @@ def _referent_size(c: Context, type: Type, span: Span) -> int:
     assert isinstance(type, Reference)
     c.enabled.require("GL_EXT_buffer_reference2", span, "arithmetic on a buffer reference")
     if type.block is None or not layout.has_size(type.block):
-        c.error(span, f"there is no arithmetic on `{type.name}`, whose size is not known")
+        c.error(span, "operand-type", f"there is no arithmetic on `{type.name}`, whose size is not known")
         return 1
     return round_up(layout.extent(type.block), type.alignment)
 
@@ -322,7 +321,8 @@ def unary(c: Context, node: nodes.Unary) -> Expr:
         opcode = op.FNegate if type.kind == FLOATING else op.SNegate
     if opcode == 0:
         advice = "use `not`" if text == "!" and type.kind == BOOLEAN else ""
-        return BAD if type is ERROR else c.error(node, f"`{text}` does not apply to `{type.name}`", advice)
+        message = f"`{text}` does not apply to `{type.name}`"
+        return BAD if type is ERROR else c.error(node, "operand-type", message, advice)
     if type.lanes != 0:
         require_arithmetic(c, type, node, f"`{text}` on")
     if text == "+":
@@ -338,7 +338,7 @@ def _step(c: Context, node: nodes.Unary, text: str) -> Expr:
         return BAD
     type = place.type
     if not (is_numeric(type) or is_long_vector(type)) or not SIGNED <= type.kind <= FLOATING:
-        return c.error(node, f"`{text}` does not apply to `{type.name}`")
+        return c.error(node, "operand-type", f"`{text}` does not apply to `{type.name}`")
     old = shared(expressions.loaded(c, place, node.operand))
     store = c.build.store(place, binary(c, text[0], old, c.build.filled(type.component, 1), node))
     return Sequence([store, old]) if node.postfix else store
@@ -353,9 +353,10 @@ def conditional(c: Context, node: nodes.Conditional) -> Expr:
         return BAD
     type = common(c, a, b)
     if type is None:
-        return c.error(node, f"the two sides of `?:` are `{a.name}` and `{b.name}`, which have no common type")
+        message = f"the two sides of `?:` are `{a.name}` and `{b.name}`, which have no common type"
+        return c.error(node, "operand-type", message)
     if type.contents & HAS_OPAQUE:
-        return c.error(node, f"`?:` does not apply to `{type.name}`")
+        return c.error(node, "operand-type", f"`?:` does not apply to `{type.name}`")
     if a is not b:
         then, otherwise = c.build.convert(then, type.component), c.build.convert(otherwise, type.component)
     if isinstance(condition, Constant):

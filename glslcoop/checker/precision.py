@@ -22,7 +22,7 @@ def set_default(c: Context, node: nodes.Precision, type: Type) -> None:
     if type is INT or type is FLOAT or isinstance(type, Opaque):
         c.scopes.set_precision(type.name, HIGHP if node.precision.text == "highp" else RELAXED)
     elif type is not ERROR:
-        c.error(node.type, "a default precision is for `int`, `float`, or an image or sampler type")
+        c.error(node.type, "precision", "a default precision is for `int`, `float`, or an image or sampler type")
 
 
 def applied(c: Context, access: int, type: Type, span: Span) -> int:
@@ -38,7 +38,8 @@ def applied(c: Context, access: int, type: Type, span: Span) -> int:
         return access & ~RELAXED
     if not access & (RELAXED | HIGHP):
         if name not in c.scopes.precisions and c.program.es:
-            c.error(span, f"in GLSL ES, `{name}` has no default precision here", f"add `precision highp {name};`")
+            message = f"in GLSL ES, `{name}` has no default precision here"
+            c.error(span, "precision", message, f"add `precision highp {name};`")
             c.scopes.precisions[name] = HIGHP
         access |= c.scopes.precisions.get(name, 0)
     if access & RELAXED:

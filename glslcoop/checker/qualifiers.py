@@ -212,7 +212,7 @@ class Qualifiers:
                 if not self.is_garbled:
                     noun = _NOUNS[kind & -kind]
                     where = f" of {c.stage.noun}" if allowed == 0 and kind & (INPUT | OUTPUT) else ""
-                    c.error(span, f"`{span.first.text}` does not apply to {noun}{where}")
+                    c.error(span, "qualifier", f"`{span.first.text}` does not apply to {noun}{where}")
                 if word in _KEYWORDS and word not in self.settings:
                     self.access &= ~_KEYWORDS[word][1]
 
@@ -221,7 +221,7 @@ class Qualifiers:
         if inner.component in (BOOL, DOUBLE) or inner is VOID or isinstance(inner, Struct):
             for word, span in self.spans.items():
                 if word in _PRECISIONS:
-                    c.error(span, f"`{type.name}` has no precision")
+                    c.error(span, "precision", f"`{type.name}` has no precision")
 
     def has_precision(self) -> bool:
         return not _PRECISIONS.isdisjoint(self.spans)
@@ -272,19 +272,19 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
         if word in _STORAGE:
             both = (result.storage, word) in (("in", "out"), ("out", "in"))
             if result.storage and not both:
-                c.error(qualifier, f"`{word}` cannot follow `{result.storage}`")
+                c.error(qualifier, "qualifier", f"`{word}` cannot follow `{result.storage}`")
                 result.is_garbled = True
                 if _STORAGE[word] < _STORAGE[result.storage]:
                     continue
             result.storage = "inout" if both else word
         elif word in _PRECISIONS and result.has_precision():
-            c.error(qualifier, "a declaration can have only one precision")
+            c.error(qualifier, "qualifier", "a declaration can have only one precision")
         elif word.endswith("coherent") and any(other.endswith("coherent") for other in result.spans):
-            c.error(qualifier, "a declaration can have only one kind of coherence")
+            c.error(qualifier, "qualifier", "a declaration can have only one kind of coherence")
         elif extension == _INTRINSICS and qualifier.settings:
             result.raws.append((word, raw.parse(c, qualifier, word, qualifier.settings)))
         elif word in result.spans:
-            c.error(qualifier, f"`{word}` is given twice")
+            c.error(qualifier, "qualifier", f"`{word}` is given twice")
         result.access |= access
         result.spans[word] = qualifier
     c.uses_precise = c.uses_precise or result.access & tree.PRECISE != 0
@@ -294,7 +294,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
 def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
     if setting.name is None and not isinstance(setting.value, nodes.Name):
         if not isinstance(setting.value, nodes.BadExpr):
-            c.error(setting, "a layout setting must be a name, or `name = value`")
+            c.error(setting, "layout-qualifier", "a layout setting must be a name, or `name = value`")
         result.is_garbled = True
         return
     name = setting.first.text.lower()
@@ -304,14 +304,14 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
         return
     value = least
     if (setting.name is None) != (least == -1):
-        c.error(setting, f"`{name}` takes no value" if least == -1 else f"`{name}` needs a value")
+        c.error(setting, "layout-qualifier", f"`{name}` takes no value" if least == -1 else f"`{name}` needs a value")
     elif name == "heap_offset":
         result.heap_offset = setting.value
     elif least != -1:
         value = whole_number(c, setting.value, f"`{name}`", least)
         if name in _POWERS_OF_TWO and value & value - 1:
             value = 1
-            c.error(setting.value, f"`{name}` must be a power of two")
+            c.error(setting.value, "layout-qualifier", f"`{name}` must be a power of two")
     if name in _SETTING_EXTENSIONS:
         c.enabled.require(
             _SETTING_EXTENSIONS[name], setting, "the `scalar` layout" if name == "scalar" else f"`{setting.first.text}`"
@@ -336,7 +336,7 @@ def _take_rows(c: Context, result: Qualifiers, rows: list[StageQualifier], span:
     """Keeps those of a word's rows that this stage has, if any."""
     rows = [row for row in rows if _kinds(c, row)]
     if not rows:
-        c.error(span, f"`{span.first.text}` is not available in {c.stage.noun}")
+        c.error(span, "wrong-stage", f"`{span.first.text}` is not available in {c.stage.noun}")
     elif rows[0].extensions:
         c.enabled.require_one(rows[0].extensions, span, f"`{span.first.text}`")
     result.stage_rows += [row for row in rows if row not in result.stage_rows]
@@ -350,7 +350,8 @@ def _stage_keyword(c: Context, result: Qualifiers, qualifier: nodes.Qualifier) -
     group = KEYWORDS[word][0].group
     rivals = [row.name for row in result.stage_rows if row.name == word or (group and row.group == group)]
     if rivals:
-        c.error(qualifier, f"`{word}` is given twice" if word in rivals else f"`{word}` contradicts `{rivals[0]}`")
+        message = f"`{word}` is given twice" if word in rivals else f"`{word}` contradicts `{rivals[0]}`"
+        c.error(qualifier, "qualifier", message)
     elif _take_rows(c, result, KEYWORDS[word], qualifier):
         result.spans[word] = qualifier
 
@@ -362,9 +363,9 @@ def _stage_setting(c: Context, result: Qualifiers, name: str, setting: nodes.Set
     if name in SETTINGS:
         return SETTINGS[name][0].least if _take_rows(c, result, SETTINGS[name], setting) else None
     if name in LACKING:
-        c.error(setting, f"Vulkan has no `{name}` layout", LACKING[name])
+        c.error(setting, "not-in-vulkan", f"Vulkan has no `{name}` layout", LACKING[name])
     else:
-        report = c.reporter.error(at(setting.first), f"unknown layout setting `{name}`")
+        report = c.reporter.error(at(setting.first), "layout-qualifier", f"unknown layout setting `{name}`")
         suggest(report, nearest(name, layout_names()))
     return None
 
@@ -381,10 +382,11 @@ def whole_number(c: Context, node: nodes.Expr, what: str, least: int) -> int:
     value = expressions.value(c, node)
     if not isinstance(value, Constant) or value.type.lanes != 1 or not value.type.is_integer():
         if value.type is not ERROR:
-            c.error(node, f"{what} must be a constant integer that is not specialized")
+            c.error(node, "not-constant", f"{what} must be a constant integer that is not specialized")
     elif not least <= value.integer <= 0xFFFFFFFF:
         c.error(
             node,
+            "layout-qualifier",
             f"{what} must be {f'at least {least}' if value.integer < least else 'below 2³²'}, but is {value.integer}",
         )
     else:

@@ -33,21 +33,22 @@ def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -
         elif name == "" and keyword == "spirv_decorate_string":
             raw.operands.append(Text(_required_string(c, setting.value)))
         elif keyword in ("spirv_decorate", "spirv_decorate_id") and setting.value.first.text.startswith('"'):
-            c.error(setting, f"`{keyword}` takes no string", "use `spirv_decorate_string`")
+            c.error(setting, "invalid-argument", f"`{keyword}` takes no string", "use `spirv_decorate_string`")
         elif name in ("", "spirv_id") and keyword not in ("spirv_instruction", "spirv_storage_class"):
             by_id = name == "spirv_id" or keyword.endswith("_id")
             raw.operands += _operand(c, setting.value, by_id, keyword == "spirv_decorate_id")
         else:
-            c.error(setting, f"`{keyword}` does not take this argument")
+            c.error(setting, "invalid-argument", f"`{keyword}` does not take this argument")
     if raw.number < 0 or (named_id and not raw.instruction_set and raw.number > 0xFFFF):
-        c.error(at(span.first), f"`{keyword}` needs {'`id = ` and an opcode' if named_id else 'a number'}")
+        message = f"`{keyword}` needs {'`id = ` and an opcode' if named_id else 'a number'}"
+        c.error(at(span.first), "argument-count", message)
     return raw
 
 
 def _required_string(c: Context, node: nodes.Expr) -> str:
     text = string(c, node)
     if text is None:
-        c.error(node, "a string is needed here")
+        c.error(node, "invalid-argument", "a string is needed here")
     return text or ""
 
 
@@ -71,7 +72,8 @@ def literal_words(c: Context, value: Expr, span: Span) -> list[Expr]:
     if isinstance(value, Constant) and value.type.lanes == 1 and value.type.bits <= 32:
         return [Word(bits_of(value))]
     if value.type is not ERROR:
-        c.error(span, "a literal operand must be a constant scalar of at most 32 bits that is not specialized")
+        message = "a literal operand must be a constant scalar of at most 32 bits that is not specialized"
+        c.error(span, "not-constant", message)
     return []
 
 

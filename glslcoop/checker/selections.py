@@ -69,11 +69,12 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
         c.reporter.recorder.selections.append((node.last, type))
     if type.lanes != 0:
         if c.build.spelt_long and type.lanes > 1 and _declaration_of(base) in c.build.spelt_long:
-            return c.error(at(node.last), "what is declared with `vector` has no swizzles", "index it with `[...]`")
+            message = "what is declared with `vector` has no swizzles"
+            return c.error(at(node.last), "unknown-member", message, "index it with `[...]`")
         return _swizzle(c, base, name, node)
     if isinstance(type, Reference):
         if type.block is None:
-            return c.error(at(node.last), f"`{type.name}` has no members yet: it is only declared")
+            return c.error(at(node.last), "unknown-member", f"`{type.name}` has no members yet: it is only declared")
         access = (
             _pointed_access(c, base, node.base) if isinstance(base, Place) and expressions.is_own_reference(base) else 0
         )
@@ -83,12 +84,12 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
         if type is ERROR:
             return BAD
         advice = "write `.length()`" if name == "length" else "index it with `[...]`" if type.is_indexable() else ""
-        return c.error(at(node.last), f"`{type.name}` has no member `{name}`", advice)
+        return c.error(at(node.last), "unknown-member", f"`{type.name}` has no member `{name}`", advice)
     index = type.indices.get(name, -1)
     if index < 0:
         if "" in type.indices:  # a member had a syntax error
             return BAD
-        report = c.reporter.error(at(node.last), f"`{type.name}` has no member `{name}`")
+        report = c.reporter.error(at(node.last), "unknown-member", f"`{type.name}` has no member `{name}`")
         suggest(report, nearest(name, list(type.indices))).missing = name
         return BAD
     if isinstance(base, Bundle):
@@ -124,14 +125,11 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
     for letter in name:
         group, lane = _LANES.get(letter, ("", 4))
         if lane >= type.lanes:
-            return c.error(
-                at(node.last),
-                f"`{type.name}` has no {'component' if group else 'member'} `{letter if group else name}`",
-            )
+            message = f"`{type.name}` has no {'component' if group else 'member'} `{letter if group else name}`"
+            return c.error(at(node.last), "unknown-member", message)
         if lanes and (len(lanes) == 4 or name[0] not in group):
-            return c.error(
-                at(node.last), "a swizzle has up to four letters, all from `xyzw`, from `rgba` or from `stpq`"
-            )
+            message = "a swizzle has up to four letters, all from `xyzw`, from `rgba` or from `stpq`"
+            return c.error(at(node.last), "unknown-member", message)
         lanes.append(lane)
     if type.lanes == 1:
         c.forbid_in_es(at(node.last), "a swizzle of a scalar")
@@ -149,18 +147,18 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
 def element_of(c: Context, node: nodes.Index) -> Expr:
     base = expressions.expression(c, node.base)
     if node.index is None:
-        return c.error(node, "an index is needed between the brackets")
+        return c.error(node, "invalid-index", "an index is needed between the brackets")
     nonuniform = c.body.nonuniform
     index = expressions.value(c, node.index)
     type = base.type
     if type is ERROR or index.type is ERROR:
         return BAD
     if index.type.lanes != 1 or not index.type.is_integer():
-        return c.error(node.index, f"an index must be an integer, but this is `{index.type.name}`")
+        return c.error(node.index, "invalid-index", f"an index must be an integer, but this is `{index.type.name}`")
     if isinstance(type, Reference):
         return operators.offset_reference(c, expressions.loaded(c, base, node.base), index, op.IAdd, node)
     if not type.is_indexable():
-        return c.error(node, f"`{type.name}` cannot be indexed")
+        return c.error(node, "operand-type", f"`{type.name}` cannot be indexed")
     if index.type.bits < 32:  # SPIR-V would read it as signed
         index = c.build.convert(index, with_width(index.type, 32))
     if repeats_a_lane(base):
@@ -168,7 +166,7 @@ def element_of(c: Context, node: nodes.Index) -> Expr:
     fixed = has_fixed_length(type)
     if isinstance(index, Constant):
         if index.integer < 0 or index.integer >= (type.count if fixed else _index_limit(c, type, index)):
-            return c.error(node.index, f"index {index.integer} is out of range for `{type.name}`")
+            return c.error(node.index, "invalid-index", f"index {index.integer} is out of range for `{type.name}`")
         if not isinstance(base, Place) and (fixed or (isinstance(base, Static) and len(base.items) == 1)):
             return c.build.extract(base, index.integer)
         if isinstance(base, Swizzle):
@@ -238,4 +236,4 @@ def _use_unsized(c: Context, base: Place, type: Array, index: Expr, span: nodes.
         type.count = 0
     else:
         message = f"`{span.base.last.text}` needs a size before it can take an index that is not constant"
-        c.explain(c.reporter.error(span, message), span)
+        c.explain(c.reporter.error(span, "array-size", message), span)

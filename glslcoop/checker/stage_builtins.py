@@ -78,8 +78,8 @@ def _make(c: Context, text: str, span: Span) -> tuple[Expr, int]:
     if row is None:
         renamed = stage_variables.RENAMED.get(text, "") if c.stage.suffix == "vert" else ""
         if renamed:
-            return c.error(span, f"Vulkan has no `{text}`", f"use `{renamed}`"), -1
-        return c.error(span, f"`{text}` is not available in {c.stage.noun}"), -1
+            return c.error(span, "not-in-vulkan", f"Vulkan has no `{text}`", f"use `{renamed}`"), -1
+        return c.error(span, "wrong-stage", f"`{text}` is not available in {c.stage.noun}"), -1
     if row.extensions:
         c.enabled.require_one(row.extensions, span, f"`{text}`")
     owner = _block(c, row.block, row.direction)
@@ -87,7 +87,7 @@ def _make(c: Context, text: str, span: Span) -> tuple[Expr, int]:
         whole = _whole_block(c, owner, span)
         assert isinstance(whole.type, Struct)
         if text not in whole.type.indices:
-            return c.error(span, f"the declaration of `{owner.name}` leaves `{text}` out"), -1
+            return c.error(span, "builtin-declaration", f"the declaration of `{owner.name}` leaves `{text}` out"), -1
         return whole, whole.type.indices[text]
     c.io.forms[text] = row.form
     variable = c.io.variables.get((_storage(row.direction), row.builtin))
@@ -104,7 +104,7 @@ def _old_colour(c: Context, text: str, span: Span) -> Expr:
     """Vulkan has no such outputs, but glslang makes them the one at location 0."""
     advice = "declare an output, such as `layout(location = 0) out vec4 colour;`"
     if c.program.es or c.program.version >= _OLD_COLOURS_REMOVED:
-        return c.error(span, f"this version of GLSL has no `{text}`", advice)
+        return c.error(span, "language-version", f"this version of GLSL has no `{text}`", advice)
     c.reporter.warning(span, "version", f"`{text}` is not part of GLSL for Vulkan").help(advice)
     type = NUMERIC["vec4"]
     if text == "gl_FragData":
@@ -204,13 +204,13 @@ def _has_size(type: Type, row: BuiltinVariable) -> bool:
 
 def _wrong_type(c: Context, span: Span, row: BuiltinVariable) -> None:
     sizes = "".join([f"[{size if size.isdigit() else ''}]" for size in row.sizes])
-    c.error(span, f"`{row.name}` must be declared as `{row.type}{sizes}`")
+    c.error(span, "builtin-declaration", f"`{row.name}` must be declared as `{row.type}{sizes}`")
 
 
 def _refuse_placing(c: Context, given: Qualifiers) -> None:
     for setting in ("location", "component", "index"):
         if setting in given.settings:
-            c.error(given.spans[setting], f"a built-in variable has no `{setting}`")
+            c.error(given.spans[setting], "builtin-declaration", f"a built-in variable has no `{setting}`")
 
 
 def redeclare_block(
@@ -220,15 +220,16 @@ def redeclare_block(
     block = _block(c, node.name.text, given.storage)
     instance = "" if node.instance is None else node.instance.first.text
     if block is None:
-        c.error(name, f"{c.stage.noun} has no `{given.storage}` block `{node.name.text}`")
+        c.error(name, "builtin-declaration", f"{c.stage.noun} has no `{given.storage}` block `{node.name.text}`")
         return blocks.poison(c, node)
     if instance != ("" if "passthrough" in given.settings and not instance else block.instance) or (
         node.instance is not None and len(node.instance.sizes) != 1
     ):
-        c.error(name, f"this block must end with `}}{f' {block.instance}[]' if block.instance else ''};`")
+        message = f"this block must end with `}}{f' {block.instance}[]' if block.instance else ''};`"
+        c.error(name, "builtin-declaration", message)
         return None
     if (_storage(block.direction), block.name) in c.io.variables:
-        c.error(name, f"`{block.name}` must be declared before anything in it is used")
+        c.error(name, "builtin-declaration", f"`{block.name}` must be declared before anything in it is used")
         return None
     c.enabled.require(block.extension, name, f"`{block.name}`")
     known = {row.name: row for row in _member_rows(c, block)}
@@ -236,7 +237,7 @@ def redeclare_block(
         row = known.get(member.name)
         if row is None:
             if member.type is not ERROR:
-                c.error(member.span, f"`{block.name}` has no member `{member.name}`")
+                c.error(member.span, "builtin-declaration", f"`{block.name}` has no member `{member.name}`")
             return None
         if not _suits(member.type, row):
             _wrong_type(c, member.span, row)
@@ -265,7 +266,7 @@ def redeclare(c: Context, declarator: nodes.Declarator, type: Type, given: Quali
     if not isinstance(variable, Variable) or variable.interface is None or type is ERROR:
         return
     if row is None or row.form or declarator.initializer is not None or given.storage not in (row.direction, ""):
-        c.error(name, f"`{name.first.text}` cannot be declared in this way")
+        c.error(name, "builtin-declaration", f"`{name.first.text}` cannot be declared in this way")
     elif not _suits(type, row):
         _wrong_type(c, name, row)
     else:
@@ -286,9 +287,10 @@ def _resize(c: Context, variable: Variable, member: int, type: Array, name: Span
     before = variable.type if holder is None else holder.type
     assert isinstance(before, Array)
     if before.size is not None and before.count != type.count:
-        c.error(name, f"`{name.first.text}` has {before.count} elements")
+        c.error(name, "builtin-declaration", f"`{name.first.text}` has {before.count} elements")
     elif before.count > type.count:
-        c.error(name, f"`{name.first.text}` has already been used with the index {before.count - 1}")
+        message = f"`{name.first.text}` has already been used with the index {before.count - 1}"
+        c.error(name, "builtin-declaration", message)
     elif holder is None:
         variable.type = type
     else:
@@ -304,6 +306,7 @@ def finish(c: Context) -> None:
             parts = [(part.builtin, m.type, m.span) for part, m in zip(interface.members, inner.members, strict=True)]
         for builtin, type, span in parts:
             if builtin in _DISTANCES and type.count > c.limit(_DISTANCES[builtin]):
-                c.error(span, f"`gl_{builtin}` may have at most {c.limit(_DISTANCES[builtin])} elements")
+                c.error(span, "limit", f"`gl_{builtin}` may have at most {c.limit(_DISTANCES[builtin])} elements")
             elif builtin in _INDICES and c.io.extents.get("corners", _INDICES[builtin]) != _INDICES[builtin]:
-                c.error(span, f"`{variable.name}` does not suit {c.io.settings['output primitive'][0]}")
+                message = f"`{variable.name}` does not suit {c.io.settings['output primitive'][0]}"
+                c.error(span, "builtin-declaration", message)

@@ -65,7 +65,7 @@ def _keep_one(c: Context, storage: int, keyword: str) -> None:
     used = used_globals(c.program)
     kept = [variable for variable in declared if variable in used] or declared[:1]
     if len(kept) > 1:
-        report = c.reporter.error(kept[1].span, f"a shader can use only one `{keyword}` variable")
+        report = c.reporter.error(kept[1].span, "conflict", f"a shader can use only one `{keyword}` variable")
         report.note(kept[0].span, "it also uses this one").help("put them into one struct")
     c.program.stage_variables = [each for each in c.program.stage_variables if each.storage != storage or each in kept]
 
@@ -82,11 +82,11 @@ def _check_tile_images(c: Context) -> None:
             for output in c.io.occupants.get((OUTPUT, 0, location), []):
                 if output.type.kind != type.texel.kind:
                     message = f"`{tile.name}` must hold the same kind of number as the output at location {location}"
-                    c.reporter.error(tile.span, message).note(output.span, "that is declared here")
+                    c.reporter.error(tile.span, "conflict", message).note(output.span, "that is declared here")
     for resource in c.program.resources:
         type = innermost(resource.type)
         if tiles and isinstance(type, Opaque) and type.role == "subpass":
-            c.error(resource.span, "a shader with tile images cannot have subpass inputs")
+            c.error(resource.span, "conflict", "a shader with tile images cannot have subpass inputs")
 
 
 def _drop_outgoing_payloads(c: Context) -> None:
@@ -94,7 +94,8 @@ def _drop_outgoing_payloads(c: Context) -> None:
     used = used_globals(c.program)
     for variable in c.program.stage_variables:
         if variable.storage == tree.RAY_PAYLOAD and variable in used:
-            c.error(variable.span, "an any-hit shader cannot use a `rayPayloadEXT` variable", "use `rayPayloadInEXT`")
+            message = "an any-hit shader cannot use a `rayPayloadEXT` variable"
+            c.error(variable.span, "wrong-stage", message, "use `rayPayloadInEXT`")
     c.program.stage_variables = [each for each in c.program.stage_variables if each.storage != tree.RAY_PAYLOAD]
 
 
@@ -103,7 +104,8 @@ def _check_reconvergence(c: Context) -> None:
     if any(raw.number == mode for raw in c.program.execution_modes):
         for call in expressions_in(c.program):
             if isinstance(call, tree.Intrinsic) and call.opcode in _REPACKING:
-                c.error(call.span, f"`{call.name}` may regroup the invocations, which `maximally_reconverges` forbids")
+                message = f"`{call.name}` may regroup the invocations, which `maximally_reconverges` forbids"
+                c.error(call.span, "conflict", message)
 
 
 def _outputs(c: Context) -> list[tree.Interface]:

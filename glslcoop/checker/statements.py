@@ -72,13 +72,13 @@ def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
         for name in node.names:
             c.poison(name)
     elif isinstance(node, nodes.Case):
-        c.error(node, "a label must stand directly in a `switch`")
+        c.error(node, "switch", "a label must stand directly in a `switch`")
     elif isinstance(node, nodes.Function):  # GLSL forbids it, but glslang takes it
         c.forbid_in_es(at(node.name), "declaring a function in a function")
         c.program.is_influenced = True
         functions.function(c, node)
     elif isinstance(node, nodes.InterfaceBlock):
-        c.error(at(node.name), "a block cannot be declared in a function")
+        c.error(at(node.name), "misplaced", "a block cannot be declared in a function")
         blocks.poison(c, node)
     if hints:
         attributes.control(c, hints, "statement")
@@ -130,7 +130,7 @@ def _deepen(c: Context, span: Span) -> None:
     c.body.control_depth += 1
     if c.body.control_depth > MAX_CONTROL_DEPTH:
         message = f"branches and loops are nested more than {MAX_CONTROL_DEPTH} deep, counting each `else if`"
-        raise c.reporter.fatal(at(span.first), message)
+        raise c.reporter.fatal(at(span.first), "limit", message)
 
 
 def _if(c: Context, first: nodes.If, hints: list[nodes.Qualifier], out: list[Stmt]) -> None:
@@ -191,7 +191,7 @@ def _declared_condition(c: Context, node: nodes.Variables, out: list[Stmt]) -> E
     if symbol is None or symbol.value is None or symbol.value.type is ERROR:
         return BAD
     if symbol.value.type is not BOOL:
-        return c.error(node, f"a condition must be a `bool`, but this is `{symbol.value.type.name}`")
+        return c.error(node, "type-mismatch", f"a condition must be a `bool`, but this is `{symbol.value.type.name}`")
     return expressions.loaded(c, symbol.value, node)
 
 
@@ -200,7 +200,8 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
     if selector.type.lanes == 1 and selector.type.is_integer() and selector.type.bits <= 32:
         selector = c.build.convert(selector, with_width(selector.type, 32))
     elif selector.type is not ERROR:
-        c.error(node.selector, f"a `switch` needs an `int` or a `uint`, but this is `{selector.type.name}`")
+        message = f"a `switch` needs an `int` or a `uint`, but this is `{selector.type.name}`"
+        c.error(node.selector, "type-mismatch", message)
     cases: list[Case] = []
     labels: dict[int, Span] = {}  # by value; -1 is `default`
     mark = start = c.scopes.enter()
@@ -216,13 +217,13 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
         else:
             if not cases:
                 cases.append(Case())
-                c.error(item, "a `switch` must begin with a `case` or `default` label")
+                c.error(item, "switch", "a `switch` must begin with a `case` or `default` label")
             statement(c, item, cases[-1].body)
         follows_label = isinstance(item, nodes.Case)
     if follows_label:
         _empty_last_case(c, node.body.statements[-1])
     if len(labels) > MAX_MEMBERS:
-        c.error(at(node.first), f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
+        c.error(at(node.first), "limit", f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
     c.body.switches -= 1
     c.body.control_depth -= 1
     c.scopes.leave(mark)
@@ -241,7 +242,9 @@ def _bypass(c: Context, start: int) -> int:
 def _empty_last_case(c: Context, label: Span) -> None:
     message = "the last label of a `switch` needs a statement after it"
     is_allowed = c.program.version in _WITHOUT_LAST_CASE_RULE
-    report = c.reporter.warning(label, "empty-case", message) if is_allowed else c.reporter.error(label, message)
+    report = (
+        c.reporter.warning(label, "empty-case", message) if is_allowed else c.reporter.error(label, "switch", message)
+    )
     report.help("add `break;`")
 
 
@@ -258,12 +261,13 @@ def _label(c: Context, node: nodes.Case, case: Case, labels: dict[int, Span]) ->
             or value.type.bits > 32
         ):
             if value.type is not ERROR:
-                c.error(node.value, "a `case` needs a constant `int` or `uint` that is not specialized")
+                c.error(node.value, "not-constant", "a `case` needs a constant `int` or `uint` that is not specialized")
             return
         key = value.integer & 0xFFFFFFFF
         case.values.append(key)
     if key in labels:
-        c.reporter.error(node, "this `switch` already has this label").note(labels[key], "the first one is here")
+        message = "this `switch` already has this label"
+        c.reporter.error(node, "switch", message).note(labels[key], "the first one is here")
     labels[key] = node
 
 
@@ -276,11 +280,11 @@ def _jump(c: Context, node: nodes.Jump, out: list[Stmt]) -> None:
         _end(c, node, out)
     elif keyword == "break":
         if c.body.loops + c.body.switches == 0:
-            c.error(at(node.first), "`break` must be in a loop or a `switch`")
+            c.error(at(node.first), "misplaced", "`break` must be in a loop or a `switch`")
         out.append(Break(node))
     else:
         if c.body.loops == 0:
-            c.error(at(node.first), "`continue` must be in a loop")
+            c.error(at(node.first), "misplaced", "`continue` must be in a loop")
         out.append(Continue(node))
 
 
@@ -288,9 +292,9 @@ def _returned(c: Context, node: nodes.Jump) -> Expr | None:
     function = c.body.function
     if node.value is None:
         if function.result is not VOID and function.result is not ERROR:
-            c.error(node, f"`{function.name}` must return a `{function.result.name}`")
+            c.error(node, "return", f"`{function.name}` must return a `{function.result.name}`")
         return None
     value = expressions.value(c, node.value)
     if function.result is VOID and value.type is not ERROR:
-        return c.error(node.value, f"`{function.name}` is `void`, so it cannot return a value")
+        return c.error(node.value, "return", f"`{function.name}` is `void`, so it cannot return a value")
     return expressions.coerce(c, value, function.result, node.value)

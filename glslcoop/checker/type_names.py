@@ -75,7 +75,7 @@ def resolve(c: Context, node: nodes.Expr) -> Type:
     if isinstance(node, nodes.Name) and node.text not in c.scopes.names:
         report_unknown(c, node, "type")
     else:
-        c.explain(c.reporter.error(node, "a type is needed here"), node)
+        c.explain(c.reporter.error(node, "not-a-type", "a type is needed here"), node)
     return ERROR
 
 
@@ -85,7 +85,7 @@ def array_of(c: Context, type: Type, sizes: list[nodes.Expr | None], span: Span)
         node = sizes[position]
         size = None if node is None else _size(c, node)
         if type is VOID or type.depth >= MAX_TYPE_DEPTH:
-            c.error(span, "there are no arrays of `void`" if type is VOID else _TOO_DEEP)
+            c.error(span, "invalid-type", "there are no arrays of `void`" if type is VOID else _TOO_DEEP)
             return ERROR
         if type is ERROR or (node is not None and size is None):
             return ERROR
@@ -101,12 +101,12 @@ def _size(c: Context, node: nodes.Expr) -> Static | None:
     if size is None:
         return None
     if size.type.lanes != 1 or not size.type.is_integer():
-        c.error(node, f"an array's size must be an integer, but is `{size.type.name}`")
+        c.error(node, "array-size", f"an array's size must be an integer, but is `{size.type.name}`")
     elif size.integer < 1 and not (isinstance(size, Spec) and size.operands):
         default = "" if isinstance(size, Constant) else " by default"
-        c.error(node, f"an array's size must be at least 1, but is {size.integer}{default}")
+        c.error(node, "array-size", f"an array's size must be at least 1, but is {size.integer}{default}")
     elif size.integer >> 31 > 0 and isinstance(size, Constant):
-        c.error(node, f"an array's size must fit in an `int`, but is {size.integer}")
+        c.error(node, "array-size", f"an array's size must fit in an `int`, but is {size.integer}")
     else:
         return c.build.size(size)
     return None
@@ -120,7 +120,7 @@ def _generic(c: Context, node: nodes.Expr, arguments: list[nodes.Expr]) -> Type:
         component = _component(c, family, arguments[0])
         arguments = arguments[1:]
     elif family.shape:
-        c.error(node, f"`{family.name}` needs its arguments, in angle brackets")
+        c.error(node, "type-argument", f"`{family.name}` needs its arguments, in angle brackets")
         return ERROR
     given: list[tuple[Static, Span]] = []
     for argument in arguments:
@@ -140,7 +140,8 @@ def _component(c: Context, family: Family, node: nodes.Expr) -> Type:
         if isinstance(width, Constant) and width.type.lanes == 1 and width.integer in family.by_width:
             return family.by_width[width.integer]
         if width.type is not ERROR:
-            c.error(node, f"the bit width of a `{family.name}` must be one of {', '.join(map(str, family.by_width))}")
+            message = f"the bit width of a `{family.name}` must be one of {', '.join(map(str, family.by_width))}"
+            c.error(node, "type-argument", message)
         return ERROR
     type = resolve(c, node)
     is_cooperative = family is not LONG_VECTOR and family.shape != "tensor"
@@ -148,7 +149,8 @@ def _component(c: Context, family: Family, node: nodes.Expr) -> Type:
         c.enabled.require(family.component_extensions.get(type, ""), node, f"a `{family.name}` of `{type.name}`")
         return type
     wanted = "scalar numbers" if is_cooperative else "scalars"
-    return c.error(node, f"the components of a `{family.name}` must be {wanted}, which rules out `{type.name}`").type
+    message = f"the components of a `{family.name}` must be {wanted}, which rules out `{type.name}`"
+    return c.error(node, "type-argument", message).type
 
 
 def _struct(c: Context, node: nodes.StructType) -> Type:
@@ -163,7 +165,7 @@ def _struct(c: Context, node: nodes.StructType) -> Type:
             if member.type.contents & (HAS_UNSIZED_ARRAY | HAS_STATE):
                 unsized = member.type.contents & HAS_UNSIZED_ARRAY
                 what = "an array without a size" if unsized else f"a `{innermost(member.type).name}`"
-                c.error(member.span, f"a struct cannot hold {what}")
+                c.error(member.span, "invalid-type", f"a struct cannot hold {what}")
                 member.type = ERROR
             member.access = precision.applied(c, given.access, member.type, member.span) & (PRECISE | RELAXED)
             members.append(member)
@@ -177,10 +179,11 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
     if declaration.type is None or not declaration.declarators:
         return [Member("", ERROR, declaration)]  # it had a syntax error
     if isinstance(declaration.type, nodes.StructType):
-        c.error(at(declaration.type.first), "a struct cannot be defined inside a struct or block", "define it before")
+        message = "a struct cannot be defined inside a struct or block"
+        c.error(at(declaration.type.first), "misplaced", message, "define it before")
     base = resolve(c, declaration.type)
     if base is VOID:
-        base = c.error(declaration.type, "a member cannot be `void`").type
+        base = c.error(declaration.type, "invalid-type", "a member cannot be `void`").type
     members = []
     for declarator in declaration.declarators:
         if base is not ERROR:
@@ -194,16 +197,16 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
 def checked_struct(c: Context, span: Span, name: str, members: list[Member], block: bool) -> Struct:
     struct = Struct(name, members, block)
     if len(members) > MAX_MEMBERS:
-        c.error(at(span.first), f"SPIR-V allows a struct or block at most {MAX_MEMBERS} members")
+        c.error(at(span.first), "limit", f"SPIR-V allows a struct or block at most {MAX_MEMBERS} members")
     if struct.depth > MAX_TYPE_DEPTH:
-        raise c.reporter.fatal(at(span.first), _TOO_DEEP)
+        raise c.reporter.fatal(at(span.first), "limit", _TOO_DEEP)
     if block and struct.contents & HAS_SPECIALIZED_VECTOR:
         member = [member for member in members if member.type.contents & HAS_SPECIALIZED_VECTOR][0]
-        c.error(member.span, "a block cannot hold a vector whose length is specialized", "use an array")
+        c.error(member.span, "invalid-type", "a block cannot hold a vector whose length is specialized", "use an array")
     if len(struct.indices) < len(members):
         seen: set[str] = set()
         for member in members:
             if member.name in seen and member.type is not ERROR:
-                c.error(member.span, f"`{name}` already has a member `{member.name}`")
+                c.error(member.span, "redeclaration", f"`{name}` already has a member `{member.name}`")
             seen.add(member.name)
     return struct

@@ -33,7 +33,7 @@ def check_unit(
     c.tables = tables or {}
     c.enabled.require_spirv(c.stage.spirv, unit.start, c.stage.noun)
     if unit.version < _FIRST_WITH_WORKGROUPS and not unit.es and c.stage.has_workgroups:
-        c.error(unit.start, f"{c.stage.noun} needs `#version {_FIRST_WITH_WORKGROUPS}` or later")
+        c.error(unit.start, "language-version", f"{c.stage.noun} needs `#version {_FIRST_WITH_WORKGROUPS}` or later")
     if unit.es:
         c.scopes.precisions = precision.es_defaults(c.stage is FRAGMENT)
     unit.items.reverse()
@@ -54,7 +54,7 @@ def check_unit(
             for name in item.names:
                 c.poison(name)
         elif not isinstance(item, nodes.Block) or item.statements:
-            c.error(item, "only declarations can stand outside functions")
+            c.error(item, "misplaced", "only declarations can stand outside functions")
         if c.program.is_influenced:
             c.program.influential.add(item)
             c.program.is_influenced = False
@@ -73,18 +73,19 @@ def _stage(unit: nodes.Unit, options: Options, reporter: Reporter) -> Stage:
             extensions.append(words[0])
         elif words[0] == "shader_stage" and not options.force_stage:
             if len(words) != 4 or words[1] != "(" or words[3] != ")":
-                raise reporter.fatal(item, "write `#pragma shader_stage(compute)`")
+                raise reporter.fatal(item, "unknown-stage", "write `#pragma shader_stage(compute)`")
             if span is not unit.start and words[2] != name:
-                raise reporter.fatal(item, f"an earlier `#pragma shader_stage` says `{name}`")
+                raise reporter.fatal(item, "unknown-stage", f"an earlier `#pragma shader_stage` says `{name}`")
             name, span = words[2], item
     if not name:
         message = (
             "the shader stage is not known: give the file a suffix such as `.comp`, or use `-fshader-stage=compute`"
         )
-        raise reporter.fatal(span, message + " or `#pragma shader_stage(compute)`")
+        raise reporter.fatal(span, "unknown-stage", message + " or `#pragma shader_stage(compute)`")
     stage = STAGES.get(name) or BY_SUFFIX.get(name)
     if stage is None:
-        raise reporter.fatal(span, f"unknown shader stage `{name}`: it must be one of {', '.join(STAGES)}")
+        message = f"unknown shader stage `{name}`: it must be one of {', '.join(STAGES)}"
+        raise reporter.fatal(span, "unknown-stage", message)
     for extension, stages in VENDOR_STAGES.items():
         if extension in extensions and extension.replace("_NV_", "_EXT_") not in extensions:
             stage = stages.get(stage.suffix, stage)
@@ -115,19 +116,19 @@ def _extension(c: Context, name: str, behaviour: str, span: Span) -> None:
     rival = _RIVALS.get(c.stage.capability, "")
     if name == "all":
         if behaviour in ("require", "enable"):
-            c.error(span, "`all` can only be `warn` or `disable`")
+            c.error(span, "directive", "`all` can only be `warn` or `disable`")
         else:
             for known in EXTENSIONS:
                 if known != rival:
                     c.enabled.set(known, behaviour)
     elif name == rival and behaviour != "disable":
-        c.error(span, f"{c.stage.noun} cannot use both GL_EXT_mesh_shader and GL_NV_mesh_shader")
+        c.error(span, "conflict", f"{c.stage.noun} cannot use both GL_EXT_mesh_shader and GL_NV_mesh_shader")
     elif name in EXTENSIONS:
         c.enabled.set(name, behaviour)
     else:
         message = f"extension not supported: {name}"  # build systems match these very words
         report = (
-            c.reporter.error(span, message)
+            c.reporter.error(span, "unknown-extension", message)
             if behaviour == "require"
             else c.reporter.warning(span, "extension", message)
         )

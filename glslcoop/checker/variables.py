@@ -98,11 +98,11 @@ def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
         if found is BAD or word == "precise":
             continue
         if word != "invariant" or c.scopes.depth:
-            c.error(span, f"`{word}` cannot be added to a variable here")
+            c.error(span, "qualifier", f"`{word}` cannot be added to a variable here")
         elif isinstance(found, Variable) and found.interface is not None and found.storage in (INPUT, OUTPUT):
             (found.interface if member < 0 else found.interface.members[member]).marks["Invariant"] = []
         else:
-            c.error(span, "only an output can be `invariant`")
+            c.error(span, "qualifier", "only an output can be `invariant`")
     if isinstance(found, Variable):
         c.program.is_influenced = True
         make_precise(found, member, given.access)
@@ -123,34 +123,35 @@ def _specializes_builtin(c: Context, node: nodes.Variables, given: Qualifiers) -
         return False
     given.check(c, qualifiers.GLOBAL)
     if name.first.text in c.meanings.values:
-        c.error(name, f"`{name.first.text}` cannot become a specialization constant after it is used")
+        c.error(name, "specialization", f"`{name.first.text}` cannot become a specialization constant after it is used")
     value = builtin_value(c, name)
     if isinstance(value, Constant):
         c.meanings.values[name.first.text] = value = _new_spec_constant(c, name, value, given)
         if name.first.text == micromaps.SWITCH:
             micromaps.set_switch(c, value, name)
     elif not isinstance(value, Spec):
-        c.error(name, f"`{name.first.text}` is not a constant")
+        c.error(name, "specialization", f"`{name.first.text}` is not a constant")
     return True
 
 
 def _declared_type(c: Context, base: Type, declarator: nodes.Declarator) -> Type:
     if base.contents & HAS_BLOCK:
-        return c.error(at(declarator.first), f"`{base.name}` can be kept only in a `resourceheap`").type
+        return c.error(at(declarator.first), "invalid-type", f"`{base.name}` can be kept only in a `resourceheap`").type
     if base is VOID:
-        return c.error(at(declarator.first), "a variable cannot be `void`").type
+        return c.error(at(declarator.first), "invalid-type", "a variable cannot be `void`").type
     return type_names.array_of(c, base, declarator.sizes, declarator) if declarator.sizes else base
 
 
 def _initial_value(c: Context, type: Type, declarator: nodes.Declarator, given: Qualifiers) -> Expr | None:
     if declarator.initializer is not None and type.contents & HAS_STATE:
-        return c.error(declarator.initializer, f"a `{type.name}` cannot be copied, so it cannot have an initializer")
+        message = f"a `{type.name}` cannot be copied, so it cannot have an initializer"
+        return c.error(declarator.initializer, "initializer", message)
     if declarator.initializer is not None:
         if c.scopes.depth == 0 and declarator in c.tables:
             return _table(c, type, declarator, declarator.initializer)
         return constructors.initializer(c, type, declarator.initializer)
     if given.access & CONST:
-        return c.error(at(declarator.first), f"the constant `{declarator.first.text}` needs a value")
+        return c.error(at(declarator.first), "initializer", f"the constant `{declarator.first.text}` needs a value")
     return None
 
 
@@ -172,7 +173,7 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
     if type.contents & HAS_UNSIZED_ARRAY:
         type = _sized(c, type, declarator, storage) if value is None else value.type
     if type.contents & HAS_OPAQUE and storage != HANDLE and storage != TILE_IMAGE:
-        type = c.error(declarator, _NOT_UNIFORM).type
+        type = c.error(declarator, "qualifier", _NOT_UNIFORM).type
     if type.contents & c.build.storage_only and not type.contents & HAS_FAMILY and storage not in (INPUT, OUTPUT):
         require_arithmetic(c, type, at(declarator.first), "a variable of type")
     completed = _completed(c, declarator, type, storage) if isinstance(type, Array) else None
@@ -205,7 +206,8 @@ def _completed(c: Context, declarator: nodes.Declarator, type: Array, storage: i
         return None
     if type.size is not None:
         if type.count < before.count:
-            c.error(declarator, f"`{variable.name}` has already been used with the index {before.count - 1}")
+            message = f"`{variable.name}` has already been used with the index {before.count - 1}"
+            c.error(declarator, "invalid-index", message)
         variable.type = type
         before.count = type.count  # its locations may still be counted from this
     return variable
@@ -215,14 +217,14 @@ def _sized(c: Context, type: Type, declarator: nodes.Declarator, storage: int) -
     """An array with neither a size nor a value. It gets its own type, whose length grows with the indices used."""
     is_per_vertex = storage == INPUT or storage == OUTPUT
     if not is_per_vertex and (type.element.contents & HAS_UNSIZED_ARRAY or (c.program.es and storage != HANDLE)):
-        return c.error(declarator, f"`{declarator.first.text}` needs a size or an initializer").type
+        return c.error(declarator, "array-size", f"`{declarator.first.text}` needs a size or an initializer").type
     return blocks.growing(c, type, storage, declarator)
 
 
 def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
     given = qualifiers.parse_variable(c, node.qualifiers)
     if node.type is None:
-        c.error(node, "qualifiers alone can be declared only outside functions")
+        c.error(node, "misplaced", "qualifiers alone can be declared only outside functions")
         return
     if not node.declarators and _requalifies(c, node, given):
         return
@@ -299,7 +301,7 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
     inner = innermost(type)
     if isinstance(inner, Opaque) and word not in ("uniform", "tileImageEXT") and node.declarators:
         if not given.is_garbled:
-            c.error(at(node.declarators[0].first), _NOT_UNIFORM, "" if word else "add `uniform`")
+            c.error(at(node.declarators[0].first), "qualifier", _NOT_UNIFORM, "" if word else "add `uniform`")
         return PRIVATE, 0
     if word == "":
         return PRIVATE, qualifiers.GLOBAL | (qualifiers.PAYLOAD if "spirv_storage_class" in given.spans else 0)
@@ -317,11 +319,8 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
     if given.is_garbled or (isinstance(inner, Struct) and any(member.type is ERROR for member in inner.members)):
         return PRIVATE, 0
     if type is not ERROR:
-        c.error(
-            given.spans[word],
-            f"in Vulkan, a `{word}` variable of type `{type.name}` must be in a block",
-            f"write `{word} Name {{ ... }};`",
-        )
+        message = f"in Vulkan, a `{word}` variable of type `{type.name}` must be in a block"
+        c.error(given.spans[word], "not-in-vulkan", message, f"write `{word} Name {{ ... }};`")
     return PRIVATE, 0
 
 
@@ -337,9 +336,8 @@ def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes
         variable.access |= WORKGROUP_COHERENT
         c.pending.plain_shared = c.pending.plain_shared or name
         if variable.type.contents & (HAS_FAMILY | HAS_FLOAT4 | HAS_STATE):
-            c.error(
-                name, f"`{variable.type.name}` cannot be kept in shared memory", blocks.storage_advice(variable.type)
-            )
+            message = f"`{variable.type.name}` cannot be kept in shared memory"
+            c.error(name, "invalid-type", message, blocks.storage_advice(variable.type))
     elif variable.storage == HANDLE:
         handles.declare(c, variable, given, name)
     elif variable.storage != PRIVATE and not (given.storage == "in" and "in" not in c.stage.storage):
@@ -350,7 +348,8 @@ def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes
         return
     if variable.storage != PRIVATE:
         if variable.storage != WORKGROUP_MEMORY or not isinstance(value, Null):
-            c.error(declarator.initializer, f"a variable that is `{given.storage}` cannot have this initializer")
+            message = f"a variable that is `{given.storage}` cannot have this initializer"
+            c.error(declarator.initializer, "initializer", message)
     elif not isinstance(value, (Static, Null)):
         if variable.access & CONST or (c.program.es and not c.enabled.has(_ANY_INITIALIZERS)):
             c.static_value(value, declarator.initializer, f"the value of the global `{variable.name}`")
@@ -366,12 +365,13 @@ def _spec_constant(c: Context, declarator: nodes.Declarator, type: Type, given: 
     if type is ERROR or value is BAD:
         return
     if type.lanes != 1:
-        c.error(name, f"a specialization constant must be a scalar, but this is `{type.name}`")
+        c.error(name, "specialization", f"a specialization constant must be a scalar, but this is `{type.name}`")
         return
     if not given.access & CONST:
-        c.error(name, "a specialization constant must be `const`")
+        c.error(name, "specialization", "a specialization constant must be `const`")
     elif not isinstance(value, Constant):
-        c.error(declarator.initializer or name, "a specialization constant's default must be a plain constant")
+        message = "a specialization constant's default must be a plain constant"
+        c.error(declarator.initializer or name, "specialization", message)
     require_arithmetic(c, type, name, "a specialization constant of type")
     symbol.value = _new_spec_constant(c, name, value if isinstance(value, Constant) else number(type, 1), given)
 
@@ -381,7 +381,7 @@ def _new_spec_constant(c: Context, name: Span, default: Constant, given: Qualifi
     constant.name = name.first.text
     constant.spec_id = spec_id = given.settings["constant_id"]
     if spec_id in c.declarations.spec_ids:
-        report = c.reporter.error(name, f"`constant_id` {spec_id} is already taken")
+        report = c.reporter.error(name, "specialization", f"`constant_id` {spec_id} is already taken")
         report.note(c.declarations.spec_ids[spec_id], "it is taken here")
     c.declarations.spec_ids[spec_id] = name
     c.program.spec_constants.append(constant)

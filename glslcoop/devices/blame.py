@@ -56,10 +56,10 @@ class Blame:
         notes: Iterable[Note] = (),
         help: str = "",
         cure: str = "",
-        name: str = "",
+        name: str = "device",
         warning: str = "",
     ) -> Diagnostic:
-        """An error, which may have a `name`, or else the `warning` of that name.
+        """The error called `name`, or else the `warning` of that name.
 
         `depends_on` are the types and constants that decide the matter: a note names the defaults among them.
         `cure` is what to lower, if that would help.

@@ -62,7 +62,7 @@ class Note(Message):
 
 
 class Diagnostic(Message):
-    """An `"error"` or a `"warning"`. `name` is what `-Wno-NAME` turns off, and `str()` gives the text for people."""
+    """An `"error"` or a `"warning"`. `name` is its kind, for programs, and `str()` gives the text for people."""
 
     def __init__(
         self,

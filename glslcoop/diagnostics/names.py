@@ -1,4 +1,4 @@
-"""The names of the warnings, for `-Wno-NAME`."""
+"""The names of all diagnostics. docs/diagnostics.md gives the meaning of each."""
 
 from glslcoop.base.hints import Final
 
@@ -25,3 +25,86 @@ WARNING_NAMES: Final = frozenset(
         "zero-stride",
     ]
 )
+
+# An error is named for the kind of mistake. No name here is also a warning's, and a released one keeps its meaning.
+ERROR_NAMES: Final = frozenset(
+    [
+        # The text and its directives
+        "unreadable",
+        "syntax",
+        "literal",
+        "directive",
+        "version-directive",
+        "conditional",
+        "include",
+        "macro-definition",
+        "macro-call",
+        "error-directive",
+        # What the shader may use
+        "missing-extension",
+        "unknown-extension",
+        "language-version",
+        "target-version",
+        "unknown-stage",
+        "wrong-stage",
+        "not-in-vulkan",
+        "conflict",
+        # Names
+        "unknown-name",
+        "unknown-member",
+        "redeclaration",
+        "reserved-name",
+        "not-a-value",
+        "not-a-type",
+        "not-a-function",
+        # Expressions
+        "type-mismatch",
+        "operand-type",
+        "constructor",
+        "argument-count",
+        "argument-type",
+        "ambiguous-call",
+        "invalid-argument",
+        "invalid-index",
+        "not-constant",
+        "not-readable",
+        "not-writable",
+        # Declarations and statements
+        "invalid-type",
+        "type-argument",
+        "array-size",
+        "initializer",
+        "qualifier",
+        "precision",
+        "layout-qualifier",
+        "missing-layout",
+        "block-offset",
+        "location",
+        "transform-feedback",
+        "specialization",
+        "builtin-declaration",
+        "function-declaration",
+        "execution-mode",
+        "missing-mode",
+        "misplaced",
+        "switch",
+        "return",
+        # The shader as a whole
+        "missing-entry-point",
+        "undefined-function",
+        "recursion",
+        # The compiler and its tools
+        "limit",
+        "too-many-errors",
+        "unsupported",
+        "lowering",
+        "device",
+        "invalid-input",
+        "internal",
+    ]
+)
+
+
+def warning_flag(name: str) -> str:
+    """`-WNAME` for a warning, even one that is given as an error. Nothing for an error, which has no switch."""
+    return f"-W{name}" if name and name not in ERROR_NAMES else ""

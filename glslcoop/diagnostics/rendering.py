@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.diagnostics.messages import Diagnostic, Message
+from glslcoop.diagnostics.names import warning_flag
 
 _COLOURS: Final = {"error": "1;31", "warning": "1;35", "note": "1;36", "help": "1;32", "bold": "1", "margin": "34"}
 _WIDTH: Final = 160  # characters of a source line that are shown
@@ -12,8 +13,8 @@ _LEAD: Final = 60  # of them, those before the span when the line is cut
 
 def render(diagnostic: Diagnostic, colour: bool = False) -> str:
     """The heading, the underlined source, the notes and the help, without a final newline."""
-    flag = f" [-W{diagnostic.name}]" if diagnostic.name else ""
-    lines = _block(diagnostic, diagnostic.severity, flag, colour)
+    flag = warning_flag(diagnostic.name)
+    lines = _block(diagnostic, diagnostic.severity, f" [{flag}]" if flag else "", colour)
     for note in diagnostic.notes:
         lines += _block(note, "note", "", colour)
     if diagnostic.help:

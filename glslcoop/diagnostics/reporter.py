@@ -60,13 +60,15 @@ class Reporter:
         if self.recorder is not None:
             self.record(name.first, meaning)
 
-    def error(self, span: Span, message: str) -> Report:
-        """Raises `Abort` in place of the error that passes the limit."""
+    def error(self, span: Span, name: str, message: str = "") -> Report:
+        """`name` is one of `ERROR_NAMES`. Raises `Abort` in place of the error that passes the limit."""
+        if not message:  # the preprocessor and the parser give no names yet
+            name, message = "syntax", name
         self.errors += 1
         if self.errors > MAX_ERRORS:
-            self.reports.append(Report("error", span, f"stopping after {MAX_ERRORS} errors", ""))
+            self.reports.append(Report("error", span, f"stopping after {MAX_ERRORS} errors", "too-many-errors"))
             raise Abort
-        self.reports.append(Report("error", span, message, ""))
+        self.reports.append(Report("error", span, message, name))
         return self.reports[-1]
 
     def warning(self, span: Span, name: str, message: str) -> Report:
@@ -74,9 +76,9 @@ class Reporter:
         self.reports.append(Report("warning", span, message, name))
         return self.reports[-1]
 
-    def fatal(self, span: Span, message: str) -> Abort:
+    def fatal(self, span: Span, name: str, message: str = "") -> Abort:
         """Report an error, for the caller to raise."""
-        self.error(span, message)
+        self.error(span, name, message)
         return Abort()
 
     def diagnostics(self, options: Options) -> list[Diagnostic]:

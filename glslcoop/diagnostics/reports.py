@@ -10,10 +10,11 @@ from urllib.parse import quote
 
 from glslcoop import __version__
 from glslcoop.diagnostics.messages import Diagnostic, Message
+from glslcoop.diagnostics.names import warning_flag
 from glslcoop.diagnostics.rendering import printable
 
 SARIF_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-UNNAMED_RULE = "error"  # only warnings have names
+UNNAMED_RULE = "error"  # SARIF needs one, and a caller's own `Diagnostic` may have no name
 
 
 def as_json(diagnostics: Sequence[Diagnostic]) -> str:
@@ -44,7 +45,7 @@ def _workflow_command(diagnostic: Diagnostic) -> str:
         properties |= {"line": diagnostic.line, "endLine": max(diagnostic.line, diagnostic.end_line)}
         if diagnostic.end_line == diagnostic.line and diagnostic.column:  # GitHub takes no columns across lines
             properties |= {"col": diagnostic.column, "endColumn": diagnostic.end_column}
-    properties["title"] = f"glslcoop -W{diagnostic.name}" if diagnostic.name else "glslcoop"
+    properties["title"] = f"glslcoop {warning_flag(diagnostic.name) or diagnostic.name}".rstrip()
     fields = [
         f"{key}={_escaped(str(value)).replace(':', '%3A').replace(',', '%2C')}" for key, value in properties.items()
     ]

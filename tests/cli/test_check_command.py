@@ -88,7 +88,10 @@ def test_no_text_starts_a_workflow_command():
 def test_sarif():
     log = json.loads(run("--format", "sarif", "src", status=1).stdout)
     [only] = log["runs"]
-    assert (log["version"], only["tool"]["driver"]["rules"]) == ("2.1.0", [{"id": "divergence"}, {"id": "error"}])
+    assert (log["version"], only["tool"]["driver"]["rules"]) == (
+        "2.1.0",
+        [{"id": "divergence"}, {"id": "unknown-name"}],
+    )
     error, warning = only["results"]
     region = {"startLine": 4, "startColumn": 27, "endLine": 4, "endColumn": 34}
     assert (error["level"], error["locations"][0]["physicalLocation"]["region"]) == ("error", region)

@@ -50,7 +50,7 @@ def test_a_whole_diagnostic():
 def test_reports_are_ordered_as_the_unit_reads_and_given_once():
     reporter, span = scan('a\n#include "h"\nc', h="\n" * 9 + "b")
     for name in "cbacb":
-        reporter.error(span(name), name)
+        reporter.error(span(name), "syntax", name)
     assert [each.message for each in reporter.diagnostics(Options())] == ["a", "b", "c"]
 
 
@@ -58,7 +58,7 @@ def test_warning_options():
     reporter, span = scan("a b c")
     reporter.warning(span("a"), "one", "a")
     reporter.warning(span("b"), "two", "b")
-    reporter.error(span("c"), "c")
+    reporter.error(span("c"), "syntax", "c")
 
     def reported(**settings):
         options = Options()
@@ -73,7 +73,7 @@ def test_warning_options():
 
 def test_a_span_over_lines_is_underlined_to_the_end_of_its_first():
     reporter, span = scan("x = f(a,\n  b);")
-    reporter.error(span("f", ")"), "wrong")
+    reporter.error(span("f", ")"), "syntax", "wrong")
     (diagnostic,) = reporter.diagnostics(Options())
     assert (diagnostic.line, diagnostic.column, diagnostic.end_line, diagnostic.end_column) == (2, 5, 3, 5)
     assert str(diagnostic).endswith("|     ^~~~")

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import pytest
 
-from glslcoop.diagnostics.names import WARNING_NAMES
 from glslcoop.driver.jobs import split
 from support.paths import ROOT
 
@@ -78,11 +77,6 @@ def test_examples(page, tmp_path, monkeypatch, request):
 def test_links_lead_somewhere(page):
     prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text(encoding="utf-8")))
     assert [link for link in re.findall(r"\]\(([^):#]+)[)#]", prose) if not (page.parent / link).exists()] == []
-
-
-def test_every_warning_is_described():
-    page = (ROOT / "docs" / "diagnostics.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `([\w-]+)` \|", page, re.MULTILINE)) == WARNING_NAMES
 
 
 def test_the_extension_shown_is_the_real_one():

@@ -69,7 +69,7 @@ def _per_dimension(call: BuiltinCall) -> Expr:
     wanted = dimensions.integer * (2 if call.name.startswith("slice") else 1)
     if len(call.rest()) != wanted:
         message = f"`{call.name}` takes {each} for each of {dimensions.integer} dimensions, but got {len(call.rest())}"
-        raise Refused(call.reporter.error(call.span, message))
+        raise Refused(call.reporter.error(call.span, "argument-count", message))
     return call.lower()
 
 
@@ -156,9 +156,10 @@ def per_element(call: BuiltinCall) -> Expr:
         type = extra.type
         if isinstance(type, FamilyType) and type.family.shape == "matrix" and type is not matrix:
             message = f"a further matrix must be a `{matrix.name}` too, but this is `{type.name}`"
-            raise Refused(call.reporter.error(call.spans[position], message))
+            raise Refused(call.reporter.error(call.spans[position], "argument-type", message))
         if isinstance(type, Array) and type.size is None:
-            raise Refused(call.reporter.error(call.spans[position], "an array without a size is not a value"))
+            message = "an array without a size is not a value"
+            raise Refused(call.reporter.error(call.spans[position], "not-a-value", message))
         parameters.append(matrix.component if type is matrix else type)
     function = _callback(call, "operation", matrix.component, parameters)
     if any(parameter.by_reference for parameter in function.parameters):

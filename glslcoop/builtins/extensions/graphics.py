@@ -70,7 +70,7 @@ def _interlock(call: BuiltinCall) -> Expr:
     earlier = [node.opcode for node in call.caller.tangled if node.name.endswith("InterlockARB")]
     if earlier != ([] if call.name.startswith("begin") else [op.BeginInvocationInterlockEXT]):
         message = "a shader calls `beginInvocationInterlockARB` once, and then `endInvocationInterlockARB` once"
-        raise Refused(call.reporter.error(call.span, message))
+        raise Refused(call.reporter.error(call.span, "misplaced", message))
     return call.lower()
 
 

@@ -81,7 +81,8 @@ def _printf(call: BuiltinCall) -> Expr:
     for position, value in enumerate(call.rest(), 1):
         type = value.type
         if type.lanes == 0:
-            raise Refused(call.reporter.error(call.spans[position], f"`debugPrintfEXT` cannot print a `{type.name}`"))
+            message = f"`debugPrintfEXT` cannot print a `{type.name}`"
+            raise Refused(call.reporter.error(call.spans[position], "argument-type", message))
         if type.bits < 32:
             value = call.build.convert(value, FLOAT if type.kind >= FLOATING else INT if type.kind == SIGNED else UINT)
         operands.append(value)
@@ -101,7 +102,8 @@ def _abort(call: BuiltinCall) -> Expr:
         if is_numeric(value.type) and value.type.component is BOOL:
             value = call.build.convert(value, UINT)
         if value.type.contents & _UNSENDABLE or isinstance(value, Text) or value.type is types.FUNCTION:
-            raise Refused(call.reporter.error(call.spans[position], f"`abortEXT` cannot send a `{value.type.name}`"))
+            problem = f"`abortEXT` cannot send a `{value.type.name}`"
+            raise Refused(call.reporter.error(call.spans[position], "argument-type", problem))
         values.append(value)
     characters = call.build.array(CHARACTER, call.build.literal_size(round_up(len(format.text.encode()) + 1, 4)))
     message = call.results([characters, *[value.type for value in values]])

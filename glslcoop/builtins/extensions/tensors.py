@@ -54,7 +54,7 @@ def _access(call: BuiltinCall) -> Expr:
     texel = _tensor(call).texel
     if [value.type for value in extra] != ([texel] if flags & _OUT_OF_BOUNDS_VALUE else []):
         message = f"one `{texel.name}` follows `gl_TensorOperandsOutOfBoundsValueARM`, and nothing follows without it"
-        raise Refused(call.reporter.error(call.spans[-1], message))
+        raise Refused(call.reporter.error(call.spans[-1], "invalid-argument", message))
     return call.lower([Word(flags), *extra] if flags else [])
 
 

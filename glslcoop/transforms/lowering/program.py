@@ -109,7 +109,7 @@ class _Lowering:
         return block
 
     def _report(self, span: Span, what: str, problem: Unlowerable) -> None:
-        self.reporter.error(span, f"{what} cannot be lowered: {problem}").help(problem.advice)
+        self.reporter.error(span, "lowering", f"{what} cannot be lowered: {problem}").help(problem.advice)
 
     def _replace(self, expr: Expr) -> Expr | None:
         span = expr.span if isinstance(expr, Intrinsic) else self.rewriter.span
