@@ -6,7 +6,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, asdict, dataclass, field, fields
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -24,6 +24,7 @@ __all__ = [
 ]
 
 T = TypeVar("T")
+Limit = int | float | tuple[int | float, ...]
 FORMAT = "glslcoop-device-profile"
 VERSION = 1
 MAX_BYTES = 1 << 22
@@ -68,6 +69,8 @@ FIRST_RECORDED = """
     NV_cooperative_matrix NV_cooperative_matrix2 NV_cooperative_matrix_decode_vector NV_cooperative_vector
     NV_raw_access_chains NV_shader_atomic_float16_vector NV_shader_sm_builtins VALVE_shader_mixed_float_dot_product
 """.split()
+# The bugs that lowering works around, by the first word of the driver's name.
+KNOWN_QUIRKS = {"llvmpipe": frozenset({"partial-subgroup-barrier"})}
 SHIPPED = Path(__file__).with_name("profiles")
 
 
@@ -88,9 +91,15 @@ class DeviceProfile:
     api_version: tuple[int, int, int]
     driver: str = ""  # its name and version
     device_type: str = ""  # VkPhysicalDeviceType in lower case: discrete_gpu, cpu...
+    source: str = ""  # where the figures came from
+    vendor_id: int = 0
+    device_id: int = 0
+    driver_id: int = 0  # VkDriverId
+    driver_version: int = 0
+    quirks: frozenset[str] = frozenset()
     extensions: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()  # those that can be enabled
-    limits: Mapping[str, int | tuple[int, ...]] = field(default_factory=dict, hash=False)
+    limits: Mapping[str, Limit] = field(default_factory=dict, hash=False)
     subgroup_size: int = 0  # the default
     min_subgroup_size: int = 0
     max_subgroup_size: int = 0
@@ -162,7 +171,12 @@ class DeviceProfile:
         version = _count(data.get("version"), "version")
         if version > VERSION:
             raise ProfileError(f"the profile has format version {version}, which needs a newer glslcoop")
-        return _record(cls, data, "")
+        profile = _record(cls, data, "")
+        return profile if "quirks" in data else replace(profile, quirks=known_quirks(profile.driver))
+
+
+def known_quirks(driver: str) -> frozenset[str]:
+    return KNOWN_QUIRKS.get(driver.partition(" ")[0], frozenset())
 
 
 def shipped_profiles() -> list[str]:
@@ -221,13 +235,19 @@ def _triple(value: object, where: str) -> tuple[int, ...]:
     return _each(_count, value, where)
 
 
-def _limits(value: object, where: str) -> dict[str, int | tuple[int, ...]]:
-    """Limits of other forms than a count, which later versions may record, are dropped."""
-    return {
-        name: (_triple if name in TRIPLES else _count)(limit, f"{where}.{name}")
-        for name, limit in _object(value, where).items()
-        if name in TRIPLES or name in CHECKED_LIMITS or isinstance(limit, int) and limit >= 0
-    }
+def _limits(value: object, where: str) -> dict[str, Limit]:
+    """Limits that are not numbers, which later versions may record, are dropped."""
+    limits: dict[str, Limit] = {}
+    for name, limit in _object(value, where).items():
+        if name in TRIPLES:
+            limits[name] = _triple(limit, f"{where}.{name}")
+        elif name in CHECKED_LIMITS:
+            limits[name] = _count(limit, f"{where}.{name}")
+        elif isinstance(limit, int | float):
+            limits[name] = limit
+        elif isinstance(limit, list) and all(isinstance(each, int | float) for each in limit):
+            limits[name] = tuple(limit)
+    return limits
 
 
 def _matrix(value: object, where: str) -> MatrixCombination:
@@ -247,7 +267,7 @@ _READERS: dict[object, Callable[[object, str], object]] = {  # by a field's anno
     "int": _count,
     "tuple[int, int, int]": _triple,
     "frozenset[str]": lambda value, where: frozenset(_each(_text, value, where)),
-    "Mapping[str, int | tuple[int, ...]]": _limits,
+    "Mapping[str, Limit]": _limits,
     "tuple[MatrixCombination, ...]": lambda value, where: _each(_matrix, value, where),
     "tuple[VectorCombination, ...]": lambda value, where: _each(_vector, value, where),
 }

@@ -1,4 +1,4 @@
-"""The `vulkan` package, and raw structures for what is newer than its headers."""
+"""The `vulkan` package, and its failures as ours."""
 
 from __future__ import annotations
 
@@ -24,27 +24,6 @@ MEANINGS = {
     "VK_ERROR_OUT_OF_DEVICE_MEMORY": "the device is out of memory",
     "VK_ERROR_OUT_OF_HOST_MEMORY": "the host is out of memory",
 }
-
-_HEADER_WORDS = ffi.sizeof("VkBaseOutStructure") // 4
-
-
-class Structures:
-    """An array of zeroed structures whose members after `sType` and `pNext` are all 32-bit words."""
-
-    def __init__(self, structure_type: int, members: int, count: int = 1) -> None:
-        alignment = ffi.alignof("VkBaseOutStructure") // 4
-        self.members = members
-        self.stride = _HEADER_WORDS + -(-members // alignment) * alignment
-        self.words = ffi.new("uint32_t[]", self.stride * count)
-        for index in range(count):
-            self.words[index * self.stride] = structure_type
-
-    def values(self, index: int = 0) -> list[int]:
-        start = index * self.stride + _HEADER_WORDS
-        return list(self.words[start : start + self.members])
-
-    def assign(self, values: Sequence[int]) -> None:
-        self.words[_HEADER_WORDS : _HEADER_WORDS + self.members] = values
 
 
 def chain(pointers: Sequence[Any]) -> Any:

@@ -2,28 +2,26 @@
 
 from __future__ import annotations
 
+import ctypes
 from collections.abc import Collection
 from typing import Any
 
-from glslcoop.runtime.vulkan.api import Structures, chain, ffi, lib
-from glslcoop.spec.vulkan import CORE_FEATURES, EXTENSION_FEATURES
+from glslcoop.devices.declarations import FEATURES
+from glslcoop.devices.structures import chain_for, fill, flatten
+from glslcoop.runtime.vulkan.api import ffi, lib
 
 
 class FeatureChain:
     """The core feature structures and those of `extensions`, linked, and filled in by the device."""
 
     def __init__(self, physical: Any, extensions: Collection[str]) -> None:
-        wanted = [*CORE_FEATURES.values()]
-        wanted += [each for each in EXTENSION_FEATURES.values() if any(name in extensions for name in each[1])]
-        self.parts = [(Structures(structure_type, len(names)), names) for structure_type, _, _, names in wanted]
-        self.head: Any = chain([structure.words for structure, _ in self.parts])
-        lib.vkGetPhysicalDeviceFeatures2(physical, ffi.cast("VkPhysicalDeviceFeatures2*", self.head))
+        self.parts = chain_for(FEATURES, extensions)
+        self.head: Any = ffi.cast("void*", ctypes.addressof(self.parts[0]))
+        lib.vkGetPhysicalDeviceFeatures2(physical, self.head)
 
     def disable(self, unwanted: Collection[str]) -> None:
-        for structure, names in self.parts:
-            structure.assign([on and name not in unwanted for name, on in zip(names, structure.values(), strict=True)])
+        for part in self.parts:
+            fill(part, {name: on for name, on in flatten(part).items() if name not in unwanted})
 
     def enabled(self) -> frozenset[str]:
-        return frozenset(
-            name for structure, names in self.parts for name, on in zip(names, structure.values(), strict=True) if on
-        )
+        return frozenset(name for part in self.parts for name, on in flatten(part).items() if on)
