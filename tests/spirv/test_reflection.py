@@ -9,6 +9,8 @@ import ml_dtypes
 import numpy as np
 import pytest
 
+from glslcoop.devices.declarations import FEATURES
+from glslcoop.devices.structures import chain_for, flatten
 from glslcoop.spec import grammar, vulkan
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spirv import requirements
@@ -204,11 +206,10 @@ def test_cooperative_combinations(build):
 
 
 def test_every_feature_that_can_be_demanded_is_in_a_structure():
-    structures = [*vulkan.CORE_FEATURES.values(), *vulkan.EXTENSION_FEATURES.values()]
     ways = [(extension, feature) for ways in vulkan.CAPABILITIES.values() for extension, _, feature in ways if feature]
     ways += [(vulkan.EXTENSIONS[name][0][0], feature) for name, feature in requirements.EXTENSION_FEATURES.items()]
     for extension, feature in [*ways, *requirements.STAGE_FEATURES.values()]:
-        owners = [members for _, extensions, _, members in structures if extension in extensions or not extensions]
+        owners = [flatten(part) for part in chain_for(FEATURES, [extension])]
         assert any(feature in members for members in owners), feature
     for name in [*vulkan.SUBGROUP_OPERATIONS, *requirements.DECIDED_BY_USE]:
         assert grammar.by_name("Capability", name).name == name

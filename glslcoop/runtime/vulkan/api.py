@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -24,16 +24,6 @@ MEANINGS = {
     "VK_ERROR_OUT_OF_DEVICE_MEMORY": "the device is out of memory",
     "VK_ERROR_OUT_OF_HOST_MEMORY": "the host is out of memory",
 }
-
-
-def chain(pointers: Sequence[Any]) -> Any:
-    """Link structures through `pNext` and give the first. The caller keeps them alive."""
-    following = ffi.NULL
-    for pointer in reversed(pointers):
-        header = ffi.cast("VkBaseOutStructure*", pointer)
-        header.pNext = following
-        following = header
-    return following
 
 
 def text(characters: Any) -> str:

@@ -9,10 +9,11 @@ import threading
 from typing import Any
 
 from glslcoop.devices.profile import DeviceProfile
+from glslcoop.devices.properties import unpack_version
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.vulkan.api import driver_errors, vk
 from glslcoop.runtime.vulkan.device import Adapter
-from glslcoop.runtime.vulkan.query import query_profile, version_of
+from glslcoop.runtime.vulkan.query import query_profile
 
 VERSION = vk.VK_MAKE_VERSION(1, 3, 0)
 PREFERENCE = ["discrete_gpu", "integrated_gpu", "virtual_gpu", "other", "cpu"]
@@ -34,7 +35,7 @@ def _open(process: int) -> list[Adapter]:
             found = [
                 Adapter(physical, query_profile(instance, physical))
                 for physical in vk.vkEnumeratePhysicalDevices(instance)
-                if version_of(vk.vkGetPhysicalDeviceProperties(physical).apiVersion) >= version_of(VERSION)
+                if unpack_version(vk.vkGetPhysicalDeviceProperties(physical).apiVersion) >= unpack_version(VERSION)
             ]
             if not found:
                 raise RunError("no device offers Vulkan 1.3 or later")

@@ -10,6 +10,7 @@ import pytest
 import glslcoop
 from glslcoop import RunError
 from glslcoop.devices.profile import load_profile
+from glslcoop.devices.structures import flatten
 from glslcoop.spec.vulkan import CAPABILITIES
 
 COUNT = glslcoop.compile("""#version 450
@@ -126,7 +127,7 @@ def test_every_feature_that_a_capability_needs_is_queried(vk, monkeypatch):
     linked, ways = [], [way for ways in CAPABILITIES.values() for way in ways]
     monkeypatch.setattr(features, "lib", Library(None, vkGetPhysicalDeviceFeatures2=follow))
     chain = features.FeatureChain(None, {extension for extension, _, _ in ways})
-    asked = {name for _, names in chain.parts for name in names}
+    asked = {name for part in chain.parts for name in flatten(part)}
     assert {feature for _, _, feature in ways} - {""} <= asked
     assert len(linked) == len(set(linked)) == len(chain.parts)
 
