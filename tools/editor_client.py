@@ -12,6 +12,25 @@ from typing import Any
 
 PATIENCE_SECONDS = 60
 ERROR = 1  # the type of a logged message
+CAPABILITIES = {  # those of a current editor
+    "textDocument": {
+        "publishDiagnostics": {"relatedInformation": True, "tagSupport": {"valueSet": [1, 2]}},
+        "hover": {"contentFormat": ["markdown", "plaintext"]},
+        "completion": {"completionItemKind": {"valueSet": list(range(1, 26))}},
+        "signatureHelp": {
+            "signatureInformation": {
+                "documentationFormat": ["markdown"],
+                "parameterInformation": {"labelOffsetSupport": True},
+                "activeParameterSupport": True,
+            }
+        },
+        "documentSymbol": {"symbolKind": {"valueSet": list(range(1, 27))}, "hierarchicalDocumentSymbolSupport": True},
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+            "isPreferredSupport": True,
+        },
+    }
+}
 
 
 class ServerError(Exception):
@@ -25,7 +44,7 @@ def position(text: str, offset: int) -> dict[str, int]:
 
 
 class Client:
-    def __init__(self, debounce: int = 0) -> None:
+    def __init__(self, debounce: int = 0, capabilities: object = CAPABILITIES) -> None:
         command = [sys.executable, "-m", "glslcoop", "lsp"]
         self.process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         self.messages: queue.Queue[Any] = queue.Queue()
@@ -34,7 +53,7 @@ class Client:
         self.published: dict[str, Any] = {}
         threading.Thread(target=self._listen, daemon=True).start()
         options = {"debounce": debounce}
-        self.request("initialize", processId=None, rootUri=None, capabilities={}, initializationOptions=options)
+        self.request("initialize", processId=None, capabilities=capabilities, initializationOptions=options)
         self.notify("initialized")
 
     def _listen(self) -> None:

@@ -14,7 +14,7 @@ def lsp_command() -> None:
     """Serve an editor over standard input and output, by the Language Server Protocol."""
     if importlib.util.find_spec("pygls") is None:
         raise click.ClickException("the language server needs pygls: pip install 'glslcoop[lsp]'")
+    from glslcoop.editor.connection import Connection
     from glslcoop.editor.server import make_server
 
-    with open(sys.stdout.fileno(), "wb", closefd=False) as output:  # pygls closes the stream that it is given
-        make_server().start_io(sys.stdin.buffer, output)
+    sys.exit(Connection(make_server(), sys.stdin.buffer, sys.stdout.buffer).serve())

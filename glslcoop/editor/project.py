@@ -16,6 +16,7 @@ from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.jobs import BuildError, read_jobs, split
 from glslcoop.driver.requests import request_for
 from glslcoop.driver.settings import stage_of
+from glslcoop.syntax.files import FileCache
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)
 LISTS = ("jobs", "prefer", "device")  # of strings, or one string
@@ -111,7 +112,8 @@ class _Includes:
     """A quick look at `#include` lines, to find the shaders that are worth preprocessing."""
 
     def __init__(self, unsaved: dict[str, str]) -> None:
-        self.unsaved = unsaved
+        self.files = FileCache()
+        self.files.unsaved = unsaved
         self.names: dict[str, list[str]] = {}
 
     def lead_to(self, shader: str, header: str, folders: list[str]) -> bool:
@@ -127,10 +129,10 @@ class _Includes:
     def _names_in(self, path: str) -> list[str]:
         if path not in self.names:
             try:
-                text = self.unsaved[path] if path in self.unsaved else Path(path).read_text("utf-8-sig", "replace")
+                file = self.files.find(path)  # only a regular file: reading a pipe would wait for ever
             except OSError:
-                text = ""
-            self.names[path] = INCLUDE.findall(text)
+                file = None
+            self.names[path] = INCLUDE.findall(file.text) if file else []
         return self.names[path]
 
 
@@ -166,8 +168,9 @@ class Projects:
 
 
 def stamp(path: Path) -> int | None:
+    """None unless it is a regular file."""
     try:
-        return path.stat().st_mtime_ns
+        return path.stat().st_mtime_ns if path.is_file() else None
     except OSError:
         return None
 

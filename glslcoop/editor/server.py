@@ -15,6 +15,7 @@ from pygls.uris import to_fs_path
 
 from glslcoop import __version__
 from glslcoop.editor import completion, navigation
+from glslcoop.editor.capabilities import Client
 from glslcoop.editor.cursor import Cursor
 from glslcoop.editor.findings import Findings
 from glslcoop.editor.index import Index
@@ -30,8 +31,10 @@ class Server(LanguageServer):
         super().__init__("glslcoop", __version__, text_document_sync_kind=lsp.TextDocumentSyncKind.Full)
         self.files = Workspace()
         self.debounce = DEBOUNCE_MILLISECONDS
+        self.client = Client(lsp.ClientCapabilities())
+        self.paths: dict[str, str] = {}  # the real path of each open document; links give several the same one
         # These go by real path.
-        self.uris: dict[str, str] = {}
+        self.uris: dict[str, str] = {}  # of the document whose text counts: the one that was last used
         self.timers: dict[str, asyncio.TimerHandle] = {}
         self.findings: dict[str, Findings] = {}
         self.indexes: dict[str, Index] = {}  # made when a request needs one, and dropped at any change
@@ -43,10 +46,17 @@ class Server(LanguageServer):
 
     def changed(self, uri: str) -> None:
         """Checks the file again, and then the open files that have read it."""
-        path = path_of(uri)
+        path = self.paths.setdefault(uri, path_of(uri))
         self.uris[path] = uri
         self.files.texts[path] = self.workspace.get_text_document(uri).source
         self.check_soon([path, *[other for other, found in self.findings.items() if path in found.run.files]])
+
+    def use(self, uri: str) -> str:
+        """The real path of an open document, whose text counts from now on."""
+        path = self.paths[uri]
+        if self.uris[path] != uri:
+            self.changed(uri)
+        return path
 
     def check_all_soon(self) -> None:
         self.files.forget_includers()
@@ -67,16 +77,24 @@ class Server(LanguageServer):
             self.window_log_message(lsp.LogMessageParams(lsp.MessageType.Error, traceback.format_exc()))
             return
         self.findings[path] = found
-        version = self.workspace.get_text_document(self.uris[path]).version
-        diagnostics = [finding.diagnostic for finding in found.all]
-        self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(self.uris[path], diagnostics, version))
+        diagnostics = self.client.diagnostics([finding.diagnostic for finding in found.all])
+        for uri in self._documents(path):
+            document = self.workspace.get_text_document(uri)
+            if document.source == self.files.texts[path]:
+                self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, diagnostics, document.version))
+
+    def _documents(self, path: str) -> list[str]:
+        return [uri for uri in self.paths if self.paths[uri] == path]
 
     def close(self, uri: str) -> None:
-        path = path_of(uri)
-        if path in self.timers:
-            self.timers[path].cancel()
-        for table in (self.uris, self.timers, self.findings, self.last_parsed, self.files.texts):
-            table.pop(path, None)
+        path = self.paths.pop(uri)
+        if others := self._documents(path):
+            self.changed(others[-1])
+        else:
+            if path in self.timers:
+                self.timers[path].cancel()
+            for table in (self.uris, self.timers, self.findings, self.last_parsed, self.files.texts):
+                table.pop(path, None)
         self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
         self.check_all_soon()
 
@@ -100,7 +118,7 @@ class Server(LanguageServer):
         return index
 
     def cursor(self, uri: str, position: lsp.Position) -> tuple[str, Cursor]:
-        path = path_of(uri)
+        path = self.use(uri)
         file = source_file(path, self.files.texts[path])
         return path, Cursor(file, self.positions.offset(file, position))
 
@@ -111,6 +129,7 @@ def path_of(uri: str) -> str:
 
 
 def initialize(server: Server, params: lsp.InitializeParams) -> None:
+    server.client = Client(params.capabilities)
     options = params.initialization_options
     if isinstance(options, dict) and isinstance(options.get("debounce"), int):
         server.debounce = options["debounce"]
@@ -135,7 +154,7 @@ def did_close(server: Server, params: lsp.DidCloseTextDocumentParams) -> None:
 
 def hover(server: Server, params: lsp.HoverParams) -> lsp.Hover | None:
     path, cursor = server.cursor(params.text_document.uri, params.position)
-    return navigation.hover(server.index(path), cursor, server.positions)
+    return server.client.hover(navigation.hover(server.index(path), cursor, server.positions))
 
 
 def definition(server: Server, params: lsp.DefinitionParams) -> list[lsp.Location]:
@@ -150,24 +169,27 @@ def references(server: Server, params: lsp.ReferenceParams) -> list[lsp.Location
     return navigation.references(server.index(path), cursor.offset, others, with_declaration, server.positions)
 
 
-def outline(server: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol]:
-    return navigation.Outliner(server.index(path_of(params.text_document.uri)), server.positions).symbols()
+def outline(server: Server, params: lsp.DocumentSymbolParams) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
+    uri = params.text_document.uri
+    return server.client.outline(uri, navigation.Outliner(server.index(server.use(uri)), server.positions).symbols())
 
 
 def complete(server: Server, params: lsp.CompletionParams) -> list[lsp.CompletionItem]:
     path, cursor = server.cursor(params.text_document.uri, params.position)
-    return completion.completions(cursor, partial(server.index_with, path))
+    return server.client.completions(completion.completions(cursor, partial(server.index_with, path)))
 
 
 def signatures(server: Server, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
     path, cursor = server.cursor(params.text_document.uri, params.position)
-    return completion.signature_help(cursor, partial(server.index_with, path))
+    return server.client.signature_help(completion.signature_help(cursor, partial(server.index_with, path)))
 
 
 def quick_fixes(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     """For the findings on the lines that are asked about."""
-    uri = params.text_document.uri
-    path = path_of(uri)
+    uri, kind = params.text_document.uri, lsp.CodeActionKind.QuickFix
+    if params.context.only and kind not in params.context.only:
+        return []
+    path = server.use(uri)
     if path in server.timers:
         server.check(path)  # an edit must fit the text as it is now
     actions = []
@@ -175,16 +197,15 @@ def quick_fixes(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAc
         where = diagnostic.range
         if edit and where.start.line <= params.range.end.line and params.range.start.line <= where.end.line:
             change = lsp.WorkspaceEdit(changes={uri: [edit]})
-            kind = lsp.CodeActionKind.QuickFix
             actions.append(lsp.CodeAction(title, kind=kind, diagnostics=[diagnostic], is_preferred=True, edit=change))
-    return actions
+    return server.client.code_actions(actions)
 
 
 def if_open(handler: Callable[[Server, Any], object]) -> Callable[[Server, Any], object]:
-    """A request may arrive just after its file was closed. Its answer is then null."""
+    """A message may arrive just after its file was closed. A request's answer is then null."""
 
     def guarded(server: Server, params: Any) -> object:
-        return handler(server, params) if path_of(params.text_document.uri) in server.uris else None
+        return handler(server, params) if params.text_document.uri in server.paths else None
 
     return guarded
 
@@ -195,7 +216,7 @@ def make_server() -> Server:
     server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)(did_open)
     server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)(did_change)
     server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)(did_save)
-    server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(did_close)
+    server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)(if_open(did_close))
     server.feature(lsp.TEXT_DOCUMENT_HOVER)(if_open(hover))
     server.feature(lsp.TEXT_DOCUMENT_DEFINITION)(if_open(definition))
     server.feature(lsp.TEXT_DOCUMENT_REFERENCES)(if_open(references))

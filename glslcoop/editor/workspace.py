@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -95,10 +96,10 @@ class View:
             main = "" if MAIN.search(files.unsaved.get(self.path, "")) else "void main() {}\n"
             return source_file(LONE_HEADER, f"#version 460\n#include HEADER_IN_VIEW\n{main}")
         path = self.variant.parse()[0]
-        try:
-            return files.read(path)
-        except OSError:  # it has been deleted since it was chosen
-            return SourceFile(path, "")
+        with suppress(OSError):
+            if file := files.find(path):
+                return file
+        return SourceFile(path, "")  # it has been deleted since it was chosen
 
 
 class Workspace:

@@ -1,6 +1,7 @@
 """The language server, through the protocol. The folder's name has a space, and lines have wide characters."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -374,6 +375,60 @@ def test_typing_never_fails(editor):
     lengths = range(SHADER.index("float scale(int"), len(SHADER) + 1)
     assert type_in(editor.client, editor.folder / "main.comp", SHADER, lengths, ask_every=3) == len(lengths)
     assert editor.client.diagnostics(editor.folder / "main.comp") == []
+
+
+def test_a_client_without_capabilities_gets_the_oldest_forms(editor):
+    editor.client = client = Client(capabilities={})
+    try:
+        path = editor.folder / "main.comp"
+        (error,) = editor.write(SHADER.replace("void main", "const float gain = 1.0;\nvoid main"))
+        assert "relatedInformation" not in error and "\nnote: common.glsl:5: " in error["message"]
+        editor.write(SHADER)
+        assert editor.write(HEADER, "lib/common.glsl") == []  # a skipped branch cannot be shown faded
+        symbols = client.ask("documentSymbol", editor.folder / "lib/common.glsl")
+        assert [(each["name"], each["kind"], each.get("containerName")) for each in symbols[2:4]] == [
+            ("Pair", 5, None),
+            ("first", 8, "Pair"),
+        ]
+        assert all("location" in each for each in symbols)
+        (error,) = editor.write(SHADER.replace("max(total", "max(totl"))
+        assert client.ask("codeAction", path, range=error["range"], context={"diagnostics": []}) == []
+        editor.write(SHADER)
+        assert editor.ask("hover", "i$o.data")["contents"] == {
+            "kind": "plaintext",
+            "value": "buffer Data io\n\nSet 0, binding 1.",
+        }
+        assert max(item["kind"] for item in editor.typing("completion", "to$")) <= 18
+        signature = editor.typing("signatureHelp", "max(1.0, $")["signatures"][0]
+        assert [each["label"].split()[-1] for each in signature["parameters"]] == ["x", "y"]
+        assert "`" not in signature["documentation"] and "activeParameter" not in signature
+    finally:
+        assert client.stop() == 0
+
+
+def test_quick_fixes_are_withheld_when_other_actions_are_asked_for(editor):
+    (error,) = editor.write(SHADER.replace("max(total", "max(totl"))
+    context = {"diagnostics": [], "only": ["source.organizeImports"]}
+    assert editor.client.ask("codeAction", editor.folder / "main.comp", range=error["range"], context=context) == []
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs symbolic links")
+def test_a_file_and_a_link_to_it_are_two_documents(editor):
+    (editor.folder / "link.comp").symlink_to("main.comp")
+    assert editor.write(SHADER) == []
+    (error,) = editor.write(SHADER.replace("max(total", "max(totl"), "link.comp")
+    assert editor.covered(error["range"], "link.comp") == "totl"
+    assert "float total" in editor.ask("hover", "max(to$tal")["contents"]["value"]
+    editor.client.close_file(editor.folder / "link.comp")
+    assert "float total" in editor.ask("hover", "max(to$tal")["contents"]["value"]
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs named pipes")
+def test_pipes_in_the_folder_are_not_read(editor):
+    for name in ("pipe", "pipe.comp", "lib/glslcoop.toml"):
+        os.mkfifo(editor.folder / name)
+    editor.save("other.comp", '#version 460\n#include "pipe"\n')
+    assert editor.write("int q;\n", "lone.glsl") == editor.write("int q;\n", "lib/lone.glsl") == []
 
 
 def test_a_buffer_without_a_file(client):
