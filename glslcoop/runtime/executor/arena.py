@@ -35,7 +35,7 @@ class Region:
 class Memory:
     def __init__(self, watcher: Watcher) -> None:
         self.watcher = watcher
-        self.watched = type(watcher) is not Watcher
+        self.watched = type(watcher).access is not Watcher.access
         self.regions = [Region("", 0)]  # null is no one's address
         self.shared_size = 0  # for each workgroup
         self.arena: Array = np.empty(0, np.uint8)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from glslcoop.diagnostics.rendering import printable
@@ -11,12 +9,13 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault, Unsupported
+from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.inputs import BUILTINS, Lanes
-from glslcoop.runtime.executor.machine import Grid, Machine, Mask
+from glslcoop.runtime.executor.machine import Machine, Mask
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.variables import Cell, Place
-from glslcoop.runtime.executor.watching import Choices, Watcher, bare
+from glslcoop.runtime.executor.watching import Choices, Unchecked, Watcher, bare
 from glslcoop.runtime.launch import Launch
 from glslcoop.spirv.declarations import TYPICAL_SUBGROUP_SIZE, Variable
 from glslcoop.spirv.locations import Locations
@@ -31,7 +30,7 @@ SHOWN_CHARACTERS = 160  # of a source line
 
 
 def execute(launch: Launch) -> None:
-    dry_run(launch, Watcher(), Choices()).commit()
+    dry_run(launch, Unchecked(), Choices()).commit()
 
 
 def dry_run(launch: Launch, watcher: Watcher, choices: Choices) -> Memory:
@@ -57,9 +56,8 @@ class _Execution:
     def __init__(self, launch: Launch, watcher: Watcher, choices: Choices) -> None:
         self.watcher = watcher
         self.launch = launch
-        self.grid = Grid(
-            launch.groups, launch.reflection.workgroup_size or (1, 1, 1), launch.subgroup_size or TYPICAL_SUBGROUP_SIZE
-        )
+        size = launch.reflection.workgroup_size or (1, 1, 1)
+        self.grid = Grid(launch.groups, size, launch.subgroup_size or TYPICAL_SUBGROUP_SIZE, choices.workgroups)
         if self.grid.invocations > WORKGROUP_INVOCATIONS:
             raise Unsupported(f"workgroups of more than {WORKGROUP_INVOCATIONS} invocations")
         self.memory = Memory(watcher)
@@ -118,7 +116,7 @@ class _Execution:
 
     def run(self) -> Memory:
         grid, memory = self.grid, self.memory
-        total = math.prod(grid.groups)
+        total = grid.count
         group_bytes = self.program.lane_bytes * grid.workgroup.lanes + memory.shared_size + 1
         if group_bytes > WORKGROUP_BYTES:
             raise Unsupported(f"a workgroup whose variables and values take more than {WORKGROUP_BYTES >> 30} GiB")

@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from glslcoop.runtime.executor.faults import Unsupported
-from glslcoop.runtime.executor.machine import Grid, Scope
+from glslcoop.runtime.executor.grid import Grid, Scope
 from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, DType, scalar_dtype
 from glslcoop.spec.layout import POINTER_BYTES
 from glslcoop.spirv.constants import Value

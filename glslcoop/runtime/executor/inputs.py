@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glslcoop.runtime.executor.machine import Grid
+from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.subgroups import ballot_of
 
@@ -25,7 +25,9 @@ class Lanes:
 
     @property
     def group(self) -> Array:
-        return _coordinates(self.first_group + (self.slots if self.slots[-1] else self.slots[:1]), self.grid.groups)
+        return _coordinates(self.grid.numbers(self.first_group, self.slots[-1] + 1), self.grid.groups)[
+            self.slots if self.slots[-1] else self.slots[:1]
+        ]
 
     @property
     def local(self) -> Array:

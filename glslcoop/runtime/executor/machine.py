@@ -6,7 +6,6 @@ Values are never changed in place, and inactive lanes may hold anything.
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,31 +14,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glslcoop.runtime.executor.faults import DIVERGENCE, INVALID, Fault
+from glslcoop.runtime.executor.grid import Grid, Scope
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.watching import Marked, moved
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.arena import Memory
-
-
-@dataclass(frozen=True, slots=True)
-class Scope:
-    name: str
-    lanes: int  # that one instance takes up
-    holders: int  # the invocations that every instance has, over which a matrix is spread
-
-
-class Grid:
-    """How invocations map to lanes. A workgroup is padded to whole subgroups with lanes that are never active."""
-
-    def __init__(self, groups: tuple[int, int, int], size: tuple[int, int, int], subgroup_size: int) -> None:
-        self.groups = groups
-        self.size = size
-        self.subgroup_size = subgroup_size
-        self.invocations = math.prod(size)
-        width = min(subgroup_size, 1 << (self.invocations - 1).bit_length())
-        self.subgroup = Scope("subgroup", width, self.invocations % width or width)
-        self.workgroup = Scope("workgroup", -(-self.invocations // width) * width, self.invocations)
 
 
 class Mask:

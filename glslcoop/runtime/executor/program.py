@@ -22,7 +22,8 @@ from glslcoop.runtime.executor.access import PER_INVOCATION, Placed
 from glslcoop.runtime.executor.control import Function
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
-from glslcoop.runtime.executor.machine import Grid, Step
+from glslcoop.runtime.executor.grid import Grid
+from glslcoop.runtime.executor.machine import Step
 from glslcoop.runtime.executor.printing import build_printf
 from glslcoop.runtime.executor.steps import Builder
 from glslcoop.runtime.executor.watching import Choices, Watcher

@@ -6,13 +6,14 @@ and hears of each access to memory. It may also attach marks to values, which th
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glslcoop.runtime.executor.faults import Fault
+from glslcoop.runtime.executor.faults import ALIGNMENT, Fault
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.spirv.reader import Instruction
 
@@ -31,6 +32,7 @@ class Choices:
     reversed_optimal: bool = False  # an optimal layout runs from the last element to the first
     reversed_atomics: bool = False  # the last invocation has the first turn
     silent: bool = False  # `debugPrintfEXT` prints nothing
+    workgroups: Sequence[int] | None = None  # the numbers of those that run, in order; see `Grid`
 
 
 @dataclass(slots=True)
@@ -80,6 +82,66 @@ class Watcher:
 
     def stopped(self, fault: Fault) -> None:
         """The run ends here."""
+
+
+class Unchecked(Watcher):
+    """Goes on after a misaligned access, which has a plain meaning here."""
+
+    def fault(self, fault: Fault) -> None:
+        if fault.kind != ALIGNMENT:
+            raise fault
+
+
+class Watchers(Watcher):
+    """Several at once. A later one's steps go around an earlier one's, so it may see the marks that those attach."""
+
+    def __init__(self, *watchers: Watcher) -> None:
+        self.watchers = watchers
+
+    def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
+        for watcher in self.watchers:
+            watcher.watch_function(program, bodies)
+
+    def watch_block(self, program: Program, label: int) -> Step | None:
+        steps = [step for watcher in self.watchers if (step := watcher.watch_block(program, label))]
+
+        def each(machine: Machine) -> None:
+            for step in steps:
+                step(machine)
+
+        return each if steps else None
+
+    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+        for watcher in self.watchers:
+            step = watcher.watch_step(program, instruction, step)
+        return step
+
+    def begin_run(self, program: Program, memory: Memory) -> None:
+        for watcher in self.watchers:
+            watcher.begin_run(program, memory)
+
+    def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
+        for watcher in self.watchers:
+            watcher.begin_batch(machine, lanes)
+
+    def access(self, access: Access) -> None:
+        for watcher in self.watchers:
+            watcher.access(access)
+
+    def writing(self, index: Array, window: Array, chunks: Array) -> None:
+        for watcher in self.watchers:
+            watcher.writing(index, window, chunks)
+
+    def fault(self, fault: Fault) -> None:
+        """The run goes on if one of them takes the fault upon itself."""
+        for watcher in self.watchers:
+            with suppress(Fault):
+                return watcher.fault(fault)
+        raise fault
+
+    def stopped(self, fault: Fault) -> None:
+        for watcher in self.watchers:
+            watcher.stopped(fault)
 
 
 class Marked:
