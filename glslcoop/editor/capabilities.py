@@ -56,8 +56,6 @@ class Client:
     def signature_help(self, help: lsp.SignatureHelp | None) -> lsp.SignatureHelp | None:
         prefix = "signature_help.signature_information"
         for signature in help.signatures if help else ():
-            if not self._supports(f"{prefix}.active_parameter_support"):
-                signature.active_parameter = None
             if isinstance(signature.documentation, lsp.MarkupContent):
                 if not _prefers_markdown(self._supports(f"{prefix}.documentation_format")):
                     signature.documentation = _plain_text(signature.documentation.value)

@@ -401,7 +401,7 @@ def test_a_client_without_capabilities_gets_the_oldest_forms(editor):
         assert max(item["kind"] for item in editor.typing("completion", "to$")) <= 18
         signature = editor.typing("signatureHelp", "max(1.0, $")["signatures"][0]
         assert [each["label"].split()[-1] for each in signature["parameters"]] == ["x", "y"]
-        assert "`" not in signature["documentation"] and "activeParameter" not in signature
+        assert "`" not in signature["documentation"]
     finally:
         assert client.stop() == 0
 
