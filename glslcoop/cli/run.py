@@ -2,76 +2,22 @@
 
 from __future__ import annotations
 
-import io
-import json
 import re
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
-import numpy as np
-from numpy.typing import NDArray
 
 from glslcoop.api import Shader
 from glslcoop.cli.common import Command, load_shader, source_options, spec_constants, write_output
+from glslcoop.cli.files import Files, key_of
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.diagnostics.terminal import print_diagnostics
 from glslcoop.runtime import dispatch
 from glslcoop.runtime.errors import FindingWarning, RunError
 from glslcoop.runtime.host.specialized import STEP_LIMIT
-
-
-class Files:
-    """The arrays of a command line. A file that is named twice is one array."""
-
-    def __init__(self) -> None:
-        self.arrays: dict[Path, tuple[NDArray[Any], bytes]] = {}  # each with its bytes as they were loaded
-
-    def load(self, name: str) -> NDArray[Any]:
-        path = Path(name).resolve()
-        if path not in self.arrays:
-            try:
-                with path.open("rb") as stream:
-                    array = np.asarray(np.lib.format.read_array(stream, allow_pickle=False), order="C")
-            except OSError as error:
-                raise click.UsageError(f"cannot read `{printable(name)}`: {error.strerror}") from None
-            except (ValueError, MemoryError) as error:
-                raise click.UsageError(printable(f"`{name}` is not a .npy file of numbers: {error}")) from None
-            self.arrays[path] = array, array.tobytes()
-        return self.arrays[path][0]
-
-    def value(self, text: str) -> Any:
-        """A file's name, or JSON in which the strings are names of files."""
-        if text.endswith(".npy"):
-            return self.load(text)
-        try:
-            return self.resolve(json.loads(text))
-        except (ValueError, RecursionError):
-            raise click.UsageError(f"`{printable(text)}` is neither JSON nor the name of a .npy file") from None
-
-    def resolve(self, value: Any) -> Any:
-        if isinstance(value, dict):
-            return {_key(key): self.resolve(item) for key, item in value.items()}
-        if isinstance(value, list):
-            return [self.resolve(item) for item in value]
-        return self.load(value) if isinstance(value, str) else value
-
-    def save_changed(self) -> None:
-        for path, (array, loaded) in self.arrays.items():
-            if array.tobytes() != loaded:
-                stream = io.BytesIO()
-                np.save(stream, array)
-                write_output(path, stream.getvalue())
-
-
-def _key(text: str) -> int | tuple[int, ...] | str:
-    parts = text.split(":")
-    if not all(part.isdecimal() and len(part) <= 10 for part in parts):
-        return text
-    return int(text) if len(parts) == 1 else tuple(map(int, parts))
 
 
 def assignments(option: str, given: tuple[str, ...], files: Files) -> dict[Any, Any]:
@@ -80,9 +26,9 @@ def assignments(option: str, given: tuple[str, ...], files: Files) -> dict[Any, 
         key, equals, value = text.partition("=")
         if not equals:
             raise click.UsageError(f"`{option}` takes KEY=VALUE, not `{printable(text)}`")
-        if _key(key) in values:
+        if key_of(key) in values:
             raise click.UsageError(f"`{option}` gives `{printable(key)}` twice")
-        values[_key(key)] = files.value(value)
+        values[key_of(key)] = files.value(value)
     return values
 
 

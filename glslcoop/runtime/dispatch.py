@@ -23,7 +23,7 @@ class RunResult:
 
     device: str  # `cpu`, or the Vulkan device's name
     seconds: float | None  # of the kernel alone, by the device's timestamps; None on the CPU, or if it has none
-    findings: list[Diagnostic] = field(default_factory=list, hash=False)  # of the checks, and about the arrays
+    findings: list[Diagnostic] = field(default_factory=list, hash=False)  # of the checks
 
 
 def run(
@@ -68,9 +68,8 @@ def run(
             strict=strict,
             lower=lower,
         )
-        with closing(kernel), bound(kernel, buffers, groups, push) as (call, arguments):
+        with closing(kernel), bound(kernel, buffers, groups, push) as (call, _):
             seconds, findings = call.run(timed=True)
-    findings = arguments.warnings + findings
     warn(findings)
     return RunResult(device=where.name, seconds=seconds, findings=findings)
 

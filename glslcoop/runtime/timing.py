@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from glslcoop.runtime.backend import Call
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.resident import Device, DeviceChoice, opened
-from glslcoop.runtime.resident.kernels import Kernel, bound, warn
+from glslcoop.runtime.resident.kernels import Kernel, bound
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
@@ -83,8 +83,7 @@ def bench(
             kernel = cleanup.enter_context(closing(where.kernel(kernel, **settings)))
         elif device is not None or settings:
             raise RunError(f"a `Kernel` is already built, so `bench` takes no `{next(iter(settings), 'device')}`")
-        call, arguments = cleanup.enter_context(bound(kernel, buffers, groups, push))
-        warn(arguments.warnings)
+        call, _ = cleanup.enter_context(bound(kernel, buffers, groups, push))
         return method.measure(call, kernel.device)
 
 

@@ -283,14 +283,14 @@ def test_checks_can_be_strict_or_off():
     assert data[0] < 4
 
 
-def test_a_wrong_dtype_is_a_finding_on_every_device(name):
+def test_a_wrong_dtype_is_refused_on_every_device(device):
     shader = build("layout(binding = 0) buffer Data { float16_t data[]; }; void main() { data[I] = 1.0hf; }")
-    data = np.zeros(4, np.float32)
-    with pytest.raises(RunError, match="holds float32, but the shader reads `float16_t`"):
-        glslcoop.run(shader, {0: data}, device=name, strict=True)
-    assert not data.any()
-    with pytest.warns(UserWarning, match="holds float32"):
-        assert [each.name for each in glslcoop.run(shader, {0: data}, device=name).findings] == ["dtype"]
+    data, resident = np.zeros(4, np.float32), device.array([0, 0])
+    with pytest.raises(RunError, match="holds float32, but the shader reads `float16_t`; convert it") as error:
+        glslcoop.run(shader, {0: data}, device=device)
+    with pytest.raises(RunError, match="holds int64"):
+        device.kernel(shader)({0: resident})
+    assert error.value.kind == "dtype" and not data.any() and not resident.numpy().any()
 
 
 def test_other_stages_are_refused_by_name(device):

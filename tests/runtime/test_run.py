@@ -338,6 +338,32 @@ def command(tmp_path, monkeypatch):
     return invoke
 
 
+TWO_BUFFERS = """layout(binding = 0) buffer A { uint a[]; };
+layout(binding = 1) buffer B { uint b[]; };
+void main() { a[0] = 1; b[0] = 1; }"""
+
+
+def test_command_keeps_the_other_arrays_of_a_file(command):
+    with open("a.npy", "wb") as stream:
+        np.save(stream, np.zeros(1, np.uint32))
+        np.save(stream, np.arange(3))
+    assert command(TWO_BUFFERS, "-b0=a.npy", "-b1=a.npy").exit_code == 0
+    with open("a.npy", "rb") as stream:
+        assert [np.load(stream).tolist(), np.load(stream).tolist()] == [[1], [0, 1, 2]]
+
+
+def test_command_writes_all_files_or_none(command):
+    resource = pytest.importorskip("resource")
+    np.save("b.npy", np.zeros(1 << 22, np.uint32))
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 23, before[1]))  # stands in for a full disk
+    try:
+        result = command(TWO_BUFFERS, "-b0=a.npy", "-b1=b.npy", a=np.zeros(1, np.uint32))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert result.exit_code == 1 and "b.npy" in result.output and not np.load("a.npy").any()
+
+
 def test_command_rewrites_only_the_changed_files(command, device):
     np.save("a.npy", np.asfortranarray(np.arange(8, dtype=np.uint32).reshape(2, 4)))
     os.utime("a.npy", (0, 0))

@@ -34,7 +34,7 @@ class Context:
         self.adapter = choose_adapter(device)
         self.device = LogicalDevice(self.adapter, KERNEL_EXTENSIONS | STAGE_EXTENSIONS)
         cleanup.callback(self.device.destroy)
-        self.stream = Stream(self.device, cleanup)
+        self.stream = Stream(self.device, self.device.graphics_queue or self.device.compute_queue, cleanup)
         usage = FOR_KERNELS | vk.VK_BUFFER_USAGE_VERTEX_BUFFER_BIT
         usage |= sum(bits for extension, bits in USAGES.items() if extension in self.device.extensions)
         self.memory = Memory(self.stream, usage)

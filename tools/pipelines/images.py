@@ -88,8 +88,8 @@ class Image:
         context.cleanup.callback(context.call, "FreeMemory", device.handle, memory[0], None)
         if sparse:
             whole = {"image": self.handle, "pBinds": [{"size": needs.size, "memory": memory[0]}]}
-            context.call("QueueBindSparse", device.queue, 1, {"pImageOpaqueBinds": [whole]}, ffi.NULL)
-            context.call("QueueWaitIdle", device.queue)
+            context.call("QueueBindSparse", context.stream.queue.handle, 1, {"pImageOpaqueBinds": [whole]}, ffi.NULL)
+            context.call("QueueWaitIdle", context.stream.queue.handle)
         else:
             context.call("BindImageMemory", device.handle, self.handle, memory[0], 0)
 

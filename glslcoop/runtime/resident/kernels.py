@@ -84,7 +84,7 @@ class Kernel:
         finally:
             if not kept:
                 call.close()
-        return arguments.warnings + findings
+        return findings
 
     def _remember(self, buffers: Any, arguments: Arguments, call: Call) -> bool:
         """Keep the call if nothing but its groups and its push constants can differ the next time."""
@@ -102,9 +102,9 @@ class Kernel:
     def _arguments(self, buffers: Any, groups: object, push: object) -> Arguments:
         arguments = self._shader.arguments(buffers, groups, push, self._backend)
         self._open().check_groups(arguments.groups)
-        if arguments.warnings and self._shader.settings.strict:
-            found = arguments.warnings
-            raise RunError("\n".join(map(str, found)).rstrip(), kind=found[0].name, findings=found)
+        if found := arguments.warnings:  # only `sanitize`, which changes no array, goes on after these
+            problems = "\n".join(f"{each.message}; {each.help}" for each in found)
+            raise RunError(problems, kind=found[0].name, findings=found)
         return arguments
 
     def _open(self) -> Executable:

@@ -34,7 +34,7 @@ class VulkanBackend(Backend):
         with ExitStack() as cleanup:  # which runs from the last callback to the first
             self.device = adapter.acquire()
             cleanup.callback(adapter.release, self.device)
-            self.stream = Stream(self.device, cleanup.enter_context(ExitStack()))
+            self.stream = Stream(self.device, self.device.compute_queue, cleanup.enter_context(ExitStack()))
             self.memory = Memory(self.stream)
             cleanup.callback(self.memory.close)
             cleanup.callback(_close_all, self._kernels)

@@ -35,7 +35,7 @@ class Buffer:
         self.size = size
         doing = f"allocating {size:,} bytes on `{device.profile.name}`"
         with ExitStack() as cleanup, driver_errors(doing):
-            self.handle = device.create("Buffer", cleanup, size=size, usage=usage)
+            self.handle = device.create("Buffer", cleanup, size=size, usage=usage, **device.sharing)
             needs = vk.vkGetBufferMemoryRequirements(device.handle, self.handle)
             addressed = usage & USAGE_DEVICE_ADDRESS
             flags = vk.VkMemoryAllocateFlagsInfo(flags=ALLOCATE_DEVICE_ADDRESS if addressed else 0)

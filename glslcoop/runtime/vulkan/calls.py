@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable
 from contextlib import ExitStack
 from time import perf_counter
@@ -15,6 +16,7 @@ from glslcoop.runtime.host.specialized import Arguments, Specialized
 from glslcoop.runtime.launch import Bytes
 from glslcoop.runtime.vulkan.api import ffi, lib, vk
 from glslcoop.runtime.vulkan.buffers import Memory, Region
+from glslcoop.runtime.vulkan.pacing import Pace
 from glslcoop.runtime.vulkan.pipeline import COMPUTE, Descriptors, Pipeline
 from glslcoop.runtime.vulkan.placement import Placement, arrange
 from glslcoop.runtime.vulkan.stream import Stream
@@ -57,6 +59,8 @@ class VulkanExecutable(Executable):
         self.shader = shader
         self.stream = stream
         self.memory = memory
+        self.pace = Pace()
+        self.call_numbers = itertools.count()
         self._cleanup = cleanup
         self._release = release
         self.slots = [slot for slot in shader.slots.values() if slot.used]
@@ -100,6 +104,7 @@ class VulkanCall(Call):
 
     def __init__(self, kernel: VulkanExecutable, arguments: Arguments) -> None:
         self._stream, self._memory = kernel.stream, kernel.memory
+        self._pace, self._number = kernel.pace, next(kernel.call_numbers)
         self._placements: list[Placement] = []
         bindings = [self._descriptors(kernel, index, arguments) for index in range(len(kernel.slots))]
         targets = [self._place(each.name, each.target, True, 1) for each in arguments.pointers]
@@ -143,7 +148,7 @@ class VulkanCall(Call):
 
     def dispatch(self, groups: Groups, push: bytes) -> list[Diagnostic]:
         self._record(groups, push)
-        self._stream.recorded()
+        self._stream.dispatched((self._pace, self._number, groups, push))
         return []
 
     def _record(self, groups: Groups, push: bytes) -> None:

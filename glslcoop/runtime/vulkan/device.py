@@ -7,8 +7,9 @@ from __future__ import annotations
 
 import re
 import threading
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass, field
 from typing import Any
 
 from glslcoop.devices.profile import DeviceProfile
@@ -78,19 +79,36 @@ class Adapter:
             return True
 
 
+@dataclass
+class Queue:
+    handle: Any
+    family: int
+    timestamp_bits: int
+    lock: threading.RLock = field(default_factory=threading.RLock)
+
+
+def choose_families(families: Sequence[tuple[int, int]]) -> tuple[int | None, int | None]:
+    """From the flags and timestamp bits of each: the family for kernels, and the one for drawing.
+
+    A queue that only computes leaves the desktop responsive, and drivers let its work run longer.
+    """
+    computing = [index for index, (flags, _) in enumerate(families) if flags & vk.VK_QUEUE_COMPUTE_BIT]
+    drawing = [index for index in computing if families[index][0] & vk.VK_QUEUE_GRAPHICS_BIT]
+    computing.sort(key=lambda index: (not families[index][1], index in drawing))
+    return next(iter(computing), None), next(iter(drawing), None)
+
+
 class LogicalDevice:
-    """A device with one queue, those of `extensions` that the adapter offers, and their features."""
+    """A device with its queues, those of `extensions` that the adapter offers, and their features."""
 
     def __init__(self, adapter: Adapter, extensions: Collection[str]) -> None:
         physical, self.profile = adapter.physical, adapter.profile
         self.lost = False
-        self.queue_lock = threading.RLock()
-        families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
-        computing = [index for index, family in enumerate(families) if family.queueFlags & vk.VK_QUEUE_COMPUTE_BIT]
-        if not computing:
+        families = list(vk.vkGetPhysicalDeviceQueueFamilyProperties(physical))
+        computing, drawing = choose_families([(each.queueFlags, each.timestampValidBits) for each in families])
+        if computing is None:
             raise RunError(f"`{self.profile.name}` has no compute queue")
-        self.family = computing[0]
-        self.timestamp_bits: int = families[self.family].timestampValidBits
+        self.families = sorted({index for index in (computing, drawing) if index is not None})
         properties = vk.vkGetPhysicalDeviceProperties(physical)
         self.seconds_per_tick: float = properties.limits.timestampPeriod * 1e-9
         memory = vk.vkGetPhysicalDeviceMemoryProperties(physical)
@@ -102,13 +120,25 @@ class LogicalDevice:
         features = FeatureChain(physical, self.extensions)
         features.disable(COSTLY_FEATURES)
         self.features = features.enabled()
-        queue = vk.VkDeviceQueueCreateInfo(queueFamilyIndex=self.family, pQueuePriorities=[1.0])
+        queues = [vk.VkDeviceQueueCreateInfo(queueFamilyIndex=each, pQueuePriorities=[1.0]) for each in self.families]
         info = vk.VkDeviceCreateInfo(
-            pNext=features.head, pQueueCreateInfos=[queue], ppEnabledExtensionNames=sorted(self.extensions)
+            pNext=features.head, pQueueCreateInfos=queues, ppEnabledExtensionNames=sorted(self.extensions)
         )
         with driver_errors(f"opening `{self.profile.name}`"):
             self.handle = vk.vkCreateDevice(physical, info, None)
-        self.queue = vk.vkGetDeviceQueue(self.handle, self.family, 0)
+        opened = {
+            index: Queue(vk.vkGetDeviceQueue(self.handle, index, 0), index, families[index].timestampValidBits)
+            for index in self.families
+        }
+        self.compute_queue = opened[computing]
+        self.graphics_queue = None if drawing is None else opened[drawing]
+
+    @property
+    def sharing(self) -> dict[str, Any]:
+        """The members of a buffer's or an image's description that let both queues use it."""
+        if len(self.families) == 1:
+            return {}
+        return {"sharingMode": vk.VK_SHARING_MODE_CONCURRENT, "pQueueFamilyIndices": self.families}
 
     def create(self, kind: str, cleanup: ExitStack, **members: Any) -> Any:
         """`vkCreate<kind>` from the members of its `Vk<kind>CreateInfo`. `cleanup` destroys the object."""

@@ -1,21 +1,24 @@
 """Commands in order: each one sees what all before it wrote.
 
 A submission costs far more than a dispatch, so commands are gathered into batches. A few command buffers take turns,
-which bounds the memory, and how far the host can run ahead.
+which bounds the memory, and how far the host can run ahead. Each batch is timed, and `pacing` keeps later ones short.
 """
 
 from __future__ import annotations
 
 import math
+import operator
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import partial
 from time import perf_counter
 from typing import Any
 
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.vulkan.api import check, driver_errors, ffi, lib, vk
-from glslcoop.runtime.vulkan.device import LogicalDevice
+from glslcoop.runtime.vulkan.device import LogicalDevice, Queue
+from glslcoop.runtime.vulkan.pacing import BATCH_DEVICE_SECONDS, Dispatch, learn
 
 BATCHES = 4
 BATCH_COMMANDS = 256
@@ -23,10 +26,22 @@ BATCH_SECONDS = 1e-3  # a command that comes later than this after the last subm
 WAIT_NANOSECONDS = 50_000_000  # Python sees Ctrl-C only between two waits
 ALL_COMMANDS = vk.VK_PIPELINE_STAGE_ALL_COMMANDS_BIT
 NULL = ffi.NULL
+BOTTOM = vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT
+
+
+def uninterrupted(*steps: Callable[[], object]) -> int:
+    """Call functions of C in a row, until one returns a VkResult that is not success, and give that.
+
+    Python raises `KeyboardInterrupt` only while it runs bytecode, and there is none between these steps.
+    """
+    result: Any = next(filter(None, map(operator.call, steps)), 0)
+    return int(result)
 
 
 class _Batch:
-    def __init__(self, commands: Any, fence: Any) -> None:
+    def __init__(self, commands: Any, fence: Any, timestamps: Any) -> None:
+        self.timestamps = timestamps
+        self.dispatches: list[Dispatch] = []
         self.commands = commands
         self.fence = fence
         self.garbage: list[Callable[[], object]] = []  # to call once it has finished
@@ -37,17 +52,19 @@ class _Batch:
 
 
 class Stream:
-    def __init__(self, device: LogicalDevice, cleanup: ExitStack) -> None:
+    def __init__(self, device: LogicalDevice, queue: Queue, cleanup: ExitStack) -> None:
         self.device = device
+        self.queue = queue
         self.bound: object = None  # for the user's record of what the current command buffer has bound
         self._cleanup = cleanup
         flags = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
-        self._pool = device.create("CommandPool", cleanup, flags=flags, queueFamilyIndex=device.family)
-        self._timestamps = device.create("QueryPool", cleanup, queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
+        self._pool = device.create("CommandPool", cleanup, flags=flags, queueFamilyIndex=queue.family)
+        self._timestamps = self._new_timestamps()
         self._idle: list[_Batch] = []
         self._running: deque[_Batch] = deque()
         self._current: _Batch | None = None
         self._count = 0  # of the commands in it
+        self._expected = 0.0  # the seconds that they will take
         self._deadline = -math.inf
         flags = vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
         self._begin = ffi.new("VkCommandBufferBeginInfo[]", [vk.VkCommandBufferBeginInfo(flags=flags)])
@@ -67,15 +84,31 @@ class Stream:
         if self._count >= BATCH_COMMANDS or perf_counter() > self._deadline:
             self.submit()
 
+    def dispatched(self, dispatch: Dispatch) -> None:
+        """`recorded`, for a command that may be slow."""
+        assert self._current
+        self._current.dispatches.append(dispatch)
+        self._expected += dispatch[0].expect(dispatch)
+        if self._expected >= BATCH_DEVICE_SECONDS:
+            self.submit()
+        else:
+            self.recorded()
+
     def submit(self) -> None:
-        batch, self._current = self._current, None
+        batch = self._current
         if batch is None:
             return
-        self._check(lib.vkEndCommandBuffer(batch.commands))
-        with self.device.queue_lock:
-            self._running.append(batch)  # first, since an interrupt most likely arrives during the call
-            result = lib.vkQueueSubmit(self.device.queue, 1, batch.submission, batch.fence)
-        if result < 0:
+        steps: list[Callable[[], object]] = [partial(setattr, self, "_current", None)]
+        if self.queue.timestamp_bits:
+            steps.append(partial(lib.vkCmdWriteTimestamp, batch.commands, BOTTOM, batch.timestamps, 1))
+        with self.queue.lock:
+            result = uninterrupted(
+                *steps,
+                partial(lib.vkEndCommandBuffer, batch.commands),
+                partial(lib.vkQueueSubmit, self.queue.handle, 1, batch.submission, batch.fence),
+                partial(self._running.append, batch),
+            )
+        if result:
             self.device.lost = True  # the batch's work is gone, so no later result could be trusted
             self._check(result)
         self._deadline = perf_counter() + BATCH_SECONDS
@@ -102,23 +135,29 @@ class Stream:
 
     def time(self, record: Callable[[], object]) -> float | None:
         """The seconds that the commands of `record` take on the device, if it has timestamps. Waits for them."""
-        if not self.device.timestamp_bits:
+        if not self.queue.timestamp_bits:
             record()
             self.wait()
             return None
         lib.vkCmdResetQueryPool(self.next(), self._timestamps, 0, 2)
-        lib.vkCmdWriteTimestamp(self.next(), vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._timestamps, 0)
+        lib.vkCmdWriteTimestamp(self.next(), BOTTOM, self._timestamps, 0)
         record()
-        lib.vkCmdWriteTimestamp(self.next(), vk.VK_PIPELINE_STAGE_BOTTOM_OF_PIPE_BIT, self._timestamps, 1)
+        lib.vkCmdWriteTimestamp(self.next(), BOTTOM, self._timestamps, 1)
         self.wait()
+        return self._seconds_between(self._timestamps)
+
+    def _new_timestamps(self) -> Any:
+        return self.device.create("QueryPool", self._cleanup, queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
+
+    def _seconds_between(self, timestamps: Any) -> float:
         ticks, flags = ffi.new("uint64_t[2]"), vk.VK_QUERY_RESULT_64_BIT | vk.VK_QUERY_RESULT_WAIT_BIT
-        self._check(lib.vkGetQueryPoolResults(self.device.handle, self._timestamps, 0, 2, 16, ticks, 8, flags))
-        return int(ticks[1] - ticks[0]) % (1 << self.device.timestamp_bits) * self.device.seconds_per_tick
+        self._check(lib.vkGetQueryPoolResults(self.device.handle, timestamps, 0, 2, 16, ticks, 8, flags))
+        return int(ticks[1] - ticks[0]) % (1 << self.queue.timestamp_bits) * self.device.seconds_per_tick
 
     def close(self) -> None:
         """Drop what is not submitted, whose results no one can read any more, and outwait the rest."""
-        with self.device.queue_lock:
-            if self._running and lib.vkQueueWaitIdle(self.device.queue) < 0:
+        with self.queue.lock:
+            if self._running and lib.vkQueueWaitIdle(self.queue.handle) < 0:
                 self.device.lost = True
         self._running.clear()
         self._current = None
@@ -134,23 +173,33 @@ class Stream:
             self._finish_oldest()
         batch = self._idle.pop() if self._idle else self._new_batch()
         self._check(lib.vkBeginCommandBuffer(batch.commands, self._begin))
-        self._current, self._count, self.bound = batch, 0, None
+        if self.queue.timestamp_bits:
+            lib.vkCmdResetQueryPool(batch.commands, batch.timestamps, 0, 2)
+            lib.vkCmdWriteTimestamp(batch.commands, BOTTOM, batch.timestamps, 0)
+        batch.dispatches.clear()
+        self._count, self._expected, self.bound = 0, 0.0, None
+        self._current = batch
         return batch
 
     def _new_batch(self) -> _Batch:
         allocation = vk.VkCommandBufferAllocateInfo(commandPool=self._pool, commandBufferCount=1)
         with driver_errors("allocating a command buffer"):
             buffers = vk.vkAllocateCommandBuffers(self.device.handle, allocation)
-        return _Batch(buffers[0], self.device.create("Fence", self._cleanup))
+        return _Batch(buffers[0], self.device.create("Fence", self._cleanup), self._new_timestamps())
 
     def _finish_oldest(self) -> None:
         batch, result = self._running[0], vk.VK_TIMEOUT
         while result == vk.VK_TIMEOUT:
             result = lib.vkWaitForFences(self.device.handle, 1, batch.fences, True, WAIT_NANOSECONDS)
         self._check(result)
-        self._running.popleft()
-        self._check(lib.vkResetFences(self.device.handle, 1, batch.fences))
-        self._idle.append(batch)
+        if batch.dispatches and self.queue.timestamp_bits:
+            learn(batch.dispatches, self._seconds_between(batch.timestamps))
+        result = uninterrupted(
+            partial(self._running.remove, batch),
+            partial(lib.vkResetFences, self.device.handle, 1, batch.fences),
+            partial(self._idle.append, batch),
+        )
+        self._check(result)
         while batch.garbage:
             batch.garbage.pop(0)()
 

@@ -176,7 +176,7 @@ def test_a_driver_that_compiles_late_does_so_before_the_first_timestamp(vk, monk
     monkeypatch.setattr(stream, "lib", Library(vk.lib, vkCmdWriteTimestamp=logged("vkCmdWriteTimestamp")))
     data = np.zeros(1, np.uint32)
     glslcoop.run(COUNT, {0: data}, groups=3, device="vulkan")
-    assert log == [(0, 0, 0), "time", (3, 1, 1), "time"] and data[0] == 3
+    assert log[log.index((0, 0, 0)) :][:4] == [(0, 0, 0), "time", (3, 1, 1), "time"] and data[0] == 3
 
 
 def test_a_result_that_the_package_does_not_know_is_named(vk, alive, monkeypatch):
