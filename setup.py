@@ -28,7 +28,6 @@ COMPILED = [
     "driver/compilation.py",
     "driver/outputs.py",
     "driver/passes.py",
-    "driver/reuse.py",
     "driver/settings.py",
     "emitter/**/*.py",
     "hazards/**/*.py",
@@ -52,7 +51,6 @@ NOT_COMPILED = [
     "extensions/vendors.py",
 ]
 WHOLE_PROGRAM = ["-flto=auto", "-O3", "-fno-plt"]  # inlines across modules, and mypyc's list operations
-IMPORTING = ("locks", "misc_ops")  # the files of mypyc's runtime that import modules at every start
 
 
 def can_build(flags=()):
@@ -82,14 +80,6 @@ def extensions():
     return mypycify(flags + paths, opt_level="2", debug_level="0", multi_file=True, group_name="glslcoop")
 
 
-def header_flags(generated):
-    module = Path(generated).stem.removeprefix("__native_")
-    path = Path(*module.split("___")).with_suffix(".py")
-    if path.is_file() and "\n# acyclic\n" in path.read_text("utf-8"):
-        return ["-include", "acyclic.h"]
-    return ["-include", "imports.h"] if module in IMPORTING else []
-
-
 class BuildInParallel(build_ext):
     """setuptools compiles the files of one extension one after another, and nearly all of ours are in one."""
 
@@ -98,7 +88,7 @@ class BuildInParallel(build_ext):
 
         def compile_in_parallel(sources, **options):
             def compile_one(source):
-                return compile_files([source], extra_preargs=header_flags(source), **options)[0]
+                return compile_files([source], **options)[0]
 
             with ThreadPoolExecutor(os.cpu_count()) as pool:
                 return list(pool.map(compile_one, sources))

@@ -1,4 +1,4 @@
-"""The one store of what compilations share: scanned files, parsed declarations, and which of those were clean.
+"""The one store of what compilations share: files that have been read and scanned.
 
 A key holds everything that its value follows from, so an entry is never stale, and losing one only costs time. Values
 do not change, and each step is one operation on a dict, so threads need no lock.

@@ -64,25 +64,6 @@ class Options:
                 setattr(other, name, value)
         return other
 
-    def bearing_on_checks(self) -> tuple[object, ...]:
-        """Those that may decide whether a function or a struct, once preprocessed, gets a report from the checker."""
-        switches = (
-            self.auto_bind,
-            self.auto_map_locations,
-            self.combine_samplers,
-            self.invert_y,
-            self.nan_clamp,
-            self.hazards,
-        )
-        return (
-            self.stage,
-            self.force_stage,
-            self.source_entry_point,
-            self.spirv_version,
-            *switches,
-            *self.limits.items(),
-        )
-
     def binding_base(self, stage: str, kind: str, descriptor_set: int) -> int:
         """What is added to a resource's written binding, and where the search for a free one starts."""
         base = self.binding_bases.get((stage, kind), self.binding_bases.get(("", kind), 0))

@@ -1,6 +1,6 @@
 """What the passes learn about the text and would otherwise forget. The editor and the debug information read it.
 
-An ordinary compilation has no recorder. One that has must read and check all of the text afresh.
+An ordinary compilation has no recorder.
 """
 
 from __future__ import annotations

@@ -1,6 +1,5 @@
 """Source files, tokens and spans, and the map from them to the lines that a user sees."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import i32

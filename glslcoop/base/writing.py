@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-import _signal  # type: ignore[import-not-found]  # `signal` would import `enum`, which takes as long as a shader
+import os
+import signal
 import stat
 import sys
 
 from glslcoop.base.hints import Final, Sequence
-from glslcoop.system import basename, calls, dirname, join, realpath
 
-_WRITING: Final = calls.O_WRONLY | int(getattr(calls, "O_BINARY", 0))
+_WRITING: Final = os.O_WRONLY | int(getattr(os, "O_BINARY", 0))
 _ANYONE_MAY_WRITE: Final = 0o666  # before the umask
 
 
@@ -26,48 +26,48 @@ def write_files(files: Sequence[tuple[str, bytes]]) -> None:
     for path, data in files:
         target, mode = path, _mode(path, follow_links=False)
         if stat.S_ISLNK(mode):
-            target, mode = realpath(path), _mode(path)
+            target, mode = os.path.realpath(path), _mode(path)
         if mode and not stat.S_ISREG(mode):
-            _write(path, calls.O_TRUNC, data, path)
+            _write(path, os.O_TRUNC, data, path)
         else:
             regular.append((path, target, data, mode))
     if sys.platform == "win32":
         _replace(regular)
     else:  # a signal waits, so that it leaves no scratch file behind
-        before = _signal.pthread_sigmask(_signal.SIG_BLOCK, (_signal.SIGINT, _signal.SIGTERM, _signal.SIGHUP))
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
         try:
             _replace(regular)
         finally:
-            _signal.pthread_sigmask(_signal.SIG_SETMASK, before)
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _replace(files: list[tuple[str, str, bytes, int]]) -> None:
     moves: list[tuple[str, str]] = []
     try:
         for path, target, data, mode in files:
-            scratch = join(dirname(target), f".glslcoop-{calls.urandom(8).hex()}.tmp")
+            scratch = os.path.join(os.path.dirname(target), f".glslcoop-{os.urandom(8).hex()}.tmp")
             moves.append((scratch, target))
-            _write(scratch, calls.O_CREAT | calls.O_EXCL, data, path)
+            _write(scratch, os.O_CREAT | os.O_EXCL, data, path)
             if mode:
-                calls.chmod(scratch, stat.S_IMODE(mode))
+                os.chmod(scratch, stat.S_IMODE(mode))
         while moves:
-            calls.replace(moves[-1][0], moves[-1][1])
+            os.replace(moves[-1][0], moves[-1][1])
             moves.pop()
     finally:
         for scratch, _ in moves:
             if _mode(scratch):
-                calls.remove(scratch)
+                os.remove(scratch)
 
 
 def _write(path: str, flags: int, data: bytes, shown_as: str) -> None:
-    """Without a file object, which would double the system calls."""
+    """Without a file object, which would double the system os."""
     try:
-        descriptor = calls.open(path, flags | _WRITING, _ANYONE_MAY_WRITE)
+        descriptor = os.open(path, flags | _WRITING, _ANYONE_MAY_WRITE)
         try:
             while data:
-                data = data[calls.write(descriptor, data) :]
+                data = data[os.write(descriptor, data) :]
         finally:
-            calls.close(descriptor)
+            os.close(descriptor)
     except OSError as error:
         error.filename = shown_as
         raise
@@ -76,13 +76,13 @@ def _write(path: str, flags: int, data: bytes, shown_as: str) -> None:
 def _mode(path: str, follow_links: bool = True) -> int:
     """The kind and permissions of what is there, or 0."""
     try:
-        return calls.stat(path, follow_symlinks=follow_links).st_mode
+        return os.stat(path, follow_symlinks=follow_links).st_mode
     except OSError:
         return 0
 
 
 def _is_file(path: str) -> bool:
-    return calls.access(path, calls.F_OK) and stat.S_ISREG(_mode(path))  # `access` is quicker to say no
+    return os.access(path, os.F_OK) and stat.S_ISREG(_mode(path))  # `access` is quicker to say no
 
 
 def read_start(path: str, length: int) -> bytes | None:
@@ -119,20 +119,20 @@ def overwrites(output: str, sources: Sequence[str]) -> str:
 
 
 def _identity(path: str) -> tuple[int, int]:
-    status = calls.stat(path)
+    status = os.stat(path)
     return status.st_dev, status.st_ino
 
 
 def may_coincide(paths: list[str]) -> bool:
     """Whether two of them could lead to one place, which only the slow `realpath` can tell for sure."""
-    names = {basename(path).lower() for path in paths}
+    names = {os.path.basename(path).lower() for path in paths}
     return len(names) < len(paths) or any(stat.S_ISLNK(_mode(path, follow_links=False)) for path in paths)
 
 
 def write_failure(path: str, error: OSError) -> str:
     if path == "-":
         return f"cannot write to standard output: {error.strerror}"
-    folder = dirname(path)
+    folder = os.path.dirname(path)
     if folder and not _mode(folder):
         return f"cannot write to the folder `{folder}`: it does not exist"
     return f"cannot write `{path}`: {error.strerror}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 import sys
 
 # Compiled code loads a module that it names directly. Python would search for each of these, and that adds a tenth.
@@ -25,7 +26,6 @@ from glslcoop.base.hints import Callable
 from glslcoop.base.writing import write_failure, write_files
 from glslcoop.diagnostics.terminal import print_message, print_result
 from glslcoop.driver.command_line import Files, Refusal
-from glslcoop.system import calls
 
 INTERRUPTED = 130
 
@@ -54,7 +54,7 @@ def run_and_exit(run: Callable[[list[str]], int]) -> None:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:
         status = INTERRUPTED
-    calls._exit(status)  # everything is written; taking the interpreter apart would only cost time
+    os._exit(status)  # everything is written; taking the interpreter apart would only cost time
 
 
 def main() -> None:

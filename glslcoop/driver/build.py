@@ -112,9 +112,9 @@ class _Build:
             from glslcoop.driver.workers import run_in_workers
 
             return run_in_workers(list(self.pending.items()), workers)
-        from glslcoop.driver.running import run_jobs
+        from glslcoop.driver.running import run_job
 
-        return run_jobs((line, self._requests.pop(line)) for line in self.pending)
+        return (run_job(line, self._requests.pop(line)) for line in self.pending)
 
     def _release(self, withheld: list[Outcome]) -> None:
         """Write the outputs that replace some text, now that it is known which texts the build reads."""

@@ -7,27 +7,18 @@ from glslcoop.base.source import SourceFile
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.driver import passes
-from glslcoop.driver.reuse import Plan
 from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.preprocessed import preprocessed_text
 from glslcoop.syntax.preprocessor import preprocess
 
 
 class Compilation:
-    def __init__(
-        self,
-        file: SourceFile,
-        options: Options,
-        files: FileCache,
-        *,
-        preprocess_only: bool = False,
-        plan: Plan | None = None,
-    ) -> None:
+    def __init__(self, file: SourceFile, options: Options, files: FileCache, *, preprocess_only: bool = False) -> None:
         reporter = Reporter()
         if preprocess_only:
             self.output = _preprocess(file, options, files, reporter)
         else:
-            self.output = passes.translate(file, options, files, reporter, plan)
+            self.output = passes.translate(file, options, files, reporter)
         self.diagnostics = reporter.diagnostics(options)
         self.failed = any(diagnostic.severity == "error" for diagnostic in self.diagnostics)
         self.included = list(reporter.sources.included_at)

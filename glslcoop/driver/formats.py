@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from glslcoop import __version__
 from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.compilation import encode
-from glslcoop.system import splitdrive
 
 WORD_BYTES = 4
 
@@ -48,7 +48,7 @@ def for_make(path: str) -> str:
     """The path as make, Ninja and CMake read it in a rule."""
     if "\n" in path or "\r" in path:
         raise Refusal(f"a make rule cannot name {path!r}, which holds a line break")
-    escaped, rest = splitdrive(path)
+    escaped, rest = os.path.splitdrive(path)
     if set(rest).isdisjoint(" \t#:$"):
         return path
     for character in rest:

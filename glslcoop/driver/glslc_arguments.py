@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
+
 from glslcoop.base.hints import Sequence
 from glslcoop.base.options import Options
 from glslcoop.base.versions import SPIRV_VERSIONS, TARGET_ENVS
 from glslcoop.driver import settings
 from glslcoop.driver.command_line import NO_HLSL, NO_OPENGL, OWN_USAGE, CommandLine, Input, Refusal
 from glslcoop.driver.settings import one_of
-from glslcoop.system import basename, splitext
 
 USAGE = """\
 Usage: glslcoop-glslc [options] FILE...
@@ -223,5 +224,5 @@ class Request(CommandLine):
 
 def default_output(source: str, kept_suffixes: Sequence[str] = KEPT_SUFFIXES) -> str:
     """In the current folder: `x.comp` gives `x.comp.spv`, and `x.glsl` gives `x.spv`."""
-    name = basename(source)
-    return (name if settings.suffix(name) in kept_suffixes else splitext(name)[0]) + ".spv"
+    name = os.path.basename(source)
+    return (name if settings.suffix(name) in kept_suffixes else os.path.splitext(name)[0]) + ".spv"

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from glslcoop.base.source import SourceFile
@@ -9,14 +10,13 @@ from glslcoop.base.writing import may_coincide, overwrites
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.driver.command_line import CommandLine, Files, Input, Refusal, unreadable
 from glslcoop.driver.compilation import Compilation
-from glslcoop.driver.reuse import Plan
 from glslcoop.syntax.files import FileCache, source_file
 
 
 class Product:
-    """Compiles a group of inputs, and writes nothing. Only a group of one can have a `plan`."""
+    """Compiles a group of inputs, and writes nothing."""
 
-    def __init__(self, request: CommandLine, group: list[Input], files: FileCache, plan: Plan | None = None) -> None:
+    def __init__(self, request: CommandLine, group: list[Input], files: FileCache) -> None:
         self.diagnostics: list[Diagnostic] = []
         self.failed = False
         self.files: Files = []  # none after an error
@@ -25,7 +25,7 @@ class Product:
         for path, stage in group:
             options = request.options_for(path, stage)
             file = read_source(path, files)
-            compilation = Compilation(file, options, files, preprocess_only=request.preprocess_only, plan=plan)
+            compilation = Compilation(file, options, files, preprocess_only=request.preprocess_only)
             self.diagnostics += compilation.diagnostics
             self.failed |= compilation.failed
             outputs.append(compilation.output)
@@ -54,8 +54,6 @@ def check_destinations(destinations: list[str], sources: list[str]) -> None:
         if source := overwrites(name, sources):
             raise Refusal(f"the output `{name}` would overwrite the input `{source}`")
     if len(destinations) > 1 and may_coincide(destinations):
-        import os
-
         places = [os.path.realpath(name) for name in destinations if name not in ("-", os.devnull)]
         for place in places:
             if places.count(place) > 1:

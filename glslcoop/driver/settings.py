@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import os
+
 from glslcoop.base.hints import Iterable
 from glslcoop.ir.stages import BY_SUFFIX
-from glslcoop.system import splitext
 
 STAGES = {suffix: stage.name for suffix, stage in BY_SUFFIX.items()}
 DESKTOP_VERSIONS = ("140", "150", "330", "400", "410", "420", "430", "440", "450", "460")
@@ -14,7 +15,7 @@ LARGEST_NUMBER = 0x7FFFFFFF
 
 
 def suffix(path: str) -> str:
-    return splitext(path)[1][1:]
+    return os.path.splitext(path)[1][1:]
 
 
 def stage_of(path: str) -> str:

@@ -8,15 +8,15 @@ import sys
 from collections.abc import Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
-from multiprocessing.process import BaseProcess
 
 from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.jobs import BuildError, JobResult, collect_seldom, split
 from glslcoop.driver.requests import request_for
-from glslcoop.driver.running import BATCH, Outcome, run_jobs
+from glslcoop.driver.running import Outcome, run_job
 
 Job = tuple[int, str]  # its line and text
 
+BATCH = 32  # jobs that a worker gets at once
 RESEND_SECONDS = 0.1
 MOST_WINDOWS_WORKERS = 61  # it cannot wait for more
 
@@ -88,14 +88,11 @@ def _serve(connection: Connection) -> None:
     assert parent is not None
     with suppress(EOFError, ConnectionError):
         while parent.sentinel not in wait([connection, parent.sentinel]):
-            connection.send(_run(connection.recv(), parent))
+            connection.send([_run(*job) for job in connection.recv() if parent.is_alive()])
 
 
-def _run(batch: list[Job], parent: BaseProcess) -> list[Outcome]:
-    refused, requests = [], []
-    for line, text in batch:
-        try:
-            requests.append((line, request_for(split(text))))
-        except Refusal as refusal:  # a file of limits has changed since the job was planned
-            refused.append(Outcome(JobResult(line=line, failed=True, error=str(refusal)), ()))
-    return [*refused, *run_jobs(job for job in requests if parent.is_alive())]
+def _run(line: int, text: str) -> Outcome:
+    try:
+        return run_job(line, request_for(split(text)))
+    except Refusal as refusal:  # a file of limits has changed since the job was read
+        return Outcome(JobResult(line=line, failed=True, error=str(refusal)), ())

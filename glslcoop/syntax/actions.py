@@ -1,6 +1,5 @@
 """The grammar's actions: each builds a node from the symbols of a rule."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING, Final, i64

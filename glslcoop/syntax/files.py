@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import stat
 import sys
 import time
@@ -11,7 +12,6 @@ from glslcoop.base.limits import MAX_FILE_LENGTH
 from glslcoop.base.memo import MEMO
 from glslcoop.base.source import SourceFile
 from glslcoop.syntax.outline import Outline
-from glslcoop.system import calls, realpath
 
 _BYTES_PER_CHARACTER: Final = 6  # of a file and its outline, without the tokens
 _COARSEST_TICK_NS: Final = 3_000_000_000  # of a file system's clock, with some room
@@ -50,12 +50,12 @@ def _scanned(name: str, data: str | bytes, origin: str) -> _Scanned:
     return scanned
 
 
-def read_file(path: str, origin: str, status: calls.stat_result | None = None) -> SourceFile:
+def read_file(path: str, origin: str, status: os.stat_result | None = None) -> SourceFile:
     """Raises `OSError`. As in git, a file is not read again while its size and times stay the same.
 
     A second change within one tick of the clock would not show in those, so only a file that has rested is trusted.
     """
-    status = status or calls.stat(path)
+    status = status or os.stat(path)
     stamp: object = status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
     known = MEMO.get((origin, path))
     if isinstance(known, _Scanned) and known.stamp == stamp:
@@ -98,7 +98,7 @@ class FileCache:
         if file is None:
             status = _regular(path)
             if status is None:
-                if path not in self.missing:  # a compilation may start again
+                if path not in self.missing:
                     self.missing.append(path)
                 return None
             file = read_file(path, "read", status)
@@ -111,13 +111,13 @@ class FileCache:
     def _at_hand(self, path: str) -> SourceFile | None:
         if path in self.found or not self.unsaved:
             return self.found.get(path)
-        text = self.unsaved.get(realpath(path))
+        text = self.unsaved.get(os.path.realpath(path))
         return None if text is None else source_file(path, text, "read")
 
 
-def _regular(path: str) -> calls.stat_result | None:
+def _regular(path: str) -> os.stat_result | None:
     try:
-        status = calls.stat(path)
+        status = os.stat(path)
     except (OSError, ValueError):
         return None
     return status if stat.S_ISREG(status.st_mode) else None

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
+
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile, Span
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.syntax.files import FileCache, source_file
-from glslcoop.system import dirname, isabs, join, realpath
 
 
 class Includes:
@@ -29,10 +30,10 @@ class Includes:
             return self.supplied[name, data]
         if not self.options.file_includes:
             raise self.reporter.fatal(span, f"cannot include `{name}`: including files is turned off")
-        folders = [dirname(parent.name)] if quoted else []
+        folders = [os.path.dirname(parent.name)] if quoted else []
         folders += self.options.include_dirs
-        for folder in [""] if isabs(name) else folders:
-            path = join(folder, name)
+        for folder in [""] if os.path.isabs(name) else folders:
+            path = os.path.join(folder, name)
             try:
                 file = self.files.find(path)
             except OSError as error:
@@ -40,7 +41,7 @@ class Includes:
             if file is not None:
                 return file
         abort = self.reporter.fatal(span, f"cannot find the include file `{name}`")
-        if folders and not isabs(name):
+        if folders and not os.path.isabs(name):
             self.reporter.reports[-1].note(None, "looked in " + ", ".join([f"`{each or '.'}`" for each in folders]))
         self.reporter.reports[-1].help("name its folder with `-I`")
         raise abort
@@ -53,4 +54,4 @@ class Includes:
         return bool(self.once) and self._identity(file) in self.once
 
     def _identity(self, file: SourceFile) -> SourceFile | str:
-        return realpath(file.name) if self.files.holds(file) else file
+        return os.path.realpath(file.name) if self.files.holds(file) else file

@@ -1,6 +1,5 @@
 """From a file's text to tokens, a stretch at a time, so that what `#if` skips is never scanned."""
 
-# acyclic
 from __future__ import annotations
 
 import sys
@@ -73,11 +72,11 @@ def _spellings() -> dict[str, Spelling]:
 class Lexer:
     """Works on `code`: the text with its continued lines joined, its comments blanked out, and a final newline."""
 
-    def __init__(self, file: SourceFile, is_plain: bool = False) -> None:
+    def __init__(self, file: SourceFile) -> None:
         self.file = file
         self.joins: list[int] = []  # where in `code` a backslash and a newline were taken out
         self.open_comment: Token | None = None
-        self.code = file.text + "\n" if is_plain else self._blank_comments(self._join_lines(file.text) + "\n")
+        self.code = self._blank_comments(self._join_lines(file.text) + "\n")
         self.classes = self.code.encode("ascii", "replace").translate(_CLASSES)
 
     def scan(self, start: i64, end: i64) -> list[Token]:

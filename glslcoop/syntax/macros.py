@@ -1,12 +1,11 @@
 """Macros: what a `#define` means, and the expansion of their uses."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_MACRO_ARGUMENT_DEPTH, MAX_MACRO_DEPTH, MAX_MACRO_TOKENS, MAX_TOKEN_LENGTH
 from glslcoop.base.source import Expansion, SourceFile, Span, Token, written_first, written_last
-from glslcoop.diagnostics.reporter import Abort, Reporter
+from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.syntax import kinds
 from glslcoop.syntax.lexer import adjacent, kind_of, spell
 
@@ -96,15 +95,13 @@ class Frame:
 class Expander:
     """The macros of one compilation. Expansion follows C: no macro is replaced within its own replacement."""
 
-    def __init__(self, macros: dict[str, Macro], reporter: Reporter, knows_lines: bool = True) -> None:
-        self.knows_lines = knows_lines
+    def __init__(self, macros: dict[str, Macro], reporter: Reporter) -> None:
         self.macros = macros
         self.reporter = reporter
         self.active: set[str] = set()  # the macros whose replacements are being scanned
         self.spent: set[Token] = set()  # names met while their macro was active, which stay as they are for good
         self.copied = 0
         self.argument_depth = 0
-        self.scanned: list[Token] | None = None  # if set, it gets every replacement
 
     def expand(self, tokens: list[Token], out: list[Token]) -> None:
         macros = self.macros
@@ -143,8 +140,6 @@ class Expander:
                 return
         self.reporter.record(name, macro)
         replacement = self._replace(macro, use, arguments)
-        if self.scanned is not None:
-            self.scanned += replacement
         if len(frames) > MAX_MACRO_DEPTH:
             raise self.reporter.fatal(use, f"macros are nested more than {MAX_MACRO_DEPTH:,} deep")
         frames.append(Frame(replacement, name.text))
@@ -156,8 +151,6 @@ class Expander:
         return copy
 
     def _place(self, macro: Macro, use: Expansion) -> Token:
-        if not self.knows_lines:
-            raise Abort
         file, line, _ = self.reporter.sources.locate(use.first)
         number = str(line) if macro is LINE else file if file.isdigit() else "0"  # only `#line` numbers a file
         return Token(kinds.NUMBER, number, use, 0)

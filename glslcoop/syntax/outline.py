@@ -1,6 +1,5 @@
 """A file cut into directives and the code between them. It follows from the text alone, so it can be shared."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
@@ -8,7 +7,6 @@ from glslcoop.base.memo import MEMO
 from glslcoop.base.source import SourceFile, Token
 from glslcoop.syntax.lexer import Lexer
 from glslcoop.syntax.macros import Macro
-from glslcoop.syntax.runs import Run
 
 CODE: Final = 0
 IF: Final = 1  # `#ifdef` and `#ifndef` too
@@ -32,9 +30,6 @@ class Piece:
         self.end = end
         self.next_branch = 0  # the index of the `#elif`, `#else` or `#endif` that ends this branch
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
-        self.was_met = False
-        self.chunks: tuple[Piece, ...] = ()  # see `chunks.py`
-        self.runs: tuple[Run, ...] = ()  # of a chunk, the latest
         self._tokens: list[Token] | None = None
 
     def scan(self) -> list[Token]:

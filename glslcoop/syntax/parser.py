@@ -24,11 +24,6 @@ def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
     return nodes.Unit(preprocessed.start, preprocessed.version, preprocessed.es, items)
 
 
-def parse_tokens(tokens: list[Token]) -> list[nodes.Stmt] | None:
-    """The items of tokens that end with `END`, or nothing at the first syntax error."""
-    return _run(tokens, [], [], Reporter())
-
-
 def _run(
     tokens: list[Token], waiting: list[nodes.Directive], positions: list[int], reporter: Reporter
 ) -> list[nodes.Stmt] | None:

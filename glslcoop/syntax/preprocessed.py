@@ -4,10 +4,8 @@ from __future__ import annotations
 
 from glslcoop.base.source import SourceFile, Span, Token, written_first
 from glslcoop.syntax import kinds
-from glslcoop.syntax.dialect import adjust_keywords
 from glslcoop.syntax.lexer import adjacent, spell
 from glslcoop.syntax.nodes import Directive
-from glslcoop.syntax.runs import Run
 
 
 class Preprocessed:
@@ -16,26 +14,9 @@ class Preprocessed:
         self.version = 460
         self.es = False
         self.overridden = ""  # what `#version` says, where the options say otherwise
-        self.runs: list[Run] = []
-        self.keywords: dict[str, int] = {}  # the words whose kind is not what the lexer gave them
-        self.length = 0  # in tokens
-        self.end = start.first  # the token of kind `END`
+        self.tokens: list[Token] = []  # the last is of kind `END`
         self.directives: list[Directive] = []
         self.positions: list[int] = []  # for each directive, how many tokens come before it
-        self._tokens: list[Token] = []
-
-    @property
-    def tokens(self) -> list[Token]:
-        """Those of all the runs, and `end`."""
-        if not self._tokens:
-            for run in self.runs:
-                self._tokens += run.tokens
-            self._tokens.append(self.end)
-            adjust_keywords(self._tokens, self.keywords)
-        return self._tokens
-
-    def release(self) -> None:
-        self.runs, self._tokens = [], []
 
 
 def preprocessed_text(result: Preprocessed) -> str:

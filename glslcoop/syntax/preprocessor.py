@@ -3,30 +3,26 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_MACRO_TOKENS, MAX_TOKENS
+from glslcoop.base.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile, Span, Token
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.ir.stages import STAGES
 from glslcoop.syntax import kinds, outline
-from glslcoop.syntax.chunks import chunk, chunks_of
 from glslcoop.syntax.conditions import Condition
-from glslcoop.syntax.dialect import keyword_changes
+from glslcoop.syntax.dialect import adjust_keywords, keyword_changes
 from glslcoop.syntax.files import FileCache, outline_of, source_file, why_unreadable
-from glslcoop.syntax.headers import Changes, Recording, known_effect
 from glslcoop.syntax.includes import Includes
 from glslcoop.syntax.lexer import spell
 from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, number_macro, read_definition
 from glslcoop.syntax.nodes import Directive
 from glslcoop.syntax.outline import Outline, Piece
 from glslcoop.syntax.preprocessed import Preprocessed
-from glslcoop.syntax.runs import Run, remembered
 
 _WITH_PROFILES: Final = "150 330 400 410 420 430 440 450 460".split()
 _VERSIONS: Final = ["140", *_WITH_PROFILES, *[number + " core" for number in _WITH_PROFILES], "310 es", "320 es"]
 _BEHAVIOURS: Final = ("require", "enable", "warn", "disable")
 _ONE: Final = number_macro(1)
-_ES: Final = Token(kinds.NAME, "GL_ES", NOWHERE, 0)  # its conditions are stricter, so every run depends on it
 _EXTENSION_MACROS: Final[dict[frozenset[str], dict[str, Macro]]] = {}  # copying is quicker than filling
 _VULKAN: Final = number_macro(100)
 
@@ -48,11 +44,8 @@ class Reading:
 
 
 class Preprocessor:
-    def __init__(
-        self, file: SourceFile, options: Options, files: FileCache, reporter: Reporter, is_sharing: bool = False
-    ) -> None:
+    def __init__(self, file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> None:
         self.main = file
-        self.is_sharing = is_sharing  # through `chunks.py`, whose tokens have no positions
         self.options = options
         self.reporter = reporter
         self.includes = Includes(options, files, reporter)
@@ -60,10 +53,8 @@ class Preprocessor:
         self.outlines: dict[SourceFile, Outline] = {}
         self.readings: list[Reading] = []
         self.macros: dict[str, Macro] = {}
-        self.changes: Changes = {}  # to the predefined macros
-        self.recording: Recording | None = None  # of the header that is being read
         reporter.macros = self.macros
-        self.expander = Expander(self.macros, reporter, knows_lines=not is_sharing)
+        self.expander = Expander(self.macros, reporter)
         start = Token(kinds.END, "", file, 0)
         self.result = Preprocessed(Span(start, start))
 
@@ -78,7 +69,6 @@ class Preprocessor:
             reading = self.readings[-1]
             if reading.index == len(reading.pieces):
                 self.readings.pop()
-                self._keep_recording()
                 continue
             piece = reading.pieces[reading.index]
             reading.index += 1
@@ -87,51 +77,21 @@ class Preprocessor:
             if piece.role == outline.CODE:
                 self._code(piece)
             elif piece.role == outline.DEFINE:
-                self._define(self._shared(piece))
+                self._define(piece)
             elif piece.role == outline.OTHER:
                 self._obey(piece, reading.file)
             else:
                 self._branch(piece, reading)
-        result.end = Token(kinds.END, "", self.main, len(self.main.text.rstrip()))
-        result.keywords = keyword_changes(result.version, result.es, result.directives)
+        result.tokens.append(Token(kinds.END, "", self.main, len(self.main.text.rstrip())))
+        adjust_keywords(result.tokens, keyword_changes(result.version, result.es, result.directives))
         return result
 
     def _code(self, piece: Piece) -> None:
-        result = self.result
-        for each in chunks_of(piece) if self.is_sharing else [piece]:
-            run = self._run(each)
-            result.runs.append(run)
-            result.length += run.length
-        if result.length > MAX_TOKENS:
-            token = result.tokens[MAX_TOKENS]
+        tokens = self.result.tokens
+        self.expander.expand(piece.tokens(), tokens)
+        if len(tokens) > MAX_TOKENS:
+            token = tokens[MAX_TOKENS]
             raise self.reporter.fatal(Span(token, token), f"the shader has more than {MAX_TOKENS:,} tokens")
-
-    def _shared(self, directive: Piece) -> Piece:
-        return chunks_of(directive)[0] if self.is_sharing else directive
-
-    def _run(self, piece: Piece) -> Run:
-        """Expands code, or works out a condition. A chunk may have been through that under the same macros."""
-        expander, earlier = self.expander, piece.runs
-        for run in earlier:
-            if run.fits(self.macros) and expander.copied + run.copied <= MAX_MACRO_TOKENS:
-                expander.copied += run.copied
-                return run
-        was_met, piece.was_met = piece.was_met, True
-        tokens = piece.tokens() if was_met else piece.scan()  # much text is met only once
-        copied, reports = expander.copied, len(self.reporter.reports)
-        expander.scanned = scanned = [*tokens, _ES] if was_met and self.is_sharing else None
-        expanded: list[Token] = []
-        if piece.role == outline.CODE:
-            expander.expand(tokens, expanded)
-        run = Run(expanded, piece.role != outline.CODE and self._holds(tokens))
-        expander.scanned = None
-        if scanned is not None and len(self.reporter.reports) == reports:
-            run.copied = expander.copied - copied
-            run.depend_on(scanned, self.macros)
-            piece.runs = remembered(run, earlier)
-        else:
-            self.recording = None
-        return run
 
     def _open(self, file: SourceFile, included_at: Span | None) -> None:
         if file not in self.outlines:
@@ -189,26 +149,14 @@ class Preprocessor:
         macros["__FILE__"] = FILE
         for name, value in self.options.defines.items():
             line = f"#define {name} {value}".replace("\r", " ").replace("\n", " ")
-            if self.is_sharing and "/" not in line and "\\" not in line:
-                self._define(chunk(line, outline.DEFINE))
-            else:
-                self._define(Outline(SourceFile("<command line>", line)).pieces[0])
+            self._define(Outline(SourceFile("<command line>", line)).pieces[0])
 
     def _define_stage(self, name: str) -> None:
         for stage in STAGES.values():
             if name in (stage.name, stage.suffix):
-                self._change(stage.macro, _ONE)
-            elif stage.macro in self.macros:
-                self._change(stage.macro, None)
-
-    def _change(self, name: str, macro: Macro | None) -> None:
-        if macro is None:
-            self.macros.pop(name, None)
-        else:
-            self.macros[name] = macro
-        self.changes[name] = macro
-        if self.recording is not None:
-            self.recording.changes[name] = macro
+                self.macros[stage.macro] = _ONE
+            else:
+                self.macros.pop(stage.macro, None)
 
     def _branch(self, piece: Piece, reading: Reading) -> None:
         """From an `#if`, go to the branch that holds. From the end of that branch, go past the `#endif`."""
@@ -218,16 +166,10 @@ class Preprocessor:
                 self._expect_end(piece.tokens(), 2)
                 if choosing or piece.role == outline.ENDIF:
                     return
-            elif choosing and self._test(piece):
+            elif choosing and self._holds(piece.tokens()):
                 return
             reading.index = piece.next_branch + 1
             piece = reading.pieces[piece.next_branch]
-
-    def _test(self, piece: Piece) -> bool:
-        run = self._run(self._shared(piece))
-        if self.recording is not None:
-            self.recording.conditions.append(run)
-        return run.holds
 
     def _holds(self, words: list[Token]) -> bool:
         directive = words[1].text
@@ -260,7 +202,7 @@ class Preprocessor:
             if previous.name.file is not NOWHERE:
                 report.note(Span(previous.name, previous.name), "the first definition is here")
             report.help(f"put `#undef {name.text}` before this line")
-        self._change(macro.name.text, macro)
+        self.macros[macro.name.text] = macro
         self.reporter.record(macro.name, macro)
 
     def _may_change(self, name: Token) -> bool:
@@ -271,7 +213,6 @@ class Preprocessor:
         if not text.startswith("GL_"):
             return True
         # Headers of SPIR-V intrinsics stand in for extensions, and so may define their macros.
-        self.recording = None
         for each in self.result.directives:
             if each.first.text == "extension" and each.words[0].text == "GL_EXT_spirv_intrinsics":
                 return True
@@ -287,7 +228,7 @@ class Preprocessor:
         if head.text == "undef":
             if self._names_macro(words) and self._may_change(words[2]):
                 self._expect_end(words, 3)
-                self._change(words[2].text, None)
+                self.macros.pop(words[2].text, None)
         elif head.text == "extension":
             self._extension(words)
         elif head.text == "include":
@@ -295,15 +236,11 @@ class Preprocessor:
         elif head.text == "pragma":
             if len(words) == 3 and words[2].text == "once":
                 self.includes.mark_once(file)
-                if self.recording is not None:
-                    self.recording.is_once = True
             elif len(words) > 2:
-                self.recording = None
                 self._keep(words, words[2:])
                 if len(words) == 6 and words[2].text == "shader_stage" and not self.options.force_stage:
                     self._define_stage(words[4].text)
         elif head.text == "line":
-            self.recording = None
             self._line(words, piece.lexer.offset(piece.end) + 1)
         elif head.text == "error":
             self.reporter.error(Span(words[0], words[-1]), f"#error {spell(words[2:])}".rstrip())
@@ -328,10 +265,9 @@ class Preprocessor:
 
     def _keep(self, words: list[Token], operands: list[Token]) -> None:
         self.result.directives.append(Directive(words[1], words[-1], operands))
-        self.result.positions.append(self.result.length)
+        self.result.positions.append(len(self.result.tokens))
 
     def _include(self, words: list[Token], parent: SourceFile) -> None:
-        self.recording = None
         operands = words[2:]
         if operands and operands[0].kind == kinds.NAME:
             operands = []
@@ -352,34 +288,7 @@ class Preprocessor:
         if not self.includes.is_done(file):
             if file is not self.main:
                 self.reporter.sources.included_at.setdefault(file, span)
-            if not self.is_sharing or not self._repeat(file):
-                self._open(file, span)
-
-    def _repeat(self, header: SourceFile) -> bool:
-        """Does what the header did before under these macros, or else starts to record what it does."""
-        result, expander = self.result, self.expander
-        key: object = header, result.version, result.es
-        effect = known_effect(key, self.changes)
-        if effect is None:
-            self.recording = Recording(key, self.changes, result, expander.copied)
-            return False
-        if result.length + effect.length > MAX_TOKENS or expander.copied + effect.copied > MAX_MACRO_TOKENS:
-            return False
-        result.directives += effect.directives
-        result.positions += [result.length + position for position in effect.positions]
-        result.runs += effect.runs
-        result.length += effect.length
-        expander.copied += effect.copied
-        for name, macro in effect.changes.items():
-            self._change(name, macro)
-        if effect.is_once:
-            self.includes.mark_once(header)
-        return True
-
-    def _keep_recording(self) -> None:
-        if self.recording is not None and not self.reporter.reports:
-            self.recording.keep(self.result, self.expander.copied)
-        self.recording = None
+            self._open(file, span)
 
     def _line(self, words: list[Token], next_line: int) -> None:
         operands = Condition(words, self.expander, self.result.es)

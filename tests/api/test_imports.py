@@ -33,9 +33,7 @@ def test_the_command_compiles_without_numpy(tmp_path):
 
 def test_the_drop_in_starts_bare(tmp_path):
     code = f"from glslcoop.cli.glslc import run; assert run([{GEMM!r}, '--target-env=vulkan1.3', '-MD']) == 0"
-    slow = set("click collections dataclasses enum numpy pathlib ply re shlex typing".split())
-    if sys.platform != "win32":
-        slow |= {"importlib", "os"}
+    slow = set("click collections dataclasses numpy pathlib ply re shlex typing".split())
     assert not loaded_by(code, tmp_path) & slow
 
 

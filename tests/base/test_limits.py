@@ -1,5 +1,6 @@
 """Very large and very deep shaders compile to valid SPIR-V or are clearly refused, in a worker thread too."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -121,3 +122,17 @@ def test_file_includes_can_be_turned_off(tmp_path):
     assert glslcoop.check(tmp_path / "a.comp") == []
     (error,) = glslcoop.check(tmp_path / "a.comp", file_includes=False)
     assert (error.line, "secret.glsl" in error.message) == (4, True)
+
+
+def test_a_long_chain_is_freed_without_recursion():
+    """In a thread with a small stack, which a recursion would overflow."""
+    source = f"#version 450\nvoid main() {{ int a = 0; a = a{' + a' * 30_000}; }}"
+    modules = []
+    before = threading.stack_size(2 << 20)
+    try:
+        thread = threading.Thread(target=lambda: modules.append(glslcoop.compile(source, hazards=False).spirv))
+        thread.start()
+    finally:
+        threading.stack_size(before)
+    thread.join()
+    assert len(modules[0]) > 30_000

@@ -5,7 +5,6 @@ import pytest
 from glslcoop.base.writing import write_file
 from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.outputs import check_destinations
-from glslcoop.system import calls
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path, monkeypatch):
@@ -13,7 +12,7 @@ def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path, monkeypatch
         raise KeyboardInterrupt
 
     (tmp_path / "out").write_bytes(b"old")
-    monkeypatch.setattr(calls, "replace", interrupted)
+    monkeypatch.setattr(os, "replace", interrupted)
     with pytest.raises(KeyboardInterrupt):
         write_file(str(tmp_path / "out"), b"new")
     assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"out": b"old"}

@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -10,13 +9,7 @@ import pytest
 import glslcoop
 from glslcoop.base.limits import MAX_REUSED_BYTES
 from glslcoop.base.memo import MEMO
-from glslcoop.base.options import Options
-from glslcoop.driver import reuse
-from glslcoop.driver.settings import stage_of
 from glslcoop.syntax.files import read_file
-from support.paths import TESTS
-
-SHADERS = sorted(path for path in (TESTS / "shaders").rglob("*") if stage_of(path.name))
 
 
 def outcome(path, **options):
@@ -34,58 +27,6 @@ def fresh(path, **options):
         return outcome(path, **options)
     finally:
         MEMO.entries, MEMO.size = kept, size
-
-
-def reused(path, **options):
-    glslcoop.compile("#version 450\nvoid main() {}")  # or else a warning in the last variant would turn reuse off
-    return outcome(path, **options)
-
-
-@pytest.fixture
-def checked(monkeypatch):
-    """The names that the last compilation could not leave out. Compiled modules cannot be patched."""
-    if not reuse.__file__.endswith(".py"):
-        pytest.skip("the build is compiled")
-    names, check_unit = [], reuse.check_unit
-
-    def spy(unit, *rest):
-        names[:] = [item.name.text for item in unit.items if hasattr(item, "body")]
-        return check_unit(unit, *rest)
-
-    monkeypatch.setattr(reuse, "check_unit", spy)
-    return names
-
-
-def test_an_uncalled_function_is_checked_once(tmp_path, checked):
-    (tmp_path / "a.comp").write_text("#version 450\nint f() { return 1; }\nint g() { return 2; }\nvoid main() { g(); }")
-    MEMO.clear()
-    reused(tmp_path / "a.comp")
-    assert checked == ["f", "g", "main"]
-    outcome(tmp_path / "a.comp")
-    assert checked == ["g", "main"]
-
-
-def test_jobs_that_are_planned_together_check_an_uncalled_function_once(tmp_path, checked):
-    (tmp_path / "a.comp").write_text("#version 450\nint f() { return 1; }\nvoid main() {}")
-    MEMO.clear()
-    glslcoop.compile("#version 450\nvoid main() {}")  # the first of a process reuses nothing
-    assert glslcoop.build([[tmp_path / "a.comp", "-o", tmp_path / name] for name in "xy"], workers=1).ok
-    assert checked == ["main"]
-
-
-@pytest.mark.parametrize("part", range(4))
-def test_what_an_uncalled_function_does_to_a_module_stays(part, tmp_path):
-    """Each silent shader of the corpus, with its `main` no longer called."""
-    compared = 0
-    for source in SHADERS[part::4]:
-        text = source.read_text(encoding="utf-8", errors="replace")
-        if not re.search(r"// (error|warning)", text):
-            path = tmp_path / source.name
-            path.write_text(text.replace("void main(", "void former(") + "\nvoid main() {}", encoding="utf-8")
-            expected = fresh(path)
-            assert [reused(path), outcome(path)] == [expected] * 2, source
-            compared += bool(expected[0])
-    assert compared > 20
 
 
 # Each line of the two files is one of its choices. Many combinations are wrong, often only in an uncalled function.
@@ -150,7 +91,7 @@ def edits(folder, seed, count):
 def test_edits_never_give_a_stale_result(seed, tmp_path):
     accepted = []
     for options, expected in edits(tmp_path, seed, 250):
-        assert reused(tmp_path / "main.comp", **options) == expected
+        assert outcome(tmp_path / "main.comp", **options) == expected
         accepted.append(bool(expected[0]))
     assert 50 < sum(accepted) < 230
 
@@ -177,7 +118,7 @@ PROBE += "layout(binding = 0) buffer Out { int v; };\nvoid main() { v = ofA * 10
 
 
 @pytest.mark.parametrize("seed", range(2))
-def test_a_header_is_repeated_only_under_the_same_macros(seed, tmp_path):
+def test_a_header_follows_the_macros_of_each_includer(seed, tmp_path):
     chance = random.Random(seed)
     for name, text in FIXED_HEADERS.items():
         (tmp_path / name).write_text(text)
@@ -188,7 +129,7 @@ def test_a_header_is_repeated_only_under_the_same_macros(seed, tmp_path):
         path.write_text("\n".join([version, *chance.choices(INCLUDER_LINES, k=4), PROBE]))
         defines = chance.choice([{"A": 1, "B": 4}, {"A": 2, "B": 4}, {"A": 2, "B": 6, "HIDDEN": 0}])
         expected = fresh(path, defines=defines)
-        assert reused(path, defines=defines) == expected
+        assert outcome(path, defines=defines) == expected
         modules.add(expected[0])
     assert len(modules) > 20
 
@@ -237,24 +178,14 @@ def test_a_full_memo_starts_afresh():
     assert MEMO.size <= MAX_REUSED_BYTES
 
 
-def test_every_option_is_judged():
-    """A new option must bear on the settings of declarations, or be named here as one that cannot."""
-    before_checking = "defines preamble include_dirs includer file_includes version es"
-    of_whole_shaders = "target_env entry_point binding_bases set_binding_bases keep_unused"
-    after_checking = "lower subgroup_size debug debug_info debug_info_source strip spec"
-    on_showing_reports = "warnings warnings_are_errors disabled_warnings"
-    exempt = f"{before_checking} {of_whole_shaders} {after_checking} {on_showing_reports}".split()
-    for name in dir(Options()):
-        options = Options()
-        value = getattr(options, name)
-        if not name.startswith("_") and not callable(value) and name not in exempt:
-            setattr(
-                options,
-                name,
-                {"x": 1}
-                if isinstance(value, dict)
-                else value + "x"
-                if isinstance(value, str)
-                else type(value)(not value),
-            )
-            assert options.bearing_on_checks() != Options().bearing_on_checks(), name
+def test_an_uncalled_function_is_judged_in_every_variant():
+    source = """#version 460
+#extension GL_EXT_ray_tracing : require
+layout(binding = 0) uniform accelerationStructureEXT scene;
+layout(location = LOCATION) rayPayloadEXT vec4 payload;
+void shoot() { traceRayEXT(scene, 0u, 0xFFu, 0u, 0u, 0u, vec3(0), 0.0, vec3(1), 1.0, 0); }
+void main() { payload = vec4(1); }"""
+    for _ in range(3):
+        glslcoop.compile(source, filename="a.rgen", defines={"LOCATION": 0})
+    with pytest.raises(glslcoop.CompileError):
+        glslcoop.compile(source, filename="a.rgen", defines={"LOCATION": 1})
