@@ -14,6 +14,7 @@ from setuptools.dist import Distribution
 from setuptools.errors import BaseError, CCompilerError
 
 COMPILED = [
+    "arguments/*.py",
     "base/*.py",
     "builtins/**/*.py",
     "checker/**/*.py",
@@ -23,12 +24,10 @@ COMPILED = [
     "diagnostics/reporter.py",
     "diagnostics/terminal.py",
     "driver/__init__.py",
-    "driver/*_arguments.py",
-    "driver/command_line.py",
     "driver/compilation.py",
     "driver/outputs.py",
     "driver/passes.py",
-    "driver/settings.py",
+    "driver/refusal.py",
     "emitter/**/*.py",
     "hazards/**/*.py",
     "ir/**/*.py",
@@ -36,6 +35,8 @@ COMPILED = [
     "syntax/**/*.py",
 ]
 NOT_COMPILED = [
+    "arguments/keywords.py",
+    "arguments/requests.py",
     "base/hints.py",
     "syntax/grammar.py",  # PLY reads its docstrings
     # Each compiled name is set up at every start. These are mostly data, or seldom needed.

@@ -41,8 +41,8 @@ if TYPE_CHECKING:
     from glslcoop.api import Shader, check, compile, compile_file
     from glslcoop.devices.profile import DeviceProfile, ProfileError
     from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
-    from glslcoop.driver.build import BuildResult, build
-    from glslcoop.driver.jobs import BuildError, JobResult
+    from glslcoop.jobs.build import BuildResult, build
+    from glslcoop.jobs.job_files import BuildError, JobResult
     from glslcoop.runtime.dispatch import RunResult, run
     from glslcoop.runtime.errors import FindingWarning, RunError
     from glslcoop.runtime.host.arrays import DeviceArray
@@ -59,8 +59,8 @@ else:
     # Each name is imported on first use, so that a compilation pays for neither NumPy nor anything else unused.
     _HOMES = {
         "api": ("Shader", "check", "compile", "compile_file"),
-        "driver.build": ("BuildResult", "build"),
-        "driver.jobs": ("BuildError", "JobResult"),
+        "jobs.build": ("BuildResult", "build"),
+        "jobs.job_files": ("BuildError", "JobResult"),
         "devices.profile": ("DeviceProfile", "ProfileError"),
         "diagnostics": ("CompileError", "Diagnostic", "Note"),
         "runtime.dispatch": ("RunResult", "run"),

@@ -8,19 +8,20 @@ from contextlib import suppress
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 
+from glslcoop.arguments.keywords import CompileOptions, StrPath
+from glslcoop.arguments.options import make_options
+from glslcoop.arguments.values import stage_of
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
 from glslcoop.diagnostics.messages import CompileError, Diagnostic
 from glslcoop.driver.compilation import Compilation
-from glslcoop.driver.keywords import CompileOptions, StrPath, make_options
-from glslcoop.driver.settings import stage_of
 from glslcoop.syntax.files import FileCache, read_file, source_file
 
 if TYPE_CHECKING:
     from glslcoop.devices.profile import DeviceProfile
     from glslcoop.spirv.reflection import Reflection
 
-__all__ = ["CompileOptions", "Shader", "StrPath", "check", "compile", "compile_file", "is_spirv", "make_options"]
+__all__ = ["CompileOptions", "Shader", "StrPath", "check", "compile", "compile_file", "is_spirv"]
 
 Device: TypeAlias = "StrPath | DeviceProfile"
 Spec: TypeAlias = Mapping[int | str, int | float | bool]
@@ -90,7 +91,7 @@ def compile(source: str | bytes, *, filename: StrPath = "<source>", **options: U
     """
     name = os.fspath(filename)
     try:
-        return Shader(_source_file(name, source), make_options(name, **options))
+        return Shader(_source_file(name, source), make_options(name, options))
     except CompileError as error:
         _explain_path(source, error, "`compile_file` takes a path")
         raise
@@ -99,7 +100,7 @@ def compile(source: str | bytes, *, filename: StrPath = "<source>", **options: U
 def compile_file(path: StrPath, **options: Unpack[CompileOptions]) -> Shader:
     """Compile a GLSL file, with the options of `compile`. Raises `OSError` if it cannot be read."""
     name = os.fspath(path)
-    return Shader(read_file(name, "given"), make_options(name, **options))
+    return Shader(read_file(name, "given"), make_options(name, options))
 
 
 def compile_again(shader: Shader, **changes: object) -> Shader:
@@ -136,7 +137,7 @@ def check(
         with open(source, "rb") as stream:
             return check(stream.read(), filename=filename or source, device=device, spec=spec, **options)
     name = os.fspath(filename or "<source>")
-    chosen = make_options(name, **options)
+    chosen = make_options(name, options)
     if spec and not isinstance(spec, Mapping):
         raise TypeError(f"`spec` takes a dict of constants and values, not {spec!r}")
     devices = [] if device is None else _as_list(device)

@@ -27,9 +27,9 @@ from libshaderc import Job, Shaderc
 
 import glslcoop
 from glslcoop.base.memo import MEMO
-from glslcoop.driver.jobs import read_lines, split
-from glslcoop.driver.record import default_path
 from glslcoop.driver.version import version
+from glslcoop.jobs.job_files import read_lines, split
+from glslcoop.jobs.record import default_path
 
 # A child's peak memory starts from that of the process that forked it, so a bare interpreter does the forking.
 # It is smaller than either compiler.

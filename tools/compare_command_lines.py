@@ -20,7 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import glslcoop
-from glslcoop.driver.jobs import read_jobs, split
+from glslcoop.jobs.job_files import read_jobs, split
 
 MAGIC = b"\x03\x02\x23\x07"
 INTERFACE = """entry_point stage spirv_version workgroup_size bindings push_constants spec_constants inputs

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import glslcoop
-from glslcoop.driver.glslc_arguments import Request
+from glslcoop.arguments.glslc import Request
 
 # By their numbers in `shaderc_shader_kind`.
 KINDS = {

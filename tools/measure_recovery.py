@@ -17,13 +17,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from glslcoop.arguments.requests import request_for
 from glslcoop.base.recorder import Recorder
 from glslcoop.base.source import SourceFile, Token
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.driver import passes
-from glslcoop.driver.jobs import read_jobs, split
-from glslcoop.driver.requests import request_for
+from glslcoop.jobs.job_files import read_jobs, split
 from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.outline import Piece
 

@@ -24,10 +24,10 @@ from typing import Any, NamedTuple
 from mutations import VERSIONS, Mutation, Tokens
 
 import glslcoop
+from glslcoop.arguments.values import stage_of
 from glslcoop.base.versions import TARGET_ENVS
 from glslcoop.builtins.catalog import EXTENSIONS
 from glslcoop.builtins.stage_qualifiers import REQUIRED
-from glslcoop.driver.settings import stage_of
 from glslcoop.ir.stages import STAGES
 
 ROOT = Path(__file__).resolve().parent.parent

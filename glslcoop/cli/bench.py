@@ -8,7 +8,8 @@ from typing import Any
 
 import click
 
-from glslcoop.cli.common import Command, write_output
+from glslcoop.cli.click_bridge import Function
+from glslcoop.cli.common import write_output
 from glslcoop.cli.run import LOWER, device_options, launch_options, printed_findings, read_launch, run_errors
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.runtime import timing
@@ -16,7 +17,7 @@ from glslcoop.runtime import timing
 AMOUNT = click.FloatRange(0)
 
 
-def timing_options(duration: float) -> Callable[[Command], Command]:
+def timing_options(duration: float) -> Callable[[Function], Function]:
     """Gives the command `flops`, `bytes`, `warm_up` and `duration`, the last with this default."""
     flops = click.option("--flops", type=AMOUNT, metavar="N", help="Operations in one dispatch, to report TFLOPS.")
     moved = click.option("--bytes", type=AMOUNT, metavar="N", help="Bytes that one dispatch moves, to report GB/s.")

@@ -3,54 +3,39 @@
 from __future__ import annotations
 
 import os
-from typing import Any
-
-import click
-from click.core import ParameterSource
 
 from glslcoop import api
+from glslcoop.arguments.options import LOWERING_OPTIONS, SOURCE_OPTIONS, apply_keywords, make_options, parameters_of
+from glslcoop.arguments.parameters import Parameter
+from glslcoop.arguments.values import stage_of
+from glslcoop.base.hints import Sequence
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
 from glslcoop.cli import common
+from glslcoop.cli.commands import Command, UsageError
 from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
-from glslcoop.diagnostics.rendering import printable
-from glslcoop.driver.command_line import Refusal
-from glslcoop.driver.jobs import BuildError, read_jobs, split
-from glslcoop.driver.keywords import apply_keywords, make_options
 from glslcoop.driver.outputs import read_source
-from glslcoop.driver.settings import stage_of
+from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.job_files import BuildError, read_jobs, split
 from glslcoop.syntax.files import FileCache, source_file
 
 
-@click.command("check")
-@click.argument("files", nargs=-1, metavar="PATH...", type=click.Path(readable=False))
-@click.option("--jobs", multiple=True, metavar="FILE", type=click.Path(), help="A job file, whatever its name.")
-@click.option("--device", multiple=True, metavar="NAME_OR_JSON", help="Also report what this device cannot run.")
-@common.source_options
-@common.module_options
-@common.format_option
-@click.pass_context
 def check_command(
-    context: click.Context,
-    /,
-    files: tuple[str, ...],
-    jobs: tuple[str, ...],
-    device: tuple[str, ...],
-    spec: tuple[str, ...],
-    report_format: str,
-    warning_flags: tuple[str, ...],
-    **given: Any,
+    files: Sequence[str] = (),
+    jobs: Sequence[str] = (),
+    device: Sequence[str] = (),
+    spec: Sequence[str] = (),
+    report_format: str = "text",
+    warning_flags: Sequence[str] = (),
+    **given: object,
 ) -> None:
     """Report errors and warnings, and write nothing.
 
     A PATH is a GLSL or SPIR-V file, a folder of shaders, or a job file with a name such as `shaders.jobs`.
     """
     if not files and not jobs:
-        raise click.UsageError("name a file or a folder to check")
+        raise UsageError("name a file or a folder to check")
     # What the user did not write must not override a job's own flags.
-    given = {
-        name: value for name, value in given.items() if context.get_parameter_source(name) != ParameterSource.DEFAULT
-    }
     given |= {name: value for name, value in common.warning_keywords(warning_flags).items() if value}
     try:
         checker = _Checker(given, device, common.spec_constants(spec))
@@ -60,12 +45,27 @@ def check_command(
             checker.check_jobs(path)
         checker.finish()
     except (ValueError, BuildError) as error:  # a wrong option, profile or constant, or no job file
-        raise click.UsageError(printable(str(error))) from None
+        raise UsageError(str(error)) from None
     common.report(list(checker.found.values()), report_format)
 
 
+COMMAND = Command(
+    "check",
+    check_command,
+    [
+        Parameter("files", metavar="PATH...", repeats=True, is_path=True),
+        Parameter("jobs", "--jobs", "A job file, whatever its name.", "FILE", repeats=True, is_path=True),
+        Parameter("device", "--device", "Also report what this device cannot run.", "NAME_OR_JSON", repeats=True),
+        *parameters_of(SOURCE_OPTIONS + LOWERING_OPTIONS),
+        common.SPEC,
+        common.WARNINGS,
+        common.FORMAT,
+    ],
+)
+
+
 class _Checker:
-    def __init__(self, keywords: dict[str, Any], devices: tuple[str, ...], spec: api.Spec) -> None:
+    def __init__(self, keywords: dict[str, object], devices: Sequence[str], spec: api.Spec) -> None:
         self.keywords = keywords
         self.spec = spec
         self.devices: list[api.Device] = []
@@ -93,7 +93,7 @@ class _Checker:
 
     def check_jobs(self, path: str) -> None:
         """Each job is compiled with its own flags, then with the command's, and with all warnings on."""
-        from glslcoop.driver.requests import request_for
+        from glslcoop.arguments.requests import request_for
 
         for line, text in read_jobs(path):
             try:
@@ -104,7 +104,7 @@ class _Checker:
             except Refusal as refusal:
                 self._add([Diagnostic("error", str(refusal), "", path, line, 1, line, 1)])
                 continue
-            options = apply_keywords(request.options_for(*request.inputs[0]), **self.keywords)
+            options = apply_keywords(request.options_for(*request.inputs[0]), self.keywords)
             options.hazards = options.warnings = True
             self._add(self._check_source(file, options), Note("in this job", path, line, 1, line, 1))
 
@@ -114,7 +114,7 @@ class _Checker:
 
     def _check_file(self, path: str) -> None:
         name, data = common.read_input(path)
-        options = make_options(name, **self.keywords)
+        options = make_options(name, self.keywords)
         if not api.is_spirv(name, data):
             self._add(self._check_source(source_file(name, data), options))
             return

@@ -3,63 +3,44 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
 
-import click
-
+from glslcoop.arguments.glslc import default_output
+from glslcoop.arguments.options import LOWERING_OPTIONS, OUTPUT_OPTIONS, SOURCE_OPTIONS, make_options, parameters_of
+from glslcoop.arguments.parameters import Parameter
+from glslcoop.arguments.values import STAGES
+from glslcoop.base.hints import Sequence
 from glslcoop.cli import common
-from glslcoop.diagnostics.rendering import printable
+from glslcoop.cli.commands import Command, UsageError
 from glslcoop.driver import formats
-from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.compilation import Compilation
-from glslcoop.driver.glslc_arguments import default_output
-from glslcoop.driver.keywords import make_options
 from glslcoop.driver.outputs import check_destinations
-from glslcoop.driver.settings import STAGES
+from glslcoop.driver.refusal import Refusal
 from glslcoop.syntax.files import FileCache, source_file
 
 
-@click.command("compile")
-@click.argument("file", type=click.Path(readable=False))
-@click.option(
-    "-o",
-    "--output",
-    metavar="OUT",
-    type=click.Path(readable=False),
-    help="By default FILE.spv in this folder, or standard output for text.",
-)
-@click.option("-S", "assembly", is_flag=True, help="Write SPIR-V assembly.")
-@click.option("-E", "preprocess_only", is_flag=True, help="Only preprocess.")
-@click.option("-g", "debug", is_flag=True, help="Keep line information and source text.")
-@click.option("-gVS", "--debug-info", "with_source", is_flag=True, help="Add information for source-level debuggers.")
-@click.option("-gV", "without_source", is_flag=True, help="The same, without the source text.")
-@click.option("-O", "--strip", is_flag=True, help="Leave names out.")
-@common.source_options
-@common.module_options
-@common.format_option
 def compile_command(
     file: str,
-    output: str | None,
-    assembly: bool,
-    preprocess_only: bool,
-    with_source: bool,
-    without_source: bool,
-    spec: tuple[str, ...],
-    report_format: str,
-    warning_flags: tuple[str, ...],
-    **given: Any,
+    output: str = "",
+    assembly: bool = False,
+    preprocess_only: bool = False,
+    without_source: bool = False,
+    spec: Sequence[str] = (),
+    report_format: str = "text",
+    warning_flags: Sequence[str] = (),
+    **given: object,
 ) -> None:
     """Compile a shader to SPIR-V. A FILE or OUT of - is a standard stream."""
     name, data = common.read_input(file)
     is_text = assembly or preprocess_only
     output = output or ("-" if is_text or file == "-" else default_output(file, list(STAGES)))
     if output == "-" and not is_text and sys.stdout and sys.stdout.isatty():
-        raise click.UsageError("a terminal cannot show SPIR-V; name a file with -o, or ask for text with -S")
+        raise UsageError("a terminal cannot show SPIR-V; name a file with -o, or ask for text with -S")
     given |= common.warning_keywords(warning_flags)
-    given["debug_info"] = with_source or ("no-source" if without_source else False)
+    if without_source:
+        given.setdefault("debug_info", "no-source")
     files = FileCache()
     try:
-        options = make_options(name, **given)
+        options = make_options(name, given)
         options.spec = common.spec_constants(spec)
         compilation = Compilation(source_file(name, data), options, files, preprocess_only=preprocess_only)
         if spec and not (compilation.failed or preprocess_only or options.strip):
@@ -69,7 +50,31 @@ def compile_command(
         if not compilation.failed:
             check_destinations([output], [file, *files.found])
     except (ValueError, Refusal) as error:
-        raise click.UsageError(printable(str(error))) from None
+        raise UsageError(str(error)) from None
     common.report(compilation.diagnostics, report_format, stdout_taken=output == "-")
     as_assembly = assembly and not preprocess_only
     common.write_output(output, formats.assembly(compilation.output) if as_assembly else compilation.output)
+
+
+COMMAND = Command(
+    "compile",
+    compile_command,
+    [
+        Parameter("file", is_path=True),
+        Parameter(
+            "output",
+            "-o --output",
+            "By default FILE.spv in this folder, or standard output for text.",
+            "OUT",
+            is_path=True,
+        ),
+        Parameter("assembly", "-S", "Write SPIR-V assembly."),
+        Parameter("preprocess_only", "-E", "Only preprocess."),
+        *parameters_of(OUTPUT_OPTIONS),
+        Parameter("without_source", "-gV", "As -gVS, without the source text."),
+        *parameters_of(SOURCE_OPTIONS + LOWERING_OPTIONS),
+        common.SPEC,
+        common.WARNINGS,
+        common.FORMAT,
+    ],
+)

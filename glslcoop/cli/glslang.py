@@ -1,11 +1,11 @@
 """The `glslcoop-glslang` command."""
 
+from glslcoop.arguments.glslang import Request
+from glslcoop.arguments.products import Product
 from glslcoop.cli.stand_in import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.diagnostics.terminal import print_diagnostics, print_message
-from glslcoop.driver.command_line import Refusal
-from glslcoop.driver.glslang_arguments import Request
-from glslcoop.driver.outputs import Product
+from glslcoop.driver.refusal import Refusal
 from glslcoop.syntax.files import FileCache
 
 PROGRAM = "glslcoop-glslang"

@@ -1,10 +1,10 @@
 """The `glslcoop-glslc` command."""
 
+from glslcoop.arguments.glslc import Request
+from glslcoop.arguments.products import Product
 from glslcoop.cli.stand_in import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.terminal import print_diagnostics
-from glslcoop.driver.command_line import Refusal
-from glslcoop.driver.glslc_arguments import Request
-from glslcoop.driver.outputs import Product
+from glslcoop.driver.refusal import Refusal
 from glslcoop.syntax.files import FileCache
 
 PROGRAM = "glslcoop-glslc"

@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from glslcoop.base.writing import overwrites
-from glslcoop.cli.common import load_shader, read_input, source_options, spec_constants, write_output
+from glslcoop.cli.click_bridge import source_options
+from glslcoop.cli.common import load_shader, read_input, spec_constants, write_output
 from glslcoop.devices.features import BY_STAGE
 from glslcoop.devices.profile import STAGE_BITS, DeviceProfile, ProfileError, load_profile
 from glslcoop.diagnostics.messages import Diagnostic
@@ -46,7 +47,6 @@ def dis_command(file: str, style: str, raw_id: bool, output: str) -> None:
 @click.option("--format", "format", type=click.Choice(["text", "json"]), default="text", help="A table, or JSON.")
 @click.option("--json", "as_json", is_flag=True, help="The same as --format json.")
 @click.option("--spec", multiple=True, metavar="ID_OR_NAME=VALUE", help="Set a specialization constant.")
-@click.option("--auto-bind", is_flag=True, help="Give a binding to each resource that lacks one.")
 @source_options
 def reflect_command(file: str, format: str, as_json: bool, spec: tuple[str, ...], **options: Any) -> None:
     """Show what a host must know to run a shader. FILE is GLSL or SPIR-V."""

@@ -7,7 +7,11 @@ from typing import Any
 
 import click
 
+from glslcoop.cli.click_bridge import click_command
+from glslcoop.cli.commands import Command, UsageError
 from glslcoop.cli.streams import guarded_streams
+from glslcoop.diagnostics.rendering import printable
+from glslcoop.driver.refusal import Refusal
 
 # Each command and its module, which is imported only when needed: some of them load NumPy.
 COMMANDS = {
@@ -38,11 +42,19 @@ class LazyGroup(click.Group):
         if cmd_name not in COMMANDS:
             return None
         members = vars(importlib.import_module(f"glslcoop.cli.{COMMANDS[cmd_name]}")).values()
-        return next(member for member in members if isinstance(member, click.Command) and member.name == cmd_name)
+        kinds = Command | click.Command
+        command = next(member for member in members if isinstance(member, kinds) and member.name == cmd_name)
+        return click_command(command) if isinstance(command, Command) else command
 
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
+        except UsageError as error:
+            name = ctx.invoked_subcommand or ""
+            usage = click.Context(self.get_command(ctx, name) or self, ctx, name)
+            raise click.UsageError(printable(str(error)), usage) from None
+        except Refusal as refusal:
+            raise click.ClickException(printable(str(refusal))) from None
         except KeyboardInterrupt:
             click.echo("\ninterrupted", err=True)
             ctx.exit(130)

@@ -11,7 +11,8 @@ from typing import Any
 import click
 
 from glslcoop.api import Shader
-from glslcoop.cli.common import Command, load_shader, source_options, spec_constants, write_output
+from glslcoop.cli.click_bridge import Function, source_options
+from glslcoop.cli.common import load_shader, spec_constants, write_output
 from glslcoop.cli.files import Files, key_of
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.diagnostics.terminal import print_diagnostics
@@ -64,7 +65,7 @@ STEPS = click.option(
 LOWER = click.option("--lower", is_flag=True, help="Replace the cooperative features that the device lacks.")
 
 
-def launch_options(command: Command) -> Command:
+def launch_options(command: Function) -> Function:
     """FILE and the options that describe one dispatch. `read_launch` takes their values."""
     return click.argument("file")(BUFFER(GROUPS(SPEC(PUSH(STEPS(source_options(command)))))))
 
@@ -91,7 +92,7 @@ def read_launch(
     return load_shader(file, **options), files, arguments
 
 
-def device_options(default: str) -> Callable[[Command], Command]:
+def device_options(default: str) -> Callable[[Function], Function]:
     """Gives the command `device` and `subgroup_size`."""
     device = click.option(
         "--device", default=default, show_default=True, help="cpu, vulkan, or a Vulkan device's index or name."

@@ -6,7 +6,8 @@ from typing import Any
 
 import click
 
-from glslcoop.cli.common import format_option, report
+from glslcoop.cli.click_bridge import with_parameters
+from glslcoop.cli.common import FORMAT, report
 from glslcoop.cli.run import launch_options, read_launch, run_errors
 from glslcoop.devices.profile import ProfileError
 from glslcoop.diagnostics.rendering import printable
@@ -31,9 +32,9 @@ from glslcoop.runtime import sanitizer
     metavar="no-NAME",
     help=f"Turn off one check: {', '.join(sanitizer.CHECKS)}.",
 )
-@format_option
+@with_parameters([FORMAT])
 def sanitize(
-    sizes: tuple[int, ...], like: str | None, flags: tuple[str, ...], report_format: str, **options: Any
+    sizes: tuple[int, ...], like: str | None, flags: tuple[str, ...], report_format: str = "text", **options: Any
 ) -> None:
     """Find races and other faults by running a kernel on the CPU.
 

@@ -7,6 +7,7 @@ import os
 import sys
 
 # Compiled code loads a module that it names directly. Python would search for each of these, and that adds a tenth.
+import glslcoop.arguments
 import glslcoop.base
 import glslcoop.builtins
 import glslcoop.builtins.extensions
@@ -20,12 +21,13 @@ import glslcoop.spec
 import glslcoop.syntax
 
 # isort: split
-import glslcoop.driver.glslc_arguments
-import glslcoop.driver.outputs  # noqa: F401
+import glslcoop.arguments.glslc
+import glslcoop.arguments.products  # noqa: F401
 from glslcoop.base.hints import Callable
 from glslcoop.base.writing import write_failure, write_files
 from glslcoop.diagnostics.terminal import print_message, print_result
-from glslcoop.driver.command_line import Files, Refusal
+from glslcoop.driver.outputs import Files
+from glslcoop.driver.refusal import Refusal
 
 INTERRUPTED = 130
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from glslcoop.diagnostics.rendering import printable
-from glslcoop.driver.corpus import Corpus
+from glslcoop.jobs.corpus import Corpus
 
 
 @click.command("test")

@@ -11,9 +11,11 @@ from typing import Any
 
 import click
 
+from glslcoop.arguments.options import make_options
 from glslcoop.base.writing import write_failure
 from glslcoop.cli.bench import timing_options
-from glslcoop.cli.common import read_input, source_options, spec_constants, write_output
+from glslcoop.cli.click_bridge import source_options
+from glslcoop.cli.common import read_input, spec_constants, write_output
 from glslcoop.cli.formulas import Formula
 from glslcoop.cli.run import (
     BUFFER,
@@ -27,10 +29,9 @@ from glslcoop.cli.run import (
     run_errors,
 )
 from glslcoop.diagnostics.rendering import printable
-from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.compilation import Compilation
-from glslcoop.driver.keywords import make_options
 from glslcoop.driver.outputs import check_destinations
+from glslcoop.driver.refusal import Refusal
 from glslcoop.runtime.tuning import results, search
 from glslcoop.syntax.files import FileCache, source_file
 
@@ -57,12 +58,15 @@ def _macro_value(text: str) -> int | str:
     return text
 
 
-def _includes(name: str, source: bytes, macros: dict[str, list[Any]], options: dict[str, Any]) -> list[str]:
+def _includes(name: str, text: bytes, macros: dict[str, list[Any]], options: dict[str, Any]) -> list[str]:
     """Under each value of each macro. There may be too many combinations to try them all."""
-    file, files = source_file(name, source), FileCache()
+    file, files = source_file(name, text), FileCache()
+    source: dict[str, object] = {
+        keyword: options[keyword] for keyword in ("include_dirs", "preamble") if keyword in options
+    }
     first = {macro: values[0] for macro, values in macros.items()}
     for change in [{}, *({macro: value} for macro, values in macros.items() for value in values[1:])]:
-        chosen = make_options(name, defines=first | change, include_dirs=options["include_dirs"])
+        chosen = make_options(name, {**source, "defines": first | change})
         Compilation(file, chosen, files, preprocess_only=True)
     return list(files.found)
 
@@ -97,7 +101,6 @@ def tune(
     file: str,
     buffers: tuple[str, ...],
     spec: tuple[str, ...],
-    defines: dict[str, str],
     groups: str,
     where: tuple[str, ...],
     push: tuple[str, ...],
@@ -115,7 +118,7 @@ def tune(
     name, source = read_input(file)
     arrays, pushed = assignments("--buffer", buffers, files), assignments("--push", push, files)
     expected = assignments("--expect", expect, files)
-    macros = {macro: list(map(_macro_value, _CHOICE.split(text))) for macro, text in defines.items()}
+    macros = {macro: list(map(_macro_value, _CHOICE.split(text))) for macro, text in options.pop("defines", {}).items()}
     with run_errors(), printed_findings():
         # Better to hear of a failure now than after the search.
         if plot:

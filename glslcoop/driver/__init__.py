@@ -1,1 +1,1 @@
-"""The passes in a row, and what feeds them: command lines, job files, builds and the corpus runner."""
+"""The passes in a row, and the inputs and outputs of a compilation."""

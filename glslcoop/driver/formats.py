@@ -6,8 +6,8 @@ import os
 import sys
 
 from glslcoop import __version__
-from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.compilation import encode
+from glslcoop.driver.refusal import Refusal
 
 WORD_BYTES = 4
 

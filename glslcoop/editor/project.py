@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from glslcoop.arguments.requests import request_for
+from glslcoop.arguments.values import stage_of
 from glslcoop.base.options import Options
 from glslcoop.devices.profile import DeviceProfile, ProfileError, load_profile, shipped_profiles
-from glslcoop.driver.command_line import Refusal
-from glslcoop.driver.jobs import BuildError, read_jobs, split
-from glslcoop.driver.requests import request_for
-from glslcoop.driver.settings import stage_of
+from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.job_files import BuildError, read_jobs, split
 from glslcoop.syntax.files import FileCache
 
 INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n\0]+)', re.MULTILINE)

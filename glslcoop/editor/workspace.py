@@ -8,13 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import islice
 
+from glslcoop.arguments.values import stage_of
 from glslcoop.base.options import Options
 from glslcoop.base.recorder import Recorder
 from glslcoop.base.source import SourceFile
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.driver import passes
-from glslcoop.driver.settings import stage_of
 from glslcoop.editor.project import Project, ProjectError, Projects, Variant
 from glslcoop.syntax.files import FileCache, source_file
 from glslcoop.syntax.preprocessor import preprocess

@@ -6,11 +6,13 @@ import pytest
 from click.testing import CliRunner
 
 import glslcoop
+from glslcoop.arguments import glslang as glslang_arguments
+from glslcoop.arguments import glslc as glslc_arguments
+from glslcoop.arguments.keywords import CompileOptions
+from glslcoop.arguments.options import OPTIONS, make_options
 from glslcoop.base.options import Options
 from glslcoop.cli import compile as compile_module
 from glslcoop.cli.main import main
-from glslcoop.driver import glslang_arguments, glslc_arguments
-from glslcoop.driver.keywords import make_options
 from support.samples import GOOD, HEAD
 
 SPECIALIZED = GOOD + "layout(constant_id = 3) const int M = 1;\nlayout(constant_id = 4) const bool N = false;\n"
@@ -45,7 +47,7 @@ ROWS = [
 
 @pytest.mark.parametrize(("fields", "keywords", "own", "glslc", "glslang"), ROWS, ids=lambda row: str(row)[:20])
 def test_every_way_to_an_option(fields, keywords, own, glslc, glslang, monkeypatch):
-    found = [make_options("a.comp", **keywords)] if keywords else []
+    found = [make_options("a.comp", keywords)] if keywords else []
     for module, flags in ((glslc_arguments, glslc), (glslang_arguments, glslang)):
         if flags:
             request = module.Request([*shlex.split(flags), "a.comp"])
@@ -79,7 +81,7 @@ def test_wrong_values_are_named(keywords, message):
 
 
 def test_a_copy_of_the_options_is_whole():
-    options = make_options("a.frag", includer=lambda *_: None, nan_clamp=True, defines={"A": 1})
+    options = make_options("a.frag", {"includer": lambda *_: None, "nan_clamp": True, "defines": {"A": 1}})
     copy = options.copy()
     assert (copy.includer, copy.nan_clamp, copy.defines, copy.stage) == (options.includer, True, {"A": "1"}, "fragment")
 
@@ -91,3 +93,7 @@ def test_spec_reaches_the_hazards_without_a_device():
     for given in (source, glslcoop.compile(source, strip=True)):
         assert glslcoop.check(given) == glslcoop.check(given, spec={"N": 64}) == []
         assert [each.name for each in glslcoop.check(given, spec={0: 5})] == ["divergence"]
+
+
+def test_each_option_has_a_type():
+    assert CompileOptions.__optional_keys__ == set(OPTIONS)

@@ -3,8 +3,8 @@ import os
 import pytest
 
 from glslcoop.base.writing import write_file
-from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.outputs import check_destinations
+from glslcoop.driver.refusal import Refusal
 
 
 def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path, monkeypatch):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from glslcoop.driver.corpus import Corpus
+from glslcoop.jobs.corpus import Corpus
 from support.paths import TESTS
 
 CORPUS = Corpus(TESTS / "shaders", TESTS / "expected")

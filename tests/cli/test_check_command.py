@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
+from glslcoop.arguments.values import STAGES
 from glslcoop.cli.main import main
 from glslcoop.diagnostics import Diagnostic, Note
 from glslcoop.diagnostics.reports import as_github, as_sarif
-from glslcoop.driver.settings import STAGES
 from support.paths import ROOT
 from support.samples import BAD, GOOD, HAZARD, HEAD, NEEDS_VALUE, write
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import pytest
 
-from glslcoop.driver.jobs import split
+from glslcoop.jobs.job_files import split
 from support.paths import ROOT
 
 PAGES = sorted([*ROOT.glob("README.md"), *ROOT.glob("docs/*.md")])

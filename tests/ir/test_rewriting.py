@@ -2,7 +2,7 @@
 
 import pytest
 
-from glslcoop.api import make_options
+from glslcoop.arguments.options import make_options
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics.reporter import Abort, Reporter
@@ -20,7 +20,7 @@ from support.paths import TESTS
 
 def checked(name, text):
     """The tree and a way to emit trees, or None for a shader with errors."""
-    options, reporter = make_options(name, debug=True), Reporter()
+    options, reporter = make_options(name, {"debug": True}), Reporter()
     try:
         source = preprocess(source_file(name, text), options, EXTENSION_NAMES, FileCache(), reporter)
         program = check_unit(parse(source, reporter), options, reporter)

@@ -13,7 +13,7 @@ from click.testing import CliRunner
 import glslcoop
 from glslcoop.cli import glslc
 from glslcoop.cli.main import main
-from glslcoop.driver.jobs import split
+from glslcoop.jobs.job_files import split
 from support.samples import BAD, NEEDS_VALUE, write
 
 

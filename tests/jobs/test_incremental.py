@@ -9,7 +9,7 @@ from click.testing import CliRunner
 
 import glslcoop
 from glslcoop.cli.main import main
-from glslcoop.driver import record
+from glslcoop.jobs import record
 from support.samples import GOOD, HAZARD, INCLUDES, write
 
 JOBS = """\

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from glslcoop.arguments import values
+from glslcoop.arguments.command_line import NO_HLSL, NO_OPENGL, OWN_USAGE, CommandLine, Input
+from glslcoop.arguments.options import OPTIONS
+from glslcoop.arguments.values import STAGES, one_of
 from glslcoop.base.hints import Sequence
 from glslcoop.base.options import Options
 from glslcoop.base.versions import SPIRV_VERSIONS, TARGET_ENVS
-from glslcoop.driver import settings
-from glslcoop.driver.command_line import NO_HLSL, NO_OPENGL, OWN_USAGE, CommandLine, Input, Refusal
-from glslcoop.driver.settings import STAGES, one_of
+from glslcoop.driver.refusal import Refusal
 from glslcoop.spec.resources import GLSLANG_LIMITS
 
 USAGE = """\
@@ -76,18 +78,8 @@ SYNONYMS = {
     "--sab": "--shift-as-binding",
     "--suavb": "--shift-uav-binding",
 }
-# Flag -> the field of `Options` that it sets, and the value.
-SWITCHES = {
-    "-g0": ("strip", True),
-    "-O": ("keep_unused", False),
-    "-Os": ("keep_unused", False),
-    "--amb": ("auto_bind", True),
-    "--aml": ("auto_map_locations", True),
-    "--auto-sampled-textures": ("combine_samplers", True),
-    "--invert-y": ("invert_y", True),
-    "--nan-clamp": ("nan_clamp", True),
-    "--suppress-warnings": ("warnings", False),
-}
+SWITCHES = {row.glslang: keyword for keyword, row in OPTIONS.items() if row.glslang}
+TURNING_OFF = {"-O": "keep_unused", "-Os": "keep_unused", "--suppress-warnings": "warnings"}
 MODES = {"-V", "-H", "-E", "-l", "-x", "-s", "-Od", "--spirv-dis", "--stdin", "--quiet"}
 JOINED_FLAGS = ("-D", "-U", "-P", "-I")
 VALUE_FLAGS = {*"-D -U -P -o -S -e --sep --vn --depfile --target-env --client --glsl-version".split()}
@@ -136,7 +128,7 @@ class Request(CommandLine):
         if self.preprocess_only:  # it cannot go with `-V`, which is what defines the macro
             self.options.preamble = f"#undef VULKAN\n{self.options.preamble}"
         paths = ["-"] if "--stdin" in self.modes else self._paths
-        self.inputs = [(path, self._stage or settings.stage_of(path)) for path in paths]
+        self.inputs = [(path, self._stage or values.stage_of(path)) for path in paths]
         self._forced = set(self.inputs)  # glslang does not know the pragma
 
     def _take(self, argument: str) -> bool:
@@ -153,7 +145,9 @@ class Request(CommandLine):
         elif flag in MODES:
             self.modes.add(flag)
         elif flag in SWITCHES:
-            setattr(self.options, *SWITCHES[flag])
+            setattr(self.options, SWITCHES[flag], True)
+        elif flag in TURNING_OFF:
+            setattr(self.options, TURNING_OFF[flag], False)
         elif flag.removesuffix("s") in SHIFTS:
             self._shift(argument, SHIFTS[flag.removesuffix("s")])
         elif flag in ("-h", "-v", "-dumpversion", "-c"):
@@ -194,7 +188,7 @@ class Request(CommandLine):
             case "--depfile":
                 self.depfile = value
             case "--glsl-version":
-                options.version, options.es = settings.language_version(flag, value)
+                options.version, options.es = values.language_version(flag, value)
                 options.disabled_warnings.add("version")  # unlike glslc, glslang overrides it in silence
             case _:
                 self._set_target(flag, value)
@@ -214,9 +208,9 @@ class Request(CommandLine):
     def _shift(self, flag: str, kind: str) -> None:
         """A base for all descriptor sets, or pairs of a base and its set."""
         stage = self._optional_stage(flag)
-        numbers = [settings.whole_number(flag, self._value(flag))]
+        numbers = [values.whole_number(flag, self._value(flag))]
         while self._rest and self._rest[-1].isdecimal():
-            numbers.append(settings.whole_number(flag, self._rest.pop()))
+            numbers.append(values.whole_number(flag, self._rest.pop()))
         if len(numbers) == 1:
             self.options.binding_bases[stage, kind] = numbers[0]
         elif len(numbers) % 2:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 
+from glslcoop.arguments import values
+from glslcoop.arguments.command_line import NO_HLSL, NO_OPENGL, OWN_USAGE, CommandLine, Input
+from glslcoop.arguments.options import OPTIONS
+from glslcoop.arguments.values import one_of
 from glslcoop.base.hints import Sequence
 from glslcoop.base.options import Options
 from glslcoop.base.versions import SPIRV_VERSIONS, TARGET_ENVS
-from glslcoop.driver import settings
-from glslcoop.driver.command_line import NO_HLSL, NO_OPENGL, OWN_USAGE, CommandLine, Input, Refusal
-from glslcoop.driver.settings import one_of
+from glslcoop.driver.refusal import Refusal
 
 USAGE = """\
 Usage: glslcoop-glslc [options] FILE...
@@ -48,17 +50,8 @@ Compile GLSL shaders to SPIR-V, with glslc's flags. A FILE of - is standard inpu
   --version, --help
 
 """
-# Flag -> the field of `Options` that it sets, and the value.
-SWITCHES = {
-    "-O": ("strip", True),
-    "-Os": ("strip", True),
-    "-O0": ("strip", False),
-    "-fauto-bind-uniforms": ("auto_bind", True),
-    "-fauto-combined-image-sampler": ("combine_samplers", True),
-    "-fauto-map-locations": ("auto_map_locations", True),
-    "-finvert-y": ("invert_y", True),
-    "-fnan-clamp": ("nan_clamp", True),
-}
+SWITCHES = {row.glslc: keyword for keyword, row in OPTIONS.items() if row.glslc}
+OPTIMISATIONS = {"-O": True, "-Os": True, "-O0": False}
 MODES = {"-c", "-S", "-E", "-M", "-MM", "-MD"}
 SHORT_FLAGS = ("-I", "-o", "-x", "-MF", "-MT", "-flimit-file")  # the value follows directly or is the next argument
 JOINED_FLAGS = ("-fshader-stage=", "--target-env=", "--target-spv=", "-std=", "-mfmt=", "-fentry-point=", "-flimit=")
@@ -102,15 +95,16 @@ class Request(CommandLine):
                     break
             self._set(flag, argument[len(flag) :] or (self._value(flag) if flag in SHORT_FLAGS else ""))
         elif argument in SWITCHES:
-            setattr(self.options, *SWITCHES[argument])
-            self._optimise = self.options.strip
+            setattr(self.options, SWITCHES[argument], True)
+        elif argument in OPTIMISATIONS:
+            self._optimise = self.options.strip = OPTIMISATIONS[argument]
         elif argument in MODES:
             self.modes.add(argument)
         elif argument == "-fpreserve-bindings":
             self._preserve_bindings = True
         elif argument in BINDING_BASES:
             key = self._optional_stage(argument), BINDING_BASES[argument]
-            self.options.binding_bases[key] = settings.whole_number(argument, self._value(argument))
+            self.options.binding_bases[key] = values.whole_number(argument, self._value(argument))
         elif argument in ("-h", "--help"):
             self.answer = USAGE + OWN_USAGE
         elif argument == "--version":
@@ -133,7 +127,7 @@ class Request(CommandLine):
             case "-o":
                 self.output = value
             case "-fshader-stage=":
-                self._stage = settings.stage_named(flag, value)
+                self._stage = values.stage_named(flag, value)
             case "--target-env=":
                 if value.startswith("opengl"):
                     raise Refusal(f"`{flag}` does not support {value!r}; {NO_OPENGL}")
@@ -151,9 +145,9 @@ class Request(CommandLine):
             case "-mfmt=":
                 self.format = one_of(flag, value, ("bin", "num", "c"))
             case "-std=":
-                options.version, options.es = settings.language_version(flag, value)
+                options.version, options.es = values.language_version(flag, value)
             case "-flimit=":
-                options.limits |= settings.resource_limits(value)
+                options.limits |= values.resource_limits(value)
             case "-flimit-file":
                 self._read_limits(value)
 
@@ -162,7 +156,7 @@ class Request(CommandLine):
             raise Refusal(NO_HLSL)
         if path.endswith(".spvasm"):
             raise Refusal(f"assembling SPIR-V text is not supported: give {path!r} to spirv-as")
-        self.inputs.append((path, self._stage or settings.stage_of(path)))
+        self.inputs.append((path, self._stage or values.stage_of(path)))
         if self._stage:
             self._forced.add(self.inputs[-1])
 
@@ -225,4 +219,4 @@ class Request(CommandLine):
 def default_output(source: str, kept_suffixes: Sequence[str] = KEPT_SUFFIXES) -> str:
     """In the current folder: `x.comp` gives `x.comp.spv`, and `x.glsl` gives `x.spv`."""
     name = os.path.basename(source)
-    return (name if settings.suffix(name) in kept_suffixes else os.path.splitext(name)[0]) + ".spv"
+    return (name if values.suffix(name) in kept_suffixes else os.path.splitext(name)[0]) + ".spv"

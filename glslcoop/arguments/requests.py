@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from glslcoop.driver import glslang_arguments, glslc_arguments
-from glslcoop.driver.command_line import CommandLine, Refusal
+from glslcoop.arguments import glslang, glslc
+from glslcoop.arguments.command_line import CommandLine
+from glslcoop.driver.refusal import Refusal
 
-PROGRAMS: dict[str, type[glslc_arguments.Request | glslang_arguments.Request]] = {
-    "glslc": glslc_arguments.Request,
-    "glslcoop-glslc": glslc_arguments.Request,
-    "glslang": glslang_arguments.Request,
-    "glslangValidator": glslang_arguments.Request,
-    "glslcoop-glslang": glslang_arguments.Request,
+PROGRAMS: dict[str, type[glslc.Request | glslang.Request]] = {
+    "glslc": glslc.Request,
+    "glslcoop-glslc": glslc.Request,
+    "glslang": glslang.Request,
+    "glslangValidator": glslang.Request,
+    "glslcoop-glslang": glslang.Request,
 }
 ASKING_FOR_VULKAN = frozenset(("-V", "-V100", "-H", "--target-env", "--client"))  # glslang needs one, glslc takes none
 
@@ -24,9 +25,9 @@ def request_for(words: Sequence[str]) -> CommandLine:
     if kind is not None:
         request: CommandLine = kind(words[1:])
     elif ASKING_FOR_VULKAN.isdisjoint(words):
-        request = glslc_arguments.Request(words)
+        request = glslc.Request(words)
     else:
-        request = glslang_arguments.Request(words)
+        request = glslang.Request(words)
     if len(request.inputs) > 1:
         names = " and ".join(f"`{path}`" for path, _ in request.inputs[:2])
         raise Refusal(f"a job compiles one file, but this one names {names}")

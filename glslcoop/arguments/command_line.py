@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
+from glslcoop.arguments import values
 from glslcoop.base.hints import Sequence
 from glslcoop.base.options import LOWERINGS, Options
 from glslcoop.base.versions import TARGET_ENVS
-from glslcoop.driver import settings
+from glslcoop.driver.refusal import Refusal, unreadable
 
 Input = tuple[str, str]  # a path, or `-` for standard input, and its stage
-Files = list[tuple[str, bytes]]  # paths, or `-` for standard output, and what goes there
 
-# The flags that both stand-ins take -> the field of `Options` that each sets, and the value.
+# Flags of both stand-ins that the table of options lacks -> the field of `Options` that each sets, and the value.
 SWITCHES = {
-    "-g": ("debug", True),
     "-gV": ("debug_info", True),
     "-gVS": ("debug_info_source", True),
     "-w": ("warnings", False),
-    "-Wall": ("hazards", True),
-    "-Werror": ("warnings_are_errors", True),
 }
 OWN_USAGE = """\
 Only in glslcoop:
@@ -29,10 +26,6 @@ Only in glslcoop:
 """
 NO_HLSL = "HLSL is not supported: glslcoop compiles GLSL"
 NO_OPENGL = "OpenGL is not supported: glslcoop compiles for Vulkan"
-
-
-class Refusal(Exception):  # noqa: N818
-    """What was asked cannot be done, and not because of a shader's text."""
 
 
 class CommandLine:
@@ -105,14 +98,14 @@ class CommandLine:
             setattr(options, *SWITCHES[argument])
         elif argument.startswith("-Wno-"):
             name = argument.removeprefix("-Wno-")
-            settings.check_warning_name(name)
+            values.check_warning_name(name)
             options.disabled_warnings.add(name)
         elif flag == "-flower":
-            options.lower.update(settings.one_of("-flower=", kind, LOWERINGS) for kind in joined.split(","))
+            options.lower.update(values.one_of("-flower=", kind, LOWERINGS) for kind in joined.split(","))
         elif flag in ("--subgroup-size", "-fsubgroup-size"):
-            options.subgroup_size = int(settings.one_of(flag, joined or self._value(flag), settings.SUBGROUP_SIZES))
+            options.subgroup_size = int(values.one_of(flag, joined or self._value(flag), values.SUBGROUP_SIZES))
         elif flag == "--spec":
-            key, value = settings.spec_constant(joined or self._value(flag))
+            key, value = values.spec_constant(joined or self._value(flag))
             options.spec[key] = value
         else:
             raise Refusal(f"unknown argument: {argument!r}")
@@ -126,13 +119,13 @@ class CommandLine:
     def _optional_stage(self, flag: str) -> str:
         """The stage that may come between a flag and its number."""
         following = self._rest[-1] if self._rest else ""
-        if following in settings.STAGES or following in settings.STAGES.values():
-            return settings.stage_named(flag, self._rest.pop())
+        if following in values.STAGES or following in values.STAGES.values():
+            return values.stage_named(flag, self._rest.pop())
         return ""
 
     def _define(self, definition: str) -> None:
         name, _, body = definition.partition("=")
-        settings.check_macro_name(name)
+        values.check_macro_name(name)
         self.options.defines[name] = body
 
     def _read_limits(self, path: str) -> None:
@@ -143,8 +136,4 @@ class CommandLine:
                 self.setting_files[path] = source_file(path, stream.read()).text
         except OSError as error:
             raise unreadable(path, error) from None
-        self.options.limits |= settings.resource_limits(self.setting_files[path])
-
-
-def unreadable(path: str, error: OSError) -> Refusal:
-    return Refusal(f"cannot read `{path}`: {error.strerror}")
+        self.options.limits |= values.resource_limits(self.setting_files[path])

@@ -11,15 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from glslcoop.arguments.glslc import Request
+from glslcoop.arguments.values import stage_of
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
 from glslcoop.base.writing import update_file
 from glslcoop.diagnostics.messages import Diagnostic
-from glslcoop.driver.command_line import Refusal
 from glslcoop.driver.compilation import Compilation, encode
-from glslcoop.driver.glslc_arguments import Request
-from glslcoop.driver.jobs import split
-from glslcoop.driver.settings import stage_of
+from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.job_files import split
 from glslcoop.spirv.disassembler import disassemble
 from glslcoop.syntax.files import FileCache
 

@@ -9,10 +9,10 @@ from collections.abc import Generator
 from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
-from glslcoop.driver.command_line import Refusal
-from glslcoop.driver.jobs import BuildError, JobResult, collect_seldom, split
-from glslcoop.driver.requests import request_for
-from glslcoop.driver.running import Outcome, run_job
+from glslcoop.arguments.requests import request_for
+from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.job_files import BuildError, JobResult, collect_seldom, split
+from glslcoop.jobs.running import Outcome, run_job
 
 Job = tuple[int, str]  # its line and text
 

@@ -6,11 +6,13 @@ import os
 from dataclasses import replace
 from typing import NamedTuple
 
+from glslcoop.arguments.command_line import CommandLine
+from glslcoop.arguments.products import Product
 from glslcoop.base.writing import read_start, write_failure, write_files
-from glslcoop.driver.command_line import CommandLine, Files, Refusal
-from glslcoop.driver.jobs import JobResult
-from glslcoop.driver.outputs import Product
-from glslcoop.driver.record import ABSENT, Inputs, Output, text_digest, written_output
+from glslcoop.driver.outputs import Files
+from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.job_files import JobResult
+from glslcoop.jobs.record import ABSENT, Inputs, Output, text_digest, written_output
 from glslcoop.syntax.files import FileCache
 
 # Within the first bytes of a module, of its numbers in C, and of its assembly.

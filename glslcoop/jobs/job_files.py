@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from glslcoop.diagnostics.messages import Diagnostic
-from glslcoop.driver.command_line import Refusal
+from glslcoop.driver.refusal import Refusal
 
 # `shlex` is twenty times slower, and takes the `#` of `-DX=a##b` for a comment.
 QUOTED = r"""(?s)\\\n|\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.)*+)\""""

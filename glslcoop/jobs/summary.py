@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from glslcoop.diagnostics.rendering import printable, render
-from glslcoop.driver.build import BuildResult
-from glslcoop.driver.jobs import JobResult
+from glslcoop.jobs.build import BuildResult
+from glslcoop.jobs.job_files import JobResult
 
 MOST_NAMED = 3
 

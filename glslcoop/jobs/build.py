@@ -9,12 +9,13 @@ from dataclasses import dataclass
 from functools import cache
 from typing import TYPE_CHECKING
 
-from glslcoop.driver.command_line import CommandLine, Refusal
-from glslcoop.driver.jobs import GivenJob, JobResult, numbered, read_jobs, split
-from glslcoop.driver.record import ABSENT, Entry, Inputs, Record, default_path
+from glslcoop.arguments.command_line import CommandLine
+from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.job_files import GivenJob, JobResult, numbered, read_jobs, split
+from glslcoop.jobs.record import ABSENT, Entry, Inputs, Record, default_path
 
 if TYPE_CHECKING:
-    from glslcoop.driver.running import Outcome
+    from glslcoop.jobs.running import Outcome
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +83,7 @@ class _Build:
                 output = entry.outputs[0].path
                 self.results.append(JobResult(line=line, output=output, diagnostics=entry.diagnostics, skipped=True))
             elif words := split(text):
-                from glslcoop.driver.requests import request_for
+                from glslcoop.arguments.requests import request_for
 
                 request = request_for(words)
                 self._claim(line, request.destinations(request.inputs))
@@ -109,16 +110,16 @@ class _Build:
 
     def _outcomes(self, workers: int) -> Generator[Outcome, None, None]:
         if workers > 1:
-            from glslcoop.driver.workers import run_in_workers
+            from glslcoop.jobs.workers import run_in_workers
 
             return run_in_workers(list(self.pending.items()), workers)
-        from glslcoop.driver.running import run_job
+        from glslcoop.jobs.running import run_job
 
         return (run_job(line, self._requests.pop(line)) for line in self.pending)
 
     def _release(self, withheld: list[Outcome]) -> None:
         """Write the outputs that replace some text, now that it is known which texts the build reads."""
-        from glslcoop.driver.running import failed, write_results
+        from glslcoop.jobs.running import failed, write_results
 
         lists = set(self._input_lists)
         if self.record:

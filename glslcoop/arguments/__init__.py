@@ -1,0 +1,1 @@
+"""The table of options, and the command lines of glslc and glslang."""

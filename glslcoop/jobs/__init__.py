@@ -1,0 +1,1 @@
+"""Job files, `build` with its record and its workers, and the corpus runner."""
