@@ -22,6 +22,7 @@ from glslcoop.builtins.signatures import Overload
 from glslcoop.diagnostics.reporter import Report, Reporter
 from glslcoop.ir.builder import Builder, shared
 from glslcoop.ir.folding import integer, known
+from glslcoop.ir.opcodes import PURE, is_extended
 from glslcoop.ir.tree import (
     DEVICE,
     EXTENDED,
@@ -66,7 +67,7 @@ def opcode_named(name: str) -> int:
 
 
 def _only_computes(opcode: int) -> bool:
-    return opcode > EXTENDED or opcode == op.Transpose or op.ConvertFToU <= opcode <= op.BitCount
+    return is_extended(opcode) or opcode in PURE
 
 
 class BuiltinCall:

@@ -26,12 +26,13 @@ def printable(text: str) -> str:
     """`text` with tabs as spaces, and with escapes for what a terminal would obey or hide."""
     if text.isprintable():
         return text
-    return "".join([each if each.isprintable() else "    " if each == "\t" else ascii(each)[1:-1] for each in text])
+    return "".join([each if each.isprintable() else ascii(each)[1:-1] for each in text.replace("\t", "    ")])
 
 
 def _block(item: Message, label: str, flag: str, colour: bool) -> list[str]:
     place = printable(item.file) + (f":{item.line}:{item.column}" if item.column else "")
-    lead = _paint(f"{place}:", "bold", colour) + " " if place else "  " if label == "note" else ""
+    indent = "  " if label == "note" else ""
+    lead = _paint(f"{place}:", "bold", colour) + " " if place else indent
     message = _inert(item.message) + flag
     heading = f"{lead}{_paint(f'{label}:', label, colour)} {_paint(message, 'bold', colour and label != 'note')}"
     return [heading, *_excerpt(item, label, colour)] if item.column and item.source_line.strip() else [heading]

@@ -7,11 +7,12 @@ from glslcoop.hazards import facts, graph, reals
 from glslcoop.hazards.budget import PER_POINT, Budget
 from glslcoop.hazards.facts import ANYTHING, FETCHED, MOST_PARTS, SAME, Fact, composite, derived, exact
 from glslcoop.hazards.flow import Flow
-from glslcoop.hazards.graph import UNKNOWN, Block, CallSite, Graph, Output, Read, Value
+from glslcoop.hazards.graph import UNKNOWN, BasicBlock, CallSite, Graph, Output, Read, Value
 from glslcoop.hazards.inputs import DEPENDENCE, MOST_INVOCATIONS, ON_INVOCATION, ON_LANE, ON_SUBGROUP, POSITIONS, Group
 from glslcoop.hazards.specialization import Specialization
-from glslcoop.hazards.worlds import FIRST_GIVEN, HIDDEN, POSITION, QUAD, Case, Frame, Point, World
+from glslcoop.hazards.worlds import FIRST_FROM_HOST, HIDDEN, POSITION, QUAD, Case, Frame, Point, World
 from glslcoop.ir.folding import known, number
+from glslcoop.ir.opcodes import INTEGER_COMPARISONS
 from glslcoop.ir.tree import (
     PRIVATE,
     SUBGROUP,
@@ -30,9 +31,9 @@ from glslcoop.ir.tree import (
 from glslcoop.ir.types import BOOL, FLOATING
 from glslcoop.spec import op
 
-_MOST_LOOPS: Final = 6  # whose later trips are tried for one question
-_WIDE: Final = 32  # items from which an operation is worth remembering
-_MERGE_COST: Final = 4  # of an item, against that in an operation
+_MOST_LOOPS: Final = 6  # the loops whose later trips are tried, for one use
+_WIDE: Final = 32  # an operation on so many items or more is cached
+_MERGE_COST: Final = 4  # in the budget: how many times dearer an item is to merge than to compute
 _REARRANGING: Final = (op.CompositeConstruct, op.VectorShuffle, op.VectorExtractDynamic, op.Select)
 
 
@@ -51,7 +52,7 @@ class Evaluator:
         self.budget = Budget()
         self.survey = World([0, group.count - 1], 0, 0, None)  # cheap, and enough for addresses
         self.worlds: dict[tuple[int, int, int, str], World] = {}
-        self.loops: list[tuple[Frame, Block]] = []
+        self.loops: list[tuple[Frame, BasicBlock]] = []
         self.callers: list[Frame] = []
         self.sources: dict[tuple[Place | None, int], int] = {}  # the bit for each member of a block
         self.results: dict[tuple[object, ...], Fact] = {}  # of operations on wide facts, which shaders repeat
@@ -92,7 +93,7 @@ class Evaluator:
         return found
 
     def starters(self, world: World) -> Fact:
-        """Who starts the trip that `world` is on."""
+        """Which invocations start the trip that `world` is on."""
         frame, head = self.loops[world.loop]
         return self.evaluate(world, frame, head.guard or UNKNOWN).fact
 
@@ -116,7 +117,7 @@ class Evaluator:
         world, frame, value = point.world, point.frame, point.value
         if value.kind == graph.READ and isinstance(value, Read):
             value.resolve()
-        if value.kind == graph.CARRIED and isinstance(value, Read):
+        if value.kind == graph.LOOP_CARRIED and isinstance(value, Read):
             loop = frame.loops.setdefault(value.block, len(self.loops))
             if loop == len(self.loops):
                 self.loops.append((frame, value.block))
@@ -150,7 +151,7 @@ class Evaluator:
             point.deciding |= each.deciding
             varying = varying or len(each.fact.items) > 1
         fact = point.fact = self._fact(point, [each.fact for each in inputs])
-        if varying and fact.form == facts.EXACT and op.IEqual <= point.value.kind <= op.SLessThanEqual:
+        if varying and fact.form == facts.EXACT and point.value.kind in INTEGER_COMPARISONS:
             point.deciding |= point.loops
         if (
             varying
@@ -168,7 +169,7 @@ class Evaluator:
             return self._computed(point, inputs)
         if kind == graph.STATIC and isinstance(value.origin, Static):
             return self._static(world, value.origin)
-        if kind == graph.MERGE:
+        if kind == graph.PHI:
             if len(inputs) == 2:
                 return inputs[1]
             self.budget.spend(_width(inputs) * _MERGE_COST)
@@ -181,13 +182,13 @@ class Evaluator:
                 return derived(inputs)
             return composite([inputs[2] if n == index.items[0] else whole.part(n) for n in range(count)])
         if kind == graph.KEYED:
-            point.sources = 0  # data is as it may be, wherever it lies
+            point.sources = 0  # memory may hold anything, so its address ties the value to no other test
             self.budget.spend(_width(inputs))
             return derived(inputs) if world.scope == QUAD else facts.keyed(inputs)
         if kind == graph.DERIVED:
             point.sources |= HIDDEN
             return derived(inputs)
-        if kind == graph.GIVEN:
+        if kind == graph.FROM_HOST:
             return self._given(point)
         if kind == graph.BUILTIN:
             interface = builtin_read(value).interface
@@ -203,7 +204,7 @@ class Evaluator:
             self.budget.spend(len(world.invocations))
             lanes = range(len(world.invocations))
             return exact([int(n % world.subgroup == 0) for n in lanes]) if world.subgroup else ANYTHING
-        if kind == graph.TICKET:
+        if kind == graph.ATOMIC_COUNT:
             point.depends = ON_INVOCATION
             return Fact(FETCHED, world.invocations, 0) if self.group.count > 1 and world.scope != QUAD else ANYTHING
         if kind == graph.REDUCED:
@@ -227,10 +228,10 @@ class Evaluator:
         is_real = value.type.kind >= FLOATING
         if not value.type.lanes or (is_real and world.scope != QUAD):
             return SAME
-        point.sources = self.sources.setdefault(_member(value.origin), FIRST_GIVEN << len(self.sources))
+        point.sources = self.sources.setdefault(_member(value.origin), FIRST_FROM_HOST << len(self.sources))
         if world.case is not None and point.sources in world.case.numbers:
             return reals.of_constant(number(value.type.component, world.case.numbers[point.sources]))
-        return SAME if is_real else facts.DATUM
+        return SAME if is_real else facts.HOST_NUMBER
 
     def _computed(self, point: Point, inputs: list[Fact]) -> Fact:
         value, world = point.value, point.world
@@ -258,7 +259,7 @@ def _width(inputs: list[Fact]) -> int:
 def _identity(fact: Fact) -> object:
     if fact.parts or len(fact.items) > 1:
         return fact
-    return fact.form, fact.items[0], fact.known, fact.movers, fact.step
+    return fact.form, fact.items[0], fact.known, fact.unknowns, fact.step
 
 
 def _member(origin: Expr | None) -> tuple[Place | None, int]:

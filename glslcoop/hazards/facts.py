@@ -7,27 +7,26 @@ from math import gcd
 
 from glslcoop.base.hints import Final
 from glslcoop.ir.numbers import wrapped
-from glslcoop.ir.tree import EXTENDED, Constant, Static
+from glslcoop.ir.opcodes import BITWISE, INTEGER_ORDERINGS, LOGICAL, S_MAX, S_MIN, U_MAX, U_MIN
+from glslcoop.ir.tree import Constant, Static
 from glslcoop.ir.types import BOOL, BOOLEAN, Type
 from glslcoop.spec import op
 from glslcoop.spec.integers import on_numbers
 
-# The forms of a fact, from the most telling.
+# The forms of a fact, from the most precise.
 EXACT: Final = 0  # the items are the values
 SHIFTED: Final = 1  # the values are the items, plus one unknown number that all invocations share
-VAGUE: Final = 2  # only the known bits tell anything
-FETCHED: Final = 3  # data, taken to differ where the items do
+VAGUE: Final = 2  # only the low `known` bits of the items are right
+FETCHED: Final = 3  # read from memory: the items stand for addresses, and different addresses for different values
 
-# What can move a value from one run or workgroup to the next.
-GRID: Final = 1
-DATA: Final = 2
+# The unknowns that can offset a value, alike for all invocations of a workgroup.
+GRID: Final = 1  # the workgroup's position
+DATA: Final = 2  # a number from the host
 
 MAYBE: Final = 2  # an exact `bool` may be this in some invocations
 ALL_BITS: Final = 64
 MOST_PARTS: Final = 16
-_SOME_FACTOR: Final = 3  # stands for every unknown factor alike, so that terms which may cancel do
-_MINIMA: Final = (EXTENDED + 38, EXTENDED + 39)
-_MAXIMA: Final = (EXTENDED + 41, EXTENDED + 42)
+_SOME_FACTOR: Final = 3  # used for any unknown factor, so that `i * n - i * m` is not taken to vary
 
 
 class Fact:
@@ -38,11 +37,11 @@ class Fact:
         self.items = items[:1] if len(items) > 1 and items.count(items[0]) == len(items) else items
         self.known = known
         self.parts: list[Fact] = []
-        self.movers = 0
-        self.step = 0  # if set, the movers can add any multiple of it to the items, and nothing else is unknown
+        self.unknowns = 0  # GRID, DATA or both
+        self.step = 0  # if set, the value is the item plus an unknown multiple of this
 
-    def moved(self, movers: int, step: int) -> Fact:
-        self.movers, self.step = movers, step
+    def offset_by(self, unknowns: int, step: int) -> Fact:
+        self.unknowns, self.step = unknowns, step
         return self
 
     def at(self, invocation: int) -> int:
@@ -62,13 +61,15 @@ class Fact:
 
     def part(self, index: int) -> Fact:
         """Without parts, the fact of a composite holds for each."""
-        return self if not self.parts else self.parts[index] if 0 <= index < len(self.parts) else ANYTHING
+        if not self.parts:
+            return self
+        return self.parts[index] if 0 <= index < len(self.parts) else ANYTHING
 
 
 SAME: Final = Fact(SHIFTED, [0], 0)
 ANYTHING: Final = Fact(VAGUE, [0], 0)
-DATUM: Final = Fact(SHIFTED, [0], 0).moved(DATA, 1)
-WORKGROUP_ID: Final = Fact(SHIFTED, [0], 0).moved(GRID, 1)
+HOST_NUMBER: Final = Fact(SHIFTED, [0], 0).offset_by(DATA, 1)
+WORKGROUP_ID: Final = Fact(SHIFTED, [0], 0).offset_by(GRID, 1)
 
 
 def exact(items: list[int]) -> Fact:
@@ -162,7 +163,7 @@ def _is_parallel(a: Fact, b: Fact) -> bool:
 def operation(opcode: int, type: Type, operands: list[Fact]) -> Fact:
     """`type` is the result's, and a scalar."""
     a, b = operands[0], operands[-1]
-    if op.LogicalEqual <= opcode <= op.LogicalNot:
+    if opcode in LOGICAL:
         return _truths([_logical(opcode, a.truth(i), b.truth(i)) for i in range(_width(operands))], operands)
     if opcode == op.Select:
         return merged(type, [a, operation(op.LogicalNot, BOOL, [a])], operands[1:])
@@ -176,22 +177,22 @@ def operation(opcode: int, type: Type, operands: list[Fact]) -> Fact:
     if len(operands) == 1:
         return _unary(opcode, type, a)
     fact = _binary(opcode, type, a, b)
-    movers = a.movers | b.movers
-    if not movers:
+    unknowns = a.unknowns | b.unknowns
+    if not unknowns:
         return fact
-    if op.UGreaterThan <= opcode <= op.SLessThanEqual:
+    if opcode in INTEGER_ORDERINGS:
         return fact if fact.varies() else _at_limit(opcode, a, b) or fact
     if opcode == op.IAdd or opcode == op.ISub:
-        return fact.moved(movers, _common_step(a, b))
+        return fact.offset_by(unknowns, _common_step(a, b))
     if opcode == op.IMul:
-        moving, factor = (a, b) if a.movers else (b, a)
-        return fact.moved(movers, moving.step * abs(factor.items[0]) if factor.is_constant() else 0)
+        moving, factor = (a, b) if a.unknowns else (b, a)
+        return fact.offset_by(unknowns, moving.step * abs(factor.items[0]) if factor.is_constant() else 0)
     return fact
 
 
 def _common_step(a: Fact, b: Fact) -> int:
     """The step of their sum or difference."""
-    if a.movers & b.movers or max(a.form, b.form) > SHIFTED:  # they may cancel
+    if a.unknowns & b.unknowns or max(a.form, b.form) > SHIFTED:  # they may cancel
         return 0
     if (a.step or a.form == EXACT) and (b.step or b.form == EXACT):
         return gcd(a.step, b.step)
@@ -206,7 +207,7 @@ def _at_limit(opcode: int, a: Fact, b: Fact) -> Fact | None:
     gaps = [a.at(i) - b.at(i) for i in range(_width([a, b]))]
     lowest = min(gaps)
     for limit in (lowest // step * step, lowest // step * step + step):
-        if a.movers | b.movers == GRID and limit * (gaps[-1] - gaps[0]) > 0:
+        if a.unknowns | b.unknowns == GRID and limit * (gaps[-1] - gaps[0]) > 0:
             continue  # that would be in a workgroup before the first
         items = [_folded(opcode, gap, limit) or 0 for gap in gaps]
         if 0 in items and 1 in items:
@@ -246,14 +247,15 @@ def _unary(opcode: int, type: Type, a: Fact) -> Fact:
         items = a.items
     else:
         return derived([a])
-    return Fact(a.form, [wrapped(item, type) for item in items], a.known).moved(a.movers, a.step)
+    return Fact(a.form, [wrapped(item, type) for item in items], a.known).offset_by(a.unknowns, a.step)
 
 
 def _folded(opcode: int, x: int, y: int) -> int | None:
-    result = on_numbers(opcode, x, y, ALL_BITS)
-    if result is not None:
-        return result
-    return min(x, y) if opcode in _MINIMA else max(x, y) if opcode in _MAXIMA else None
+    if opcode in (U_MIN, S_MIN):
+        return min(x, y)
+    if opcode in (U_MAX, S_MAX):
+        return max(x, y)
+    return on_numbers(opcode, x, y, ALL_BITS)
 
 
 def _each(opcode: int, type: Type, a: Fact, b: Fact) -> list[int]:
@@ -282,7 +284,10 @@ def _inexact(opcode: int, type: Type, a: Fact, b: Fact) -> Fact:
         n = b.items[0]
         if opcode == op.ShiftLeftLogical:
             return _product(type, a, exact([1 << (n & 63)]))
-        bits = n & 63 if opcode == op.ShiftRightLogical else _zeros(b.items) if n > 0 and not n & n - 1 else ALL_BITS
+        # The low bits that the operation splits off, if it is a shift or its divisor is a power of two.
+        bits = _zeros(b.items) if n > 0 and n.bit_count() == 1 else ALL_BITS
+        if opcode == op.ShiftRightLogical:
+            bits = n & 63
         if (opcode == op.UDiv or opcode == op.ShiftRightLogical) and bits <= a.known:
             return Fact(form, _each(opcode, type, a, b), a.known - bits)
         if opcode == op.BitwiseAnd:
@@ -291,7 +296,7 @@ def _inexact(opcode: int, type: Type, a: Fact, b: Fact) -> Fact:
                 return exact(_each(opcode, type, a, b))
         if (opcode == op.UMod or opcode == op.SMod) and bits <= a.known:
             return exact(_each(opcode, type, a, b))
-    if op.BitwiseOr <= opcode <= op.BitwiseAnd:
+    if opcode in BITWISE:
         return Fact(derived([a, b]).form, _each(opcode, type, a, b), known)
     return derived([a, b])
 

@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.hazards.graph import (
+    ATOMIC_COUNT,
     BUILTIN,
-    CARRIED,
     DERIVED,
     ELECTED,
     ENTRY,
-    GIVEN,
+    FROM_HOST,
     KEYED,
+    LOOP_CARRIED,
     NEVER,
     NO_VALUES,
     PART,
     REDUCED,
     REPLACED,
     STATIC,
-    TICKET,
     UNIFORM,
     UNKNOWN,
-    Block,
+    BasicBlock,
     CallSite,
     Condition,
     Graph,
@@ -104,9 +104,9 @@ def _any(guards: list[Value]) -> Value:
     return result
 
 
-def _carried_guard(head: Block, placeholder: Variable) -> Value:
+def _carried_guard(head: BasicBlock, placeholder: Variable) -> Value:
     guard: Value = Read(head, placeholder)
-    guard.kind, guard.type = CARRIED, BOOL
+    guard.kind, guard.type = LOOP_CARRIED, BOOL
     head.carried = [guard]
     return guard
 
@@ -120,9 +120,9 @@ class Flow:
         self.written: set[Variable] = set()  # within the innermost statement that is open
         self.settled: dict[Expr, Value] = {}  # what appears again and stands for its first result
         self.integers: dict[int, Value] = {}
-        self.breaks: list[tuple[Value, Block]] = []
-        self.continues: list[tuple[Value, Block]] = []
-        self.returns: list[tuple[Value, Block]] = []
+        self.breaks: list[tuple[Value, BasicBlock]] = []
+        self.continues: list[tuple[Value, BasicBlock]] = []
+        self.returns: list[tuple[Value, BasicBlock]] = []
 
     def build(self) -> None:
         graph, entry = self.graph, self.block
@@ -137,16 +137,16 @@ class Flow:
 
     # Control flow
 
-    def leave(self, edges: list[tuple[Value, Block]]) -> None:
+    def leave(self, edges: list[tuple[Value, BasicBlock]]) -> None:
         if self.guard is not NEVER:
             edges.append((self.guard, self.block))
         self.guard = NEVER
 
-    def jump(self, edges: list[tuple[Value, Block]]) -> None:
+    def jump(self, edges: list[tuple[Value, BasicBlock]]) -> None:
         self.leave(edges)
         self.block = self.graph.new_block(self.block)
 
-    def join(self, before: Block, edges: list[tuple[Value, Block]], guard: Value | None) -> None:
+    def join(self, before: BasicBlock, edges: list[tuple[Value, BasicBlock]], guard: Value | None) -> None:
         """`guard` is given where it is known to be that of all the edges together."""
         self.block = self.graph.new_block(before, self.written)
         self.block.edges = edges
@@ -192,7 +192,7 @@ class Flow:
 
     def choose(self, statement: If) -> None:
         before, guard, escapes, outer = self.block, self.guard, self.escapes(), self.open()
-        edges: list[tuple[Value, Block]] = []
+        edges: list[tuple[Value, BasicBlock]] = []
         for branch in statement.branches:
             condition = Condition(self.value(branch.condition), branch.span)
             tested, reaching = self.block, self.guard
@@ -324,7 +324,7 @@ class Flow:
     def conditional(self, expr: Conditional) -> Value:
         condition = Condition(self.value(expr.condition), expr.span)
         before, guard, outer = self.block, self.guard, self.open()
-        edges: list[tuple[Value, Block]] = []
+        edges: list[tuple[Value, BasicBlock]] = []
         self.block, self.guard = self.graph.new_block(before), _both(guard, condition)
         then = self.value(expr.then)
         self.leave(edges)
@@ -379,9 +379,9 @@ class Flow:
         elif node.opcode == op.AtomicIAdd:
             step = node.operands[-1]
             if isinstance(step, Constant) and step.integer:
-                return Value(TICKET, node.type, NO_VALUES, node)
+                return Value(ATOMIC_COUNT, node.type, NO_VALUES, node)
         elif node.opcode == op.ArrayLength:
-            return Value(GIVEN, node.type, NO_VALUES, node)
+            return Value(FROM_HOST, node.type, NO_VALUES, node)
         elif node.opcode == op.CooperativeMatrixLengthKHR or node.opcode == op.CooperativeMatrixLengthNV:
             return UNIFORM
         return UNKNOWN
@@ -460,7 +460,7 @@ class Flow:
         coordinates = self.coordinates(place)
         is_shared = storage == WORKGROUP_MEMORY or storage == TASK_PAYLOAD
         if not coordinates:
-            return UNIFORM if is_shared or origin is None else Value(GIVEN, place.type, NO_VALUES, origin)
+            return UNIFORM if is_shared or origin is None else Value(FROM_HOST, place.type, NO_VALUES, origin)
         # The elements of a shared array are often alike on purpose, as after a reduction.
         return Value(DERIVED if is_shared or storage == PUSH else KEYED, place.type, coordinates, origin)
 

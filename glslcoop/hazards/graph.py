@@ -17,23 +17,23 @@ STATIC: Final = -1  # `origin` is a constant or a specialization constant
 UNTRACKED: Final = -2
 BUILTIN: Final = -3  # `variable`, read by `origin`
 READ: Final = -4  # what `variable` holds where `block` starts
-MERGE: Final = -5  # the operands are pairs of a guard and a value
-CARRIED: Final = -6  # round the loop that `block` heads: the operands are for its first trip and for the next
+PHI: Final = -5  # the operands are pairs of a guard and a value
+LOOP_CARRIED: Final = -6  # round the loop that `block` heads: the operands are for its first trip and for the next
 ENTRY: Final = -7  # what the caller gives for `variable`; without one, the caller's guard
 OUTPUT: Final = -8  # what `site` leaves in `variable`
 CONDITION: Final = -9  # its operand, which decides the branch at `span`
 PART: Final = -10  # of a composite, by index
 REPLACED: Final = -11  # a composite, an index and the new part
-KEYED: Final = -12  # differs where an operand does, as the element of a buffer is taken to
+KEYED: Final = -12  # taken to differ wherever an operand does, like the element of a buffer and its index
 DERIVED: Final = -13  # is the same where all operands are; nothing else is known
-ELECTED: Final = -14
-TICKET: Final = -15  # what an atomic counter hands out
+ELECTED: Final = -14  # true for the first invocation of each subgroup
+ATOMIC_COUNT: Final = -15  # what an atomic counter hands out
 REDUCED: Final = -16  # is the same throughout a subgroup
-GIVEN: Final = -17  # one number from the host, read by `origin`, which may be anything
+FROM_HOST: Final = -17  # one number from the host, read by `origin`, which may be anything
 
 _LONGEST_SEARCH: Final = 2000  # blocks that one look-up passes, so that the whole stays linear
 NO_VALUES: Final[list[Value]] = []
-_NO_EDGES: Final[list[tuple[Value, Block]]] = []
+_NO_EDGES: Final[list[tuple[Value, BasicBlock]]] = []
 
 
 class Value:
@@ -53,7 +53,7 @@ class Condition(Value):
 class Read(Value):
     """`resolve` turns it into another kind."""
 
-    def __init__(self, block: Block, variable: Variable) -> None:
+    def __init__(self, block: BasicBlock, variable: Variable) -> None:
         super().__init__(READ, variable.type, NO_VALUES)
         self.block = block
         self.variable = variable
@@ -68,15 +68,15 @@ class Read(Value):
                 return
             if block.written is not None and variable in block.written:
                 if block.latch is not None:
-                    self.kind, self.block = CARRIED, block
+                    self.kind, self.block = LOOP_CARRIED, block
                     block.carried.append(self)
                     self.operands = [before.read(variable), block.latch.read(variable)]
                 elif block.edges:
-                    self.kind = MERGE
+                    self.kind = PHI
                     self.operands = [value for guard, source in block.edges for value in (guard, source.read(variable))]
                 return
             if variable in before.values:
-                self.kind, self.operands = MERGE, [ALWAYS, before.values[variable]]
+                self.kind, self.operands = PHI, [ALWAYS, before.values[variable]]
                 return
             block = before
 
@@ -88,16 +88,16 @@ class Output(Value):
         self.variable = variable
 
 
-class Block:
+class BasicBlock:
     """Straight-line code. A variable that is not in `written` comes from `before`, and any other along `edges`."""
 
-    def __init__(self, before: Block | None, written: set[Variable] | None) -> None:
+    def __init__(self, before: BasicBlock | None, written: set[Variable] | None) -> None:
         self.before = before
         self.written = written
         self.edges = _NO_EDGES  # each with its guard
         self.values: dict[Variable, Value] = {}
-        # These three are for the head of a loop: where a trip ends, who starts one, and what goes round.
-        self.latch: Block | None = None
+        # Of a loop's head: the block that ends a trip, the guard that starts one, and the loop-carried values.
+        self.latch: BasicBlock | None = None
         self.guard: Value | None = None
         self.carried = NO_VALUES
 
@@ -109,7 +109,9 @@ class Block:
 
 
 class CallSite:
-    def __init__(self, call: Call, callee: Graph, guard: Value, block: Block, arguments: dict[Variable, Value]) -> None:
+    def __init__(
+        self, call: Call, callee: Graph, guard: Value, block: BasicBlock, arguments: dict[Variable, Value]
+    ) -> None:
         self.call = call
         self.callee = callee
         self.guard = guard
@@ -132,7 +134,7 @@ class Graph:
         self.function = function
         self.ignored = ignored  # globals whose values are never known
         self.result = Variable("", function.result, 0, 0, function.span)
-        self.blocks: list[Block] = []
+        self.blocks: list[BasicBlock] = []
         self.entry = self.new_block(None)
         self.exit = self.new_block(self.entry)
         self.globals = set(function.written_globals) - ignored  # its callees' too
@@ -142,8 +144,8 @@ class Graph:
         self.uses: list[Use] = []
         self.calls: list[CallSite] = []  # those that lead to uses
 
-    def new_block(self, before: Block | None, written: set[Variable] | None = None) -> Block:
-        block = Block(before, written)
+    def new_block(self, before: BasicBlock | None, written: set[Variable] | None = None) -> BasicBlock:
+        block = BasicBlock(before, written)
         self.blocks.append(block)
         return block
 

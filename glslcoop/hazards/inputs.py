@@ -44,8 +44,8 @@ class Group:
         if known[0] is None:
             self.size[0] = SMALLEST_SUBGROUP
         self.count = min(self.size[0] * self.size[1] * self.size[2], MOST_INVOCATIONS)
-        # A host that chooses several sizes may make any of them 1, unless a default or Vulkan's rule for matrices
-        # speaks for x.
+        # Where several sizes are specialized, x might be 1. It is taken not to be if its default is larger, or if the
+        # shader has cooperative matrices, for which Vulkan wants a multiple of the subgroup size in x.
         self.x_is_known = (
             known[0] is not None or known.count(None) == 1 or has_matrices or program.workgroup_size[0].integer > 1
         )
@@ -96,7 +96,7 @@ class Group:
         if name == "GlobalInvocationId" and position >= 0:
             parts = [exact([n + position * self.size[axis] for n in axes[axis]]) for axis in range(3)]
         elif name == "GlobalInvocationId" and world.scope and not self.is_open:
-            parts = [parts[axis].moved(GRID, self.size[axis]) for axis in range(3)]
+            parts = [parts[axis].offset_by(GRID, self.size[axis]) for axis in range(3)]
         if not self.x_is_known:
             parts[0] = ANYTHING
         return composite(parts)

@@ -33,7 +33,7 @@ class Number:
 
     def __init__(self, value: int, known: int) -> None:
         self.known = min(known, ALL_BITS)
-        self.value = value & (1 << min(known, 32)) - 1
+        self.value = value & ((1 << min(known, 32)) - 1)
 
     def breaks(self, alignment: int) -> bool:
         return self.value % alignment != 0

@@ -17,7 +17,7 @@ from glslcoop.hazards.inputs import (
     SMALLEST_SUBGROUP,
     USUAL_SUBGROUP,
 )
-from glslcoop.hazards.witnesses import Doubt, is_split_by_host
+from glslcoop.hazards.witnesses import WitnessSearch, is_split_by_host
 from glslcoop.hazards.worlds import POSITION, QUAD, Frame, Point, World
 from glslcoop.ir.tree import SUBGROUP, WORKGROUP, Intrinsic, Load
 from glslcoop.ir.types import BOOL, FamilyType
@@ -25,7 +25,7 @@ from glslcoop.spec import op
 
 _NOUNS: Final = {QUAD: "quad", SUBGROUP: "subgroup", WORKGROUP: "workgroup"}
 _ARGUMENTS: Final = {"buf": "array", "element": "offset", "stride": "stride", "layout": "layout", "view": "view"}
-_UNSURE_TRIPS: Final = 4  # that are tried of a loop which may have ended
+_UNSURE_TRIPS: Final = 4  # how many are tried once it is not known whether the loop goes on
 _FOR_ARGUMENTS: Final = 128  # invocations: an address that varies within subgroups does so in the first ones
 _MOST_NOTES: Final = 8  # of a longer trail, only the ends and the branch are shown
 
@@ -110,7 +110,7 @@ def _find(evaluator: Evaluator, frame: Frame, use: Use, value: Value, scope: int
         depends |= evaluator.evaluate(survey.next_trip(loop), frame, value).depends
     if not (depends if scope == WORKGROUP else depends & (ON_INVOCATION | ON_LANE)):
         return None
-    # What splits the smallest subgroup splits them all. But a test of the lane is written for one that it can split.
+    # What splits the smallest subgroup splits every larger one. But a test such as `lane < 16` splits only a larger.
     subgroup = USUAL_SUBGROUP if scope != SUBGROUP or depends & ON_LANE else SMALLEST_SUBGROUP
     most = _FOR_ARGUMENTS if scope == SUBGROUP and value is not use.guard else MOST_INVOCATIONS
     first = evaluator.world(subgroup, scope, None, most)
@@ -124,7 +124,7 @@ def _find(evaluator: Evaluator, frame: Frame, use: Use, value: Value, scope: int
             split = _confirmed_split(evaluator, world, frame, use, value)
             if split is not None:
                 return split
-            if not world.point(frame, value).deciding >> loop & 1:
+            if not world.point(frame, value).deciding & (1 << loop):
                 break
             starters = evaluator.starters(world)
             if (starters.form != EXACT or 1 not in starters.items) and world.trip >= _UNSURE_TRIPS:
@@ -137,21 +137,21 @@ def _confirmed_split(evaluator: Evaluator, world: World, frame: Frame, use: Use,
     if value is not use.guard:
         return split
     guard = world.point(frame, value)
-    # Pixels have no arithmetic of unknowns, so a quad away from the corner is found only by trying.
+    # Floats are followed only as exact numbers, so any quad but the first is looked at by trying its position.
     is_elsewhere = world.scope == QUAD and not evaluator.group.has_workgroups and guard.sources & POSITION != 0
     if split is None and not is_elsewhere:
         return None
-    doubt = Doubt(evaluator, guard, POSITION if split is None else 0)
-    if not doubt.sources:
+    search = WitnessSearch(evaluator, guard, POSITION if split is None else 0)
+    if not search.sources:
         return split
-    for case in doubt.cases():
+    for case in search.cases():
         if not evaluator.budget.has_spare():
             break
         actual = evaluator.world(world.subgroup, world.scope, case)
         for _ in range(world.trip):
             actual = actual.next_trip(world.loop)
         split = _split(evaluator, actual, frame, use, value)
-        if split is not None and doubt.is_settled_in(split.point):
+        if split is not None and search.is_settled_in(split.point):
             return split
     return None
 
@@ -162,7 +162,7 @@ def _split(evaluator: Evaluator, world: World, frame: Frame, use: Use, value: Va
         return None
     items = point.fact.items
     guard = evaluator.evaluate(world, frame, use.guard).fact
-    width = world.subgroup if world.scope == SUBGROUP else QUAD_SIZE if world.scope == QUAD else len(items)
+    width = {SUBGROUP: world.subgroup, QUAD: QUAD_SIZE}.get(world.scope, len(items))
     evaluator.budget.spend(len(items) // width)
     for start in range(0, len(items), width):
         group = items[start : start + width]
@@ -190,7 +190,7 @@ def _cause(point: Point, split: Split) -> Point | None:
     inputs = point.inputs or []
     differing = [each for each in inputs if _differs(each.fact, split)]
     if point.value.kind == op.LogicalOr and len(differing) == 2:
-        # Paths join here. The one that the absent invocation was on has lost it, and that is the later branch.
+        # Two paths join here, and the invocation is on neither. It left at the more deeply nested branch.
         return differing[1] if _depth(differing[1], split) > _depth(differing[0], split) else differing[0]
     if differing:
         return differing[0]

@@ -13,12 +13,12 @@ from glslcoop.base.hints import Final
 from glslcoop.hazards.evaluation import Evaluator
 from glslcoop.hazards.facts import EXACT, MAYBE
 from glslcoop.hazards.graph import UNKNOWN
-from glslcoop.hazards.worlds import FIRST_GIVEN, HIDDEN, POSITION, Case, Point
+from glslcoop.hazards.worlds import FIRST_FROM_HOST, HIDDEN, POSITION, Case, Point
 from glslcoop.ir.folding import from_bits
 from glslcoop.ir.types import BOOL, FLOATING
 
 _MOST_CONSTANTS: Final = 3
-_MOST_NUMBERS: Final = 3  # from the host, that are tried apart from the rest
+_MOST_NUMBERS: Final = 3  # of the host's numbers, how many are also varied one at a time
 
 
 def _tests(evaluator: Evaluator, guard: Point) -> list[Point]:
@@ -38,7 +38,7 @@ def _tests(evaluator: Evaluator, guard: Point) -> list[Point]:
 
 
 def is_split_by_host(evaluator: Evaluator, guard: Point) -> bool:
-    return any(test.fact.varies() and test.sources >= FIRST_GIVEN for test in _tests(evaluator, guard))
+    return any(test.fact.varies() and test.sources >= FIRST_FROM_HOST for test in _tests(evaluator, guard))
 
 
 def _is_decided(test: Point) -> bool:
@@ -57,8 +57,8 @@ def _constants(tests: list[Point]) -> list[int]:
     return found[:_MOST_CONSTANTS]
 
 
-class Doubt:
-    """`sources` are the unknowns that tie a test that splits, or one of `suspects`, to tests that are undecided."""
+class WitnessSearch:
+    """`sources` are the unknowns that a splitting test, or `suspects`, shares with tests whose outcome is not known."""
 
     def __init__(self, evaluator: Evaluator, guard: Point, suspects: int) -> None:
         self.evaluator = evaluator
@@ -67,7 +67,7 @@ class Doubt:
         for test in tests:
             if test.fact.varies():
                 sources |= test.sources & ~HIDDEN
-        if sources >= FIRST_GIVEN:
+        if sources >= FIRST_FROM_HOST:
             sources |= HIDDEN
         # A test of the position that does not split is decided for the first workgroup only.
         undecided = [test.sources for test in tests if not _is_decided(test) or not test.fact.varies()]

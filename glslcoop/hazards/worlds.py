@@ -5,14 +5,14 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.hazards.facts import ANYTHING, Fact
-from glslcoop.hazards.graph import Block, CallSite, Graph, Value
+from glslcoop.hazards.graph import BasicBlock, CallSite, Graph, Value
 
 QUAD: Final = -1  # a scope that SPIR-V has no number for
 
 # The bits of `Point.sources`. Each number from the host has a higher one.
 POSITION: Final = 1  # of the workgroup or quad
 HIDDEN: Final = 2  # a value that is not followed, and may be made of anything
-FIRST_GIVEN: Final = 4
+FIRST_FROM_HOST: Final = 4
 
 
 class Frame:
@@ -23,7 +23,7 @@ class Frame:
         self.site = site
         self.caller = caller
         self.callees: dict[CallSite, Frame] = {}
-        self.loops: dict[Block, int] = {}  # numbers in `Evaluator.loops`
+        self.loops: dict[BasicBlock, int] = {}  # numbers in `Evaluator.loops`
 
 
 class Point:
@@ -36,7 +36,7 @@ class Point:
         self.inputs: list[Point] | None = None
         self.done = False
         self.fact = ANYTHING
-        self.depends = 0
+        self.depends = 0  # on the invocation, the lane or the subgroup: see `inputs.py`
         self.sources = 0  # a bit for each unknown that it is made of
         self.loops = 0  # a bit for each loop whose trip matters
         self.deciding = 0  # those of them that feed a comparison whose outcome is known for each invocation
@@ -81,7 +81,7 @@ class World:
         if point is None:
             if self.first is not None:
                 point = self.first.point(frame, value)
-            if point is None or not point.done or point.loops >> self.loop & 1:
+            if point is None or not point.done or point.loops & (1 << self.loop):
                 point = Point(self, frame, value)
             points[value] = point
         return point

@@ -7,8 +7,8 @@ from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_4
 from glslcoop.ir import folding, layout
 from glslcoop.ir.folding import boolean, integer, number
+from glslcoop.ir.opcodes import INTEGER_COMPARISONS, LOGICAL, is_extended
 from glslcoop.ir.tree import (
-    EXTENDED,
     PHYSICAL,
     Address,
     Constant,
@@ -61,12 +61,8 @@ from glslcoop.spec import op
 
 # What OpSpecConstantOp may do in a shader, and how a message writes it.
 _SPECIALIZABLE: Final = {
-    **{opcode: "" for opcode in range(op.LogicalEqual, op.SLessThanEqual + 1)},  # noqa: C420
-    op.SConvert: "",
-    op.UConvert: "",
-    op.FConvert: "",
-    op.SNegate: "",
-    op.Not: "",
+    **dict.fromkeys(LOGICAL | INTEGER_COMPARISONS, ""),
+    **dict.fromkeys([op.Select, op.SConvert, op.UConvert, op.FConvert, op.SNegate, op.Not], ""),
     op.IAdd: "+",
     op.ISub: "-",
     op.IMul: "*",
@@ -157,7 +153,8 @@ class Builder:
         if key not in self.types:
             if family.shape == "vector" and family is not LONG_VECTOR:
                 self.program.has_vectors = True
-            words = [str(component.bits) if family.by_width else component.name] if family.shape else []
+            first = str(component.bits) if family.by_width else component.name
+            words = [first] if family.shape else []
             for index, argument in enumerate(arguments):
                 names = family.slots[index].names if isinstance(argument, Constant) else {}
                 words.append(names.get(argument.integer) or spelling(argument))
@@ -211,7 +208,7 @@ class Builder:
 
     def _evaluated_long(self, opcode: int, type: Type, operands: list[Static]) -> Expr | None:
         """A long vector, one component at a time."""
-        if not isinstance(type, FamilyType) or type.family is not LONG_VECTOR or opcode > EXTENDED:
+        if not isinstance(type, FamilyType) or type.family is not LONG_VECTOR or is_extended(opcode):
             return None
         if not any(have_one_length(type, operand.type) for operand in operands):
             return None
@@ -229,7 +226,7 @@ class Builder:
         if lanes != 0 and operands[0].type.lanes == lanes and operands[-1].type.lanes != 0:
             items: list[Expr] = []
             for lane in range(lanes):
-                scalars = operands if lanes == 1 else [x.items[lane] if x.items else x for x in operands]
+                scalars = [x.items[lane] if x.items else x for x in operands]
                 item = self._evaluated_scalar(opcode, type.component, scalars)
                 if item is None:
                     break
@@ -414,7 +411,11 @@ class Builder:
 
 def conversion_opcode(source: Type, target: Type) -> int:
     if source.kind >= FLOATING:
-        return op.FConvert if target.kind >= FLOATING else op.ConvertFToS if target.kind == SIGNED else op.ConvertFToU
+        if target.kind >= FLOATING:
+            return op.FConvert
+        return op.ConvertFToS if target.kind == SIGNED else op.ConvertFToU
     if target.kind >= FLOATING:
         return op.ConvertSToF if source.kind == SIGNED else op.ConvertUToF
-    return op.Bitcast if source.bits == target.bits else op.SConvert if source.kind == SIGNED else op.UConvert
+    if source.bits == target.bits:
+        return op.Bitcast
+    return op.SConvert if source.kind == SIGNED else op.UConvert

@@ -10,9 +10,11 @@ import math
 from glslcoop.base.hints import TYPE_CHECKING, Callable
 from glslcoop.ir.folding import bits_of, divided, from_bits, integer, real, signed_bits_of
 from glslcoop.ir.numbers import float_bits, float_from_bits, rounded
+from glslcoop.ir.opcodes import is_extended
 from glslcoop.ir.tree import EXTENDED, Constant, Static
 from glslcoop.ir.types import FLOAT, FLOATING, HALF, Type
 from glslcoop.spec import grammar
+from glslcoop.spec.integers import wrap
 
 if TYPE_CHECKING:
     from typing import Any
@@ -45,14 +47,20 @@ def _smooth_step(low: float, high: float, x: float) -> float:
     return t * t * (3 - 2 * t)
 
 
+def _mask(bits: int) -> int:
+    return (1 << bits) - 1
+
+
 def _extract(x: int, offset: int, count: int, signed: bool) -> int:
-    field = x >> offset % 64 & (1 << count % 64) - 1
-    return field - (1 << count % 64) if signed and count % 64 and field >> count % 64 - 1 else field
+    """A larger offset or count than 63 is undefined, and must only not make a huge number."""
+    offset, count = offset % 64, count % 64
+    return wrap(x >> offset, count, signed) if count else 0
 
 
 def _insert(x: int, new: int, offset: int, count: int) -> int:
-    mask = (1 << count % 64) - 1 << offset % 64
-    return x & ~mask | new << offset % 64 & mask
+    offset, count = offset % 64, count % 64
+    field = _mask(count) << offset
+    return (x & ~field) | ((new << offset) & field)
 
 
 def _dot(x: list[float], y: list[float]) -> float:
@@ -78,15 +86,15 @@ def _refract(i: list[float], n: list[float], eta: list[float]) -> list[float]:
 
 
 def _pack(bits: int, encode: Callable[[float], int]) -> Rule:
-    return lambda v: sum((encode(x) & (1 << bits) - 1) << bits * lane for lane, x in enumerate(v))
+    return lambda v: sum((encode(x) & _mask(bits)) << (bits * lane) for lane, x in enumerate(v))
 
 
 def _unpack(bits: int, decode: Callable[[int], float]) -> Rule:
-    return lambda p: [decode(p[0] >> shift & (1 << bits) - 1) for shift in range(0, 32, bits)]
+    return lambda p: [decode((p[0] >> shift) & _mask(bits)) for shift in range(0, 32, bits)]
 
 
 def _normalised_packings(bits: int) -> dict[str, Rule]:
-    shape, top, half = f"{32 // bits}x{bits}", (1 << bits) - 1, (1 << bits - 1) - 1
+    shape, top, half = f"{32 // bits}x{bits}", _mask(bits), _mask(bits - 1)
     return {
         f"PackUnorm{shape}": _pack(bits, lambda x: round(rounded(_clamp(x, 0, 1) * top, FLOAT))),
         f"PackSnorm{shape}": _pack(bits, lambda x: round(rounded(_clamp(x, -1, 1) * half, FLOAT))),
@@ -160,7 +168,9 @@ WHOLE: dict[str, Rule] = {
 def _plain(value: Static, signed: bool) -> Any:
     if value.items:
         return [_plain(item, signed) for item in value.items]
-    return value.real if value.type.kind >= FLOATING else signed_bits_of(value) if signed else bits_of(value)
+    if value.type.kind >= FLOATING:
+        return value.real
+    return signed_bits_of(value) if signed else bits_of(value)
 
 
 def _typed(type: Type, value: Any) -> Constant:
@@ -180,13 +190,16 @@ def _apply(rule: Rule, arguments: list[Any]) -> Any:
 
 
 def _bitcast(type: Type, value: Static) -> Constant:
-    bits = sum(bits_of(item) << item.type.bits * lane for lane, item in enumerate(value.items or [value]))
-    items: list[Static] = [from_bits(type.component, bits >> type.bits * lane) for lane in range(type.count)]
+    bits = sum(bits_of(item) << (item.type.bits * lane) for lane, item in enumerate(value.items or [value]))
+    items: list[Static] = [from_bits(type.component, bits >> (type.bits * lane)) for lane in range(type.count)]
     return Constant(type, 0, 0.0, items) if items else from_bits(type, bits)
 
 
 def fold(opcode: int, type: Type, operands: list[Static]) -> Constant | None:
-    entry = grammar.by_value("GLSL.std.450", opcode - EXTENDED) if opcode > EXTENDED else grammar.by_value("Op", opcode)
+    if is_extended(opcode):
+        entry = grammar.by_value("GLSL.std.450", opcode - EXTENDED)
+    else:
+        entry = grammar.by_value("Op", opcode)
     name = entry.name if entry else ""
     if name == "Bitcast":
         return _bitcast(type, operands[0])

@@ -95,7 +95,9 @@ class Rewriter:
         return self.types[old]
 
     def _stays(self, old: Static) -> bool:
-        parts: list[Expr] = old.operands if isinstance(old, Spec) else [] if is_numeric(old.type) else [*old.items]
+        parts: list[Expr] = [] if is_numeric(old.type) else [*old.items]
+        if isinstance(old, Spec):
+            parts = old.operands
         return self.type(old.type) is old.type and all(self.expr(part) is part for part in parts)
 
     def _rewrite_operands(self, last: Spec) -> None:

@@ -120,7 +120,7 @@ class BufferType(Struct):
     def __init__(self, name: str, members: list[Member], storage: int) -> None:
         super().__init__(name, members, True)
         self.storage = storage
-        self.contents = self.contents & ~HAS_UNSIZED_ARRAY | HAS_OPAQUE
+        self.contents = (self.contents & ~HAS_UNSIZED_ARRAY) | HAS_OPAQUE
 
 
 class Reference(Type):
@@ -288,7 +288,9 @@ _MATRIX_PREFIXES: Final = {16: "f16", 32: "", 64: "d"}
 
 
 def with_width(scalar: Type, bits: int) -> Type:
-    return (SIGNED_TYPES if scalar.kind == SIGNED else UNSIGNED_TYPES if scalar.kind == UNSIGNED else FLOAT_TYPES)[bits]
+    if not scalar.is_integer():
+        return FLOAT_TYPES[bits]
+    return SIGNED_TYPES[bits] if scalar.kind == SIGNED else UNSIGNED_TYPES[bits]
 
 
 def matrix_type(component: Type, columns: int, rows: int) -> Type:
@@ -321,12 +323,13 @@ def member_type(type: Type, index: int) -> Type:
     return type.members[index].type if isinstance(type, Struct) else type.element
 
 
-# How poor a match an implicit conversion is.
+# The costs of implicit conversions. Overload resolution prefers the lower.
 _PROMOTION: Final = 20  # to `int` or `float`, from a narrower type of its kind
 _TO_DOUBLE: Final = 21
 _WIDENING: Final = 22  # any other within a kind; a wider target and a change of signedness or format cost more
 _CHANGE_OF_KIND: Final = 40  # GLSL ranks neither of int to uint and int to float above the other
 _INTEGER_TO_FLOAT: Final = {FLOAT: _CHANGE_OF_KIND, HALF: _CHANGE_OF_KIND + 1, DOUBLE: _CHANGE_OF_KIND + 2}
+_FLOAT_TO_FLOAT: Final = {FLOAT: _PROMOTION, DOUBLE: _TO_DOUBLE}
 IMPOSSIBLE: Final = 1000
 
 
@@ -345,14 +348,8 @@ def scalar_conversion_cost(source: Type, target: Type) -> int:
         if target.kind == FLOATING and target.bits >= source.bits:
             return _INTEGER_TO_FLOAT[target]
     elif source.kind >= FLOATING and target.kind >= FLOATING and target.bits > max(source.bits, 8):
-        if source is not UE8M0:  # a scale, which is converted only by name
-            return (
-                _PROMOTION
-                if target is FLOAT
-                else _TO_DOUBLE
-                if target is DOUBLE
-                else _WIDENING + int(target.kind == STORED)
-            )
+        if source is not UE8M0:  # a scale factor, which converts only explicitly
+            return _FLOAT_TO_FLOAT.get(target, _WIDENING + int(target.kind == STORED))
     return IMPOSSIBLE
 
 
