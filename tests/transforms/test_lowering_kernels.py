@@ -1,18 +1,16 @@
-"""The cooperative kernels of the other test files, lowered. Each gives the same results on the executor at three
+"""The cooperative kernels that other tests run too, lowered. Each gives the same results on the executor at three
 subgroup sizes, with no new finding, and the examples do on lavapipe too."""
 
-# ruff: noqa: F401, F811
 import copy
 import warnings
 
 import numpy as np
 import pytest
-from docs.test_examples import Target, numbers
-from runtime.executor import test_executor_matrices, test_executor_vectors
 
 import glslcoop
-from docs import test_examples
 from glslcoop.api import compile_again
+from support import example_checks, matrix_checks, vector_checks
+from support.example_checks import Target, small_numbers
 from support.executor_kernels import COMMON
 
 RUN = glslcoop.run
@@ -81,40 +79,40 @@ OTHERS = [
 
 
 @pytest.mark.parametrize("case", EXAMPLES + OTHERS, ids=lambda case: case[0])
-def test_example_on_the_executor(case, compare_runs, numbers):
+def test_example_on_the_executor(case, compare_runs):
     compare_runs()
-    getattr(test_examples, f"test_{case[0]}")(build, Target(None), numbers, *case[1:])
+    getattr(example_checks, f"check_{case[0]}")(build, Target(None), small_numbers(), *case[1:])
 
 
 @pytest.mark.parametrize("case", EXAMPLES, ids=lambda case: case[0])
-def test_example_on_lavapipe(case, compare_runs, numbers, lavapipe):
+def test_example_on_lavapipe(case, compare_runs, lavapipe):
     compare_runs(lavapipe, [8])
-    getattr(test_examples, f"test_{case[0]}")(build, Target(None), numbers, *case[1:])
+    getattr(example_checks, f"check_{case[0]}")(build, Target(None), small_numbers(), *case[1:])
 
 
 @pytest.mark.parametrize(
-    "test",
+    "check",
     [
-        test_executor_matrices.test_elements_and_shared_memory,
-        test_executor_matrices.test_nv_matrices,
-        test_executor_matrices.test_arm_and_qcom,
-        test_executor_matrices.test_reductions_and_per_element_operations,
-        test_executor_matrices.test_tensor_addressing,
-        test_executor_vectors.test_float_layers,
-        test_executor_vectors.test_integer_layers,
-        test_executor_vectors.test_accumulation,
+        matrix_checks.check_elements_and_shared_memory,
+        matrix_checks.check_nv_matrices,
+        matrix_checks.check_arm_and_qcom,
+        matrix_checks.check_reductions_and_per_element_operations,
+        matrix_checks.check_tensor_addressing,
+        vector_checks.check_float_layers,
+        vector_checks.check_integer_layers,
+        vector_checks.check_accumulation,
     ],
 )
-def test_kernel_of_the_executor(test, compare_runs):
+def test_kernel_of_the_executor(check, compare_runs):
     compare_runs()
-    test(kernel)
+    check(kernel)
 
 
 @pytest.mark.parametrize(
-    ("name", "spec"), [("gemm_staged", test_examples.STAGED), ("gemm_matrix2", test_examples.MATRIX2)]
+    ("name", "spec"), [("gemm_staged", example_checks.STAGED), ("gemm_matrix2", example_checks.MATRIX2)]
 )
-def test_fast_gemm_on_lavapipe(name, spec, compare_runs, numbers, lavapipe):
+def test_fast_gemm_on_lavapipe(name, spec, compare_runs, lavapipe):
     compare_runs(lavapipe, [8])
-    path, buffers, arguments, expected = test_examples.fast_gemm(name, numbers, spec, 32, 64, 32)
+    path, buffers, arguments, expected = example_checks.fast_gemm(name, small_numbers(), spec, 32, 64, 32)
     glslcoop.run(build(path), buffers, **arguments)
     np.testing.assert_array_equal(buffers[2], expected)
