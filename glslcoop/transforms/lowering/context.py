@@ -33,7 +33,7 @@ from glslcoop.transforms.lowering.shapes import Shapes
 from glslcoop.transforms.lowering.templates import Binding, Instances, Templates, Unlowerable
 
 Bindings = dict[str, Binding]
-Operations = dict[int, Callable[["Workshop", Intrinsic], Expr]]  # by opcode
+Operations = dict[int, Callable[["LoweringContext", Intrinsic], Expr]]  # by opcode
 WORD_BYTES = 4
 UNROLLED_ELEMENTS = 256  # a longer array would not stay in registers, so loops over it stay loops
 LARGEST_CPU_SUBGROUP = 8  # a CPU gains little from unrolled code, and its driver takes minutes to compile it
@@ -41,7 +41,7 @@ UNROLLED_PRODUCTS = 4096  # multiplications in one invocation; more would take d
 _MATRIX_STORES = (op.CooperativeMatrixStoreKHR, op.CooperativeMatrixStoreNV, op.CooperativeMatrixStoreTensorNV)
 
 
-class Workshop:
+class LoweringContext:
     def __init__(self, original: Program, options: Options, rewriter: Rewriter) -> None:
         self.original = original
         self.rewriter = rewriter

@@ -32,9 +32,9 @@ from glslcoop.ir.types import BOOL, UINT, Array, Matrix, Reference, Struct, Type
 from glslcoop.ir.walking import children, expressions_within, statements_within
 from glslcoop.spec import op
 from glslcoop.spec.layout import round_up
+from glslcoop.transforms.lowering.context import Bindings, LoweringContext, small_function
 from glslcoop.transforms.lowering.memory import POSITION, Memory, member_offset, steps_to
 from glslcoop.transforms.lowering.templates import Unlowerable
-from glslcoop.transforms.lowering.workshop import Bindings, Workshop, small_function
 
 
 def _end(type: Type, rules: int) -> int:
@@ -47,10 +47,10 @@ def _end(type: Type, rules: int) -> int:
     return type.count * layout.stride(type, rules) if isinstance(type, Array) else layout.size(type, rules)
 
 
-def names_for(shop: Workshop, memory: Memory, original: Function) -> Bindings:
+def names_for(cx: LoweringContext, memory: Memory, original: Function) -> Bindings:
     """`decode`, its `Coordinates`, and `blockAt(at, index)`, which gives its first argument."""
-    function = shop.rewriter.function(original)
-    shop.rewriter.finish()
+    function = cx.rewriter.function(original)
+    cx.rewriter.finish()
     reference, coordinates = (each.variable.type for each in function.parameters[:2])
     assert isinstance(reference, Reference) and reference.block is not None
     alignment = max(layout.widest_scalar(member.type) for member in reference.block.members)
@@ -61,7 +61,7 @@ def names_for(shop: Workshop, memory: Memory, original: Function) -> Bindings:
         return Operation(reference, op.Bitcast, [position]) if memory.is_physical else position
 
     return {
-        "decode": function if memory.is_physical else _Copy(shop, memory, function, (0,), {}).function,
+        "decode": function if memory.is_physical else _Copy(cx, memory, function, (0,), {}).function,
         "Coordinates": coordinates,
         "blockAt": small_function("blockAt", memory.span, {"at": POSITION, "index": UINT}, block_at),
     }
@@ -83,14 +83,14 @@ class _Copy:
 
     def __init__(
         self,
-        shop: Workshop,
+        cx: LoweringContext,
         memory: Memory,
         original: Function,
         positions: tuple[int, ...],
         copies: dict[tuple[Function, tuple[int, ...]], _Copy],
     ) -> None:
-        self.shop = shop
-        self.build = shop.build
+        self.cx = cx
+        self.build = cx.build
         self.memory = memory
         self.copies = copies
         self.name = original.name
@@ -136,7 +136,7 @@ class _Copy:
         if not positions:
             return None
         if (call.function, positions) not in self.copies:
-            copy = _Copy(self.shop, self.memory, call.function, positions, self.copies)
+            copy = _Copy(self.cx, self.memory, call.function, positions, self.copies)
             self.copies[call.function, positions] = copy
         return self.copies[call.function, positions]
 

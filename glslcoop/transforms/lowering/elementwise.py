@@ -29,9 +29,9 @@ from glslcoop.ir.tree import (
 )
 from glslcoop.ir.types import BOOL, FLOATING, UINT, VOID, FamilyType, Struct, Type
 from glslcoop.spec import grammar, op
+from glslcoop.transforms.lowering.context import LoweringContext, parameter
 from glslcoop.transforms.lowering.shapes import is_paired
 from glslcoop.transforms.lowering.templates import Unlowerable
-from glslcoop.transforms.lowering.workshop import Workshop, parameter
 
 _RANGES = [
     (op.ConvertFToU, op.QuantizeToF16),
@@ -54,14 +54,14 @@ def is_elementwise(opcode: int) -> bool:
     return opcode in _OTHERS or any(first <= opcode <= last for first, last in _RANGES)
 
 
-def _array_of(shop: Workshop, holder: Place) -> Place:
+def _array_of(cx: LoweringContext, holder: Place) -> Place:
     assert isinstance(holder.type, Struct)
-    return shop.build.member(holder, holder.type, 0)
+    return cx.build.member(holder, holder.type, 0)
 
 
-def component(shop: Workshop, type: Type, holder: Place, index: Expr) -> Place:
+def component(cx: LoweringContext, type: Type, holder: Place, index: Expr) -> Place:
     """Of `holder`, which stands for a value of the original's `type`. For a matrix, `index` is a slot."""
-    build, array = shop.build, _array_of(shop, holder)
+    build, array = cx.build, _array_of(cx, holder)
     if not is_paired(type):
         return build.element(array, index)
     both = [shared(build.convert(index, UINT)), build.literal_size(2)]
@@ -69,37 +69,39 @@ def component(shop: Workshop, type: Type, holder: Place, index: Expr) -> Place:
     return build.element(pair, build.operation(op.UMod, UINT, both))
 
 
-def extracted(shop: Workshop, type: Type, vector: Expr, index: int) -> Expr:
+def extracted(cx: LoweringContext, type: Type, vector: Expr, index: int) -> Expr:
     """Like `component`, for a value."""
-    build, array = shop.build, shop.build.extract(vector, 0)
+    build, array = cx.build, cx.build.extract(vector, 0)
     return (
         build.extract(build.extract(array, index // 2), index % 2) if is_paired(type) else build.extract(array, index)
     )
 
 
-def _loop(shop: Workshop, type: Type, in_pairs: bool, span: Span, step: Callable[[Expr], Expr]) -> list[Stmt]:
+def _loop(cx: LoweringContext, type: Type, in_pairs: bool, span: Span, step: Callable[[Expr], Expr]) -> list[Stmt]:
     """Evaluates `step` for each index into a value of the original's `type`."""
     assert isinstance(type, FamilyType)
-    build, shapes = shop.build, shop.shapes
+    build, shapes = cx.build, cx.shapes
     if type.family.shape == "matrix":
-        count, usual = shapes.dealing(type).slots, shapes.dealing(type).usual_slots
+        count, usual = shapes.blocks(type).slots, shapes.blocks(type).usual_slots
     else:
         count, usual = shapes.sizes.share(shapes.argument(type, 0), 2 if in_pairs else 1), type.count
     counter = Variable("i", UINT, LOCAL, 0, span)
-    loop = Loop(span, True, [grammar.by_name("LoopControl", "Unroll" if shop.unrolls(usual) else "DontUnroll").value])
+    loop = Loop(span, True, [grammar.by_name("LoopControl", "Unroll" if cx.unrolls(usual) else "DontUnroll").value])
     loop.condition = Operation(BOOL, op.ULessThan, [Load(counter, span), count])
     loop.body = [Evaluate(span, step(shared(Load(counter, span))))]
     loop.step = Store(counter, Operation(UINT, op.IAdd, [Load(counter, span), build.literal_size(1)]))
     return [Evaluate(span, Store(counter, build.literal_size(0))), loop]
 
 
-def _for_each(shop: Workshop, type: Type, given: list[Expr], span: Span, make: Callable[[list[Expr]], Expr]) -> Expr:
+def _for_each(
+    cx: LoweringContext, type: Type, given: list[Expr], span: Span, make: Callable[[list[Expr]], Expr]
+) -> Expr:
     """A call of a new function that fills a value of `type`, or a struct of such, with what `make` gives.
 
     `type` and `given` are the original's. `make` gets the operands again, with one component in place of each whole,
     or two if `_in_pairs`.
     """
-    build, rewriter, in_pairs = shop.build, shop.rewriter, _in_pairs(type, given)
+    build, rewriter, in_pairs = cx.build, cx.rewriter, _in_pairs(type, given)
     result = Variable("result", rewriter.type(type), LOCAL, 0, span)
     function = Function("forEach", result.type, [], span)
     arguments: list[Expr] = []
@@ -116,7 +118,7 @@ def _for_each(shop: Workshop, type: Type, given: list[Expr], span: Span, make: C
         sources.append(value)
 
     def part(whole: Type, holder: Place, index: Expr) -> Place:
-        return build.element(_array_of(shop, holder), index) if in_pairs else component(shop, whole, holder, index)
+        return build.element(_array_of(cx, holder), index) if in_pairs else component(cx, whole, holder, index)
 
     def step(index: Expr) -> Expr:
         operands: list[Expr] = []
@@ -133,7 +135,7 @@ def _for_each(shop: Workshop, type: Type, given: list[Expr], span: Span, make: C
         return Sequence([Store(target, build.extract(value, i)) for i, target in enumerate(targets)])
 
     whole = type.members[0].type if isinstance(type, Struct) else type
-    function.body = [*_loop(shop, whole, in_pairs, span, step), Return(span, Load(result, span))]
+    function.body = [*_loop(cx, whole, in_pairs, span, step), Return(span, Load(result, span))]
     return Call(function, arguments, span)
 
 
@@ -141,10 +143,10 @@ def _in_pairs(type: Type, given: list[Expr]) -> bool:
     return is_paired(type) and all(is_paired(each.type) for each in given if isinstance(each.type, FamilyType))
 
 
-def operation(shop: Workshop, node: Operation | Intrinsic, span: Span) -> Expr:
+def operation(cx: LoweringContext, node: Operation | Intrinsic, span: Span) -> Expr:
     type, in_pairs = node.type, _in_pairs(node.type, node.operands)
     if isinstance(type, Struct):
-        part: Type = shop.shapes.struct("Results", {member.name: member.type.component for member in type.members})
+        part: Type = cx.shapes.struct("Results", {member.name: member.type.component for member in type.members})
     else:
         part = type.component.shapes[2 if in_pairs else 1]
 
@@ -164,15 +166,15 @@ def operation(shop: Workshop, node: Operation | Intrinsic, span: Span) -> Expr:
         other.effects = node.effects
         return other
 
-    return _for_each(shop, type, node.operands, span, make)
+    return _for_each(cx, type, node.operands, span, make)
 
 
-def constructed(shop: Workshop, type: FamilyType, parts: list[Expr], span: Span) -> Expr:
+def constructed(cx: LoweringContext, type: FamilyType, parts: list[Expr], span: Span) -> Expr:
     """From the original's parts: one scalar for all components, or scalars and vectors that give them in turn."""
-    build, rewriter = shop.build, shop.rewriter
+    build, rewriter = cx.build, cx.rewriter
     if parts[0].type.lanes == 1 and all(part is parts[0] for part in parts):
         each = type.component.shapes[2 if is_paired(type) else 1]
-        return _for_each(shop, type, parts[:1], span, lambda operands: build.splat(each, operands[0]))
+        return _for_each(cx, type, parts[:1], span, lambda operands: build.splat(each, operands[0]))
     scalars: list[Expr] = []
     for part in parts:
         value = rewriter.expr(part)
@@ -183,13 +185,13 @@ def constructed(shop: Workshop, type: FamilyType, parts: list[Expr], span: Span)
             scalars += [build.extract(value, index) for index in range(part.type.lanes)]
         else:
             value = shared(value)
-            scalars += [extracted(shop, part.type, value, index) for index in range(part.type.count)]
+            scalars += [extracted(cx, part.type, value, index) for index in range(part.type.count)]
     holder = rewriter.type(type)
     assert isinstance(holder, Struct)
     if known(type.arguments[0]) is not None and not is_paired(type):
         return build.construct(holder, [build.construct(holder.members[0].type, scalars)])
     result = Variable("", holder, LOCAL, 0, span)
-    places = [component(shop, type, result, build.index(index)) for index in range(len(scalars))]
+    places = [component(cx, type, result, build.index(index)) for index in range(len(scalars))]
     return Sequence(
         [*[Store(place, scalar) for place, scalar in zip(places, scalars, strict=True)], Load(result, span)]
     )

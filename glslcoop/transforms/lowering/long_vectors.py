@@ -11,8 +11,8 @@ from glslcoop.ir.types import FLOAT, HAS_LONG_VECTOR, Array, FamilyType, Matrix,
 from glslcoop.spec import op
 from glslcoop.spec.layout import STD140, STD430
 from glslcoop.transforms.lowering import elementwise
+from glslcoop.transforms.lowering.context import Bindings, LoweringContext
 from glslcoop.transforms.lowering.templates import Unlowerable
-from glslcoop.transforms.lowering.workshop import Bindings, Workshop
 
 _TEMPLATES = {
     op.Dot: "dotOfVectors",
@@ -27,39 +27,39 @@ _TEMPLATES = {
 }
 
 
-def _names(shop: Workshop, type: Type) -> Bindings:
+def _names(cx: LoweringContext, type: Type) -> Bindings:
     return {
-        "Vector": shop.rewriter.type(type),
+        "Vector": cx.rewriter.type(type),
         "T": type.component,
         "Sum": type.component if type.bits == 64 else FLOAT,
-        "COUNT": shop.shapes.argument(type, 0),
-        "UNROLL": shop.unrolled(type.count),
+        "COUNT": cx.shapes.argument(type, 0),
+        "UNROLL": cx.unrolled(type.count),
     }
 
 
-def operation(shop: Workshop, node: Operation | Intrinsic, span: Span) -> Expr | None:
+def operation(cx: LoweringContext, node: Operation | Intrinsic, span: Span) -> Expr | None:
     """None for one that treats each component alike."""
-    build, first = shop.build, node.operands[0]
+    build, first = cx.build, node.operands[0]
     if node.opcode in _TEMPLATES:
-        arguments = [shop.rewriter.expr(each) for each in node.operands]
+        arguments = [cx.rewriter.expr(each) for each in node.operands]
         if arguments[-1].type.lanes == 1:  # the ratio of `refract`
             arguments[-1] = build.convert(arguments[-1], first.type.component)
-        return shop.call(_TEMPLATES[node.opcode], span, _names(shop, first.type), arguments)
+        return cx.call(_TEMPLATES[node.opcode], span, _names(cx, first.type), arguments)
     if node.opcode == op.GroupNonUniformAllEqual:
         each = build.reshaped(node.operands[1].type, node.type)
-        votes = elementwise.operation(shop, Intrinsic(each, node.opcode, node.operands, span), span)
-        return shop.call("allInVector", span, _names(shop, each), [votes])
+        votes = elementwise.operation(cx, Intrinsic(each, node.opcode, node.operands, span), span)
+        return cx.call("allInVector", span, _names(cx, each), [votes])
     if node.opcode not in (op.Bitcast, op.CopyObject):
         return None
     if node.type.count != first.type.count or node.type.bits != first.type.bits:
         raise Unlowerable("it changes the number of components")
     # A short cooperative vector converts to and from an ordinary one.
     if first.type.lanes and isinstance(node.type, FamilyType):
-        return elementwise.constructed(shop, node.type, [first], span)
+        return elementwise.constructed(cx, node.type, [first], span)
     if node.type.lanes:
-        value = shared(shop.rewriter.expr(first))
+        value = shared(cx.rewriter.expr(first))
         return build.construct(
-            node.type, [elementwise.extracted(shop, first.type, value, i) for i in range(node.type.lanes)]
+            node.type, [elementwise.extracted(cx, first.type, value, i) for i in range(node.type.lanes)]
         )
     return None
 

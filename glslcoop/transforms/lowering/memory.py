@@ -39,8 +39,8 @@ from glslcoop.ir.tree import (
 from glslcoop.ir.types import SIGNED, UINT, UINT64, VOID, Array, Member, Reference, Struct, Type
 from glslcoop.spec import grammar, lowered, op
 from glslcoop.spec.layout import SCALAR, STD430
+from glslcoop.transforms.lowering.context import Bindings, LoweringContext, small_function
 from glslcoop.transforms.lowering.templates import Unlowerable
-from glslcoop.transforms.lowering.workshop import Bindings, Workshop, small_function
 
 _ALIASED = grammar.by_name("Decoration", "Aliased").value
 POSITION = UINT.shapes[2]
@@ -78,9 +78,9 @@ def may_overlap(program: Program, pointer: Expr, written: Expr) -> bool:
 class Memory:
     """One array, as a place of the new tree."""
 
-    def __init__(self, shop: Workshop, array: Place, span: Span) -> None:
-        self.shop = shop
-        self.build = shop.build
+    def __init__(self, cx: LoweringContext, array: Place, span: Span) -> None:
+        self.cx = cx
+        self.build = cx.build
         self.array = array
         self.span = span
         self.root = tree.root(array)
@@ -103,7 +103,7 @@ class Memory:
             raise Unlowerable("its buffer is in a descriptor heap", "bind the buffer, or use a buffer reference")
         if self.is_shared and (not is_packed or element.lanes == 3):
             raise Unlowerable(f"its shared array of `{element.name}` is not made of tightly packed numbers")
-        if array.storage == BUFFER and "Shader64BitIndexingEXT" in shop.original.modes:
+        if array.storage == BUFFER and "Shader64BitIndexingEXT" in cx.original.modes:
             raise Unlowerable("lowered code counts the bytes of a buffer in 32 bits")
 
     # Positions
@@ -116,7 +116,7 @@ class Memory:
         if isinstance(self.root, Dereference):
             at: Expr = Operation(POSITION, op.Bitcast, [self.root.reference])
         else:
-            which = zero if self.descriptor is None else self.shop.narrowed(self.descriptor.index)
+            which = zero if self.descriptor is None else self.cx.narrowed(self.descriptor.index)
             at = self.build.construct(POSITION, [zero, which])
         at = self.advanced(at, self.build.literal_size(self.start), 1)
         for step in self.steps:
@@ -133,23 +133,23 @@ class Memory:
             return Operation(
                 POSITION, op.Bitcast, [Operation(UINT64, op.IAdd, [Operation(UINT64, op.Bitcast, [at]), distance])]
             )
-        count = self.shop.narrowed(count)
+        count = self.cx.narrowed(count)
         if self.is_physical:
-            return self.shop.call("advanceAddress", self.span, {}, [at, count, build.literal_size(size)])
+            return self.cx.call("advanceAddress", self.span, {}, [at, count, build.literal_size(size)])
         offset = build.operation(op.IMul, UINT, [count, build.literal_size(size)])
         return build.operation(op.IAdd, POSITION, [at, build.construct(POSITION, [offset, build.literal_size(0)])])
 
     def _length(self, step: Element) -> Expr:
         type = step.base.type
         assert isinstance(type, Array)
-        return self.shop.shapes.sizes.of(type.size or type.count)
+        return self.cx.shapes.sizes.of(type.size or type.count)
 
     def _flat_index(self) -> Expr:
         """Of a shared array among those that enclose it."""
         flat: Expr | None = None
         for step in self.steps:
             if isinstance(step.base.type, Array):
-                index = self.shop.narrowed(step.index)
+                index = self.cx.narrowed(step.index)
                 if flat is not None:
                     before = self.build.operation(op.IMul, UINT, [flat, self._length(step)])
                     index = self.build.operation(op.IAdd, UINT, [before, index])
@@ -191,13 +191,13 @@ class Memory:
         own = self.root
         assert isinstance(own, Variable) and own.interface is not None
         key = (own, type, self.array.access & ~NONUNIFORM)
-        if key in self.shop.views:
-            return self.shop.views[key]
+        if key in self.cx.views:
+            return self.cx.views[key]
         block: Type = self._view_block(type)
         if isinstance(own.type, Array):
             block = Array(block, own.type.size, "", 0)
             block.count = own.type.count
-        view = self.shop.views[key] = Variable("", block, BUFFER, own.access & ~(RESTRICT | WRITEONLY), own.span)
+        view = self.cx.views[key] = Variable("", block, BUFFER, own.access & ~(RESTRICT | WRITEONLY), own.span)
         view.interface = Interface()
         view.interface.set, view.interface.binding = own.interface.set, own.interface.binding
         view.interface.decorations = own.interface.decorations
@@ -208,10 +208,10 @@ class Memory:
         build, size = self.build, layout.size(type, SCALAR)
         if self.is_physical:
             key = (type, self.array.access)
-            if key not in self.shop.references:
-                reference = self.shop.references[key] = Reference(lowered.VIEW)
+            if key not in self.cx.references:
+                reference = self.cx.references[key] = Reference(lowered.VIEW)
                 reference.block, reference.alignment = self._view_block(type), size
-            pointer = self.shop.references[key]
+            pointer = self.cx.references[key]
             assert isinstance(pointer, Reference) and pointer.block is not None
             block: Place = Dereference(pointer.block, Operation(pointer, op.Bitcast, [at]), 0, size)
         else:
@@ -250,7 +250,7 @@ class Memory:
     def getter(self, type: Type) -> Function:
         """`type get(uvec2 at, uint i)`. In shared memory, `type` must be the cell's."""
         if self.array.access & WRITEONLY:
-            self.shop.build.program.reads_writeonly = True
+            self.cx.build.program.reads_writeonly = True
 
         def load(at: Expr, index: Expr) -> Expr:
             return Load(self._place(type, shared(at), index), self.span)
@@ -277,11 +277,11 @@ class Memory:
 
     def names(self, type: Type) -> Bindings:
         """What glsl/memory.glsl needs to read and write numbers of `type` here."""
-        shop, span = self.shop, self.span
+        cx, span = self.cx, self.span
         cell = self.cell or type
-        cells = shop.bound(span, shop.number(cell, span))
+        cells = cx.bound(span, cx.number(cell, span))
         return {
-            **shop.number(type, span),
+            **cx.number(type, span),
             "Cell": cell,
             "CELL": cell.bits // 8,
             "SAME_CELL": cell is type,
@@ -300,20 +300,20 @@ class Memory:
         }
 
 
-def declare_aliasing(shop: Workshop) -> list[Expr]:
+def declare_aliasing(cx: LoweringContext) -> list[Expr]:
     """Marks each buffer that has views and may be written, as drivers otherwise take variables to be disjoint.
 
     Gives the steps that keep the shader's own variables in use, so that hosts still find them by name.
     """
     views: dict[Variable, list[Variable]] = {}
-    for key, view in shop.views.items():
+    for key, view in cx.views.items():
         assert isinstance(key[0], Variable)
         views.setdefault(key[0], []).append(view)
     steps: list[Expr] = []
     for own, others in views.items():
-        block = shop.build.element(own, shop.build.index(0)) if isinstance(own.type, Array) else own
+        block = cx.build.element(own, cx.build.index(0)) if isinstance(own.type, Array) else own
         assert isinstance(block.type, Struct)
-        steps.append(Address(shop.build.member(block, block.type, 0)))
+        steps.append(Address(cx.build.member(block, block.type, 0)))
         if all((own.access | member.access) & READONLY for member in block.type.members):
             continue
         own.access &= ~RESTRICT

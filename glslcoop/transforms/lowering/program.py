@@ -34,9 +34,9 @@ from glslcoop.ir.types import HAS_FAMILY, HAS_LONG_VECTOR, Array, FamilyType, St
 from glslcoop.ir.walking import expressions_within
 from glslcoop.spec import lowered, op
 from glslcoop.transforms.lowering import elementwise, long_vectors, matrices, tensors, vectors
+from glslcoop.transforms.lowering.context import LoweringContext
 from glslcoop.transforms.lowering.memory import declare_aliasing
 from glslcoop.transforms.lowering.templates import Unlowerable
-from glslcoop.transforms.lowering.workshop import Workshop
 
 _OPERATIONS = {
     "vectors": vectors.OPERATIONS,
@@ -65,7 +65,7 @@ class _Lowering:
         self.kinds = options.lower
         self.reporter = reporter
         self.rewriter = Rewriter(original.main.span, self._replace, self._retype)
-        self.shop = Workshop(original, options, self.rewriter)
+        self.cx = LoweringContext(original, options, self.rewriter)
         self.operations = {opcode: each for kind in self.kinds for opcode, each in _OPERATIONS[kind].items()}
         self.prologue: list[Stmt] = []
 
@@ -73,28 +73,28 @@ class _Lowering:
         program = self.rewriter.program(self.original)
         if self.reporter.errors:
             raise Abort
-        shapes, span = self.shop.shapes, program.main.span
-        steps = declare_aliasing(self.shop)
+        shapes, span = self.cx.shapes, program.main.span
+        steps = declare_aliasing(self.cx)
         if shapes.needs_subgroup_size:
             steps.append(tree.Text(f"{lowered.SUBGROUP_SIZE}{shapes.subgroup_size}"))
         program.main.body = [*[Evaluate(span, step) for step in steps], *self.prologue, *(program.main.body or [])]
         program.functions = _reached(program.main)
         program.has_vectors = program.has_vectors and "vectors" not in self.kinds
-        program.reads_writeonly |= self.shop.build.program.reads_writeonly
+        program.reads_writeonly |= self.cx.build.program.reads_writeonly
         return program
 
     def _lowers(self, type: Type) -> bool:
         return _kind(type) in self.kinds
 
     def _retype(self, type: Type) -> Type | None:
-        shapes = self.shop.shapes
+        shapes = self.cx.shapes
         try:
             if isinstance(type, Struct) and type.block:
                 return self._block(type)
             if not isinstance(type, FamilyType) or not self._lowers(type):
                 return None
             if type.family.shape == "matrix":
-                return shapes.dealing(type).holder
+                return shapes.blocks(type).holder
             return shapes.vector(type) if type.family.shape else shapes.tensor(type)
         except Unlowerable as problem:
             self._report(self.rewriter.span, f"`{type.name}`", problem)
@@ -132,11 +132,11 @@ class _Lowering:
             matrix = value.operands[0]
             assert isinstance(matrix, TypeOperand)
             self.rewriter.type(matrix.operand)
-            return self.shop.shapes.dealing(matrix.operand).slots
+            return self.cx.shapes.blocks(matrix.operand).slots
         if isinstance(type, FamilyType) and self._lowers(type):
-            return elementwise.constructed(self.shop, type, [*value.items], span)
+            return elementwise.constructed(self.cx, type, [*value.items], span)
         if type.contents & (HAS_FAMILY | HAS_LONG_VECTOR) and self.rewriter.type(type) is not type:
-            return self.shop.build.construct(self.rewriter.type(type), [self.rewriter.expr(x) for x in value.items])
+            return self.cx.build.construct(self.rewriter.type(type), [self.rewriter.expr(x) for x in value.items])
         return None
 
     def _place(self, place: Place, span: Span) -> Expr | None:
@@ -169,17 +169,17 @@ class _Lowering:
         if isinstance(root, Variable):
             root.in_memory = True
         if type.family.shape == "matrix":
-            index = matrices.slot_of(self.shop, type, index, span)
-        return elementwise.component(self.shop, type, holder, index)
+            index = matrices.slot_of(self.cx, type, index, span)
+        return elementwise.component(self.cx, type, holder, index)
 
     def _operation(self, node: Operation | Intrinsic, span: Span) -> Expr | None:
-        shop, type, opcode, operands = self.shop, node.type, node.opcode, node.operands
+        cx, type, opcode, operands = self.cx, node.type, node.opcode, node.operands
         is_raw = isinstance(node, Intrinsic) and node.raw is not None
         if isinstance(node, Intrinsic) and opcode in self.operations and not is_raw:
-            return self.operations[opcode](shop, node)
+            return self.operations[opcode](cx, node)
         if isinstance(node, Intrinsic) and opcode == op.CooperativeMatrixLoadTensorNV and not is_raw:
             if isinstance(operands[-1], tree.Callback) and self._lowers(operands[-1].function.result):
-                return tensors.with_scalar_decode(shop, node)
+                return tensors.with_scalar_decode(cx, node)
         types = [type, *[each.place.type if isinstance(each, tree.Address) else each.type for each in operands]]
         if not any(self._lowers(each) for each in types):
             return None
@@ -187,34 +187,34 @@ class _Lowering:
             raise Unlowerable("it is a `spirv_instruction` on a cooperative type")
         if opcode in (op.CompositeConstruct, op.CompositeConstructReplicateEXT):
             if isinstance(type, FamilyType):
-                return elementwise.constructed(shop, type, operands, span)
+                return elementwise.constructed(cx, type, operands, span)
             if not type.lanes:
                 return None
         if opcode in (op.CompositeExtract, op.VectorExtractDynamic):
             if not self._lowers(operands[0].type):
                 return None
             whole, index = tree.Spill(self.rewriter.expr(operands[0])), operands[1]
-            index = shop.build.index(index.word) if isinstance(index, Word) else self.rewriter.expr(index)
+            index = cx.build.index(index.word) if isinstance(index, Word) else self.rewriter.expr(index)
             if _kind(operands[0].type) == "vectors" and known(index) is not None and opcode == op.CompositeExtract:
-                return elementwise.extracted(shop, operands[0].type, whole.value, known(index) or 0)
+                return elementwise.extracted(cx, operands[0].type, whole.value, known(index) or 0)
             return Load(self._component(operands[0].type, whole, index, span), span)
         if isinstance(node, Intrinsic) and node.decoration == _TRANSPOSES:
             return self._transposed(node)
-        special = long_vectors.operation(shop, node, span)
+        special = long_vectors.operation(cx, node, span)
         if special is not None:
             return special
         if not elementwise.is_elementwise(opcode):
             raise Unlowerable("there is no lowered form of it for this type")
-        return elementwise.operation(shop, node, span)
+        return elementwise.operation(cx, node, span)
 
     def _transposed(self, node: Intrinsic) -> Expr:
         """Converts the components first, in the shape of the operand."""
         source = node.operands[0].type
         converted = Intrinsic(
-            self.shop.build.reshaped(source, node.type.component), node.opcode, node.operands, node.span
+            self.cx.build.reshaped(source, node.type.component), node.opcode, node.operands, node.span
         )
-        value = elementwise.operation(self.shop, converted, node.span)
-        return matrices.transposed(self.shop, value, converted.type, node.type, node.span)
+        value = elementwise.operation(self.cx, converted, node.span)
+        return matrices.transposed(self.cx, value, converted.type, node.type, node.span)
 
 
 def _reached(main: Function) -> list[Function]:

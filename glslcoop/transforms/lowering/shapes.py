@@ -1,8 +1,8 @@
-"""The types that stand for cooperative ones, and how a matrix is dealt out.
+"""The types that stand for cooperative ones, and how a matrix is distributed.
 
 The invocations that share a matrix form a grid, `down` by `across`, and each holds one block of it, `height` by
 `width`, row by row. A 16×16 matrix in a subgroup of 32 has a grid of 8×4 and blocks of 2×4. Every use and component
-type is dealt alike, so conversions move nothing. Blocks that reach past the edge of the matrix have padding.
+type is distributed alike, so conversions move nothing. Blocks that reach past the edge of the matrix have padding.
 """
 
 from __future__ import annotations
@@ -101,8 +101,8 @@ class Sizes:
 
 
 @dataclass(frozen=True)
-class Dealing:
-    """How one matrix type is dealt out."""
+class Blocks:
+    """How one matrix type is distributed."""
 
     in_subgroup: bool
     rows: Static
@@ -144,7 +144,7 @@ class Shapes:
         self.rewriter = rewriter
         self.sizes = Sizes(build)
         self.structs: dict[tuple[object, ...], Struct] = {}
-        self.dealings: dict[Type, Dealing] = {}
+        self.distributions: dict[Type, Blocks] = {}
         self.scratches: dict[Type, Variable] = {}
 
     def argument(self, type: Type, position: int) -> Static:
@@ -185,12 +185,12 @@ class Shapes:
         members = {"block": each, "size": each, "stride": each, "offset": offsets, "span": each, "padding": UINT}
         return self.struct("TensorLayout", members)
 
-    def dealing(self, type: Type) -> Dealing:
-        if type not in self.dealings:
-            self.dealings[type] = self._deal(type)
-        return self.dealings[type]
+    def blocks(self, type: Type) -> Blocks:
+        if type not in self.distributions:
+            self.distributions[type] = self._distribute(type)
+        return self.distributions[type]
 
-    def _deal(self, type: Type) -> Dealing:
+    def _distribute(self, type: Type) -> Blocks:
         sizes, scope = self.sizes, known(self.argument(type, 0))
         if scope is None:
             raise Unlowerable("its scope is a specialization constant")
@@ -207,9 +207,7 @@ class Shapes:
         usual_slots = -(-rows.integer * columns.integer // usual_lanes)
         holder = self.holder(type.component, slots)
         in_subgroup = scope == SUBGROUP
-        return Dealing(
-            in_subgroup, rows, columns, lanes, down, across, height, width, slots, exact, usual_slots, holder
-        )
+        return Blocks(in_subgroup, rows, columns, lanes, down, across, height, width, slots, exact, usual_slots, holder)
 
     def _lanes(self, in_subgroup: bool) -> tuple[Static, int]:
         """How many invocations share a matrix, and an estimate of that."""

@@ -1,4 +1,4 @@
-// Cooperative matrices. shapes.py explains how one is dealt out: this invocation is number LANE of a grid, DOWN by
+// Cooperative matrices. shapes.py explains how one is distributed: this invocation is number LANE of a grid, DOWN by
 // ACROSS, and the array `e` of its Matrix holds a block, HEIGHT by WIDTH. The matrix is EXACT if no block has padding.
 // Where there is a second matrix, the names for it start with `A_`, `B_` or `R_`.
 

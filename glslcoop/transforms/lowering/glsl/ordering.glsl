@@ -1,4 +1,4 @@
-// A matrix store must follow the earlier loads and stores of the same memory, which may have dealt its elements to
+// A matrix store must follow the earlier loads and stores of the same memory, which may have given its elements to
 // other invocations. Either it waits at a barrier, or all those accesses are made BY_FIRST_LANE, in program order.
 // So all lanes make these calls together, and say whether an access is wanted.
 
