@@ -166,10 +166,11 @@ def test_a_driver_that_compiles_late_does_so_before_the_first_timestamp(vk, monk
     from glslcoop.runtime.vulkan import calls, stream
 
     def logged(name):
-        return lambda *given: (
-            log.append(given[1:] if name == "vkCmdDispatch" else "time"),
-            getattr(vk.lib, name)(*given),
-        )
+        def call(*given):
+            log.append(given[1:] if name == "vkCmdDispatch" else "time")
+            getattr(vk.lib, name)(*given)
+
+        return call
 
     log = []
     monkeypatch.setattr(calls, "lib", Library(vk.lib, vkCmdDispatch=logged("vkCmdDispatch")))
