@@ -1,6 +1,6 @@
 """A GLSL-to-SPIR-V compiler for cooperative matrix and vector shaders."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "BuildError",
     "BuildResult",

@@ -1,10 +1,11 @@
-"""What release 0.1.0 offered and stored keeps working. The files in `released/` are its own: never update them."""
+"""What each release offered and stored keeps working. `released/` has its files by commit: never update them."""
 
 import dataclasses
 import inspect
 import json
 import pickle
 import shutil
+import tomllib
 from pathlib import Path
 
 import click
@@ -13,11 +14,14 @@ import pytest
 from click.testing import CliRunner
 
 import glslcoop
+from glslcoop.cli.glslang import run as glslang
 from glslcoop.cli.glslc import run as glslc
 from glslcoop.cli.main import main
+from glslcoop.editor.project import Project
 from support.paths import ROOT, TESTS
 
-RELEASED = TESTS / "released"
+RELEASES = [TESTS / "released" / commit for commit in ("e84443f", "f3307b4")]
+each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
 def parameters(function):
@@ -42,8 +46,14 @@ def flags(command):
     return sorted(flag for each in main.get_command(click.Context(main), command).params for flag in each.opts)
 
 
-def stored(name):
-    return json.loads((RELEASED / name).read_text(encoding="utf-8"))
+def stored(release, name):
+    return json.loads((release / name).read_text(encoding="utf-8"))
+
+
+def offered(part):
+    """The items of that part of each release's surface."""
+    parts = [stored(release, "surface.json").get(part, []) for release in RELEASES]
+    return [item for each in parts for item in (each.items() if isinstance(each, dict) else each)]
 
 
 def is_within(old, new):
@@ -52,7 +62,7 @@ def is_within(old, new):
     return len(old) == len(new) and all(map(is_within, old, new)) if isinstance(old, list) else old == new
 
 
-@pytest.mark.parametrize(("name", "old"), stored("surface.json")["names"].items())
+@pytest.mark.parametrize(("name", "old"), offered("names"))
 def test_public_name(name, old):
     assert name in glslcoop.__all__
     new = describe(getattr(glslcoop, name))
@@ -61,55 +71,75 @@ def test_public_name(name, old):
     assert set(old.get("bases", ())) <= set(new.get("bases", ()))
 
 
-@pytest.mark.parametrize(("command", "old"), stored("surface.json")["commands"].items())
+@pytest.mark.parametrize(("command", "old"), offered("commands"))
 def test_command(command, old):
     assert set(old) <= set(flags(command))
 
 
-@pytest.mark.parametrize("flag", stored("surface.json")["glslc"])
+@pytest.mark.parametrize("flag", offered("glslc"))
 def test_glslc_flag(flag, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("limits").write_text("MaxLights 32\n")
-    assert glslc([*flag.split(), str(RELEASED / "scale.comp")]) == 0
+    assert glslc([*flag.split(), str(RELEASES[0] / "scale.comp")]) == 0
 
 
-def test_compile_keywords():
-    keywords = stored("surface.json")["keywords"]
-    assert glslcoop.compile_file(RELEASED / "scale.comp", **keywords).spirv
+@pytest.mark.parametrize("flag", offered("glslang"))
+def test_glslang_flag(flag, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert glslang(["-V", *flag.split(), str(RELEASES[0] / "scale.comp")]) == 0
 
 
-def test_diagnostic_fields():
-    fields = stored("surface.json")["diagnostic"]
+@each_release
+def test_compile_keywords(release):
+    keywords = stored(release, "surface.json")["keywords"]
+    assert glslcoop.compile_file(release / "scale.comp", **keywords).spirv
+
+
+@each_release
+def test_diagnostic_fields(release):
+    fields = stored(release, "surface.json")["diagnostic"]
     assert is_within(fields, glslcoop.Diagnostic(**{**fields, "notes": ()}).to_dict() | {"notes": []})
     assert glslcoop.Note("words", "file", 1, 2, 3, 4, "text").end_column == 4
 
 
-def test_profile():
-    old = stored("profile.json")
+@each_release
+def test_profile(release):
+    old = stored(release, "profile.json")
     assert is_within(old, json.loads(glslcoop.DeviceProfile.from_dict(old).to_json()))
-    assert glslcoop.check(ROOT / "examples/gemm.comp", device=RELEASED / "profile.json") == []
+    assert glslcoop.check(ROOT / "examples/gemm.comp", device=release / "profile.json") == []
 
 
-def test_job_file(tmp_path, monkeypatch, validate):
-    monkeypatch.chdir(shutil.copytree(RELEASED, tmp_path / "copy"))
+@each_release
+def test_job_file(release, tmp_path, monkeypatch, validate):
+    monkeypatch.chdir(shutil.copytree(release, tmp_path / "copy"))
     assert CliRunner().invoke(main, ["build", "shaders.jobs"]).exit_code == 0
     validate(Path("two words.spv").read_bytes(), "vulkan1.0")
     assert Path("plain.d").read_text() == "plain.spv: scale.comp\n"
 
 
-def test_corpus():
-    result = CliRunner().invoke(main, ["test", str(RELEASED / "corpus" / "shaders")])
+@each_release
+def test_corpus(release):
+    result = CliRunner().invoke(main, ["test", str(release / "corpus" / "shaders")])
     assert result.exit_code == 0, result.output
     assert "3 passed" in result.output
 
 
-def test_pickled_shader():
-    shader = pickle.loads((RELEASED / "shader.pickle").read_bytes())
+@each_release
+def test_pickled_shader(release):
+    shader = pickle.loads((release / "shader.pickle").read_bytes())
     assert [(each.name, each.line) for each in shader.warnings] == [("divergence", 7)]
     assert shader.warnings[0].notes and "barrier()" in str(shader.warnings[0])
-    assert is_within(stored("reflection.json"), json.loads(json.dumps(shader.reflection.to_dict())))
+    assert is_within(stored(release, "reflection.json"), json.loads(json.dumps(shader.reflection.to_dict())))
     assert "OpControlBarrier" in shader.disassemble()
     assert pickle.loads(pickle.dumps(shader)).reflection == shader.reflection
     data = np.arange(4, dtype=np.float32)
     glslcoop.run(shader, {"data": data}, push={"wait": 0})
     assert data.tolist() == [0, 2, 4, 6]
+
+
+def test_project_file():
+    path = RELEASES[1] / "glslcoop.toml"
+    project = Project(path, tomllib.loads(path.read_text(encoding="utf-8")))
+    [variants] = project.variants.values()
+    assert len(variants) == 3 and "-DNAME=a b" in variants[0].words
+    assert (project.spec, project.flags, len(project.devices)) == ({"FACTOR": 3.0, 1: 16}, ["-DPLAIN"], 1)
