@@ -10,6 +10,8 @@ import sys
 from glslcoop.base.hints import Final, Sequence
 
 _WRITING: Final = os.O_WRONLY | int(getattr(os, "O_BINARY", 0))
+_DESCRIPTORS: Final = "/dev/fd"  # has a name for each open file of the process
+_MOST_LINKS: Final = 40
 _ANYONE_MAY_WRITE: Final = 0o666  # before the umask
 
 
@@ -20,11 +22,15 @@ def write_file(path: str, data: bytes) -> None:
 def write_files(files: Sequence[tuple[str, bytes]]) -> None:
     """Replace each file in one step, or none if one cannot be written. An `OSError` names that one.
 
-    A link is followed, and a device or pipe is written in place.
+    A link is followed. A device, a pipe or an open file such as `/dev/stdout` is written in place.
     """
     regular = []
     for path, data in files:
         target, mode = path, _mode(path, follow_links=False)
+        descriptor = _descriptor_named(path) if stat.S_ISLNK(mode) or path.startswith(_DESCRIPTORS) else None
+        if descriptor is not None:
+            _write(descriptor, 0, data, path)
+            continue
         if stat.S_ISLNK(mode):
             target, mode = os.path.realpath(path), _mode(path)
         if mode and not stat.S_ISREG(mode):
@@ -39,6 +45,18 @@ def write_files(files: Sequence[tuple[str, bytes]]) -> None:
             _replace(regular)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _descriptor_named(path: str) -> int | None:
+    """The open file that `path` leads to. Replacing it by its name would hide the data from whoever opened it."""
+    for _ in range(_MOST_LINKS):
+        folder, name = os.path.split(path)
+        if name.isdecimal() and os.path.realpath(folder) == os.path.realpath(_DESCRIPTORS):
+            return int(name)
+        if not os.path.islink(path):
+            break
+        path = os.path.join(folder, os.readlink(path))
+    return None
 
 
 def _replace(files: list[tuple[str, str, bytes, int]]) -> None:
@@ -59,10 +77,10 @@ def _replace(files: list[tuple[str, str, bytes, int]]) -> None:
                 os.remove(scratch)
 
 
-def _write(path: str, flags: int, data: bytes, shown_as: str) -> None:
+def _write(file: str | int, flags: int, data: bytes, shown_as: str) -> None:
     """Without a file object, which would double the system os."""
     try:
-        descriptor = os.open(path, flags | _WRITING, _ANYONE_MAY_WRITE)
+        descriptor = os.dup(file) if isinstance(file, int) else os.open(file, flags | _WRITING, _ANYONE_MAY_WRITE)
         try:
             while data:
                 data = data[os.write(descriptor, data) :]

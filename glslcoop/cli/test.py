@@ -19,8 +19,9 @@ from glslcoop.jobs.corpus import Corpus
     type=click.Path(file_okay=False, path_type=Path),
     help="The snapshots; by default `expected` beside a DIR named `shaders`, or else inside DIR.",
 )
-@click.option("--update", is_flag=True, help="Rewrite the snapshots, and remove stale ones.")
-def test_command(folder: Path, expected: Path | None, update: bool) -> None:
+@click.option("--update", is_flag=True, help="Rewrite the snapshots.")
+@click.option("--prune", is_flag=True, help="Delete the snapshots that have no shader.")
+def test_command(folder: Path, expected: Path | None, update: bool, prune: bool) -> None:
     """Check shaders against their marks and snapshots.
 
     Each line that must get a diagnostic ends in `// error` or `// warning`, perhaps followed by `: text`.
@@ -33,14 +34,14 @@ def test_command(folder: Path, expected: Path | None, update: bool) -> None:
         failed = sum(_show(name, corpus.run(name, update=update).problems) for name in shaders)
         stale = corpus.stale_snapshots()
         for snapshot in stale:
-            if update:
+            if prune:
                 snapshot.unlink()
-            _say(f"removed {snapshot}" if update else f"STALE {snapshot} has no shader; --update removes it")
+            _say(f"removed {snapshot}" if prune else f"STALE {snapshot} has no shader; --prune removes it")
     except OSError as error:
         raise click.ClickException(printable(f"`{error.filename}`: {error.strerror}")) from None
-    stale_count = f", {len(stale)} stale" if stale and not update else ""
+    stale_count = f", {len(stale)} stale" if stale and not prune else ""
     _say(f"{len(shaders) - failed} passed, {failed} failed{stale_count}")
-    sys.exit(1 if failed or stale_count else 0)
+    sys.exit(1 if failed or (stale_count and not update) else 0)
 
 
 def _show(name: str, problems: list[str]) -> bool:

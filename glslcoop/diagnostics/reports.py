@@ -63,15 +63,19 @@ def _escaped(text: str) -> str:
 
 
 def _sarif_result(diagnostic: Diagnostic) -> dict[str, object]:
-    text = f"{diagnostic.message}\nhelp: {diagnostic.help}" if diagnostic.help else diagnostic.message
+    # GitHub rejects a related location that has no place, so such a note joins the message.
+    lines = [diagnostic.message, *(f"note: {note.message}" for note in diagnostic.notes if not note.file)]
+    if diagnostic.help:
+        lines.append(f"help: {diagnostic.help}")
     related = [
         {"id": number, "message": _sarif_message(note.message), **_sarif_location(note)}
         for number, note in enumerate(diagnostic.notes)
+        if note.file
     ]
     return {
         "ruleId": diagnostic.name or UNNAMED_RULE,
         "level": diagnostic.severity,
-        "message": _sarif_message(text),
+        "message": _sarif_message("\n".join(lines)),
         "locations": [_sarif_location(diagnostic)] if diagnostic.file else [],
         "relatedLocations": related,
     }
@@ -83,8 +87,6 @@ def _sarif_message(text: str) -> dict[str, str]:
 
 
 def _sarif_location(message: Message) -> dict[str, object]:
-    if not message.file:
-        return {}
     path = _in_project(message.file)
     uri = path.as_uri() if path.is_absolute() else quote(os.fsencode(path.as_posix()))
     place: dict[str, object] = {"artifactLocation": {"uri": uri}}

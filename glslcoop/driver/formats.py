@@ -5,11 +5,12 @@ from __future__ import annotations
 import os
 import sys
 
-from glslcoop import __version__
+import glslcoop
 from glslcoop.driver.compilation import encode
 from glslcoop.driver.refusal import Refusal
 
 WORD_BYTES = 4
+MAKE_KEYWORDS = ("define", "export", "override", "private", "undefine", "unexport")
 
 
 def assembly(module: bytes) -> bytes:
@@ -35,19 +36,34 @@ def c_header(module: bytes, variable: str) -> bytes:
     text = hexadecimal(module, per_line=8, indent="\t")
     if variable:
         text = f"\t #pragma once\nconst uint32_t {variable}[] = {{\n{text}\n}};"
-    return encode(f"\t// glslcoop {__version__}\n{text}\n")
+    return encode(f"\t// glslcoop {glslcoop.__version__}\n{text}\n")
 
 
 def make_rule(target: str, sources: list[str]) -> bytes:
     """`target` is written as given."""
-    rule = " ".join([f"{target}:", *map(for_make, sources)]) + "\n"
+    names = [_make_name(source) for source in sources]
+    # make reads `out: a=b` as an assignment, and Ninja does not take its escape for `=`. A plain name in front avoids
+    # both, and the compiler is a true prerequisite.
+    if names and ("=" in names[0] or names[0] in MAKE_KEYWORDS):
+        names.insert(0, _make_name(glslcoop.__file__).replace("=", "\\="))
+    rule = " ".join([f"{target}:", *names]) + "\n"
     return rule.encode(sys.getfilesystemencoding(), sys.getfilesystemencodeerrors())
 
 
 def for_make(path: str) -> str:
+    """The path as a rule's target. There only a function can hide a `=` from make, and Ninja reads only the sources."""
+    return _make_name(path).replace("%", "\\%").replace("=", "$(if ,,=)")
+
+
+def _make_name(path: str) -> str:
     """The path as make, Ninja and CMake read it in a rule."""
-    if "\n" in path or "\r" in path:
-        raise Refusal(f"a make rule cannot name {path!r}, which holds a line break")
+    for character in "\n\r;|":
+        if character in path:
+            raise Refusal(f"a make rule cannot name {path!r}, which holds {character!r}")
+    if path.endswith((")", "\\", "&")):  # a member of an archive, a continued line, a group of targets
+        raise Refusal(f"a make rule cannot name {path!r}, which ends in {path[-1]!r}")
+    if path.startswith(("=", "+=", "?=", "!=")):
+        path = f"./{path}"
     escaped, rest = os.path.splitdrive(path)
     if set(rest).isdisjoint(" \t#:$"):
         return path

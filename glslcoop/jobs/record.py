@@ -24,6 +24,7 @@ from glslcoop.syntax.files import source_file
 
 FORMAT = "glslcoop build record 1"
 ABSENT = ""  # the digest of a path where an include was looked for in vain
+LEADS_TO = "->"  # with a real path, in place of a digest: `#pragma once` goes by that
 PACKAGE = glslcoop.__path__[0]
 CODE_SUFFIXES = (".py", ".so", ".pyd", ".glsl")
 
@@ -83,8 +84,13 @@ class Record:
 
     def _inputs_hold(self, inputs: Inputs) -> bool:
         if id(inputs) not in self._verdicts:
-            self._verdicts[id(inputs)] = all(self._digest_now(path) == then for path, then in inputs)
+            self._verdicts[id(inputs)] = all(self._input_holds(path, then) for path, then in inputs)
         return self._verdicts[id(inputs)]
+
+    def _input_holds(self, path: str, then: str) -> bool:
+        if then.startswith(LEADS_TO):
+            return LEADS_TO + os.path.realpath(path) == then
+        return self._digest_now(path) == then
 
     def _digest_now(self, path: str) -> str | None:
         if path not in self._digests:

@@ -12,7 +12,7 @@ from glslcoop.base.writing import read_start, write_failure, write_files
 from glslcoop.driver.outputs import Files
 from glslcoop.driver.refusal import Refusal
 from glslcoop.jobs.job_files import JobResult
-from glslcoop.jobs.record import ABSENT, Inputs, Output, text_digest, written_output
+from glslcoop.jobs.record import ABSENT, LEADS_TO, Inputs, Output, text_digest, written_output
 from glslcoop.syntax.files import FileCache
 
 # Within the first bytes of a module, of its numbers in C, and of its assembly.
@@ -43,6 +43,7 @@ def _inputs(request: CommandLine, files: FileCache) -> Inputs:
     inputs = [(path, text_digest(file.text)) for path, file in files.found.items()]
     inputs += [(path, text_digest(text)) for path, text in request.setting_files.items()]
     inputs += [(path, ABSENT) for path in files.missing]
+    inputs += [(path, LEADS_TO + real_path) for path, real_path in files.real_paths.items()]
     return tuple(inputs)
 
 

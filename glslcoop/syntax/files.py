@@ -85,6 +85,7 @@ class FileCache:
     def __init__(self) -> None:
         self.found: dict[str, SourceFile] = {}
         self.missing: list[str] = []  # where an include was looked for in vain
+        self.real_paths: dict[str, str] = {}  # of the files whose identity mattered, for `#pragma once`
         self.unsaved: dict[str, str] = {}  # an editor's texts, by real path, which stand in for the files
 
     def read(self, path: str) -> SourceFile:
@@ -104,6 +105,11 @@ class FileCache:
             file = read_file(path, "read", status)
         self.found[path] = file
         return file
+
+    def real_path(self, path: str) -> str:
+        if path not in self.real_paths:
+            self.real_paths[path] = os.path.realpath(path)
+        return self.real_paths[path]
 
     def holds(self, file: SourceFile) -> bool:
         return self.found.get(file.name) is file

@@ -158,3 +158,14 @@ def test_the_launcher_works_under_a_path_with_spaces(tmp_path):
     os.symlink(prefix / "bin/glslcoop-glslang", "validator")
     subprocess.run(["./validator", "-V", "b.comp", "-o", "two words"], check=True, env={**os.environ, "PYTHONPATH": ""})
     assert glslcoop.reflect(Path("two words").read_bytes()).workgroup_size == (32, 1, 1)
+
+
+@posix
+@pytest.mark.parametrize("name", ["/dev/stdout", "/dev/fd/1", "link"])
+def test_a_name_of_standard_output_reaches_the_open_file(name):
+    os.symlink("/dev/stdout", "link")
+    with open("captured", "w+b", buffering=0) as captured:
+        captured.write(b"before")
+        subprocess.run([sys.executable, "-m", "glslcoop", "compile", "b.comp", "-o", name], stdout=captured, check=True)
+        captured.seek(0)
+        assert captured.read() == b"before" + glslcoop.compile(GOOD).spirv

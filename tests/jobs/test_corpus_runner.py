@@ -80,7 +80,9 @@ def test_the_life_of_snapshots(tmp_path):
 
     Path("shaders/t/a.comp").unlink()
     assert "STALE" in run("shaders", status=1)
-    run("shaders", "--update", status=0)
+    assert "STALE" in run("shaders", "--update", status=0)
+    assert snapshots() == ["t/a.ok.spvasm", "t/a.spvasm"]
+    run("shaders", "--prune", status=0)
     assert snapshots() == ["t/a.ok.spvasm"]
 
 
