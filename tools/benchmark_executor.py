@@ -1,12 +1,20 @@
-"""What the CPU executor's checks cost, and how they scale.
+"""How fast the CPU executor is, and what its checks cost.
 
-For each kernel it takes the least CPU time of several calls: of `run` without checks, of the default `run`, and of
-`sanitize`. It does the same with ten times as many workgroups, and measures the peak of allocated memory at both sizes.
+By default it takes, for each kernel, the least CPU time of several calls: of `run` without checks, of the default
+`run`, and of `sanitize`. It does the same with ten times as many workgroups, and measures the peak of allocated memory
+at both sizes.
 
-Usage: python tools/benchmark_executor.py [--runs N] [KERNEL...]
+With `--against`, it compares the default `run` with that of another installation, given by its Python: the first call
+of each kernel, which builds it, and the least of the later ones. Both must give the same results.
 """
 
 import argparse
+import hashlib
+import json
+import os
+import statistics
+import subprocess
+import sys
 import time
 import tracemalloc
 from collections.abc import Callable
@@ -19,6 +27,7 @@ import numpy as np
 import glslcoop
 
 GEMM = Path(__file__).parent.parent / "examples" / "gemm.comp"
+FILES = Path(__file__).parent / "executor_kernels"
 HEADER = """#version 460
 #extension GL_KHR_shader_subgroup_arithmetic : require
 layout(local_size_x = 256) in;
@@ -95,20 +104,49 @@ KERNELS = {
             barrier();
             result[G * 256 + T] = bins[T];
         }""",
+    "stream": "void main() { result[gl_GlobalInvocationID.x] = given[gl_GlobalInvocationID.x] * 2.0 + 1.0; }",
+    "loop": """void main() {
+            float x = given[G * 4096 + T];
+            for (uint i = 0; i < 10000; i++) x = x * 0.999 + 0.001;
+            result[G * 256 + T] = x;
+        }""",
+    "corner": "void main() { if (T < 64) result[G * 256 + T] = given[G * 4096 + T]; }",
 }
-GROUPS = 64
+NAMES = ["gemm", "attention", "gemv", *KERNELS]
+# The workgroups of a kernel, and the floats in each of its arrays.
+SIZES = {"stream": (4096, 1 << 20), "loop": (1, 4096), "corner": (1, 1 << 24)}
+USUAL_SIZE = 64, 64 * 4096
+OUTLIERS = ("corner",)  # its ratio is as high as its arrays are large, so it stays out of the mean
 GEMM_SIZE, TILE = 256, 16
+QUERIES, KEYS, HEAD = 2048, 64, 32
+ROWS, COLUMNS = 1024, 2048
 
 
-def launch(name: str, scale: int) -> tuple[glslcoop.Shader, dict[str, Any]]:
+def launch(name: str, scale: int = 1) -> tuple[glslcoop.Shader, dict[str, Any]]:
     random = np.random.default_rng(0)
+
+    def floats(*shape: int) -> Any:
+        return random.random(shape, np.float32) * 2 - 1
+
     if name == "gemm":  # more rows of the same product
-        a, b = (random.uniform(-1, 1, (rows, GEMM_SIZE)).astype(np.float16) for rows in (GEMM_SIZE * scale, GEMM_SIZE))
-        buffers, groups = {0: a, 1: b, 2: np.zeros(a.shape, np.float32)}, (GEMM_SIZE // TILE, len(a) // TILE)
-        return glslcoop.compile_file(GEMM), {"buffers": buffers, "groups": groups, "push": {"n": GEMM_SIZE}}
-    given = random.uniform(-1, 1, GROUPS * scale * 4096).astype(np.float32)
-    arguments = {"buffers": {0: given, 1: np.zeros_like(given)}, "groups": GROUPS * scale}
-    return glslcoop.compile(HEADER + KERNELS[name]), arguments
+        a, b = (floats(rows, GEMM_SIZE).astype(np.float16) for rows in (GEMM_SIZE * scale, GEMM_SIZE))
+        shader, arrays = glslcoop.compile_file(GEMM), [a, b, np.zeros(a.shape, np.float32)]
+        options = {"groups": (GEMM_SIZE // TILE, len(a) // TILE), "push": {"n": GEMM_SIZE}}
+    elif name == "attention":
+        shader = glslcoop.compile_file(FILES / "attention.comp")
+        arrays = [floats(rows, HEAD) for rows in (QUERIES * scale, KEYS, KEYS, QUERIES * scale)]
+        options = {"groups": QUERIES * scale // 64, "push": {"keys": KEYS}}
+    elif name == "gemv":
+        blocks = random.integers(0, 1 << 16, (ROWS * scale * COLUMNS // 32, 9), np.uint16)
+        blocks[:, 0] = floats(len(blocks)).astype(np.float16).view(np.uint16)
+        shader, arrays = glslcoop.compile_file(FILES / "gemv.comp"), [blocks, floats(COLUMNS), floats(ROWS * scale)]
+        options = {"groups": ROWS * scale, "push": {"columns": COLUMNS}}
+    else:
+        groups, length = SIZES.get(name, USUAL_SIZE)
+        given = floats(length if name in OUTLIERS else length * scale)
+        shader, arrays = glslcoop.compile(HEADER + KERNELS[name]), [given, np.zeros_like(given)]
+        options = {"groups": groups * scale}
+    return shader, {"buffers": dict(enumerate(arrays)), **options}
 
 
 def seconds(call: Callable[[], object]) -> float:
@@ -136,18 +174,61 @@ def measure(name: str, scale: int, runs: int) -> list[tuple[float, int]]:
     return [(min(column), peak_bytes(call)) for call, column in zip(calls, zip(*times, strict=True), strict=True)]
 
 
+def print_costs(names: list[str], runs: int) -> None:
+    print(f"{'':10} {'unchecked':>10} {'run':>11} {'sanitize':>12}   at 10 times the size: time, memory")
+    for name in names:
+        small, large = (measure(name, scale, runs) for scale in (1, 10))
+        costs = [f"{small[kind][0] / small[0][0]:.1f}× {large[kind][0] / large[0][0]:.1f}×" for kind in (1, 2)]
+        growth = [f"{large[kind][0] / small[kind][0]:.1f}× {large[kind][1] / small[kind][1]:.1f}×" for kind in (1, 2)]
+        row = f"{name:10} {small[0][0] * 1e3:7.1f} ms {costs[0]:>11} {costs[1]:>12}"
+        print(f"{row}   run {growth[0]}, sanitize {growth[1]}")
+
+
+def default_runs(name: str, runs: int) -> dict[str, Any]:
+    """The seconds of the first call and of the best later one, and a digest of the result."""
+    idle = glslcoop.compile(HEADER + "shared float s; void main() { s = given[0]; barrier(); }")
+    glslcoop.run(idle, {0: np.zeros(1, np.float32)}, checks=False)  # so that imports are not timed
+    shader, arguments = launch(name)
+    assert shader.debug_spirv  # nor the compiler
+    first, *later = (seconds(partial(glslcoop.run, shader, strict=True, **arguments)) for _ in range(runs + 1))
+    *_, result = arguments["buffers"].values()
+    return {"first": first, "later": min(later), "digest": hashlib.sha256(result).hexdigest()}
+
+
+def print_comparison(names: list[str], runs: int, other: str) -> None:
+    """Each kernel gets a fresh process of each installation."""
+    foreign = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    ratios: dict[str, list[float]] = {"first": [], "later": []}
+    print(f"{'':10}{'first call: other, ours':>32}{'later calls: other, ours':>32}")
+    for name in names:
+        theirs, ours = (
+            json.loads(subprocess.check_output([python, __file__, "--json", f"--runs={runs}", name], env=environment))
+            for python, environment in ((other, foreign), (sys.executable, None))
+        )
+        row = f"{name:10}"
+        for call, column in ratios.items():
+            row += f"{theirs[call] * 1e3:9.1f} ms {ours[call] * 1e3:7.1f} ms {theirs[call] / ours[call]:7.1f}×"
+            if name not in OUTLIERS:
+                column.append(theirs[call] / ours[call])
+        print(row if theirs["digest"] == ours["digest"] else f"{row}  THE RESULTS DIFFER", flush=True)
+    if ratios["first"]:
+        print(f"{'mean':10}" + "".join(f"{statistics.geometric_mean(column):31.1f}×" for column in ratios.values()))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=3)
-    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"gemm, {', '.join(KERNELS)}; by default all")
+    parser.add_argument("--against", metavar="PYTHON", help="the interpreter of another installation")
+    parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"{', '.join(NAMES)}; by default all")
     arguments = parser.parse_args()
-    print(f"{'':10} {'unchecked':>10} {'run':>11} {'sanitize':>12}   at 10 times the size: time, memory")
-    for name in arguments.kernels or ["gemm", *KERNELS]:
-        small, large = (measure(name, scale, arguments.runs) for scale in (1, 10))
-        costs = [f"{small[kind][0] / small[0][0]:.1f}× {large[kind][0] / large[0][0]:.1f}×" for kind in (1, 2)]
-        growth = [f"{large[kind][0] / small[kind][0]:.1f}× {large[kind][1] / small[kind][1]:.1f}×" for kind in (1, 2)]
-        row = f"{name:10} {small[0][0] * 1e3:7.0f} ms {costs[0]:>11} {costs[1]:>12}"
-        print(f"{row}   run {growth[0]}, sanitize {growth[1]}")
+    names = arguments.kernels or NAMES
+    if arguments.json:
+        print(json.dumps(default_runs(names[0], arguments.runs)))
+    elif arguments.against:
+        print_comparison(names, arguments.runs, arguments.against)
+    else:
+        print_costs(names, arguments.runs)
 
 
 if __name__ == "__main__":
