@@ -44,6 +44,7 @@ NOT_COMPILED = [
     "spec/vulkan.py",
     "emitter/debug_*.py",
     "ir/rewriting.py",
+    "syntax/recovery/cascades.py",
     "extensions/cooperative_matrix_*.py",
     "extensions/image_processing.py",
     "extensions/messages.py",

@@ -187,7 +187,7 @@ def is_spirv(name: str, data: bytes) -> bool:
 
 def _is_superseded(warning: Diagnostic, found: Diagnostic) -> bool:
     # A call may span lines, and the warning points at its argument.
-    same = (warning.name, warning.file, warning.message) == (found.name, found.file, found.message)
+    same = (warning.name, warning.file, warning.subjects) == (found.name, found.file, found.subjects)
     return same and warning.severity == "warning" and found.severity == "error"
 
 

@@ -77,7 +77,7 @@ class Subject:
         files.unsaved = {os.path.realpath(file.name): text for file, text in texts.items()}
         errors = self._compile(files, None)
         for error in errors:
-            if error.message.startswith("internal error"):
+            if error.name == "internal":
                 raise SystemExit(f"{error.message}\n" + "\n".join(map(str, slips)))
         return errors
 

@@ -54,8 +54,7 @@ class Enabled:
         if behaviour is None:
             report = self.reporter.error(span, "missing-extension", f"{what} needs the extension {name}")
             line = f"#extension {name} : require"
-            report.help(f"add `{line}` after the `#version` line").fix(None, line)
-            report.missing = name
+            report.help(f"add `{line}` after the `#version` line").fix(None, line).about(name)
             self.set(name, "enable")
             self.settled.update(extension.implies)
         else:

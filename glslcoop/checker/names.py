@@ -75,9 +75,7 @@ def _new_value(c: Context, name: str, span: Span) -> Expr:
             return c.error(span, "missing-mode", message)
         return c.build.construct(UINT.shapes[3], [*workgroup_size(c)])
     if name in FUNCTIONS:
-        message = f"the built-in function `{name}` can only be called"
-        c.reporter.error(span, "not-a-value", message).missing = name
-        return BAD
+        return c.error(span, "not-a-value", f"the built-in function `{name}` can only be called")
     if name in FAMILIES or builtin_type(c, name, span) is not None:
         return c.error(span, "not-a-value", f"`{name}` is a type, but a value is needed here")
     report_unknown(c, span, "name")
@@ -128,7 +126,6 @@ def report_unknown(c: Context, node: Span, kind: str) -> None:
     missing = c.unsupported_extensions
     if meant or True not in missing.values():  # or else the missing extension's error covers it
         report = suggest(c.reporter.error(node, "unknown-name", f"unknown {kind} `{name}`"), meant)
-        report.missing = name
         if missing and not meant:
             report.note(None, f"it may belong to {next(iter(missing))}, which is not supported")
     else:

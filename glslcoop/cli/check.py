@@ -102,7 +102,7 @@ class _Checker:
                 request = request_for(words)
                 file = read_source(request.inputs[0][0], FileCache())
             except Refusal as refusal:
-                self._add([Diagnostic("error", str(refusal), "", path, line, 1, line, 1)])
+                self._add([Diagnostic("error", str(refusal), "invalid-input", path, line, 1, line, 1)])
                 continue
             options = apply_keywords(request.options_for(*request.inputs[0]), self.keywords)
             options.hazards = options.warnings = True
@@ -124,7 +124,7 @@ class _Checker:
             self._add(self._findings(data, name, options))
         except SpirvError as error:
             self._any_failed = True
-            self._add([Diagnostic("error", str(error), file=name)])
+            self._add([Diagnostic("error", str(error), "invalid-input", name)])
 
     def _check_source(self, file: SourceFile, options: Options) -> list[Diagnostic]:
         try:

@@ -10,7 +10,7 @@ from glslcoop.syntax.files import FileCache
 
 PROGRAM = "glslcoop-glslang"
 WRONG_USAGE, COMPILE_FAILED, LINK_FAILED = 1, 2, 3
-LINK_ERRORS = ("the shader has no `", "` is never defined", "` is recursive")  # what glslang finds only as it links
+LINK_ERRORS = ("missing-entry-point", "undefined-function", "recursion")  # what glslang finds only as it links
 
 
 def run(arguments: list[str]) -> int:
@@ -41,8 +41,7 @@ def _shown(path: str) -> str:
 
 
 def _failure(diagnostics: list[Diagnostic]) -> int:
-    errors = [each.message for each in diagnostics if each.severity == "error"]
-    linking = all(any(words in message for words in LINK_ERRORS) for message in errors)
+    linking = all(each.name in LINK_ERRORS for each in diagnostics if each.severity == "error")
     return LINK_FAILED if linking else COMPILE_FAILED
 
 

@@ -95,7 +95,7 @@ def _reporting(file: str) -> Iterator[None]:
     except (SpecializationError, ProfileError) as error:
         raise click.UsageError(printable(str(error))) from None
     except (SpirvError, RunError) as error:
-        print_diagnostics([Diagnostic("error", str(error), file=file)])
+        print_diagnostics([Diagnostic("error", str(error), "invalid-input", file)])
         sys.exit(1)
 
 

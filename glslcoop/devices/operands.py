@@ -25,9 +25,11 @@ VECTOR_FUNCTIONS = {
 def check_operands(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
     for each in blame.declared.code:
         if each.opcode in VECTOR_FUNCTIONS:
-            for _, problem, advice in _format_faults(blame.declared, each):
+            for parameter, problem, advice in _format_faults(blame.declared, each):
                 message = f"`{VECTOR_FUNCTIONS[each.opcode]}` {problem}"
-                yield blame.report(each, message, depends_on=ids(each), help=advice, name="vector-format")
+                found = blame.report(each, message, depends_on=ids(each), help=advice, name="vector-format")
+                found.subjects = VECTOR_FUNCTIONS[each.opcode], parameter
+                yield found
         elif each.opcode == op.ExtractSubArrayQCOM and "VK_QCOM_cooperative_matrix_conversion" in device.extensions:
             yield from _sub_array(blame, device, each)
 

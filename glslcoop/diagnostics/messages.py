@@ -5,6 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final, Sequence
 
 _PLACE: Final = ("file", "line", "column", "end_line", "end_column", "source_line")
+_DIAGNOSTIC: Final = ("severity", "message", "name", *_PLACE, "notes", "help", "subjects")
 
 
 class Message:
@@ -62,7 +63,7 @@ class Note(Message):
 
 
 class Diagnostic(Message):
-    """An `"error"` or a `"warning"`. `name` is its kind, for programs, and `str()` gives the text for people."""
+    """An `"error"` or a `"warning"`. `name` and `subjects` are for programs, and `str()` gives the text for people."""
 
     def __init__(
         self,
@@ -77,19 +78,22 @@ class Diagnostic(Message):
         source_line: str = "",
         notes: tuple[Note, ...] = (),
         help: str = "",
+        subjects: Sequence[str] = (),
     ) -> None:
         super().__init__(message, file, line, column, end_line, end_column, source_line)
         self.severity = severity
         self.name = name
         self.notes = notes
         self.help = help
+        self.subjects = tuple(subjects)
 
     def _fields(self) -> dict[str, object]:
-        return {name: getattr(self, name) for name in ("severity", "message", "name", *_PLACE, "notes", "help")}
+        return {name: getattr(self, name) for name in _DIAGNOSTIC}
 
     def to_dict(self) -> dict[str, object]:
         fields = self._fields()
         fields["notes"] = [note.to_dict() for note in self.notes]
+        fields["subjects"] = list(self.subjects)
         return fields
 
     def __str__(self) -> str:

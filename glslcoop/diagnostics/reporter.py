@@ -12,18 +12,39 @@ from glslcoop.diagnostics.messages import Diagnostic, Note
 _CONTEXT_NOTES: Final = 4  # of a longer chain of macros or includes, only the ends are shown
 
 
-class Report:
-    """A finding that still points into the tokens. `note` and `help` chain."""
+class Damage:
+    """What a syntax error or a broken directive has spoiled."""
 
-    def __init__(self, severity: str, span: Span, message: str, name: str) -> None:
+    def __init__(self) -> None:
+        self.guessed: list[Span] = []  # text that was skipped, or whose meaning was guessed
+        self.mentioned: set[str] = set()  # the words of that text: it may have meant to declare any
+        self.declared: set[str] = set()  # those that it seems to declare, perhaps with a wrong type
+        self.loses_name = False  # one name that was to be declared may be missing from it
+        self.loses_text = False  # a whole file or branch may be missing, with all that it declares
+        self.lost_macro = ""  # one with parameters, whose uses need not parse without it
+        self.near_macros: list[str] = []  # those that gave the tokens at the error, and may be to blame
+
+
+class Report:
+    """A finding that still points into the tokens. Its message is for people: logic goes by `name` and `subjects`."""
+
+    def __init__(self, severity: str, span: Span, name: str, message: str) -> None:
         self.severity = severity
         self.span = span
         self.message = message
         self.name = name
         self.notes: list[tuple[Span | None, str]] = []
         self.advice = ""
-        self.missing = ""  # the name or extension whose absence is the error
+        self.missing = ""
+        self.subjects: tuple[str, ...] = (span.first.text,) if span.first is span.last and span.first.text else ()
         self.edit: tuple[Span | None, str] | None = None
+        self.statement: Span | None = None  # or the global declaration that the checker was in
+        self.damage: Damage | None = None
+
+    def about(self, *subjects: str) -> Report:
+        """The names, types or operators that it concerns, where that is not just the one token that it points at."""
+        self.subjects = subjects
+        return self
 
     def note(self, span: Span | None, message: str) -> Report:
         self.notes.append((span, message))
@@ -60,23 +81,26 @@ class Reporter:
         if self.recorder is not None:
             self.record(name.first, meaning)
 
-    def error(self, span: Span, name: str, message: str = "") -> Report:
-        """`name` is one of `ERROR_NAMES`. Raises `Abort` in place of the error that passes the limit."""
-        if not message:  # the preprocessor and the parser give no names yet
-            name, message = "syntax", name
+    def error(self, span: Span, name: str, message: str) -> Report:
+        """`name` is one of `ERROR_NAMES`."""
+        return self.add_error(Report("error", span, name, message))
+
+    def add_error(self, report: Report) -> Report:
+        """Raises `Abort` in place of the error that passes the limit."""
         self.errors += 1
         if self.errors > MAX_ERRORS:
-            self.reports.append(Report("error", span, f"stopping after {MAX_ERRORS} errors", "too-many-errors"))
+            self.reports.append(Report("error", report.span, "too-many-errors", f"stopping after {MAX_ERRORS} errors"))
             raise Abort
-        self.reports.append(Report("error", span, message, name))
-        return self.reports[-1]
+        report.statement = self.current
+        self.reports.append(report)
+        return report
 
     def warning(self, span: Span, name: str, message: str) -> Report:
         """`name` is what `-Wno-NAME` turns off."""
-        self.reports.append(Report("warning", span, message, name))
+        self.reports.append(Report("warning", span, name, message))
         return self.reports[-1]
 
-    def fatal(self, span: Span, name: str, message: str = "") -> Abort:
+    def fatal(self, span: Span, name: str, message: str) -> Abort:
         """Report an error, for the caller to raise."""
         self.error(span, name, message)
         return Abort()
@@ -85,7 +109,7 @@ class Reporter:
         """The reports that `options` wants, each once, in the order of the translation unit."""
         count = len(self.reports) - (1 if self.errors > MAX_ERRORS else 0)  # the word on stopping stays last
         order = sorted([(self.rank(self.reports[index].span.first), index) for index in range(count)])
-        found: dict[tuple[str, tuple[str, int, int]], Diagnostic] = {}
+        found: dict[object, Diagnostic] = {}
         room = MAX_ERRORS if options.warnings else 0  # for warnings
         for report in [self.reports[index] for _, index in order] + self.reports[count:]:
             key = (report.message, self.sources.locate(report.span.first))
@@ -129,6 +153,7 @@ class Reporter:
             at.source_line,
             tuple(notes),
             report.advice,
+            report.subjects,
         )
 
     def _note(self, span: Span, message: str) -> Note:

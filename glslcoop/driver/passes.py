@@ -30,9 +30,9 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
         return b""
     finally:
         if reporter.errors > 1:
-            from glslcoop.driver.sequels import fold_sequels
+            from glslcoop.syntax.recovery.cascades import fold_cascades
 
-            fold_sequels(reporter)
+            fold_cascades(reporter)
         if collecting:
             gc.enable()
 
@@ -52,13 +52,14 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
     except Abort:
         raise
     except RecursionError:
-        message = "this is nested too deeply for Python's recursion limit"
+        name, message = "limit", "this is nested too deeply for Python's recursion limit"
+    except TooLargeError as error:
+        name, message = "limit", str(error)
     except Exception as error:
-        internal = f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
-        message = str(error) if isinstance(error, TooLargeError) else internal
+        name, message = "internal", f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
     start = Token(0, "", file, 0)
     reporter.errors += 1
-    reporter.reports.append(Report("error", reporter.current or Span(start, start), message, ""))
+    reporter.reports.append(Report("error", reporter.current or Span(start, start), name, message))
     return b""
 
 

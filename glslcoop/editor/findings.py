@@ -38,12 +38,12 @@ class Findings:
         self.run = run = view.check(texts)
         self.file = run.file or source_file(view.path, texts[view.path])
         self.edits = {
-            (report.message, run.reporter.sources.locate(report.span.first)): report.edit
+            (report.name, report.subjects, *run.reporter.sources.locate(report.span.first)): report.edit
             for report in run.reporter.reports
         }
         self.all: list[Finding] = []
         if view.problem:
-            self._add(TOP, Diagnostic("error", view.problem), view.problem, [])
+            self._add(TOP, Diagnostic("error", view.problem, "invalid-input"), view.problem, [])
         for diagnostic in self._with_devices(run.reporter.diagnostics(run.options)):
             self._place(diagnostic)
         self.branches: Branches = Branches(view, run, texts, earlier.branches if earlier else None)
@@ -61,7 +61,7 @@ class Findings:
             try:
                 refused = check_module(spirv, device, spec)
             except ValueError as error:  # a value does not fit its constant
-                refused = [Diagnostic("error", str(error))]
+                refused = [Diagnostic("error", str(error), "invalid-input")]
             for found in refused:
                 if found.severity == "error" or found.name not in self.run.options.disabled_warnings:
                     diagnostics.append(found)
@@ -113,7 +113,8 @@ class Findings:
             source=SOURCE,
             related_information=related or None,
         )
-        edit = self.edits.get((diagnostic.message, (diagnostic.file, diagnostic.line, diagnostic.column)))
+        place = diagnostic.file, diagnostic.line, diagnostic.column
+        edit = self.edits.get((diagnostic.name, diagnostic.subjects, *place))
         self.all.append(Finding(shown) if edit is None else self._with_fix(shown, *edit))
 
     def _with_fix(self, shown: lsp.Diagnostic, span: Span | None, text: str) -> Finding:

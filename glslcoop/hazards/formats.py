@@ -21,4 +21,5 @@ def check_format(reporter: Reporter, specialization: Specialization, node: Intri
     else:
         return
     for parameter, problem, advice in faults:
-        reporter.warning(node.arguments[parameter][1], "vector-format", f"`{node.name}` {problem}").help(advice)
+        report = reporter.warning(node.arguments[parameter][1], "vector-format", f"`{node.name}` {problem}")
+        report.about(node.name, parameter).help(advice)

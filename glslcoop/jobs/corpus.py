@@ -17,6 +17,7 @@ from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
 from glslcoop.base.writing import update_file
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.names import warning_flag
 from glslcoop.driver.compilation import Compilation, encode
 from glslcoop.driver.refusal import Refusal
 from glslcoop.jobs.job_files import split
@@ -36,8 +37,11 @@ class Mark(NamedTuple):
     text: str
 
     def fits(self, diagnostic: Diagnostic) -> bool:
-        words = [diagnostic.message, diagnostic.name, diagnostic.help, *(note.message for note in diagnostic.notes)]
-        return self[:3] == _key(diagnostic) and any(self.text in part for part in words)
+        words = [diagnostic.message, diagnostic.help, *(note.message for note in diagnostic.notes)]
+        if warning_flag(diagnostic.name):  # its name is part of the text that is printed
+            words.append(diagnostic.name)
+        is_said = self.text == diagnostic.name or any(self.text in part for part in words)
+        return self[:3] == _key(diagnostic) and is_said
 
 
 @dataclass
@@ -125,7 +129,7 @@ def _mark_problems(files: list[SourceFile], diagnostics: list[Diagnostic]) -> It
     marked = {mark[:3] for mark in marks}
     for diagnostic in diagnostics:
         if _key(diagnostic) not in marked:
-            yield f"unmarked {diagnostic.severity}:\n{diagnostic}"
+            yield f"unmarked {diagnostic.severity}: {diagnostic.name}\n{diagnostic}"
 
 
 def _listing_problems(directives: list[tuple[str, str]], listing: str) -> Iterator[str]:

@@ -33,6 +33,7 @@ class Condition:
         self.reporter: Reporter = expander.reporter
         self.es = es
         self.failed = False
+        self.error_name = "directive" if words[1].text == "line" else "conditional"
         self.index = 0
         self.depth = 0
         self.tokens: list[Token] = []
@@ -78,7 +79,7 @@ class Condition:
         if self.depth > MAX_CONDITION_DEPTH:
             token = self.peek()
             message = f"the preprocessor expression is nested more than {MAX_CONDITION_DEPTH} deep"
-            raise self.reporter.fatal(Span(token, token), message)
+            raise self.reporter.fatal(Span(token, token), "limit", message)
         left = self._operand(live)
         while not self.failed:
             operator = self.peek()
@@ -138,7 +139,7 @@ class Condition:
 
     def _fail(self, token: Token, message: str) -> int:
         if not self.failed and token.kind != kinds.BAD_EXPRESSION:
-            self.reporter.error(Span(token, token), message)
+            self.reporter.error(Span(token, token), self.error_name, message)
         self.failed = True
         return 0
 

@@ -29,7 +29,7 @@ class Includes:
                 self.supplied[name, data] = source_file(name, data, "included")
             return self.supplied[name, data]
         if not self.options.file_includes:
-            raise self.reporter.fatal(span, f"cannot include `{name}`: including files is turned off")
+            raise self.reporter.fatal(span, "include", f"cannot include `{name}`: including files is turned off")
         folders = [os.path.dirname(parent.name)] if quoted else []
         folders += self.options.include_dirs
         for folder in [""] if os.path.isabs(name) else folders:
@@ -37,10 +37,10 @@ class Includes:
             try:
                 file = self.files.find(path)
             except OSError as error:
-                raise self.reporter.fatal(span, f"cannot read `{path}`: {error.strerror}") from None
+                raise self.reporter.fatal(span, "include", f"cannot read `{path}`: {error.strerror}") from None
             if file is not None:
                 return file
-        abort = self.reporter.fatal(span, f"cannot find the include file `{name}`")
+        abort = self.reporter.fatal(span, "include", f"cannot find the include file `{name}`")
         if folders and not os.path.isabs(name):
             self.reporter.reports[-1].note(None, "looked in " + ", ".join([f"`{each or '.'}`" for each in folders]))
         self.reporter.reports[-1].help("name its folder with `-I`")

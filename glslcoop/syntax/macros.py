@@ -50,7 +50,7 @@ def read_definition(words: list[Token], reporter: Reporter) -> Macro | None:
     body = words[index:]
     for token in body[:1] + body[-1:]:
         if token.kind == kinds.PASTE:
-            reporter.error(Span(token, token), "`##` needs a token on each side")
+            reporter.error(Span(token, token), "macro-definition", "`##` needs a token on each side")
             return None
     return Macro(name, parameters, body)
 
@@ -79,7 +79,7 @@ def _read_parameters(words: list[Token], parameters: list[str], reporter: Report
             seen.add(token.text)
             continue
         break
-    reporter.error(Span(token, token), message)
+    reporter.error(Span(token, token), "macro-definition", message)
     return 0
 
 
@@ -141,7 +141,7 @@ class Expander:
         self.reporter.record(name, macro)
         replacement = self._replace(macro, use, arguments)
         if len(frames) > MAX_MACRO_DEPTH:
-            raise self.reporter.fatal(use, f"macros are nested more than {MAX_MACRO_DEPTH:,} deep")
+            raise self.reporter.fatal(use, "limit", f"macros are nested more than {MAX_MACRO_DEPTH:,} deep")
         frames.append(Frame(replacement, name.text))
         self.active.add(name.text)
 
@@ -192,7 +192,8 @@ class Expander:
             elif frame.name and token.text in self.active:
                 token = self._spend(token)
             argument.append(token)
-        report = self.reporter.error(use, f"the arguments of the macro `{use.first.text}` have no closing `)`")
+        message = f"the arguments of the macro `{use.first.text}` have no closing `)`"
+        report = self.reporter.error(use, "macro-call", message)
         report.help("they must end before the next directive")
         return False
 
@@ -203,7 +204,7 @@ class Expander:
             message = (
                 f"the macro `{use.first.text}` takes {wanted} argument{'' if wanted == 1 else 's'}, but got {given}"
             )
-            self.reporter.error(use, message).note(Span(macro.name, macro.name), "it is defined here")
+            self.reporter.error(use, "macro-call", message).note(Span(macro.name, macro.name), "it is defined here")
         return given == wanted
 
     def _replace(self, macro: Macro, use: Expansion, arguments: list[list[Token]]) -> list[Token]:
@@ -244,7 +245,7 @@ class Expander:
     def _expand_argument(self, argument: list[Token], use: Expansion) -> list[Token]:
         self.argument_depth += 1
         if self.argument_depth > MAX_MACRO_ARGUMENT_DEPTH:
-            raise self.reporter.fatal(use, f"macro calls are nested more than {MAX_MACRO_ARGUMENT_DEPTH} deep")
+            raise self.reporter.fatal(use, "limit", f"macro calls are nested more than {MAX_MACRO_ARGUMENT_DEPTH} deep")
         self._charge(len(argument), use)
         out: list[Token] = []
         self.expand(argument, out)
@@ -255,10 +256,12 @@ class Expander:
         text = left.text + right.text
         at = Token(kinds.BAD_EXPRESSION, text, use, operator.offset)
         if len(text) > MAX_TOKEN_LENGTH:
-            raise self.reporter.fatal(Span(at, at), f"`##` makes a token of more than {MAX_TOKEN_LENGTH} characters")
+            message = f"`##` makes a token of more than {MAX_TOKEN_LENGTH} characters"
+            raise self.reporter.fatal(Span(at, at), "limit", message)
         at.kind = kind_of(text)
         if at.kind == kinds.INVALID:
-            self.reporter.error(Span(at, at), f"`##` joins `{left.text}` and `{right.text}`, which make no one token")
+            message = f"`##` joins `{left.text}` and `{right.text}`, which make no one token"
+            self.reporter.error(Span(at, at), "macro-call", message)
             at.kind = kinds.BAD_EXPRESSION
         return at
 
@@ -266,7 +269,7 @@ class Expander:
         self.copied += count
         if self.copied > MAX_MACRO_TOKENS:
             written = Span(written_first(use.first), written_last(use.last))
-            raise self.reporter.fatal(written, f"macros expand to more than {MAX_MACRO_TOKENS:,} tokens")
+            raise self.reporter.fatal(written, "limit", f"macros expand to more than {MAX_MACRO_TOKENS:,} tokens")
 
 
 def _quoted(text: str) -> str:

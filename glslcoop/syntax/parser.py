@@ -16,7 +16,7 @@ def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
     """Syntax errors are reported and repaired, so there is a tree unless `Abort` is raised."""
     items = _run(preprocessed.tokens, preprocessed.directives, preprocessed.positions, reporter)
     if items is None:
-        from glslcoop.syntax.recovery import repair
+        from glslcoop.syntax.recovery.search import repair
 
         repair(preprocessed, reporter)
         items = _run(preprocessed.tokens, preprocessed.directives, preprocessed.positions, reporter)
@@ -67,7 +67,7 @@ def _run(
             slot.height = _height(rule, stack, top)
             if slot.height > MAX_NESTING:
                 message = f"expressions and statements are nested more than {MAX_NESTING} deep"
-                raise reporter.fatal(Span(slot.first, slot.first), message)
+                raise reporter.fatal(Span(slot.first, slot.first), "limit", message)
         if rule.action == tables.ITEM:
             while directives < len(positions) and positions[directives] < position:
                 items.append(waiting[directives])

@@ -91,20 +91,21 @@ class Preprocessor:
         self.expander.expand(piece.tokens(), tokens)
         if len(tokens) > MAX_TOKENS:
             token = tokens[MAX_TOKENS]
-            raise self.reporter.fatal(Span(token, token), f"the shader has more than {MAX_TOKENS:,} tokens")
+            raise self.reporter.fatal(Span(token, token), "limit", f"the shader has more than {MAX_TOKENS:,} tokens")
 
     def _open(self, file: SourceFile, included_at: Span | None) -> None:
         if file not in self.outlines:
             if reason := why_unreadable(file):
                 nothing = Token(kinds.END, "", SourceFile(file.name, ""), 0)
-                raise self.reporter.fatal(included_at or Span(nothing, nothing), f"`{file.name}` {reason}")
+                message = f"`{file.name}` {reason}"
+                raise self.reporter.fatal(included_at or Span(nothing, nothing), "unreadable", message)
             contents = self.outlines[file] = outline_of(file)
             comment = contents.lexer.open_comment
             if comment is not None:
-                raise self.reporter.fatal(Span(comment, comment), "this comment is never closed")
+                raise self.reporter.fatal(Span(comment, comment), "syntax", "this comment is never closed")
             for piece, mistake in contents.mistakes:
                 words = piece.tokens()
-                self.reporter.error(Span(words[0], words[1]), f"`#{words[1].text}` {mistake}")
+                self.reporter.error(Span(words[0], words[1]), "conditional", f"`#{words[1].text}` {mistake}")
             if contents.mistakes:
                 raise Abort
         self.readings.append(Reading(self.outlines[file]))
@@ -114,7 +115,7 @@ class Preprocessor:
         result = self.result
         if not reading.pieces:
             emptiness = "has only comments" if self.main.text.strip() else "is empty"
-            raise self.reporter.fatal(result.start, f"`{self.main.name}` {emptiness}")
+            raise self.reporter.fatal(result.start, "unreadable", f"`{self.main.name}` {emptiness}")
         stated = ""
         if _is_version(reading.pieces[0]):
             reading.index = 1
@@ -131,9 +132,12 @@ class Preprocessor:
             result.version, result.es = int(stated[:3]), stated.endswith("es")
         elif reading.index:
             message = f"`#version {stated}` is not supported" if stated else "`#version` needs a number"
-            self.reporter.error(result.start, message).help("Vulkan takes 140 to 460, `310 es` or `320 es`")
+            self.reporter.error(result.start, "version-directive", message).help(
+                "Vulkan takes 140 to 460, `310 es` or `320 es`"
+            )
         elif not any(_is_version(piece) for piece in reading.pieces):
-            self.reporter.error(result.start, "the shader has no `#version` line").help("start it with `#version 460`")
+            message = "the shader has no `#version` line"
+            self.reporter.error(result.start, "version-directive", message).help("start it with `#version 460`")
 
     def _predefine(self, extension_names: frozenset[str]) -> None:
         macros = self.macros
@@ -198,7 +202,8 @@ class Preprocessor:
         previous = self.macros.get(macro.name.text)
         if previous is not None and previous is not macro and not previous.same_as(macro):
             name = macro.name
-            report = self.reporter.error(Span(name, name), f"the macro `{name.text}` is already defined differently")
+            message = f"the macro `{name.text}` is already defined differently"
+            report = self.reporter.error(Span(name, name), "macro-definition", message)
             if previous.name.file is not NOWHERE:
                 report.note(Span(previous.name, previous.name), "the first definition is here")
             report.help(f"put `#undef {name.text}` before this line")
@@ -208,7 +213,8 @@ class Preprocessor:
     def _may_change(self, name: Token) -> bool:
         text = name.text
         if text in ("defined", "__LINE__", "__FILE__", "__VERSION__"):
-            self.reporter.error(Span(name, name), f"`{text}` is built in, and cannot be defined or undefined")
+            message = f"`{text}` is built in, and cannot be defined or undefined"
+            self.reporter.error(Span(name, name), "macro-definition", message)
             return False
         if not text.startswith("GL_"):
             return True
@@ -216,7 +222,7 @@ class Preprocessor:
         for each in self.result.directives:
             if each.first.text == "extension" and each.words[0].text == "GL_EXT_spirv_intrinsics":
                 return True
-        self.reporter.error(Span(name, name), "macro names that start with `GL_` are reserved")
+        self.reporter.error(Span(name, name), "macro-definition", "macro names that start with `GL_` are reserved")
         return False
 
     def _obey(self, piece: Piece, file: SourceFile) -> None:
@@ -243,18 +249,18 @@ class Preprocessor:
         elif head.text == "line":
             self._line(words, piece.lexer.offset(piece.end) + 1)
         elif head.text == "error":
-            self.reporter.error(Span(words[0], words[-1]), f"#error {spell(words[2:])}".rstrip())
+            self.reporter.error(Span(words[0], words[-1]), "error-directive", f"#error {spell(words[2:])}".rstrip())
         elif head.text == "version":
-            self.reporter.error(span, "`#version` must come once, before everything but comments")
+            self.reporter.error(span, "version-directive", "`#version` must come once, before everything but comments")
         else:
-            self.reporter.error(span, f"unknown directive `#{head.text}`")
+            self.reporter.error(span, "directive", f"unknown directive `#{head.text}`")
 
     def _extension(self, words: list[Token]) -> None:
         if len(words) < 5 or words[2].kind > kinds.LAST_WORD or words[3].kind != kinds.COLON:
-            self.reporter.error(Span(words[0], words[-1]), "expected `#extension NAME : BEHAVIOUR`")
+            self.reporter.error(Span(words[0], words[-1]), "directive", "expected `#extension NAME : BEHAVIOUR`")
         elif words[4].text not in _BEHAVIOURS:
             message = f"expected `require`, `enable`, `warn` or `disable`, found `{words[4].text}`"
-            self.reporter.error(Span(words[4], words[4]), message)
+            self.reporter.error(Span(words[4], words[4]), "directive", message)
         else:
             self._expect_end(words, 5)
             self._keep(words, [words[2], words[4]])
@@ -275,14 +281,14 @@ class Preprocessor:
         span = Span(words[min(2, len(words) - 1)], words[-1])
         text = spell(operands)
         if len(text) < 3 or text[0] + text[-1] not in ('""', "<>") or text[-1] in text[1:-1]:
-            raise self.reporter.fatal(span, 'expected `#include "FILE"` or `#include <FILE>`')
+            raise self.reporter.fatal(span, "include", 'expected `#include "FILE"` or `#include <FILE>`')
         self.include_count += 1
         if len(self.readings) > MAX_INCLUDE_DEPTH:
-            abort = self.reporter.fatal(span, f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
+            abort = self.reporter.fatal(span, "limit", f"includes are nested more than {MAX_INCLUDE_DEPTH} deep")
             self.reporter.reports[-1].help("a file that is included by itself needs a guard or `#pragma once`")
             raise abort
         if self.include_count > MAX_INCLUDES:
-            raise self.reporter.fatal(span, f"files are included more than {MAX_INCLUDES:,} times")
+            raise self.reporter.fatal(span, "limit", f"files are included more than {MAX_INCLUDES:,} times")
         file = self.includes.find(text[1:-1], text[0] == '"', parent, span)
         self.reporter.record(span.first, file)
         if not self.includes.is_done(file):
@@ -301,7 +307,7 @@ class Preprocessor:
             name = str(operands.value())
         operands.finish()
         if number < 0:
-            self.reporter.error(Span(words[2], words[-1]), "a line number cannot be negative")
+            self.reporter.error(Span(words[2], words[-1]), "directive", "a line number cannot be negative")
         elif not operands.failed:
             self.reporter.sources.renumber(words[0].file, next_line, number, name)
 
@@ -309,13 +315,14 @@ class Preprocessor:
         if len(words) > 2 and words[2].kind <= kinds.LAST_WORD:
             return True
         token = words[min(2, len(words) - 1)]
-        self.reporter.error(Span(token, token), f"`#{words[1].text}` needs the name of a macro")
+        name = "macro-definition" if words[1].text in ("define", "undef") else "conditional"
+        self.reporter.error(Span(token, token), name, f"`#{words[1].text}` needs the name of a macro")
         return False
 
     def _expect_end(self, words: list[Token], length: int) -> None:
         if len(words) > length:
             message = f"unexpected `{words[length].text}` after `{spell(words[:length])}`"
-            self.reporter.error(Span(words[length], words[-1]), message)
+            self.reporter.error(Span(words[length], words[-1]), "directive", message)
 
 
 def _is_version(piece: Piece) -> bool:

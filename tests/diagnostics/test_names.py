@@ -9,7 +9,7 @@ from glslcoop.diagnostics.names import ERROR_NAMES, WARNING_NAMES
 from glslcoop.diagnostics.reports import as_github, as_sarif
 
 ROOT = Path(__file__).parents[2]
-PASSES = ("builtins", "checker", "emitter", "hazards", "transforms")
+PASSES = ("builtins", "checker", "emitter", "hazards", "syntax", "transforms")
 
 
 def names_given(*methods):

@@ -6,7 +6,7 @@ from glslcoop.base.hints import Final
 from glslcoop.base.source import Token
 from glslcoop.syntax import kinds
 from glslcoop.syntax.actions import Skipped
-from glslcoop.syntax.progress import BOUNDARIES, CLOSER_OF, CLOSERS, Edit, Progress
+from glslcoop.syntax.recovery.progress import BOUNDARIES, CLOSER_OF, CLOSERS, Edit, Progress
 
 _BEFORE_DECLARED: Final = (kinds.GREATER, kinds.RIGHT_BRACKET, kinds.RIGHT_BRACE, kinds.COMMA, kinds.INVALID)
 

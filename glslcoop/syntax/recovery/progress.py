@@ -9,7 +9,7 @@ from glslcoop.syntax import kinds
 from glslcoop.syntax.automaton import Stack
 
 HORIZON: Final = 400  # how many tokens past an error an edit is judged
-# How many tokens a search for the slip may look at, for all errors together: some, and some more for each token.
+# How many tokens a search for the mistake may look at, for all errors together: some, and some more for each token.
 _EFFORT: Final = 250_000
 _EFFORT_PER_TOKEN: Final = 10
 CLOSER_OF: Final = {
@@ -36,7 +36,7 @@ class Edit:
         self.is_sure = False  # so that what the checker finds around it is the user's mistake, and not the edit's
 
     def saying(self, token: Token, message: str, noted: Token | None = None, note: str = "") -> Edit:
-        self.report = Report("error", Span(token, token), message, "")
+        self.report = Report("error", Span(token, token), "syntax", message)
         if noted is not None:
             self.report.note(Span(noted, noted), note)
         return self

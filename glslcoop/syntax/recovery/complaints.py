@@ -1,11 +1,10 @@
-"""Syntax errors, and the wording of those that no well-known slip explains."""
+"""The wording of the syntax errors that no well-known mistake explains."""
 
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_TOKEN_LENGTH
-from glslcoop.base.source import Span, Token
-from glslcoop.diagnostics.reporter import Report
+from glslcoop.base.source import Token
 from glslcoop.syntax import kinds
 from glslcoop.syntax.automaton import Stack
 
@@ -23,21 +22,6 @@ ADVICE: Final = {
     "static": "remove it",
     "inline": "remove it",
 }
-
-
-class Slip(Report):
-    """A syntax error, with what the recovery from it has left uncertain."""
-
-    def __init__(self, report: Report) -> None:
-        super().__init__(report.severity, report.span, report.message, report.name)
-        self.notes = report.notes
-        self.advice = report.advice
-        self.edit = report.edit
-        self.doubts: list[Span] = []  # text that was given up, or whose meaning was guessed
-        self.declared: list[str] = []  # the names that this text seems to declare
-        self.loses_name = False  # whether a name that was to be declared may be missing
-        self.macros: list[str] = []  # of its statement, up to the error
-        self.near_macros: list[str] = []  # right at the error
 
 
 def complaint(stack: Stack, previous: Token, token: Token) -> str:

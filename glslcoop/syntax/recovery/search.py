@@ -1,21 +1,21 @@
 """Reports syntax errors, and edits the tokens until they parse, so that the checker can go on to the other mistakes.
 
 At each error the edits of `repairs` are tried, and the one that lets the parser get furthest is taken for what was
-meant. If none gets through the statement, `skipping` gives it up. Either way the report says which text is in doubt,
-so that `sequels` can tell the errors that follow from it.
+meant. If none gets through the statement, `skipping` gives it up. Either way the report gets its `Damage`.
 """
 
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.source import Expansion, Span, written_first, written_last
-from glslcoop.diagnostics.reporter import Report, Reporter
+from glslcoop.base.source import Expansion, Span
+from glslcoop.diagnostics.reporter import Damage, Report, Reporter
 from glslcoop.syntax import kinds, tables
-from glslcoop.syntax.complaints import ADVICE, Slip, complaint
 from glslcoop.syntax.preprocessed import Preprocessed
-from glslcoop.syntax.progress import BOUNDARIES, HORIZON, Edit, Progress
-from glslcoop.syntax.repairs import guesses, known_slips
-from glslcoop.syntax.skipping import declared_names, skip
+from glslcoop.syntax.recovery.complaints import ADVICE, complaint
+from glslcoop.syntax.recovery.damage import spoil
+from glslcoop.syntax.recovery.progress import BOUNDARIES, HORIZON, Edit, Progress
+from glslcoop.syntax.recovery.repairs import guesses, known_mistakes
+from glslcoop.syntax.recovery.skipping import declared_names, skip
 
 _LONGEST_LINE: Final = 100  # tokens
 _CONVINCING: Final = 30  # tokens that must parse after a guess, within what would else be given up
@@ -40,7 +40,7 @@ class Choice:
         return self.edit is not None and self.unpaired == 0 and (self.edit.is_sure or self.reach == self.at + HORIZON)
 
     def consider(self, edits: list[Edit], least_reach: int = 0) -> None:
-        """With `least_reach` they are guesses, which must get that far. Only a known slip may unpair a bracket."""
+        """With `least_reach` they are guesses, which must get that far. A guess may not unpair a bracket."""
         p, limit = self.progress, self.at + HORIZON
         before = p.unpaired_after(Edit(0, 0, []))
         for edit in edits:
@@ -63,7 +63,7 @@ class Recovery:
         self.reporter = reporter
         self.declared_keywords: set[str] = set()
         self.unsure_until = 0  # errors before this token are likelier the last edit's fault than the user's
-        self.last: Slip | None = None
+        self.last: Damage | None = None  # of the latest error
 
     def run(self) -> None:
         p = self.progress
@@ -114,7 +114,7 @@ class Recovery:
     def _choose(self, at: int, start: int, last_resort: Edit) -> Edit:
         p = self.progress
         choice = Choice(p, at)
-        choice.consider(known_slips(p, at, start))
+        choice.consider(known_mistakes(p, at, start))
         # A statement that is given up misleads the checker less than a guess, and within a line little is lost.
         if not choice.is_settled() and self._is_one_statement(last_resort):
             choice.consider([last_resort])
@@ -142,20 +142,21 @@ class Recovery:
 
     def _report(self, at: int, edit: Edit) -> None:
         report = edit.report or self._plain_report(at, edit)
-        self.reporter.error(report.span, report.message)
-        self.reporter.reports[-1] = self.last = slip = Slip(report)
-        slip.near_macros = self._macros(max(at - _MACRO_REACH, 0), at)
-        slip.macros = self._macros(max(self.progress.statement_start(at) - 1, at - _LONGEST_LINE, 0), at)
+        self.reporter.add_error(report)
+        report.damage = self.last = damage = Damage()
+        for token in self.tokens[max(at + 1 - _MACRO_REACH, 0) : at + 1]:
+            if isinstance(token.origin, Expansion):
+                damage.near_macros.append(token.origin.first.text)
         stack = self.progress.stacks[at]
-        slip.loses_name = stack.takes(kinds.NAME) and not stack.takes(kinds.NUMBER) and not edit.is_sure
+        damage.loses_name = stack.takes(kinds.NAME) and not stack.takes(kinds.NUMBER) and not edit.is_sure
         start = self.progress.statement_start(at)
         if not edit.is_sure:  # outside functions, a wrong guess may turn all of a declaration into another kind
-            self._doubt(slip, start if self.progress.openers[start] < 0 and at - start < _LONGEST_LINE else at, at)
+            self._doubt(damage, start if self.progress.openers[start] < 0 and at - start < _LONGEST_LINE else at, at)
 
     def _plain_report(self, at: int, edit: Edit) -> Report:
         p, token, previous = self.progress, self.tokens[at], self.tokens[max(at - 1, 0)]
         place = previous if token.kind == kinds.END else token
-        report = Report("error", Span(place, place), complaint(p.stacks[at], previous, token), "")
+        report = Report("error", Span(place, place), "syntax", complaint(p.stacks[at], previous, token))
         if p.is_cast(at):
             report.help(f"GLSL has no casts; write `{self.tokens[at - 2].text}(...)`")
         elif token.text in ADVICE:
@@ -165,8 +166,8 @@ class Recovery:
             report.note(Span(suspect, suspect), "the mistake may be here")
         return report
 
-    def _doubt(self, slip: Slip, first: int, last: int) -> None:
-        """Some tokens, with the rest of their statements as far as it is on their lines."""
+    def _doubt(self, damage: Damage, first: int, last: int) -> None:
+        """Marks these tokens as guessed, with the rest of their statements as far as that is on their lines."""
         p, tokens = self.progress, self.tokens
         if first > 0 and not p.starts_line(first):
             first -= 1  # a `;` right before may be the mistake
@@ -175,23 +176,10 @@ class Recovery:
         line_end = self._line_end(last)
         while last < line_end and (tokens[last].kind != kinds.SEMICOLON or self._is_in_parentheses(first)):
             last += 1
-        slip.doubts.append(Span(tokens[first], tokens[last]))
+        damage.guessed.append(Span(tokens[first], tokens[last]))
+        spoil(damage, tokens[first : last + 1])
         if not p.stacks[first].takes(kinds.NUMBER):  # a local's name may well be used again for another
-            slip.declared += [name.text for name in declared_names(tokens[first : last + 2], False)]
-
-    def _macros(self, before: int, last: int) -> list[str]:
-        """Those that gave the tokens after `before`, or that stand between them and gave nothing."""
-        macros = []
-        for index in range(before + 1, last + 1):
-            token = self.tokens[index]
-            if isinstance(token.origin, Expansion):
-                macros.append(token.origin.first.text)
-            left, right = written_last(self.tokens[index - 1]), written_first(token)
-            start = max(left.offset + len(left.text), right.file.text.rfind("\n", 0, right.offset))
-            between = right.file.text[start : right.offset].strip()
-            if between.isidentifier():
-                macros.append(between)
-        return list(dict.fromkeys(macros))
+            damage.declared.update([name.text for name in declared_names(tokens[first : last + 2], False)])
 
     def _already_reported(self, start: int, at: int) -> bool:
         """Whether the statement has had an error, not counting those in its blocks."""

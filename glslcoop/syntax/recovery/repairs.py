@@ -1,11 +1,11 @@
-"""Small edits that may undo a syntax error: those for well-known slips, with their own words, and plain guesses."""
+"""Small edits that may undo a syntax error: those for well-known mistakes, with their own words, and plain guesses."""
 
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span, Token
 from glslcoop.syntax import kinds
-from glslcoop.syntax.progress import BOUNDARIES, CLOSERS, OPERANDS, Edit, Progress
+from glslcoop.syntax.recovery.progress import BOUNDARIES, CLOSERS, OPERANDS, Edit, Progress
 
 _WINDOW: Final = 12  # how many tokens before an error a guess may be made
 _HEADER_LINES: Final = 4  # that may come before a missing `{`
@@ -27,7 +27,7 @@ _GUESSES: Final = [
 _UNSIGNED: Final = {"int": "uint", "char": "uint8_t", "short": "uint16_t", "long": "uint64_t"}
 
 
-def known_slips(p: Progress, at: int, start: int) -> list[Edit]:
+def known_mistakes(p: Progress, at: int, start: int) -> list[Edit]:
     """For an error at `at`, in the statement from `start`. The likeliest come first."""
     return _unsigned(p, at) + _by_indentation(p, at, start) + _near(p, at, start)
 
