@@ -10,6 +10,7 @@ KHR_cooperative_matrix NV_cooperative_matrix2 NV_cooperative_vector KHR_memory_s
 EXT_shader_explicit_arithmetic_types KHR_shader_subgroup_arithmetic KHR_shader_subgroup_shuffle EXT_null_initializer
 KHR_shader_subgroup_shuffle_relative KHR_shader_subgroup_ballot KHR_shader_subgroup_vote KHR_shader_subgroup_clustered
 EXT_shader_atomic_float EXT_buffer_reference EXT_float_e4m3 EXT_shader_subgroup_extended_types_float16
+KHR_shader_subgroup_quad KHR_shader_subgroup_rotate
 """
 HEADER = "#version 460\n" + "".join(f"#extension GL_{name} : require\n" for name in EXTENSIONS.split())
 HEADER += """
@@ -240,6 +241,64 @@ FAULTY = {
             WIDE(float, A) m; coopMatLoadTensorNV(m, u, 4096, setTensorLayoutDimensionNV(t, 32, 32), get);
             coopMatStore(m, f, G * 1024, 32, 0);""",
         "as an index": "uint row = T / (G [[|+ 1]]); // fault\nu[1024 + I] = u[row % 8];",
+        "square by pow": "f[I] = pow([[|abs]](T - 3.5), 2.0); // fault",
+        "zero to the power of zero": "f[I] = pow(float(T), T * 0.1 [[|+ 1]]); // fault",
+        "negative remainder": "u[I] = (int(T) [[- 1|+ 63]]) % 64; // fault",
+        "least integer by -1": "u[I] = int(T << [[26|24]]) / (int(G) - 2); // fault",
+        "negative float as uint": "u[I] = uint(T - [[1.5|0.5]]); // fault",
+        "float past int": "u[I] = int(T * [[4e7|3e7]]); // fault",
+        "matrix of bytes": """
+            MAT(float, Accumulator) m = MAT(float, Accumulator)([[128|127.9]] + f[4096]);
+            if (S == 0) coopMatStore(MAT(int8_t, Accumulator)(m), u, G * 64, 4, 0); // fault""",
+        "clamp to an empty range": "u[I] = clamp(int(T), 0, int(T) - [[1|0]]); // fault",
+        "clamp of floats": "v[I] = clamp(vec4(T), vec4(0, 0, [[2|1]], 0), vec4(1)); // fault",
+        "falling smoothstep": "f[I] = smoothstep([[9.0, 1.0|1.0, 9.0]], float(T)); // fault",
+        "angle of a rounded cosine": "f[I] = acos([[|min(1.0,]] (T / 62.9) [[|)]]); // fault",
+        "arc sine": "f[I] = asin(T / [[-60.0|-63.0]]); // fault",
+        "angle of no direction": "f[I] = atan(float(T), float(G [[|+ 1]])); // fault",
+        "area functions": "f[I] = acosh(T + [[0.5|1.0]]) + atanh(T / 64.0); // fault",
+        "float modulus of zero": "f[I] = mod(5.0, float(T [[|+ 1]])); // fault",
+        "ldexp": "f[I] = ldexp(0.25, int(T) + [[66|65]]); // fault",
+        "frexp of an infinity": "int e; frexp(T == 0 ? [[INFINITY|1.0]] : 2.0, e); // fault\nu[I] = e;",
+        "singular matrix": "v[I].xy = inverse(mat2(1, 2, 2, T [[|+ 5]]))[0]; // fault",
+        "highest bit of no ballot": """
+            uvec4 b = subgroupBallot([[T < 9|L == 0]]);
+            u[I] = subgroupBallotFindMSB(b); // fault""",
+        "bit outside the ballot": "u[I] = uint(subgroupBallotBitExtract(subgroupBallot(true), [[T|L]])); // fault",
+        "outside the quad": "u[I] = subgroupQuadBroadcast(T, G + [[3|2]]); // fault",
+        "cluster of 64": "u[I] = subgroupClusteredAdd(T, [[64|4]]); // fault",
+        "padding of a matrix": """
+            #define SMALL coopmat<float, gl_ScopeSubgroup, [[5, 7|8, 8]], gl_MatrixUseAccumulator>
+            SMALL m = SMALL(1); float x = 0;
+            for (int i = 0; i < m.length(); i++) x += m[i]; // fault
+            f[I] = subgroupAdd(x);""",
+    },
+    "overflow": {
+        "batch stride in bytes": """
+            uint rows = u[9000] + 70000, row = T * 1024;
+            uint64_t at = [[uint64_t(row * rows)|uint64_t(row) * rows]]; // fault
+            u[I] = uint(at >> 32);""",
+        "signed product": """
+            int n = int(u[9000]) + 50000;
+            int64_t count = [[n * (n + int(T))|int64_t(n) * (n + int(T))]]; // fault
+            u[I] = uint(count >> 8);""",
+        "sum of two offsets": """
+            uint base = u[9000] + 3000000000u, at = T * 40000000u;
+            uint page = [[(base + at) / 1000000u|base / 1000000u + at / 1000000u]]; // fault
+            u[I] = u[1024 + page];""",
+        "power of two that vanishes": """
+            uint offset(uint batch, uint stride) { return batch * stride; } // fault
+            ---
+            u[I] = u[1024 + offset(G * [[65536|1]], u[9000] + [[65536|64]]) + T];""",
+        "through shared memory": """shared uint starts[64]; ---
+            starts[T] = T * (u[9000] + [[0x10000000u|0x1000000u]]) / 0x1000000u; // fault
+            barrier(); u[I] = u[1024 + min(starts[63 - T], 2000u)];""",
+        "offset of a matrix": """
+            MAT(float, A) m; uint at = (G + 1) * (u[9000] + [[0x80000000u|0x40000000u]]) / 0x1000000u; // fault
+            coopMatLoad(m, f, 4096 + at, 16, 0);""",
+        "16-bit index": """
+            uint16_t row = uint16_t(T), width = uint16_t(u[9000] + [[2048|1024]]);
+            u[I] = u[1024 + uint(row * width / 16us)]; // fault""",
     },
     "nonfinite": {
         "softmax without its maximum": """
@@ -277,6 +336,29 @@ FAULTY = {
             } ---
             WIDE(float, Accumulator) m = WIDE(float, Accumulator)([[4|1]]);
             coopMatPerElementNV(m, m, raise); coopMatStore(m, f, G * 1024, 32, 0);""",
+        "NaN under max": """
+            vec3 n = normalize(vec3(T [[|+ 1]])); // fault
+            f[I] = max(n.x, 0.0);""",
+        "NaN under a subgroup's minimum": """
+            float mean = T / float(T [[|+ 1]]); // fault
+            f[I] = subgroupClusteredMin(mean, 4);""",
+        "NaN in a colour": "u[I] = packUnorm4x8(vec4(T) / (T [[|+ 1]])); // fault",
+        "softmax whose sum overflows": """
+            float16_t e = exp(float16_t([[10|5]] + T % 2 * 0.5));
+            float16_t sum = subgroupClusteredAdd(e, 4); // fault
+            h[I] = e / sum;""",
+        "cosine of long vectors": """
+            f16vec4 a = f16vec4([[200|20]] + T);
+            float16_t size = sqrt(dot(a, a)); // fault
+            h[I] = a.x / size;""",
+        "tanh of halves": "h[I] = tanh(float16_t(T * [[0.25|0.125]])); // fault",
+        "length of halves": "h[I] = length(f16vec2([[200|20]] + T)); // fault",
+        "terms of a matrix product that cancel": """shared float16_t s[256]; ---
+            FILL(s, 256, float16_t(i % 16 < 8 ? 100 : -100)) barrier();
+            MAT(float16_t, A) a; coopMatLoad(a, s, 0, 16, 0);
+            #define SUM MAT([[float16_t|float]], Accumulator)
+            SUM c = coopMatMulAdd(a, MAT(float16_t, B)(100), SUM(0)); // fault
+            if (S == 0) coopMatStore(c, u, G * 256, 16, 0);""",
     },
     "subgroup-size": {
         "ballot in one word": """
@@ -319,6 +401,9 @@ FAULTY = {
     "varying-argument": {
         "constructor": "MAT(float, A) m = MAT(float, A)([[T|S]] + u[0]); // fault",
         "factor": "MAT(float, A) m = MAT(float, A)(1);\nm = m * float([[T|S]] + u[0]); // fault",
+        "broadcast": "u[I] = subgroupBroadcast(T, [[L & 1|G]]) - T + L; // fault",
+        "quad broadcast": "u[I] = subgroupQuadBroadcast(T, T [[|/ 4]] % 4); // fault",
+        "rotation": "u[I] = subgroupRotate(T, [[L|S]] % 2); // fault",
     },
 }
 
@@ -511,6 +596,34 @@ CLEAN = {
         f[I] = x; f[128 + I] = exp(x - 40.0); h[1024 + I] = float16_t(x); f[256 + I] = max(log(T * 1.0), -100.0);""",
     "overflow that saturates": """
         f[I] = 1.0 / (1.0 + exp(T * 10.0)); h[1024 + I] = min(float16_t(T * 2000.0), 65504.0hf);""",
+    "sigmoid of a cube that overflows": """
+        float16_t x = -float16_t(T); h[I] = x / (1.0hf + exp(-1.6hf * (x + 0.5hf * x * x * x)));""",
+    "undefined results that are not chosen": """
+        float x = T - 9.5; int n = int(T) - 9;
+        f[I] = mix(0.0, pow(x, 1.5) + sqrt(x) + log(x), x > 0) + (n < 0 ? 0 : n % 3) + mix(0u, uint(x), x > 0);""",
+    "padding of a matrix scaled in place": """
+        #define SMALL coopmat<float, gl_ScopeSubgroup, 5, 4, gl_MatrixUseAccumulator>
+        SMALL m = SMALL(T / 64 + 1); for (int i = 0; i < m.length(); i++) m[i] = max(m[i] * 2, 0.0);
+        if (S == 0) coopMatStore(m, f, G * 256, 4, 0);""",
+    "negative offsets in unsigned arithmetic": """const uint STEPS[3] = uint[](uint(-1), 0, 1); ---
+        int left = int(u[9000]) - 300; uint row = T - 1, sum = u[4096 + T + left] + u[4096 + row * 64 + 64];
+        for (int i = 0; i < 3; i++) sum += u[4096 + T + STEPS[i]];
+        u[I] = sum + u[4096 + T + uint(-1024)] + u[4096 + (T + 0xFFFFFFFFu) + 1];""",
+    "offset that wraps there and back": """
+        uint big = u[9000] + 0x50000000u; u[I] = u[4096 + (T * big + T) - T * big];""",
+    "offset of an invocation that is out of range": """
+        uint at = T * (u[9000] + 0x10000000u) / 0x1000000u; if (T < 16) u[I] = u[4096 + at];""",
+    "random numbers": """
+        uint pcg(inout uint state) {
+            state = state * 747796405u + 2891336453u;
+            uint word = (state >> (state >> 28) + 4 ^ state) * 277803737u;
+            return word >> 22 ^ word;
+        } ---
+        uint state = I, seed = I * 1664525u + 1013904223u, mixed = (I ^ 61) * (u[9000] + 0x27d4eb2du);
+        uint sum = u[4096 + pcg(state) % 100] + u[4096 + uint(uint64_t(seed) * 100 >> 32)];
+        u[I] = sum + u[4096 + uint(uint64_t(mixed) * 100 >> 32)] + u[4096 + (T * (u[9000] + 0x9E3779B8u) & 255)];""",
+    "ring of sequence numbers": """
+        uint head = u[9000] + 0xFFFF0000u; head += T * 4096; u[I] = u[4096 + head % 64] + uint(head > 5) + head;""",
     "infinity as a start": """
         float low = INFINITY; for (uint i = 0; i < T; i++) low = min(low, float(i)); f[I] = low + 1;""",
 }

@@ -53,7 +53,7 @@ def ballot_of(bits: Array) -> Array:
     return from_bits(padded.reshape(-1, 4, 32), UNSIGNED[4])
 
 
-def _bits(machine: Machine, ballot: Array) -> Array:
+def ballot_bits(machine: Machine, ballot: Array) -> Array:
     return to_bits(ballot).reshape(-1, BALLOT_BITS)[:, : machine.grid.subgroup_size].view(bool)
 
 
@@ -129,7 +129,7 @@ def _all_equal(machine: Machine, value: Array) -> Array:
 
 
 def _bit(machine: Machine, ballot: Array, index: Array) -> Array:
-    bits = _bits(machine, ballot)
+    bits = ballot_bits(machine, ballot)
     return np.take_along_axis(bits, (index.astype(np.intp) % bits.shape[1])[:, None], 1)[:, 0]
 
 
@@ -164,7 +164,7 @@ def _bit_count(program: Program, instruction: Instruction) -> Step:
     result = program.form(instruction.type).dtype
 
     def count(machine: Machine, value: Array) -> Array:
-        bits = _bits(machine, value)
+        bits = ballot_bits(machine, value)
         if kind != REDUCE:
             bits = bits & (np.arange(bits.shape[1]) < _ids(machine)[:, None] + (kind == INCLUSIVE_SCAN))
         total: Array = bits.sum(1, dtype=result)
@@ -242,7 +242,7 @@ BUILDERS: dict[int, Builder] = {
     op.GroupNonUniformInverseBallot: _simple(lambda machine, ballot: _bit(machine, ballot, _ids(machine))),
     op.GroupNonUniformBallotBitExtract: _simple(_bit),
     op.GroupNonUniformBallotBitCount: _bit_count,
-    op.GroupNonUniformBallotFindLSB: _simple(lambda machine, ballot: lowest_bit(_bits(machine, ballot))),
-    op.GroupNonUniformBallotFindMSB: _simple(lambda machine, ballot: highest_bit(_bits(machine, ballot))),
+    op.GroupNonUniformBallotFindLSB: _simple(lambda machine, ballot: lowest_bit(ballot_bits(machine, ballot))),
+    op.GroupNonUniformBallotFindMSB: _simple(lambda machine, ballot: highest_bit(ballot_bits(machine, ballot))),
     **{opcode: _reduction(operation, opcode in SIGNED_REDUCTIONS) for opcode, operation in REDUCTIONS.items()},
 }

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glslcoop.runtime.launch.images import Bytes, ImageView, Sampler
 from glslcoop.spirv.reader import Module
@@ -38,6 +39,21 @@ class Allocation:
     data: Bytes
 
 
+@dataclass(slots=True, eq=False)
+class Shadow:
+    """What is known of each byte of some memory, which may overlap a launch's views in any way.
+
+    A checked run updates the masks that are given. Each is as long as `data`.
+    """
+
+    data: Bytes
+    # An undefined value that comes from such a mask and is stored under one is recorded there, and is not a finding.
+    undefined: NDArray[np.bool_] | None = None
+    read: NDArray[np.bool_] | None = None
+    written: NDArray[np.bool_] | None = None
+    is_output: bool = False  # the launch must leave no byte undefined
+
+
 @dataclass(slots=True)
 class Launch:
     binary: bytes
@@ -60,6 +76,7 @@ class Launch:
     samplers: dict[tuple[int, int], list[Sampler | None]] = field(default_factory=dict)
     allocations: list[Allocation] = field(default_factory=list)
     robust: bool = False  # outside a buffer or an image, reads give zero and writes are dropped
+    shadows: list[Shadow] = field(default_factory=list)
 
     def write_addresses(self, address_of: Callable[[Reference], int]) -> None:
         """A back end calls this once it has placed the referenced arrays, before it reads `push` and `buffers`."""

@@ -4,6 +4,7 @@
 non-finite values to where they matter, and `sweep` runs the kernel as other devices would and compares.
 """
 
-from glslcoop.runtime.sanitizer.entry import CHECKS, checked_run, sanitize
+from glslcoop.runtime.sanitizer.entry import CHECKS, ONE_PASS_CHECKS, checked_run, inspect, sanitize
+from glslcoop.runtime.sanitizer.findings import Report
 
-__all__ = ["CHECKS", "checked_run", "sanitize"]
+__all__ = ["CHECKS", "ONE_PASS_CHECKS", "Report", "checked_run", "inspect", "sanitize"]

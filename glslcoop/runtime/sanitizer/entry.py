@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from glslcoop.diagnostics.messages import Diagnostic
@@ -15,43 +15,84 @@ from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.host.specialized import SUBGROUP_SIZES, module_errors
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.findings import (
+    COHERENCE,
     LAYOUT,
     NONFINITE,
+    OVERFLOW,
     RACE,
     SUBGROUP_SIZE,
     UNDEFINED,
     UNINITIALISED,
+    UNWRITTEN_OUTPUT,
+    Finding,
+    Report,
     Source,
     listed,
 )
 from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.sanitizer.shadows import output_shadows
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
     from glslcoop.devices.profile import DeviceProfile
 
-ONE_PASS_CHECKS = (RACE, UNINITIALISED, UNDEFINED)
-CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype", *faults.KINDS)
+ONE_PASS_CHECKS = (RACE, COHERENCE, UNINITIALISED, UNDEFINED, OVERFLOW, UNWRITTEN_OUTPUT, *faults.KINDS)
+CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype")
 SWEPT_SIZES = (32, 8, 16, 64)
 
 
+class _CheckedRun:
+    """Like `dry_run`, with the checks that need one pass."""
+
+    def __init__(self, launch: Launch, checks: Collection[str]) -> None:
+        self.source = Source(launch.module)
+        self.inspector = Inspector(checks, launch.shadows)
+        self.error: RunError | None = None  # the fault at which it stopped
+        try:
+            self.memory = dry_run(launch, self.inspector, Choices())
+            self.inspector.end_run()
+        except RunError as error:
+            if not error.kind:
+                raise
+            self.error = error
+
+    def findings(self) -> list[Finding]:
+        return list(self.source.by_place(self.inspector.findings.values()).values())
+
+    def commit(self) -> None:
+        self.memory.commit()
+        self.inspector.commit()
+
+
 def checked_run(launch: Launch, strict: bool = False) -> list[Diagnostic]:
-    """Like `execute`, with the checks that need one pass. If `strict`, a finding raises and nothing is written."""
-    inspector, source = Inspector(ONE_PASS_CHECKS), Source(launch.module)
-
-    def findings() -> list[Diagnostic]:
-        return [source.diagnostic(each) for each in source.by_place(inspector.findings.values()).values()]
-
-    try:
-        memory = dry_run(launch, inspector, Choices())
-    except RunError as error:
-        error.findings = tuple(findings())
-        raise
-    found = findings()
+    """Like `execute`. If `strict`, a finding raises and nothing is written."""
+    run = _CheckedRun(launch, ONE_PASS_CHECKS)
+    found = list(map(run.source.diagnostic, run.findings()))
+    if run.error:
+        run.error.findings = tuple(found)
+        raise run.error
     if strict and (every := [*launch.warnings, *found]):
         raise RunError("\n".join(map(str, every)), kind=every[0].name, line=every[0].line, findings=every)
-    memory.commit()
+    run.commit()
     return found
+
+
+def inspect(launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS) -> list[Report]:
+    """Runs a launch for a program that makes many, and updates its memory and its shadows.
+
+    A fault is a report whose severity is `error`, and then nothing is updated. The checks that need more than one pass
+    come first, and keep to the launch's subgroup size, since the program has chosen its kernel for that.
+    """
+    from glslcoop.runtime.sanitizer.sweep import Sweep
+
+    findings = []
+    if not set(checks) <= set(ONE_PASS_CHECKS):
+        findings = Sweep(launch, checks, [launch.subgroup_size or SWEPT_SIZES[0]]).findings()
+    run = _CheckedRun(launch, set(checks) & set(ONE_PASS_CHECKS))
+    if not run.error:
+        run.commit()
+    reports = map(run.source.report, [*run.findings(), *findings])
+    return list({each.key: each for each in reports if each.diagnostic.name in checks or run.error}.values())
 
 
 def sanitize(
@@ -63,6 +104,7 @@ def sanitize(
     push: Mapping[Any, Any] | bytes | None = None,
     subgroup_sizes: int | Iterable[int] | None = None,
     like: DeviceProfile | str | os.PathLike[str] | None = None,
+    outputs: Iterable[Any] = (),
     disable: str | Iterable[str] = (),
     step_limit: int | None = None,
 ) -> list[Diagnostic]:
@@ -72,6 +114,7 @@ def sanitize(
 
     subgroup_sizes: those with which the kernel must work; by default 8, 16, 32 and 64.
     like: a device profile, or the name or path of one, whose subgroup sizes are to be used instead.
+    outputs: the keys of the arrays that the kernel must store to whole, and whose first contents it must not use.
     disable: the names of the findings not to look for.
 
     Raises `RunError` if the kernel cannot be started with these arguments.
@@ -85,6 +128,7 @@ def sanitize(
     checks = [name for name in CHECKS if name not in disabled]
     limit = {} if step_limit is None else {"step_limit": step_limit}
     launch = prepare(shader, buffers, groups=groups, spec=spec, push=push, caller="sanitize", **limit)
+    launch.shadows = output_shadows(launch, outputs)
     sizes = _sizes(launch, subgroup_sizes, like)
     by_default = subgroup_sizes is None and like is None
     if (by_default and SUBGROUP_SIZE not in checks) or not uses_subgroups(launch.module):

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import Any, NamedTuple
 
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.spec import op
@@ -13,8 +14,11 @@ from glslcoop.spirv.locations import Location, Locations
 from glslcoop.spirv.reader import Instruction, Module
 
 RACE = "race"
+COHERENCE = "coherence"
 UNINITIALISED = "uninitialised"
 UNDEFINED = "undefined"
+OVERFLOW = "overflow"
+UNWRITTEN_OUTPUT = "unwritten"
 NONFINITE = "nonfinite"
 SUBGROUP_SIZE = "subgroup-size"
 LAYOUT = "layout"
@@ -35,6 +39,14 @@ class Finding:
 
 
 Findings = dict[Hashable, Finding]  # each check has its own keys
+
+
+class Report(NamedTuple):
+    """A finding, for a caller that adds up those of many launches."""
+
+    key: Hashable  # its name and its places: the same in every launch of the module
+    occurrences: int
+    diagnostic: Diagnostic  # its text has no count
 
 
 class Source:
@@ -59,14 +71,23 @@ class Source:
                     )
         return location
 
+    @cached_property
+    def positions(self) -> dict[int, int]:
+        """In the module, by the instruction's identity."""
+        return {id(each): position for position, each in enumerate(self.module.instructions)}
+
     def place(self, instruction: Instruction | None) -> Hashable:
         location = self.locate(instruction)
-        return (location.file, location.line) if location else id(instruction)
+        return (location.file, location.line) if location else self.positions.get(id(instruction))
+
+    def key(self, finding: Finding) -> Hashable:
+        # An array that is reached by its address, and that nothing stores to, has no place.
+        return finding.name, frozenset(map(self.place, finding.places)) if any(finding.places) else finding.message
 
     def by_place(self, findings: Iterable[Finding]) -> Findings:
         merged: Findings = {}
         for finding in findings:
-            key = finding.name, frozenset(map(self.place, finding.places))
+            key = self.key(finding)
             earlier = merged.get(key)
             if earlier is None:
                 merged[key] = finding
@@ -75,9 +96,12 @@ class Source:
                 merged[key].count = earlier.count + finding.count
         return merged
 
+    def report(self, finding: Finding) -> Report:
+        return Report(self.key(finding), max(finding.count, 1), self.diagnostic(replace(finding, count=0)))
+
     def diagnostic(self, finding: Finding) -> Diagnostic:
         notes = [Note(text, *self._span(instruction)) for text, instruction in finding.notes]
-        if self.locate(finding.places[0]) is None:
+        if finding.places[0] and self.locate(finding.places[0]) is None:
             notes.append(Note("the module does not say which line this is; compile it with `-g`"))
         message = finding.message + (f" ({finding.count:,} times)" if finding.count > 1 else "")
         span = self._span(finding.places[0])
@@ -91,6 +115,11 @@ class Source:
         code = location.text.partition("//")[0].rstrip()
         start = len(code) - len(code.lstrip())
         return location.file, location.line, start + 1, location.line, len(code) + 1, location.text
+
+
+def shown(number: Any) -> str:
+    """A NumPy scalar of any type."""
+    return str(number) if number.dtype.kind in "iu" else f"{float(number):.7g}"
 
 
 def listed(items: Iterable[object]) -> str:

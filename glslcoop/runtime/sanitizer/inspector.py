@@ -2,46 +2,68 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory
-from glslcoop.runtime.executor.faults import Fault
+from glslcoop.runtime.executor.faults import VARYING, Fault
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, Watcher
-from glslcoop.runtime.sanitizer.findings import NONFINITE, RACE, UNDEFINED, UNINITIALISED, Finding, Findings, Remark
+from glslcoop.runtime.launch import Shadow
+from glslcoop.runtime.sanitizer.findings import (
+    COHERENCE,
+    NONFINITE,
+    OVERFLOW,
+    RACE,
+    UNDEFINED,
+    UNINITIALISED,
+    UNWRITTEN_OUTPUT,
+    Finding,
+    Findings,
+    Remark,
+)
+from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.nonfinite import Nonfinite
 from glslcoop.runtime.sanitizer.origins import Origins
+from glslcoop.runtime.sanitizer.overflow import Overflows
 from glslcoop.runtime.sanitizer.races import RaceFinder
 from glslcoop.runtime.sanitizer.selections import Selection, selections_in, spoil_results
+from glslcoop.runtime.sanitizer.shadows import Shadows
 from glslcoop.runtime.sanitizer.sites import BARRIERS, VECTOR_PRODUCTS, Site, is_private, site_of, storage_of
 from glslcoop.runtime.sanitizer.stores import Stores
 from glslcoop.runtime.sanitizer.tracking import track
 from glslcoop.runtime.sanitizer.undefined import watch_undefined
 from glslcoop.runtime.sanitizer.variables import Variables
+from glslcoop.runtime.sanitizer.varying import watch_varying
 from glslcoop.spirv.reader import Instruction
+
+_NEED_MARKS = (UNINITIALISED, UNDEFINED, OVERFLOW, NONFINITE)
 
 
 class Inspector(Watcher):
     """A fault ends the run, and is kept as a finding too."""
 
-    def __init__(self, checks: Collection[str]) -> None:
+    def __init__(self, checks: Collection[str], shadows: Sequence[Shadow] = ()) -> None:
         self.findings: Findings = {}
         self.checks = checks
-        self.origins = Origins(self.findings, NONFINITE in checks)
-        self.races = RaceFinder(self.findings) if RACE in checks else None
-        self.follows_values = UNINITIALISED in checks or UNDEFINED in checks or NONFINITE in checks
+        self.given_shadows = shadows
+        self.origins = Origins(self.findings, checks)
+        self.races = RaceFinder(self.findings) if RACE in checks or COHERENCE in checks else None
+        self.follows_values = bool(shadows) or any(name in checks for name in _NEED_MARKS)
         self.variables = Variables(self.origins, UNINITIALISED in checks)
-        self.stores = Stores(self.origins, UNINITIALISED in checks) if self.follows_values else None
+        self.stores = Stores(self.origins, UNINITIALISED in checks, bool(shadows)) if self.follows_values else None
         self.nonfinite = Nonfinite(self.origins, self.stores) if self.stores and NONFINITE in checks else None
+        self.overflows: Overflows | None = None
         self.selections: dict[int, Selection] = {}  # by the label of the block that follows each
         self.choosing: set[int] = set()  # their branches, by identity
         self.site: Site  # of the latest instruction that has followed a pointer to memory
 
     def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
+        if OVERFLOW in self.checks and self.overflows is None:
+            self.overflows = Overflows(self.origins, Flow(program))
         if self.follows_values:
             found = selections_in(program, bodies)
             self.selections |= found
@@ -57,6 +79,8 @@ class Inspector(Watcher):
             return self.races.watch_barrier(program, instruction, step)
         if self.stores and id(instruction) not in self.choosing:
             step = self._follow_values(self.stores, program, instruction, site, step)
+        if VARYING in self.checks and step:
+            step = watch_varying(self.origins, program, instruction, step)
         if site is None or step is None or is_private(program, site):
             return step
         inner = self.races.watch_site(program, site, step) if self.races else step
@@ -79,14 +103,28 @@ class Inspector(Watcher):
             step = stores.watch_site(program, site, step)
         if UNDEFINED in self.checks:
             step = watch_undefined(self.origins, program, instruction, step)
+        if self.overflows and step:
+            step = self.overflows.watch(instruction, step)
         return self.nonfinite.watch(program, instruction, site, step) if self.nonfinite and step else step
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         self.program = program
         self.variables.begin_run(program)
-        for check in self.races, self.stores:
-            if check:
-                check.begin_run(program, memory)
+        self.shadows = Shadows(self.given_shadows, program, memory)
+        if self.races:
+            self.races.begin_run(program, memory)
+        if self.stores:
+            self.stores.begin_run(program, memory, self.shadows)
+
+    def end_run(self) -> None:
+        """All workgroups have run to their end."""
+        if self.stores and UNWRITTEN_OUTPUT in self.checks:
+            self.findings |= {id(each): each for each in self.shadows.unwritten(self.stores.shadow.arena)}
+
+    def commit(self) -> None:
+        """Updates the launch's shadows."""
+        if self.stores:
+            self.shadows.commit(self.stores.shadow.arena)
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.origins.lanes = lanes
@@ -97,7 +135,7 @@ class Inspector(Watcher):
             self.variables.begin_batch(self.program, machine)
 
     def access(self, access: Access) -> None:
-        for check in self.races, self.stores, self.nonfinite:
+        for check in self.races, self.stores, self.nonfinite, self.shadows:
             if check:
                 check.access(self.site, access)
 

@@ -1,12 +1,13 @@
 """Where NaNs and infinities first arise: an infinity from finite operands, or a NaN from operands that are none.
 
 Constants are meant as they are, and so is `-inf` in a buffer, which is how masks are given.
+
+Such a value is forgotten when a result is finite again, except where that result is wrong: see `_watch_hiding`.
 """
 
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -16,29 +17,41 @@ from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import component_type
-from glslcoop.runtime.executor.watching import Access, bare
-from glslcoop.runtime.sanitizer.findings import NONFINITE, listed
-from glslcoop.runtime.sanitizer.origins import GIVEN, LASTING, Origin, Origins, mark_result, numbers_of
-from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Site, storage_of
-from glslcoop.runtime.sanitizer.spreading import MOVES, PICKS, rule_for, value_operands
+from glslcoop.runtime.executor.watching import Access, Marked, bare
+from glslcoop.runtime.sanitizer.findings import NONFINITE, listed, shown
+from glslcoop.runtime.sanitizer.formulas import watch_formula
+from glslcoop.runtime.sanitizer.origins import GIVEN, PASSING, STORED, Origin, Origins, mark_result, numbers_of, within
+from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
+from glslcoop.runtime.sanitizer.spreading import MOVES, MULTIPLY_ADDS, PICKS, rule_for, value_operands
 from glslcoop.runtime.sanitizer.stores import Stores
-from glslcoop.runtime.sanitizer.tracking import CALLS, STORED, nonfinite_parts
+from glslcoop.runtime.sanitizer.tracking import CALLS, nonfinite_parts
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.scalars import glsl_name
 
 INFINITE, NOT_A_NUMBER = 1, 2
-_HARMLESS = frozenset([*MOVES, *PICKS, *CALLS, *subgroups.SHUFFLES, op.Select, op.FNegate, op.Undef, op.Variable])
-_HARMLESS_FUNCTIONS = ("FAbs", "FMin", "FMax", "NMin", "NMax", "FClamp", "NClamp", "UnpackHalf2x16")
-_NOUNS = {
+_BOUNDING: tuple[Operation, ...] = ("FMin", "FMax", "FClamp", op.GroupNonUniformFMin, op.GroupNonUniformFMax)
+_HARMLESS: frozenset[Operation] = frozenset(
+    [*MOVES, *PICKS, *CALLS, *subgroups.SHUFFLES, *_BOUNDING, op.Select, op.FNegate, op.Undef, op.Variable]
+).union(["FAbs", "NMin", "NMax", "NClamp", "UnpackHalf2x16"])
+_SUMS: dict[Operation, str] = {
     **dict.fromkeys((op.FAdd, op.GroupNonUniformFAdd), "sum"),
     op.FSub: "difference",
     **dict.fromkeys((op.FMul, op.VectorTimesScalar, op.MatrixTimesScalar, op.GroupNonUniformFMul), "product"),
+    **dict.fromkeys((op.MatrixTimesVector, op.VectorTimesMatrix, op.MatrixTimesMatrix), "product"),
+    op.Dot: "dot product",
+    **dict.fromkeys((*MULTIPLY_ADDS, "Fma", op.FmaKHR), "multiply-add"),
+    **dict.fromkeys(VECTOR_PRODUCTS, "vector product"),
+    **{name: name.lower() for name in ("Length", "Distance")},
+}
+_NOUNS: dict[Operation, str] = {
+    **_SUMS,
     op.FDiv: "quotient",
     **dict.fromkeys((op.FConvert, op.ConvertSToF, op.ConvertUToF), "conversion"),
-    **dict.fromkeys((op.CooperativeMatrixMulAddKHR, op.CooperativeMatrixMulAddNV), "multiply-add"),
-    **dict.fromkeys(VECTOR_PRODUCTS, "vector product"),
 }
+# The operations that may make a wrong number of a NaN, and by the position of the divisor, of an infinity.
+_SWALLOWING = (*_BOUNDING, "PackSnorm4x8", "PackUnorm4x8", "PackSnorm2x16", "PackUnorm2x16")
+_DIVISORS: dict[Operation, int] = {op.FDiv: 1, "InverseSqrt": 0, "Pow": 0}
 
 
 def is_float(array: Array) -> bool:
@@ -71,38 +84,73 @@ class Nonfinite:
             return self._watch_update(site, step) if site.dtype.kind not in "iu" else step
         if not instruction.type or program.declared.types[instruction.type].kind == "void":
             return step
-        form, result = program.form(instruction.type), instruction.result
-        name = program.declared.module.extended_name(instruction) if instruction.opcode == op.ExtInst else ""
-        if not is_float(form.zero) and name != "PackHalf2x16":
+        operation, form = operation_of(program, instruction), program.form(instruction.type)
+        if operation in _SWALLOWING or operation in _DIVISORS:
+            step = self._watch_hiding(program, instruction, step)
+        if not is_float(form.zero) and operation != "PackHalf2x16":
             return step
         if site is not None and instruction.opcode not in VECTOR_PRODUCTS:
             own = storage_of(program, site.pointer) in (*PER_INVOCATION, "Workgroup")
             return step if own else _watch_input(program, instruction, step)
         operands = instruction.values[:1] if site else value_operands(program, instruction)
-        if instruction.opcode in _HARMLESS or name in _HARMLESS_FUNCTIONS:
+        if operation in _HARMLESS or (site is None and all(id in program.declared.constants for id in operands)):
             return step
-        if all(id in program.declared.constants for id in operands) and site is None:
-            return step
-        rule = rule_for(program, instruction)
+        step = self._watch_result(program, instruction, operands, step)
+        return watch_formula(self.origins, program, instruction, step, self.accesses)
+
+    def _watch_result(self, program: Program, instruction: Instruction, operands: list[int], step: Step) -> Step:
+        operation, rule = operation_of(program, instruction), rule_for(program, instruction)
+        form, result = program.form(instruction.type), instruction.result
 
         def checked(machine: Machine) -> None:
-            self.accesses = []
+            self.accesses.clear()
             step(machine)
             value = bare(machine.values[result])
             if is_float(value) and np.isfinite(value).all():
                 return
             given = [bare(machine.values[id]) for id in operands]
-            reached = _levels(value) if is_float(value) else nonfinite_parts(program, instruction, value) * INFINITE
+            reached = _levels(value) if is_float(value) else nonfinite_parts(operation, value) * INFINITE
             inherited = aligned_with(rule(machine, given, [_levels(each) for each in given]), value)
             worse = (reached > inherited) & aligned_with(machine.mask.bits, value)
             numbers = numbers_of(machine.values[result])
-            new, turned = worse & (numbers == 0), worse & (numbers > GIVEN) & (numbers < LASTING)
-            if turned.any():
-                note = "it turns into a NaN here", instruction
-                mark_result(machine, result, form, turned, self.origins.derived(numbers * turned, note, lasting=False))
-            if new.any() and not (site and self._bad_weights(program, instruction)):
-                describe = partial(self._origin, program, machine, instruction, name, new, given)
-                mark_result(machine, result, form, new, self.origins.number(id(instruction), describe, lasting=False))
+            new, changed = worse & (numbers == 0), worse & within(numbers, PASSING)
+            note = "it turns into a NaN here", instruction
+            if operation in ("Exp", "Exp2"):  # from here on it is a sigmoid's infinity, which may be divided by
+                changed, note = within(numbers, PASSING), ("it passes through an exponential here", instruction)
+            if changed.any():
+                mark_result(machine, result, form, changed, self.origins.derived(numbers * changed, note, PASSING))
+            if new.any() and not (operation in VECTOR_PRODUCTS and self._bad_weights(program, instruction)):
+                describe = partial(self._origin, program, machine, instruction, new, given)
+                mark_result(machine, result, form, new, self.origins.number(id(instruction), describe, PASSING))
+
+        return checked
+
+    def _watch_hiding(self, program: Program, instruction: Instruction, step: Step) -> Step:
+        """A finite result is wrong if a NaN was dropped for it, or if its divisor is a sum that has overflowed."""
+        operation, operands = operation_of(program, instruction), value_operands(program, instruction)
+        form, result, rule = program.form(instruction.type), instruction.result, rule_for(program, instruction)
+        divides = operation in _DIVISORS
+        suspects = [operands[_DIVISORS[operation]]] if divides else operands
+        note = "dividing by it gives 0 here" if divides else "it is dropped here, and devices differ in what is left"
+
+        def hidden_by(id: int, value: Array) -> Array:
+            numbers = numbers_of(value) * (id in suspects)
+            if divides:
+                is_hidden = self.origins.where(numbers, lambda origin: origin.is_sum)
+            else:
+                is_hidden = within(numbers, PASSING) & (_levels(bare(value)) == NOT_A_NUMBER)
+            return np.where(is_hidden, numbers, 0)
+
+        def checked(machine: Machine) -> None:
+            step(machine)
+            values = machine.values
+            if Marked not in [type(values[id]) for id in suspects]:
+                return
+            given, value = [bare(values[id]) for id in operands], bare(values[result])
+            numbers = aligned_with(rule(machine, given, [hidden_by(id, values[id]) for id in operands]), value)
+            numbers = numbers * (_levels(value) == 0) * aligned_with(machine.mask.bits, value)
+            if numbers.any():
+                mark_result(machine, result, form, numbers != 0, self.origins.derived(numbers, (note, instruction)))
 
         return checked
 
@@ -115,25 +163,29 @@ class Nonfinite:
         return False
 
     def _origin(
-        self, program: Program, machine: Machine, instruction: Instruction, name: str, new: Array, given: list[Array]
+        self, program: Program, machine: Machine, instruction: Instruction, new: Array, given: list[Array]
     ) -> Origin:
         at = np.unravel_index(new.argmax(), new.shape)
         outcome = np.broadcast_to(bare(machine.values[instruction.result]), new.shape)[at]
-        noun = _NOUNS.get(instruction.opcode) or f"`{name[:1].lower() + name[1:] or instruction.name}`"
+        operation = operation_of(program, instruction)
+        name = operation[0].lower() + operation[1:] if isinstance(operation, str) else instruction.name
+        noun = _NOUNS.get(operation, f"`{name}`")
         own = not instruction.name.startswith(("Cooperative", "Group"))
         if own and all(each.shape[1:] in (new.shape[1:], ()) for each in given):
-            operands = listed(_shown(np.broadcast_to(aligned_with(each, new), new.shape)[at]) for each in given)
+            operands = listed(shown(np.broadcast_to(aligned_with(each, new), new.shape)[at]) for each in given)
         else:
             parts = [each[at[0] % len(each)] if own else machine.mask.select(each) for each in given]
-            operands = "values as large as " + listed(_shown(abs(part.astype(np.float64)).max()) for part in parts)
-        type = glsl_name("f16" if name == "PackHalf2x16" else program.declared.types[instruction.type].scalar)
+            operands = "values as large as " + listed(shown(abs(part.astype(np.float64)).max()) for part in parts)
+        type = glsl_name("f16" if operation == "PackHalf2x16" else program.declared.types[instruction.type].scalar)
         subject = "a NaN" if outcome != outcome else "an infinity"
         who = self.origins.invocation(machine, int(at[0]))
-        return Origin(NONFINITE, subject, [(f"it is the {noun} of {operands} as a `{type}`, in {who}", instruction)])
+        note = f"it is the {noun} of {operands} as a `{type}`, in {who}"
+        return Origin(NONFINITE, subject, [(note, instruction)], is_sum=operation in _SUMS)
 
     def _watch_update(self, site: Site, step: Step) -> Step:
         def checked(machine: Machine) -> None:
-            self.accesses, self.before = [], []
+            self.accesses.clear()
+            self.before.clear()
             step(machine)
             for access, before in zip(self.accesses, self.before, strict=True):
                 new = ~np.isfinite(_contents(site, access)) & np.isfinite(before)
@@ -146,13 +198,14 @@ class Nonfinite:
         return checked
 
     def _overflow(self, site: Site, access: Access, new: Array, terms: list[Array]) -> None:
-        sizes = listed(_shown(abs(each).max()) for each in terms)
+        sizes = listed(shown(abs(each).max()) for each in terms)
         origin = Origin(
             NONFINITE,
             "an infinity",
             [(f"the sum overflows, with terms from values as large as {sizes}", site.instruction)],
+            is_sum=True,
         )
-        number = self.origins.number(id(site.instruction), lambda: origin, lasting=False)
+        number = self.origins.number(id(site.instruction), lambda: origin, PASSING)
         if access.region.shared:
             places = access.index[new.reshape(len(access.index), -1).any(1)]
             self.stores.mark(places[..., None] + np.arange(access.size), number)
@@ -175,7 +228,3 @@ def _watch_input(program: Program, instruction: Instruction, step: Step) -> Step
             mark_result(machine, result, form, infinite & (numbers_of(machine.values[result]) == 0), GIVEN)
 
     return load
-
-
-def _shown(number: Any) -> str:
-    return f"{float(number):.6g}"

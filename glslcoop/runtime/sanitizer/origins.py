@@ -1,12 +1,15 @@
 """Where suspect values come from. An origin's number is the byte that marks them (see `Marked`).
 
-A result takes the highest mark of its operands, so the numbers rise with how bad a value is. Marks below `LASTING` are
-on NaNs and infinities, and go when a result is finite again.
+A result takes the highest mark of its operands, so the numbers rise with how bad a value is. They come in bands:
+
+- `PASSING` marks are on NaNs and infinities, and go when a result is finite again.
+- `WRAPPED` marks are on integers that have overflowed, and go at any operation that offsets are not made of.
+- `LASTING` marks are on undefined values, and stay on all that is computed from them.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -18,12 +21,14 @@ from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, unsigned
 from glslcoop.runtime.executor.watching import Marked, bare
-from glslcoop.runtime.sanitizer.findings import NONFINITE, UNDEFINED, UNINITIALISED, Finding, Findings, Remark
+from glslcoop.runtime.sanitizer.findings import NONFINITE, OVERFLOW, UNDEFINED, UNINITIALISED, Finding, Findings, Remark
 from glslcoop.spirv.reader import Instruction
 
 GIVEN = 1  # an infinity from the caller's arrays, for whose offspring the kernel is not to blame
-LASTING = 80
-UNWRITTEN = 255  # in a variable; the load that finds this gives it an origin
+PASSING, WRAPPED, LASTING = range(2, 60), range(60, 80), range(80, 255)
+UNWRITTEN = 255  # in a variable or in memory; the load that finds this gives it an origin
+BRANCH, INDEX, STORED = "decides a branch", "is used as an index", "is stored in a buffer"
+WIDENED = "is widened to 64 bits"
 _ONES = {size: np.ones(size, np.uint8).view(dtype) for size, dtype in UNSIGNED.items()}  # 1 in each byte
 
 
@@ -33,41 +38,51 @@ class Origin:
     subject: str  # what reaches the use
     notes: list[Remark]  # the last one's place tells findings apart
     help: str = ""
+    is_sum: bool = False  # an infinity that a sum or a product has overflowed to
+    is_recorded: bool = False  # it comes from a `Shadow`, and need not be reported where it is stored under one
 
 
 class Origins:
-    def __init__(self, findings: Findings, has_passing: bool) -> None:
-        self.has_passing = has_passing  # there may be marks below `LASTING`
+    def __init__(self, findings: Findings, checks: Collection[str]) -> None:
         self.findings = findings
+        self.checks = checks
         self.numbers: dict[Hashable, int] = {}
-        self.free = {False: iter(range(GIVEN + 1, LASTING - 1)), True: iter(range(LASTING, UNWRITTEN - 1))}
-        # The last number of each range serves all the origins for which there is no room.
+        # The last number of each band serves all the origins for which there is no room.
+        self.free = {band: iter(band[:-1]) for band in (PASSING, WRAPPED, LASTING)}
         self.known = {
-            LASTING - 1: Origin(NONFINITE, "a NaN or an infinity", [("", None)]),
-            UNWRITTEN - 1: Origin(UNDEFINED, "an undefined value", [("it has one of very many origins", None)]),
+            PASSING[-1]: Origin(NONFINITE, "a NaN or an infinity", [("", None)]),
+            WRAPPED[-1]: Origin(OVERFLOW, "an integer that has wrapped", [("", None)]),
+            LASTING[-1]: Origin(UNDEFINED, "an undefined value", [("it has one of very many origins", None)]),
         }
         self.lanes: Lanes
 
-    def number(self, key: Hashable, describe: Callable[[], Origin], lasting: bool = True) -> int:
+    def number(self, key: Hashable, describe: Callable[[], Origin], band: range = LASTING) -> int:
         if key not in self.numbers:
-            number = self.numbers[key] = next(self.free[lasting], UNWRITTEN - 1 if lasting else LASTING - 1)
+            number = self.numbers[key] = next(self.free[band], band[-1])
             if number not in self.known:
                 self.known[number] = describe()
         return self.numbers[key]
 
-    def derived(self, numbers: Array, note: Remark | None = None, lasting: bool = True) -> Array:
+    def derived(self, numbers: Array, note: Remark | None = None, band: range = LASTING) -> Array:
         """Marks for origins like those of `numbers`, with one more step of their way."""
         table = np.zeros(UNWRITTEN + 1, np.uint8)
         for number in np.unique(numbers[numbers > GIVEN]).tolist():
-            origin = self.known[min(number, UNWRITTEN - 1)]
-            if note and any(place is note[1] for _, place in origin.notes):
+            origin = self.known[min(number, LASTING[-1])]
+            if note and number in band and any(place is note[1] for _, place in origin.notes):
                 table[number] = number
                 continue
             notes = [note, *origin.notes[-2:]] if note else origin.notes
-            key = lasting, *(id(place) for _, place in notes)
-            table[number] = self.number(key, partial(replace, origin, notes=notes), lasting)
+            key = band, origin.name, origin.subject, *(id(place) for _, place in notes)
+            table[number] = self.number(key, partial(replace, origin, notes=notes, is_sum=False), band)
         derived: Array = table[numbers]
         return derived
+
+    def where(self, numbers: Array, test: Callable[[Origin], bool]) -> Array:
+        """Which of the marks have such an origin."""
+        table = np.zeros(UNWRITTEN + 1, bool)
+        table[[number for number, origin in self.known.items() if test(origin)]] = True
+        passed: Array = table[numbers]
+        return passed
 
     def invocation(self, machine: Machine, lane: int) -> str:
         return self.lanes.describe(int(lane if machine.owners is None else machine.owners[lane]))
@@ -81,21 +96,44 @@ class Origins:
     def report(self, machine: Machine, instruction: Instruction, numbers: Array, lanes: Array, use: str) -> None:
         """`lanes` is as long as `numbers`, or else has one lane for them all."""
         for number, at, count in zip(*np.unique(numbers, return_index=True, return_counts=True), strict=True):
-            if number > GIVEN:
+            if number > GIVEN and _matters(int(number), use):
                 key = id(instruction), int(number)
                 if key not in self.findings:
                     who = self.invocation(machine, lanes[at % len(lanes)])
-                    self.findings[key] = _finding(self.known[min(number, UNWRITTEN - 1)], instruction, use, who)
+                    self.findings[key] = self._finding(min(int(number), LASTING[-1]), instruction, use, who)
                 self.findings[key].count += int(count)
 
+    def count(self, machine: Machine, finding: Finding, culprits: Array) -> None:
+        """Adds a finding that needs no marks. `culprits` says for each lane whether it is one."""
+        key = finding.name, id(finding.places[0])
+        if key not in self.findings:
+            finding.notes.append((f"in {self.invocation(machine, int(culprits.argmax()))}", None))
+        self.findings.setdefault(key, finding).count += int(np.count_nonzero(culprits))
 
-def _finding(origin: Origin, instruction: Instruction, use: str, who: str) -> Finding:
-    text, place = origin.notes[-1]
-    if origin.name == NONFINITE and place:
-        notes: list[Remark] = [(text, None), *origin.notes[-2::-1], (f"it {use} here", instruction)]
-        return Finding(NONFINITE, f"{origin.subject} arises here, and later {use}", [place], notes, origin.help)
-    notes = [(f"in {who}", None), *(note for note in origin.notes if note[0])]
-    return Finding(origin.name, f"{origin.subject} {use}", [instruction, place], notes, origin.help)
+    def _finding(self, number: int, instruction: Instruction, use: str, who: str) -> Finding:
+        origin = self.known[number]
+        text, place = origin.notes[-1]
+        if origin.name == NONFINITE and place:
+            later = "later" if number in PASSING else "spoils a value that"
+            notes: list[Remark] = [(text, None), *origin.notes[-2::-1], (f"it {use} here", instruction)]
+            return Finding(NONFINITE, f"{origin.subject} arises here, and {later} {use}", [place], notes, origin.help)
+        notes = [(f"in {who}", None), *(note for note in origin.notes if note[0])]
+        return Finding(origin.name, f"{origin.subject} {use}", [instruction, place], notes, origin.help)
+
+
+def _matters(number: int, use: str) -> bool:
+    return use in (INDEX, WIDENED) if number in WRAPPED else use != WIDENED
+
+
+def within(numbers: Array, band: range) -> Array:
+    inside: Array = (numbers >= band.start) & (numbers < band.stop)
+    return inside
+
+
+def first_of(values: Array, chosen: Array) -> Any:
+    """The scalar at the first chosen place. Either array may lack axes of the other."""
+    values, chosen = np.broadcast_arrays(aligned_with(values, chosen), aligned_with(chosen, values))
+    return values[np.unravel_index(chosen.argmax(), chosen.shape)]
 
 
 def first_read(machine: Machine, value: Array, marks: Array, origin: Callable[[], int]) -> Any:
@@ -108,11 +146,10 @@ def first_read(machine: Machine, value: Array, marks: Array, origin: Callable[[]
     return Marked(value, marks)
 
 
-def unwritten_origin(variable: str, part: str, read: Instruction, declaration: Instruction) -> Origin:
-    notes: list[Remark] = [
-        (f"{part} is read here before anything has written it", read),
-        (f"{variable} is declared here", declaration),
-    ]
+def unwritten_origin(variable: str, part: str, read: Instruction, declaration: Instruction | None) -> Origin:
+    notes: list[Remark] = [(f"{part} is read here before anything has written it", read)]
+    if declaration:
+        notes.append((f"{variable} is declared here", declaration))
     return Origin(UNINITIALISED, f"an unwritten value from {variable}", notes)
 
 
@@ -167,6 +204,8 @@ def _repeated(numbers: Array, dtype: DType) -> Array:
 def mark_result(machine: Machine, result: int, form: Form, chosen: Array, number: int | Array) -> None:
     """Gives an origin to the chosen scalars of a result, unless they have one that lasts."""
     value = machine.values[result]
+    if form.dtype.names:
+        chosen = chosen.reshape(len(chosen), -1).any(1)
     old, chosen = numbers_of(value), aligned_with(chosen, form.zero)
-    numbers = np.where(chosen & (old < LASTING), np.asarray(number, np.uint8), old)
+    numbers = np.where(chosen & (old < LASTING.start), np.asarray(number, np.uint8), old)
     machine.values[result] = Marked(bare(value), marks_from(numbers, form))

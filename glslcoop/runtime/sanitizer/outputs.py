@@ -17,6 +17,7 @@ from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Watcher
+from glslcoop.runtime.sanitizer.findings import shown
 from glslcoop.runtime.sanitizer.sites import Site
 from glslcoop.runtime.sanitizer.spreading import MULTIPLY_ADDS, value_operands
 from glslcoop.spec import op
@@ -137,12 +138,8 @@ def differences(one: Output, other: Output, noise: NoiseLevels, step: float) -> 
                 beyond = _distance(a, b) > NOISE_MARGIN * (level or 0.0) + max(ROUNDING_STEPS * step, NEGLIGIBLE) * size
             if beyond.any():
                 at = int(beyond.argmax())
-                values = _shown(a[at]), _shown(b[at])
+                values = shown(a[at]), shown(b[at])
                 yield Difference(site, output, int(places[at]) * dtype.itemsize, values, int(beyond.sum()))
-
-
-def _shown(number: np.generic) -> str:
-    return str(number) if number.dtype.kind in "iu" else f"{float(number):.7g}"
 
 
 def _scalar_dtype(dtype: DType) -> DType:

@@ -15,6 +15,8 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import ARRAYS
 
+Operation = int | str  # an opcode, or the name of an extended instruction
+
 # Scopes, from narrow to wide.
 INVOCATION, SUBGROUP, WORKGROUP, DEVICE = range(4)
 _NARROW_SCOPES = dict(zip(values_of("Scope", "Invocation Subgroup Workgroup"), range(3), strict=True))
@@ -40,6 +42,12 @@ _ACCESSES: dict[int, tuple[str, tuple[int, ...]]] = {
 }
 _POINTER_RESULTS = ("Modf", "Frexp")
 _BUFFER_STORAGE = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer")
+
+
+def operation_of(program: Program, instruction: Instruction) -> Operation:
+    if instruction.opcode == op.ExtInst:
+        return program.declared.module.extended_name(instruction)
+    return instruction.opcode
 
 
 def scope_of(program: Program, constant: int) -> int:
@@ -71,7 +79,7 @@ def site_of(program: Program, instruction: Instruction) -> Site | None:
         stored = values[4:5] if opcode == op.AtomicCompareExchange else values[3:]
         dtype, scope = program.pointee(values[0]).dtype, scope_of(program, values[1])
         return Site(instruction, "atomic operation", values[0], opcode != op.AtomicLoad, stored, dtype, scope)
-    if opcode == op.ExtInst and program.declared.module.extended_name(instruction) in _POINTER_RESULTS:
+    if operation_of(program, instruction) in _POINTER_RESULTS:
         return Site(instruction, "store", values[3], True, [], program.pointee(values[3]).dtype)
     if opcode not in _ACCESSES:
         return None
@@ -124,6 +132,25 @@ def root_of(program: Program, pointer: int) -> Instruction:
     while definition.opcode in CHAINS or definition.opcode == op.CopyObject:
         definition = program.definitions[definition.values[0]]
     return definition
+
+
+def element_access(program: Program, instruction: Instruction) -> MatrixForm | None:
+    """The cooperative matrix, if the instruction gets at one of the elements that an invocation holds of it."""
+    opcode = instruction.opcode
+    if opcode in CHAINS:
+        base, *path = instruction.values
+        type = program.declared.type_of(base).inner
+    elif opcode in (op.CompositeExtract, op.CompositeInsert):
+        composite, *path = instruction.values[1:] if opcode == op.CompositeInsert else instruction.values
+        type = program.declared.type_of(composite)
+    else:
+        return None
+    if not path or not any(part.kind.startswith("coopmat") for part in type.parts()):
+        return None
+    for index in path[:-1]:
+        type = type.fields[program.integer(index) if opcode in CHAINS else index].type if type.fields else type.inner
+    form = program.forms[type]
+    return form if isinstance(form, MatrixForm) else None
 
 
 def element_name(program: Program, region: Region, offset: int) -> str:

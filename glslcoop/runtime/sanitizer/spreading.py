@@ -20,8 +20,8 @@ from glslcoop.runtime.executor.numerics import Array, aligned_with, to_bits, uns
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.teams import Teams
 from glslcoop.runtime.executor.watching import Marked, bare, marks_of
-from glslcoop.runtime.sanitizer.origins import LASTING, byte_rows, marks_from, numbers_of
-from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS
+from glslcoop.runtime.sanitizer.origins import LASTING, WRAPPED, byte_rows, marks_from, numbers_of, within
+from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -47,6 +47,24 @@ VOTES = (
 )
 # Their results have the shape of an operand, but each component depends on the others.
 MIXING = ("Normalize", "Cross", "FaceForward", "Reflect", "Refract", "MatrixInverse")
+_RESIZES = (op.UConvert, op.SConvert)
+_BOUNDING = ("UMin", "SMin", "UMax", "SMax", "UClamp", "SClamp")
+# The arithmetic that offsets are made of. A mask, a shift, `^` and `%` are not: they are what ends a hash.
+CARRIERS: frozenset[Operation] = frozenset(
+    [op.IAdd, op.ISub, op.IMul, op.UDiv, op.SDiv, op.SNegate, *_RESIZES, *_BOUNDING]
+)
+
+
+def stays_wrapped(operation: Operation, values: list[Array], numbers: list[Array], result: Array) -> Array:
+    """Where one of `CARRIERS` hands on the mark of an integer that has wrapped."""
+    if operation in _BOUNDING:
+        chosen = [(unsigned(value) == unsigned(result)) & (of != 0) for value, of in zip(values, numbers, strict=True)]
+        return reduce(np.logical_or, chosen)
+    if operation == op.ISub:  # a difference may wrap back to what is right
+        return np.asarray((numbers[1] == 0) & (unsigned(values[0]) >= unsigned(values[1])))
+    if operation in _RESIZES:  # narrowing is a mask, and widening to 64 bits has been reported
+        return np.full(result.shape, values[0].itemsize < result.itemsize < 8)
+    return np.ones(result.shape, bool)
 
 
 def value_operands(program: Program, instruction: Instruction) -> list[int]:
@@ -71,8 +89,7 @@ def rule_for(program: Program, instruction: Instruction) -> Rule:
         return lambda machine, _, numbers: _PRODUCTS[opcode](*numbers)
     if opcode == op.IMul:
         return _integer_product
-    name = program.declared.module.extended_name(instruction) if opcode == op.ExtInst else ""
-    if name in MIXING or result.dtype.names:
+    if operation_of(program, instruction) in MIXING or result.dtype.names:
         return lambda machine, _, numbers: reduce(np.maximum, map(_highest, numbers))
     return lambda machine, _, numbers: reduce(np.maximum, [_fitted(each, result) for each in numbers])
 
@@ -123,7 +140,7 @@ def _multiply_add(program: Program, instruction: Instruction) -> Rule:
 
 
 def _any_pair(left: Array, right: Array) -> Array:
-    return left.astype(np.float32) @ right.astype(np.float32) > 0
+    return np.asarray(left.astype(np.float32) @ right.astype(np.float32) > 0)
 
 
 def byte_rule_for(program: Program, instruction: Instruction) -> ByteRule | None:
@@ -131,13 +148,13 @@ def byte_rule_for(program: Program, instruction: Instruction) -> ByteRule | None
     opcode, result = instruction.opcode, program.form(instruction.type)
     if opcode in subgroups.SHUFFLES:
         return lambda machine, value, *operands: _shuffled(opcode, machine, value, *operands)
-    name = program.declared.module.extended_name(instruction) if opcode == op.ExtInst else ""
+    name = str(operation_of(program, instruction))
     if name.startswith("Unpack"):
         return lambda machine, word: _unpacked(word, result)
     if name.startswith("Pack"):
         return lambda machine, vector: _packed(vector, result, clamps="norm" in name)
-    if opcode in (op.UConvert, op.SConvert):
-        return lambda machine, value: _lasting(value).astype(unsigned(result.zero).dtype).view(result.dtype)
+    if opcode in _RESIZES:
+        return lambda machine, value: _resized(value, result)
     rule = _BYTE_RULES.get(opcode)
     return rule and (lambda machine, *operands: _as(rule(*operands), result))
 
@@ -157,7 +174,13 @@ def _joined(parts: Array) -> Array:
 def _lasting(value: Any) -> Array:
     """The bits of a NaN are a well-defined integer."""
     marks = _bytes(marks_of(value))
-    return _joined(marks * (marks >= LASTING))
+    return _joined(marks * (marks >= LASTING.start))
+
+
+def _resized(value: Any, result: Form) -> Array | None:
+    if within(numbers_of(value), WRAPPED).any():
+        return None
+    return _lasting(value).astype(unsigned(result.zero).dtype).view(result.dtype)
 
 
 def _shuffled(opcode: int, machine: Machine, value: Any, *operands: Any) -> Array | None:
@@ -173,7 +196,7 @@ def _unpacked(word: Any, result: Form) -> Array:
 
 def _packed(vector: Any, result: Form, clamps: bool) -> Array:
     fields = numbers_of(vector)
-    fields = fields * (fields >= LASTING) if clamps else fields
+    fields = fields * (fields >= LASTING.start) if clamps else fields
     return _joined(fields.repeat(result.size // fields.shape[1], 1)).view(result.dtype)
 
 

@@ -1,4 +1,4 @@
-"""The marks of shared memory, which starts out unwritten. A buffer has none: what is stored there is reported.
+"""The marks of memory. Shared memory starts out unwritten, and so do the bytes of buffers that a `Shadow` names.
 
 They lie in a second arena, so that a load or store of any shape can simply be run again on them.
 """
@@ -6,12 +6,13 @@ They lie in a second arena, so that a load or store of any shape can simply be r
 from __future__ import annotations
 
 import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from glslcoop.runtime.executor.arena import Memory
+from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
@@ -19,6 +20,8 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.tensors import DECODE, VIEW, addressing_operands
 from glslcoop.runtime.executor.watching import Access, Marked, Watcher, marks_of
 from glslcoop.runtime.sanitizer.origins import (
+    INDEX,
+    STORED,
     UNWRITTEN,
     Origin,
     Origins,
@@ -28,9 +31,10 @@ from glslcoop.runtime.sanitizer.origins import (
     settled,
     unwritten_origin,
 )
+from glslcoop.runtime.sanitizer.shadows import Shadows
 from glslcoop.runtime.sanitizer.sites import Site, element_name, storage_of
 from glslcoop.runtime.sanitizer.spreading import value_operands
-from glslcoop.runtime.sanitizer.tracking import INDEX, STORED, markable, run_bare, run_with, unless_marked, watch_uses
+from glslcoop.runtime.sanitizer.tracking import markable, run_bare, run_with, unless_marked, watch_uses
 from glslcoop.spec import op
 
 
@@ -40,9 +44,11 @@ class _Probe(Watcher):
     def __init__(self) -> None:
         self.lanes: Array = np.zeros(1, int)
         self.writes: list[tuple[Array, Array]] = []
+        self.regions: set[Region] = set()
 
     def access(self, access: Access) -> None:
         self.lanes = access.lanes
+        self.regions.add(access.region)
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         self.writes.append((index, chunks))
@@ -52,20 +58,23 @@ class _Probe(Watcher):
 
 
 class Stores:
-    def __init__(self, origins: Origins, finds_unwritten: bool) -> None:
+    def __init__(self, origins: Origins, finds_unwritten: bool, marks_buffers: bool) -> None:
         self.origins = origins
         self.finds_unwritten = finds_unwritten
-        self.latest: Access | None = None  # of the current step, if it is to shared memory
-        self.met_marks = False  # there
+        self.marks_buffers = marks_buffers
+        self.latest: Access | None = None  # of the current step, if it is to shared memory or has met marks
+        self.met_marks = False
         self.spotless = False  # shared memory has no marks at all
         self.touched = 0  # bytes of it, since that was last looked at
 
-    def begin_run(self, program: Program, memory: Memory) -> None:
+    def begin_run(self, program: Program, memory: Memory, shadows: Shadows) -> None:
         self.program = program
         self.probe = _Probe()
         self.shadow = shadow = copy.copy(memory)
         shadow.watcher, shadow.windows, shadow.arena = self.probe, {}, np.zeros(len(memory.arena), np.uint8)
         shadow.shared = shadow.arena[: len(memory.shared)]
+        self.lenient = shadows.lenient
+        self.marked_buffers = shadows.fill(shadow.arena)
 
     def begin_batch(self) -> None:
         shadow, variables = self.shadow, self.program.declared.variables
@@ -77,18 +86,41 @@ class Stores:
 
     def access(self, site: Site, access: Access) -> None:
         """A store clears the marks here, and is run again if it has some of its own."""
-        if not access.region.shared:
-            return
-        self.latest = access
-        if self.spotless:
-            return
-        window = self.shadow.window(access.size)
-        if not access.writes or site.updates:
-            self.met_marks = bool(np.ascontiguousarray(window[access.index]).view(np.uint8).any())
-        elif access.offsets is None:
+        if access.region.shared:
+            self._access_shared(site, access)
+        elif access.region in self.marked_buffers:
+            self._access_buffer(site, access)
+
+    def _has_marks(self, access: Access) -> bool:
+        if access.offsets is not None:
+            return bool(self.shadow.arena[access.index[..., None] + access.offsets].any())
+        return bool(np.ascontiguousarray(self.shadow.window(access.size)[access.index]).view(np.uint8).any())
+
+    def _clear(self, access: Access) -> None:
+        if access.offsets is None:
+            window = self.shadow.window(access.size)
             window[access.index] = np.zeros((), window.dtype)
         else:
             self.shadow.arena[access.index[..., None] + access.offsets] = 0
+
+    def _access_buffer(self, site: Site, access: Access) -> None:
+        reads = site.updates or not access.writes
+        if reads and self.finds_unwritten and self._has_marks(access):
+            self.latest, self.met_marks = access, True
+            if site.updates and site.instruction.opcode != op.AtomicExchange:
+                numbers = np.full(len(access.lanes), self._unwritten(site))
+                self.origins.report(access.machine, site.instruction, numbers, access.lanes, "is updated atomically")
+        if access.writes:
+            self._clear(access)
+
+    def _access_shared(self, site: Site, access: Access) -> None:
+        self.latest = access
+        if self.spotless:
+            return
+        if not access.writes or site.updates:
+            self.met_marks = self._has_marks(access)
+        else:
+            self._clear(access)
         # Most kernels soon have written it all. Look as often as that costs no more than the accesses have.
         self.touched += access.index.size * access.size
         if self.touched >= len(self.shadow.shared) and not self.met_marks:
@@ -108,7 +140,7 @@ class Stores:
         elif site.writes:
             watched = unless_marked(markable(program, data), step, self._marked_store(site, step, shared))
         else:
-            watched = self._shared_load(site, step) if shared else step
+            watched = self._load(site, step) if shared or self.marks_buffers else step
         indices = markable(program, [id for id in operands if id not in data])
         return watch_uses(self.origins, instruction, indices, INDEX, watched)
 
@@ -118,7 +150,8 @@ class Stores:
 
     def _on_marks(self, machine: Machine, step: Step, ids: list[int], marks: list[Any]) -> None:
         """Runs a step again, on the marks of its operands and of memory."""
-        memory, machine.memory, self.probe.writes = machine.memory, self.shadow, []
+        memory, machine.memory = machine.memory, self.shadow
+        self.probe.writes, self.probe.regions = [], set()
         try:
             run_with(machine, step, ids, marks)
         finally:
@@ -127,18 +160,24 @@ class Stores:
     def _unwritten(self, site: Site) -> int:
         access = self.latest
         assert access is not None
+        region = access.region
 
         def describe() -> Origin:
             used = np.arange(access.size) if access.offsets is None else access.offsets
             places = access.index.reshape(-1, 1) + used
-            place = int(places.flat[(self.shadow.arena[places] == UNWRITTEN).argmax()])
-            part = element_name(self.program, access.region, place % self.shadow.shared_size - access.region.start)
-            declaration = self.program.definitions[access.region.variable]
-            return unwritten_origin(access.region.name, part, site.instruction, declaration)
+            place = int(places.flat[(self.shadow.arena[places] != 0).argmax()])
+            offset = (place % self.shadow.shared_size if region.shared else place) - region.start
+            part, declaration = (
+                element_name(self.program, region, offset),
+                self.program.definitions.get(region.variable),
+            )
+            origin = unwritten_origin(region.name, part, site.instruction, declaration)
+            return replace(origin, is_recorded=region in self.lenient)
 
-        return self.origins.number((site, access.region), describe)
+        # Padding in buffers is common, and is read in more places than there are numbers.
+        return self.origins.number(region if region in self.lenient else (site, region), describe)
 
-    def _shared_load(self, site: Site, step: Step) -> Step:
+    def _load(self, site: Site, step: Step) -> Step:
         result, origin = site.instruction.result, partial(self._unwritten, site)
 
         def load(machine: Machine) -> None:
@@ -175,11 +214,20 @@ class Stores:
             if shared:
                 self.spotless = False
                 return
+            is_lenient = self.probe.regions <= self.lenient
             for index, chunks in self.probe.writes:
-                numbers = byte_rows(chunks).max(1)
+                rows = byte_rows(chunks)
+                kept = rows * self.origins.where(rows, lambda origin: is_lenient and origin.is_recorded)
+                numbers = (rows - kept).max(1)
                 lanes = self.probe.lanes if len(numbers) == len(self.probe.lanes) else self.probe.lanes[:1]
                 self.origins.report(machine, site.instruction, numbers, lanes, STORED)
-                self.shadow.window(chunks.itemsize)[index] = np.zeros((), chunks.dtype)
+                # What has been reported counts as well-defined from here on.
+                left = (kept != 0) * np.uint8(UNWRITTEN)
+                self.shadow.window(chunks.itemsize)[index] = left.view(chunks.dtype).reshape(chunks.shape)[
+                    -len(index) :
+                ]
+                if left.any():
+                    self.marked_buffers |= self.lenient
 
         return store
 

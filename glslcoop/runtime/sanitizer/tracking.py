@@ -14,13 +14,31 @@ from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare, marks_of
-from glslcoop.runtime.sanitizer.origins import LASTING, Origins, marks_from, numbers_of, settled
-from glslcoop.runtime.sanitizer.sites import CHAINS, VECTOR_PRODUCTS
-from glslcoop.runtime.sanitizer.spreading import MOVES, PICKS, byte_rule_for, rule_for, value_operands
+from glslcoop.runtime.sanitizer.origins import (
+    BRANCH,
+    INDEX,
+    LASTING,
+    PASSING,
+    WRAPPED,
+    Origins,
+    marks_from,
+    numbers_of,
+    settled,
+    within,
+)
+from glslcoop.runtime.sanitizer.sites import CHAINS, VECTOR_PRODUCTS, Operation, operation_of
+from glslcoop.runtime.sanitizer.spreading import (
+    CARRIERS,
+    MOVES,
+    PICKS,
+    byte_rule_for,
+    rule_for,
+    stays_wrapped,
+    value_operands,
+)
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
-BRANCH, INDEX, STORED = "decides a branch", "is used as an index", "is stored in a buffer"
 # They call functions, and hand the marks on themselves.
 CALLS = (op.FunctionCall, op.CooperativeMatrixReduceEXT, op.CooperativeMatrixPerElementOpEXT)
 TO_INTEGER = (op.ConvertFToS, op.ConvertFToU)
@@ -133,25 +151,31 @@ def _spreader(
     if (opcode in MOVES or opcode in PICKS) and whole_bytes:
         return move
     by_byte, rule = byte_rule_for(program, instruction), rule_for(program, instruction)
+    operation = operation_of(program, instruction)
 
     def compute(machine: Machine, result: Array, given: list[Any]) -> Array:
         marks = by_byte(machine, *given) if by_byte else None
         if marks is not None:
             return marks
-        numbers = rule(machine, [bare(value) for value in given], [numbers_of(value) for value in given])
-        if origins.has_passing and ((numbers != 0) & (numbers < LASTING)).any():
-            if opcode in TO_INTEGER:  # no integer stands for a NaN or an infinity, so the result stays suspect
-                numbers = np.where(numbers < LASTING, origins.derived(numbers * (numbers < LASTING)), numbers)
-            else:
-                numbers = aligned_with(numbers, result)
-                numbers = numbers * ((numbers >= LASTING) | nonfinite_parts(program, instruction, result))
-        return marks_from(numbers, form)
+        values, of_values = [bare(value) for value in given], [numbers_of(value) for value in given]
+        numbers = rule(machine, values, of_values)
+        lasts = numbers >= LASTING.start
+        if (lasts | (numbers == 0)).all():
+            return marks_from(numbers, form)
+        if opcode in TO_INTEGER:  # no integer stands for a NaN or an infinity, so the result stays suspect
+            return marks_from(np.where(lasts, numbers, origins.derived(numbers * within(numbers, PASSING))), form)
+        numbers, lasts = aligned_with(numbers, result), aligned_with(lasts, result)
+        if operation in CARRIERS:
+            stays = within(numbers, WRAPPED) & stays_wrapped(operation, values, of_values, result)
+        else:
+            stays = nonfinite_parts(operation, result)
+        return marks_from(numbers * (lasts | stays), form)
 
     return compute
 
 
-def nonfinite_parts(program: Program, instruction: Instruction, result: Array) -> Array:
-    if instruction.opcode == op.ExtInst and program.declared.module.extended_name(instruction) == "PackHalf2x16":
+def nonfinite_parts(operation: Operation, result: Array) -> Array:
+    if operation == "PackHalf2x16":
         return ~np.asarray(np.isfinite(np.ascontiguousarray(result)[:, None].view(np.float16)).all(1))
     if result.dtype.kind in "iub" or result.dtype.names:
         return np.zeros(result.shape, bool)

@@ -20,7 +20,7 @@ from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import Inspector
 from glslcoop.runtime.sanitizer.outputs import Output, buffer_bytes
-from glslcoop.runtime.sanitizer.sites import BARRIERS, CHAINS, MATRIX_STORES, Site, is_private, site_of
+from glslcoop.runtime.sanitizer.sites import BARRIERS, CHAINS, MATRIX_STORES, Site, element_access, is_private, site_of
 from glslcoop.runtime.sanitizer.spreading import PICKS
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
@@ -36,7 +36,7 @@ class Trial(Inspector):
         self, launch: Launch, checks: Collection[str], choices: Choices, reordered: Collection[OptimalMatrix] = ()
     ) -> None:
         """`reordered` are the matrices that the host would give, and take, in the device's own optimal layout."""
-        super().__init__(checks)
+        super().__init__(checks, launch.shadows)
         self.reordered = sorted(reordered)
         self.element_accesses: dict[int, Instruction] = {}  # those to matrices that ran, by identity
         self.optimal: dict[OptimalMatrix, Instruction] = {}
@@ -49,6 +49,8 @@ class Trial(Inspector):
             if not error.kind:
                 raise
         else:
+            if not self.faulted:
+                self.end_run()
             data = buffer_bytes(memory)
             _reverse(data, reversed(self.reordered))
             sites: list[Site | None] = [None, *self.store_numbers][: MOST_SITES + 1]
@@ -58,7 +60,7 @@ class Trial(Inspector):
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         watched = super().watch_step(program, instruction, step)
         site, grid = site_of(program, instruction), program.grid
-        picks, matrix = _picks_element(program, instruction), _subgroup_matrix(program, instruction)
+        picks, matrix = element_access(program, instruction), _subgroup_matrix(program, instruction)
         may_fault = instruction.opcode in _MAY_FAULT or (site is not None and not is_private(program, site))
         if watched is None or not (may_fault or picks or matrix):
             return watched
@@ -124,20 +126,3 @@ def _require_whole_subgroups(machine: Machine) -> None:
     if len(partial):
         sizes = f"a workgroup of {grid.invocations} leaves one with {left_over} of its {grid.subgroup_size} invocations"
         raise Fault(SUBGROUP_SIZE, partial[0], f"a matrix operation needs a whole subgroup, but {sizes}")
-
-
-def _picks_element(program: Program, instruction: Instruction) -> bool:
-    """Whether the instruction gets at one of the elements of a cooperative matrix that an invocation holds."""
-    opcode, values = instruction.opcode, instruction.values
-    if opcode in CHAINS:
-        type, path = program.declared.type_of(values[0]).inner, values[1:]
-    elif opcode in (op.CompositeExtract, op.CompositeInsert):
-        composite, *path = values[1:] if opcode == op.CompositeInsert else values
-        type = program.declared.type_of(composite)
-    else:
-        return False
-    if not any(part.kind.startswith("coopmat") for part in type.parts()):
-        return False
-    for index in path[:-1]:
-        type = type.fields[program.integer(index) if opcode in CHAINS else index].type if type.fields else type.inner
-    return type.kind.startswith("coopmat") and bool(path)

@@ -1,100 +1,248 @@
-"""The operations whose result is undefined for some operands."""
+"""The operations whose result is undefined for some operands, by SPIR-V, GLSL.std.450 and Vulkan.
+
+Where IEEE 754 gives an infinity, as for `log(0.0)`, Vulkan does too, so those are left to `nonfinite`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glslcoop.runtime.executor import subgroups
+from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, aligned_with, signed, unsigned
+from glslcoop.runtime.executor.numerics import Array, aligned_with, highest_bit, signed, unsigned, with_sign
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare
-from glslcoop.runtime.sanitizer.findings import UNDEFINED, Finding
-from glslcoop.runtime.sanitizer.origins import Origin, Origins, mark_result
+from glslcoop.runtime.sanitizer.findings import NONFINITE, UNDEFINED, Finding, shown
+from glslcoop.runtime.sanitizer.origins import Origin, Origins, first_of, mark_result
+from glslcoop.runtime.sanitizer.sites import Operation, element_access, operation_of
 from glslcoop.runtime.sanitizer.spreading import value_operands
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
-# From the machine and the operands: where the result is undefined, and the number to blame there.
-Test = Callable[..., tuple[Array, Array]]
-Rule = tuple[str, str, Test]  # what the result is called, the note about it, and the test
+
+class Call(NamedTuple):
+    """What a test may need besides the operands."""
+
+    machine: Machine
+    form: Form  # of the result
+    result: Array
 
 
-def _zero_divisor(machine: Machine, dividend: Array, divisor: Array) -> tuple[Array, Array]:
+class Rule(NamedTuple):
+    subject: str  # what the result is called
+    note: str  # with a place for each number that the test blames
+    test: Callable[..., tuple[Array, ...]]  # of a `Call` and the operands: where it is undefined, and what to blame
+    is_nan: bool = False  # IEEE 754 gives a NaN there, so that `nonfinite` tells of it if that check is on
+
+
+def _zero_divisor(call: Call, dividend: Array, divisor: Array) -> tuple[Array, ...]:
     return divisor == 0, divisor
 
 
-def _oversize_shift(machine: Machine, base: Array, count: Array) -> tuple[Array, Array]:
+def _negative_operand(call: Call, dividend: Array, divisor: Array) -> tuple[Array, ...]:
+    return (signed(dividend) | signed(divisor)) < 0, signed(dividend), signed(divisor)
+
+
+def _quotient_too_large(call: Call, dividend: Array, divisor: Array) -> tuple[Array, ...]:
+    least = np.iinfo(signed(dividend).dtype).min
+    return (signed(divisor) == -1) & (signed(dividend) == least), signed(dividend)
+
+
+def _oversize_shift(call: Call, base: Array, count: Array) -> tuple[Array, ...]:
     return unsigned(count) >= base.itemsize * 8, count
 
 
-def _oversize_field(machine: Machine, base: Array, *operands: Array) -> tuple[Array, Array]:
+def _oversize_field(call: Call, base: Array, *operands: Array) -> tuple[Array, ...]:
     offset, count = (signed(each).astype(np.int64) for each in operands[-2:])
     return (offset < 0) | (count < 0) | (offset + count > base.itemsize * 8), offset + count
 
 
-def _missing_component(machine: Machine, vector: Array, index: Array) -> tuple[Array, Array]:
-    return unsigned(index) >= vector.shape[1], index
+def _oversize_extract(call: Call, base: Array, offset: Array) -> tuple[Array, ...]:
+    end = unsigned(offset).astype(np.int64) + call.form.width
+    return end > base.itemsize * 8, end
 
 
-def _missing_lane(opcode: int) -> Test:
-    def test(machine: Machine, value: Array, *operands: Array) -> tuple[Array, Array]:
+def _missing_component(call: Call, vector: Array, *operands: Array) -> tuple[Array, ...]:
+    return unsigned(operands[-1]) >= vector.shape[1], operands[-1]
+
+
+def _out_of_range(is_signed: bool) -> Rule:
+    def test(call: Call, value: Array) -> tuple[Array, ...]:
+        limits, whole = np.iinfo(with_sign(call.result, is_signed).dtype), np.trunc(value.astype(np.float64))
+        return ~((whole >= float(limits.min)) & (whole < float(limits.max + 1))), value
+
+    return Rule("a conversion out of range", "this converts {} to an integer type that cannot hold it", test)
+
+
+def _crossed_bounds(is_signed: bool) -> Rule:
+    def test(call: Call, value: Array, *bounds: Array) -> tuple[Array, ...]:
+        low, high = (with_sign(each, is_signed) for each in bounds)
+        return low > high, low, high
+
+    return Rule("a `clamp` with crossed bounds", "its minimum is {} here, and its maximum {}", test)
+
+
+def _outside(function: str, domain: str, test: Callable[..., Array], is_nan: bool = False) -> Rule:
+    """For a function whose operands are all to blame."""
+    operands = " and ".join(["{}"] * test.__code__.co_argcount)
+    note = f"it gets {operands} here, but needs {domain}"
+    return Rule(f"`{function}` outside its domain", note, lambda call, *xs: (test(*xs), *xs), is_nan)
+
+
+def _oversize_exponent(call: Call, x: Array, exponent: Array) -> tuple[Array, ...]:
+    too_large = signed(exponent) > np.finfo(x.dtype).maxexp
+    return too_large | (np.isinf(call.result) & np.isfinite(x)), x, signed(exponent)
+
+
+def _singular(call: Call, matrix: Array) -> tuple[Array, ...]:
+    return (np.isfinite(matrix).all((1, 2)) & ~np.isfinite(call.result).all((1, 2)),)
+
+
+def _missing_lane(opcode: int) -> Rule:
+    def test(call: Call, value: Array, *operands: Array) -> tuple[Array, ...]:
+        machine = call.machine
         source = np.broadcast_to(subgroups.source_of(opcode, machine, *operands), machine.size)
         missing = (source < 0) | (source >= machine.grid.subgroup.lanes)
         if not machine.mask.full:
             missing |= ~subgroups.read_lane(machine, machine.mask.bits, source)
         return missing, source
 
-    return test
+    note = "this reads invocation {} of its subgroup, which is absent or inactive"
+    return Rule("a shuffle from a missing invocation", note, test)
 
 
-_DIVISION: Rule = "a division by zero", "the divisor is {} here", _zero_divisor
-_SHIFT: Rule = "an oversize shift", "this shifts by {}, which is not less than the width of its type", _oversize_shift
-_FIELD: Rule = "an oversize bit field", "this field ends at bit {}, or has a negative offset or size", _oversize_field
-_SHUFFLE = (
-    "a shuffle from a missing invocation",
-    "this reads invocation {} of its subgroup, which is absent or inactive",
-)
-_OPERATIONS: dict[int, Rule] = {
-    **dict.fromkeys((op.UDiv, op.SDiv, op.UMod, op.SRem, op.SMod), _DIVISION),
-    **dict.fromkeys((op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic), _SHIFT),
-    **dict.fromkeys((op.BitFieldInsert, op.BitFieldUExtract, op.BitFieldSExtract), _FIELD),
-    op.VectorExtractDynamic: ("an index outside a vector", "the index is {} here", _missing_component),
-    **{opcode: (*_SHUFFLE, _missing_lane(opcode)) for opcode in subgroups.SHUFFLES},
+def _outside_quad(call: Call, value: Array, index: Array) -> tuple[Array, ...]:
+    return unsigned(index) > 3, index
+
+
+def _empty_ballot(call: Call, ballot: Array) -> tuple[Array, ...]:
+    return (highest_bit(subgroups.ballot_bits(call.machine, ballot)) < 0,)
+
+
+def _outside_ballot(call: Call, ballot: Array, index: Array) -> tuple[Array, ...]:
+    return unsigned(index) >= call.machine.grid.subgroup_size, index
+
+
+def _oversize_cluster(call: Call, *operands: Array) -> tuple[Array, ...]:
+    return operands[-1] > call.machine.grid.subgroup_size, operands[-1]
+
+
+_DIVISION = Rule("a division by zero", "the divisor is {} here", _zero_divisor)
+_QUOTIENT = Rule("a division that overflows", "this divides {} by -1", _quotient_too_large)
+_REMAINDER = Rule("`%` with a negative operand", "this is {} % {}, which devices do not agree on", _negative_operand)
+_SHIFT = Rule("an oversize shift", "this shifts by {}, which is not less than the width of its type", _oversize_shift)
+_FIELD = Rule("an oversize bit field", "this field ends at bit {}, or has a negative offset or size", _oversize_field)
+_COMPONENT = Rule("an index outside a vector", "the index is {} here", _missing_component)
+_BALLOT = Rule("a search in an empty ballot", "no bit of the subgroup is set here", _empty_ballot)
+_CLUSTER = Rule("a cluster larger than its subgroup", "the cluster size is {} here", _oversize_cluster)
+_FREXP = _outside("frexp", "a finite number", lambda x: ~np.isfinite(x))
+_RULES: dict[Operation, list[Rule]] = {
+    **{opcode: [_DIVISION] for opcode in (op.UDiv, op.UMod, op.FRem, op.FMod)},
+    op.SDiv: [_DIVISION, _QUOTIENT],
+    **{opcode: [_DIVISION, _REMAINDER] for opcode in (op.SRem, op.SMod)},
+    **{opcode: [_SHIFT] for opcode in (op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic)},
+    **{opcode: [_FIELD] for opcode in (op.BitFieldInsert, op.BitFieldUExtract, op.BitFieldSExtract)},
+    op.BitcastExtractEXT: [_FIELD._replace(test=_oversize_extract)],
+    **{opcode: [_COMPONENT] for opcode in (op.VectorExtractDynamic, op.VectorInsertDynamic)},
+    op.ConvertFToS: [_out_of_range(is_signed=True)],
+    op.ConvertFToU: [_out_of_range(is_signed=False)],
+    **{name: [_crossed_bounds(is_signed=name == "SClamp")] for name in ("FClamp", "NClamp", "UClamp", "SClamp")},
+    "SmoothStep": [
+        Rule("a `smoothstep` whose edges do not rise", "they are {} and {} here", lambda call, a, b, x: (a >= b, a, b))
+    ],
+    "Pow": [_outside("pow", "a positive base, or 0 to a positive power", lambda x, y: (x < 0) | ((x == 0) & (y <= 0)))],
+    "Asin": [_outside("asin", "a number from -1 to 1", lambda x: abs(x) > 1)],
+    "Acos": [_outside("acos", "a number from -1 to 1", lambda x: abs(x) > 1)],
+    "Atan2": [_outside("atan", "one that is not 0", lambda y, x: (y == 0) & (x == 0))],
+    "Acosh": [_outside("acosh", "at least 1", lambda x: x < 1)],
+    "Atanh": [_outside("atanh", "a number between -1 and 1", lambda x: abs(x) >= 1)],
+    **{
+        name: [_outside(name.lower(), "a number that is not negative", lambda x: x < 0, is_nan=True)]
+        for name in ("Sqrt", "InverseSqrt", "Log", "Log2")
+    },
+    "Ldexp": [Rule("an `ldexp` that overflows", "this scales {} by 2 to the power of {}", _oversize_exponent)],
+    "FrexpStruct": [_FREXP],
+    "Frexp": [_FREXP],
+    "MatrixInverse": [Rule("inverting a singular matrix", "its determinant is 0 here", _singular)],
+    **{opcode: [_missing_lane(opcode)] for opcode in subgroups.SHUFFLES},
+    op.GroupNonUniformQuadBroadcast: [
+        Rule("a broadcast from outside a quad", "the index is {} here", _outside_quad),
+        _missing_lane(op.GroupNonUniformQuadBroadcast),
+    ],
+    **{opcode: [_BALLOT] for opcode in (op.GroupNonUniformBallotFindLSB, op.GroupNonUniformBallotFindMSB)},
+    op.GroupNonUniformBallotBitExtract: [Rule("a bit outside a ballot", "the index is {} here", _outside_ballot)],
 }
+# For these tests, how many of the last operands decide. Most are constants, for which once is enough.
+_DECIDING = {_zero_divisor: 1, _oversize_shift: 1, _oversize_field: 2}
 
 
 def watch_undefined(origins: Origins, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
     if instruction.opcode == op.AssumeTrueKHR:
         return _assumption(origins, instruction)
-    if instruction.opcode not in _OPERATIONS or step is None:
-        return step
-    subject, note, test = _OPERATIONS[instruction.opcode]
-    operands, form = value_operands(program, instruction), program.form(instruction.type)
-    # For some, the last operands alone decide. Most are constants, for which once is enough.
-    deciding = operands[-2:] if test is _oversize_field else operands[-1:]
-    by_constants = test in (_zero_divisor, _oversize_shift, _oversize_field)
-    constant = by_constants and all(id in program.declared.constants for id in deciding)
-    if constant and not test(None, form.zero, *[bare(program.constant(id)) for id in deciding])[0].any():
-        return step
+    if step is None:
+        return None
+    if instruction.opcode in (op.Load, op.CompositeExtract):
+        return _watch_padding(origins, program, instruction, step)
+    rules = _RULES.get(operation_of(program, instruction), [])
+    if instruction.opcode in subgroups.REDUCTIONS or instruction.opcode == op.GroupNonUniformRotateKHR:
+        is_clustered = len(instruction.operands) > 3
+        rules = [_CLUSTER, *rules] if is_clustered else rules
+    for rule in rules:
+        step = _watch_rule(origins, program, instruction, rule, step)
+    return step
+
+
+def _watch_rule(origins: Origins, program: Program, instruction: Instruction, rule: Rule, step: Step) -> Step:
+    form, result = program.form(instruction.type), instruction.result
+    operands = [id for id in value_operands(program, instruction) if program.declared.type_of(id).kind != "pointer"]
+    deciding = operands[-_DECIDING[rule.test] :] if rule.test in _DECIDING else []
+    if deciding and all(id in program.declared.constants for id in deciding):
+        if not rule.test(None, form.zero, *[bare(program.constant(id)) for id in deciding])[0].any():
+            return step
 
     def checked(machine: Machine) -> None:
         step(machine)
-        wrong, blamed = test(machine, *[bare(machine.values[id]) for id in operands])
+        values = machine.values
+        wrong, *blamed = rule.test(Call(machine, form, bare(values[result])), *[bare(values[id]) for id in operands])
         if not wrong.any():
             return
         active = wrong & aligned_with(machine.mask.bits, wrong)
-        if active.any():
+        if not active.any():
+            return
 
-            def describe() -> Origin:
-                at = np.unravel_index(active.argmax(), active.shape)
-                text = note.format(np.broadcast_to(blamed, active.shape)[at])
-                return Origin(UNDEFINED, f"the result of {subject}", [(text, instruction)])
+        def describe() -> Origin:
+            notes = [(rule.note.format(*[shown(first_of(each, active)) for each in blamed]), instruction)]
+            if rule.is_nan and NONFINITE in origins.checks:
+                return Origin(NONFINITE, "a NaN", [*notes])
+            return Origin(UNDEFINED, f"the result of {rule.subject}", [*notes])
 
-            mark_result(machine, instruction.result, form, wrong, origins.number(id(instruction), describe))
+        mark_result(machine, result, form, wrong, origins.number((id(instruction), rule.subject), describe))
+
+    return checked
+
+
+def _watch_padding(origins: Origins, program: Program, instruction: Instruction, step: Step) -> Step:
+    """If a matrix's invocations cannot all hold as many elements, `length()` also counts slots that hold none."""
+    is_load = instruction.opcode == op.Load
+    picker = program.definitions[instruction.operands[0].value] if is_load else instruction
+    matrix = element_access(program, picker)
+    if matrix is None or matrix.shape[0] * matrix.scope.lanes == matrix.rows * matrix.columns:
+        return step
+    index, form, elements = picker.values[-1], program.form(instruction.type), matrix.rows * matrix.columns
+    note = f"the {elements} elements of a {matrix.rows}×{matrix.columns} matrix do not fill `length()` slots in each"
+    help = "a device may keep anything there; store the matrix and read it back, or use a reduction"
+    origin = Origin(UNDEFINED, "the padding of a matrix", [(f"{note} invocation", instruction)], help)
+
+    def checked(machine: Machine) -> None:
+        step(machine)
+        first = np.arange(machine.size) % matrix.scope.lanes * matrix.shape[0]
+        is_padding = first + (bare(machine.values[index]) if is_load else index) >= elements
+        if (is_padding & machine.mask.bits).any():
+            mark_result(machine, instruction.result, form, is_padding, origins.number(id(instruction), lambda: origin))
 
     return checked
 
@@ -106,10 +254,6 @@ def _assumption(origins: Origins, instruction: Instruction) -> Step:
         if type(condition) is Marked:
             origins.use(machine, instruction, condition, "is assumed to be true")
         elif broken.any():
-            if id(instruction) not in origins.findings:
-                who = f"in {origins.invocation(machine, int(broken.argmax()))}"
-                finding = Finding(UNDEFINED, "this assumption is false", [instruction], [(who, None)])
-                origins.findings[id(instruction)] = finding
-            origins.findings[id(instruction)].count += int(broken.sum())
+            origins.count(machine, Finding(UNDEFINED, "this assumption is false", [instruction]), broken)
 
     return check

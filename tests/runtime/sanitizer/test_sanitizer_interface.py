@@ -140,6 +140,19 @@ def test_an_infinite_input_is_not_the_kernels_fault():
     assert glslcoop.sanitize(shader, {0: np.full(128, np.inf, "f4")}) == []
 
 
+@pytest.mark.parametrize(("weight", "names"), [(100, ["nonfinite"]), (10, [])])
+def test_terms_of_a_vector_product_that_cancel(weight, names):
+    body = """coopvecNV<float16_t, 16> x, y; for (int i = 0; i < 16; i++) x[i] = float16_t(i < 8 ? 100 : -100);
+        coopVecMatMulNV(y, x, HALF, h, 2048, HALF, 16, 16, 0, false, 32); coopVecStoreNV(y, h, T * 32);"""
+    found = glslcoop.sanitize(glslcoop.compile(source(body, fixed=True)), {0: np.full(2048, weight, "f2").view("u4")})
+    assert [each.name for each in found] == names
+
+
+def test_a_negative_root_is_undefined_where_no_nan_is_looked_for():
+    assert [each.name for each in sanitize("f[I] = sqrt(T - 3.0);")] == ["nonfinite"]
+    assert [each.name for each in sanitize("f[I] = sqrt(T - 3.0);", disable="nonfinite")] == ["undefined"]
+
+
 def test_run_warns_and_keeps_its_results():
     data = np.arange(64, dtype="u4")
     with pytest.warns(glslcoop.FindingWarning, match="races with a store"):

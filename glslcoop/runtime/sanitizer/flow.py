@@ -1,0 +1,98 @@
+"""Which values each value may be computed from, on any path and in any call.
+
+A variable that is not in a buffer counts as one value, made from all that is ever stored in it. So does the result of
+a function.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from glslcoop.runtime.executor.access import PER_INVOCATION
+from glslcoop.runtime.executor.program import Program
+from glslcoop.runtime.sanitizer.sites import Operation, operation_of, root_of, storage_of
+from glslcoop.runtime.sanitizer.spreading import MOVES, PICKS
+from glslcoop.spec import op
+from glslcoop.spirv.declarations import ids
+from glslcoop.spirv.reader import Instruction
+
+_FOLLOWED_STORAGE = (*PER_INVOCATION, "Workgroup")
+# These give a value that they were handed, so every search goes through them.
+_COPIES = frozenset(
+    [*MOVES, *PICKS, op.Load, op.Variable, op.Phi, op.Select, op.Function, op.FunctionParameter, op.FunctionCall]
+)
+
+
+class Flow:
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.instructions: list[Instruction] = []  # of all functions
+        self.sources: dict[int, list[int]] = defaultdict(list)  # by id
+        self.users: dict[int, list[int]] = defaultdict(list)
+        for function, body in program.declared.functions.items():
+            self.instructions += body
+            for instruction in body:
+                self._add(function, instruction)
+
+    def _link(self, source: int, user: int) -> None:
+        self.sources[user].append(source)
+        self.users[source].append(user)
+
+    def _add(self, function: int, instruction: Instruction) -> None:
+        program, opcode = self.program, instruction.opcode
+        if opcode in (op.Load, op.Store):
+            pointer = instruction.operands[0].value
+            if storage_of(program, pointer) not in _FOLLOWED_STORAGE:
+                return
+            if opcode == op.Load:
+                self._link(root_of(program, pointer).result, instruction.result)
+            else:
+                self._link(instruction.operands[1].value, root_of(program, pointer).result)
+        elif opcode == op.ReturnValue:
+            self._link(instruction.operands[0].value, function)
+        elif opcode == op.FunctionCall:
+            self._add_call(instruction)
+        elif instruction.type:
+            for id in ids(instruction):
+                self._link(id, instruction.result)
+
+    def _add_call(self, call: Instruction) -> None:
+        program, (callee, *arguments) = self.program, call.values
+        self._link(callee, call.result)
+        parameters = [each.result for each in program.declared.functions[callee] if each.opcode == op.FunctionParameter]
+        for argument, parameter in zip(arguments, parameters, strict=True):
+            if storage_of(program, argument) in _FOLLOWED_STORAGE:  # a pointer, which the callee may store through
+                variable = root_of(program, argument).result
+                self._link(variable, parameter)
+                self._link(parameter, variable)
+            else:
+                self._link(argument, parameter)
+
+    def _passes(self, id: int, through: Collection[Operation] | None) -> bool:
+        if through is None:
+            return True
+        operation = operation_of(self.program, self.program.definitions[id])
+        return operation in _COPIES or operation in through
+
+    def ancestors(self, values: Iterable[int], through: Collection[Operation] | None = None) -> set[int]:
+        """The values, and those from which they are computed by copies and by these operations; by default, by any."""
+        found = set(values)
+        pending = list(found)
+        while pending:
+            id = pending.pop()
+            if self._passes(id, through):
+                new = set(self.sources[id]) - found
+                found |= new
+                pending += new
+        return found
+
+    def descendants(self, values: Iterable[int], through: Collection[Operation] | None = None) -> set[int]:
+        """The converse of `ancestors`."""
+        found = set(values)
+        pending = list(found)
+        while pending:
+            new = {id for id in self.users[pending.pop()] if id not in found and self._passes(id, through)}
+            found |= new
+            pending += new
+        return found

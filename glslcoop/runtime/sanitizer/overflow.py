@@ -1,0 +1,122 @@
+"""Integer sums and products that wrap, and then become an index or are widened to 64 bits.
+
+Wrapping is well-defined and often meant. So a wrapped value keeps its mark only through the arithmetic that offsets are
+made of (`CARRIERS`), a hash is not watched, and an unsigned value that stands for a negative one is read as such.
+"""
+
+from __future__ import annotations
+
+from functools import partial
+
+import numpy as np
+
+from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.numerics import Array, aligned_with, signed, unsigned
+from glslcoop.runtime.executor.program import Program
+from glslcoop.runtime.executor.subgroups import SHUFFLES
+from glslcoop.runtime.executor.watching import Marked, bare
+from glslcoop.runtime.sanitizer.findings import OVERFLOW
+from glslcoop.runtime.sanitizer.flow import Flow
+from glslcoop.runtime.sanitizer.origins import WIDENED, WRAPPED, Origin, Origins, first_of, mark_result, numbers_of
+from glslcoop.runtime.sanitizer.sites import CHAINS
+from glslcoop.runtime.sanitizer.spreading import CARRIERS, value_operands
+from glslcoop.spec import op
+from glslcoop.spirv.reader import Instruction
+from glslcoop.spirv.scalars import glsl_name
+
+_OPERATIONS = {op.IAdd: ("sum", "+", np.add), op.IMul: ("product", "*", np.multiply)}
+_WIDTHS = (16, 32)  # narrower counters wrap on purpose
+_FOLLOWED = CARRIERS | SHUFFLES
+_INDEXING = ("Tensor", "Cooperative", "Image")  # besides access chains
+HASH_MULTIPLIER = 1 << 20  # an odd constant above this is taken for one
+SMALL_NEGATIVE = 128  # any unsigned value this close below 2ⁿ is taken for a negative number
+HELP = "widen the operands to 64 bits first, or divide before multiplying"
+
+
+class Overflows:
+    def __init__(self, origins: Origins, flow: Flow) -> None:
+        self.origins = origins
+        self.program = program = flow.program
+        hashes = flow.descendants((each.result for each in flow.instructions if self._mixes(each)), _FOLLOWED)
+        indices = [id for each in flow.instructions for id in self._indices(each)]
+        self.watched = flow.ancestors(indices, _FOLLOWED) - hashes
+        signed_values = (each.result for each in flow.instructions if _may_be_negative(program, each))
+        self.negative = flow.descendants(signed_values, _FOLLOWED)
+
+    def _mixes(self, instruction: Instruction) -> bool:
+        if instruction.opcode != op.IMul:
+            return instruction.opcode == op.BitwiseXor
+        constants = [self.program.declared.constants.get(id) for id in instruction.values]
+        return any(isinstance(bits, int) and bits % 2 == 1 and bits > HASH_MULTIPLIER for bits in constants)
+
+    def _indices(self, instruction: Instruction) -> list[int]:
+        """The operands at which a wrapped value is reported."""
+        program = self.program
+        if instruction.opcode in CHAINS or instruction.name.startswith(_INDEXING) or _widens(program, instruction):
+            operands = value_operands(program, instruction)
+            return [id for id in operands if program.declared.type_of(id).kind in ("int", "vector")]
+        return []
+
+    def watch(self, instruction: Instruction, step: Step) -> Step:
+        if _widens(self.program, instruction):
+            return self._watch_widening(instruction, step)
+        if instruction.opcode in _OPERATIONS and instruction.result in self.watched:
+            if self.program.form(instruction.type).width in _WIDTHS:
+                return self._watch_arithmetic(instruction, step)
+        return step
+
+    def _watch_widening(self, instruction: Instruction, step: Step) -> Step:
+        operand = instruction.values[0]
+
+        def widen(machine: Machine) -> None:
+            value = machine.values[operand]
+            if type(value) is Marked:
+                self.origins.use(machine, instruction, value, WIDENED)
+            step(machine)
+
+        return widen
+
+    def _watch_arithmetic(self, instruction: Instruction, step: Step) -> Step:
+        form, operands = self.program.form(instruction.type), instruction.values
+        combine, largest = _OPERATIONS[instruction.opcode][2], int(np.iinfo(form.dtype).max)
+        lowest = -(1 << (form.width - 1))
+
+        def checked(machine: Machine) -> None:
+            step(machine)
+            values = machine.values
+            if combine(*[float(unsigned(bare(values[id])).max()) for id in operands]) <= largest:
+                return
+            a, b = (self._meant(id, bare(values[id]).view(form.dtype)) for id in operands)
+            exact = combine(a, b)
+            wraps = ((exact > largest) | (exact < lowest)) & aligned_with(machine.mask.bits, exact)
+            wraps &= numbers_of(values[instruction.result]) == 0
+            if wraps.any():
+                describe = partial(self._origin, instruction, *(int(first_of(each, wraps)) for each in (a, b)))
+                number = self.origins.number(id(instruction), describe, WRAPPED)
+                mark_result(machine, instruction.result, form, wraps, number)
+
+        return checked
+
+    def _meant(self, id: int, value: Array) -> Array:
+        """The numbers that an operand stands for, as doubles: `i + uint(-1)` is a difference, and no overflow."""
+        if value.dtype.kind == "i" or id in self.negative:
+            return signed(value).astype(np.float64)
+        reach = 1 << (value.itemsize * 6) if id in self.program.declared.constants else SMALL_NEGATIVE
+        is_negative = (signed(value) < 0) & (signed(value) >= -reach)
+        return np.where(is_negative, signed(value), value).astype(np.float64)
+
+    def _origin(self, instruction: Instruction, a: int, b: int) -> Origin:
+        noun, symbol, _ = _OPERATIONS[instruction.opcode]
+        type = glsl_name(self.program.declared.types[instruction.type].scalar)
+        note = f"{a:,} {symbol} {b:,} does not fit in `{type}` here"
+        return Origin(OVERFLOW, f"a {noun} that has wrapped", [(note, instruction)], HELP)
+
+
+def _widens(program: Program, instruction: Instruction) -> bool:
+    return instruction.opcode in (op.UConvert, op.SConvert) and program.declared.types[instruction.type].width == 64
+
+
+def _may_be_negative(program: Program, instruction: Instruction) -> bool:
+    if instruction.opcode in (op.Bitcast, op.SConvert):
+        return program.declared.type_of(instruction.operands[0].value).scalar.startswith("s")
+    return instruction.opcode in (op.ISub, op.SNegate, op.Not)
