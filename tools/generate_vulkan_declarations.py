@@ -24,12 +24,13 @@ COMMANDS = """
     vkSetDebugUtilsObjectNameEXT vkGetPhysicalDeviceCooperativeMatrixPropertiesKHR
     vkGetPhysicalDeviceCooperativeMatrixPropertiesNV vkGetPhysicalDeviceCooperativeMatrixFlexibleDimensionsPropertiesNV
     vkGetPhysicalDeviceCooperativeVectorPropertiesNV vkConvertCooperativeVectorMatrixNV
-    vkCmdConvertCooperativeVectorMatrixNV
+    vkCmdConvertCooperativeVectorMatrixNV vkGetPhysicalDeviceCalibrateableTimeDomainsKHR
+    vkGetPhysicalDeviceFragmentShadingRatesKHR vkGetPhysicalDeviceMultisamplePropertiesEXT
 """.split()
 # The enumerations that code refers to by name. Any other is a plain number.
 ENUMERATIONS = """
-    VkAccessFlagBits2 VkBorderColor VkCompareOp VkComponentTypeKHR VkCooperativeVectorMatrixLayoutNV VkDescriptorType
-    VkDriverId VkFormatFeatureFlagBits VkImageViewType VkMemoryPropertyFlagBits VkPhysicalDeviceType
+    VkAccessFlagBits2 VkComponentTypeKHR VkCooperativeVectorMatrixLayoutNV VkDescriptorType
+    VkDriverId VkFormatFeatureFlagBits VkMemoryPropertyFlagBits VkPhysicalDeviceType
     VkPipelineRobustnessBufferBehavior VkPipelineStageFlagBits2 VkQueryResultFlagBits VkQueryType VkQueueFlagBits
     VkResult VkSampleCountFlagBits VkScopeKHR VkShaderStageFlagBits VkSubgroupFeatureFlagBits
 """.split()
@@ -123,7 +124,7 @@ class Declarations:
             return name
         if category in ("basetype", "bitmask") and self.type_of(element.findtext("type", "")) == "u64":
             return "u64"
-        if enumeration_name(name) in map(enumeration_name, ENUMERATIONS) and not name.endswith("Bits2"):
+        if category in ("enum", "bitmask") and enumeration_name(name) in map(enumeration_name, ENUMERATIONS):
             return "i32" if name == "VkResult" else enumeration_name(name)
         return {"handle": "handle", "funcpointer": "address", "union": "u64"}.get(category or "", "u32")
 

@@ -27,6 +27,7 @@ COMMANDS = {
     "sanitize": "sanitize",
     "bench": "bench",
     "tune": "tune",
+    "emulate": "emulate",
 }
 
 

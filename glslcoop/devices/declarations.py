@@ -16,12 +16,6 @@ CORE_EXTENSIONS = ("VK_KHR_sampler_mirror_clamp_to_edge", "VK_KHR_dynamic_render
 class Access2:
     NONE = 0; INDIRECT_COMMAND_READ = 1; INDEX_READ = 2; VERTEX_ATTRIBUTE_READ = 4; UNIFORM_READ = 8; INPUT_ATTACHMENT_READ = 16; SHADER_READ = 32; SHADER_WRITE = 64; COLOR_ATTACHMENT_READ = 128; COLOR_ATTACHMENT_WRITE = 256; DEPTH_STENCIL_ATTACHMENT_READ = 512; DEPTH_STENCIL_ATTACHMENT_WRITE = 1024; TRANSFER_READ = 2048; TRANSFER_WRITE = 4096; HOST_READ = 8192; HOST_WRITE = 16384; MEMORY_READ = 32768; MEMORY_WRITE = 65536; SHADER_SAMPLED_READ = 4294967296; SHADER_STORAGE_READ = 8589934592; SHADER_STORAGE_WRITE = 17179869184; VIDEO_DECODE_READ = 34359738368; VIDEO_DECODE_WRITE = 68719476736; SAMPLER_HEAP_READ = 144115188075855872; RESOURCE_HEAP_READ = 288230376151711744; VIDEO_ENCODE_READ = 137438953472; VIDEO_ENCODE_WRITE = 274877906944; SHADER_TILE_ATTACHMENT_READ = 2251799813685248; SHADER_TILE_ATTACHMENT_WRITE = 4503599627370496; TRANSFORM_FEEDBACK_WRITE = 33554432; TRANSFORM_FEEDBACK_COUNTER_READ = 67108864; TRANSFORM_FEEDBACK_COUNTER_WRITE = 134217728; CONDITIONAL_RENDERING_READ = 1048576; COMMAND_PREPROCESS_READ = 131072; COMMAND_PREPROCESS_WRITE = 262144; FRAGMENT_SHADING_RATE_ATTACHMENT_READ = 8388608; ACCELERATION_STRUCTURE_READ = 2097152; ACCELERATION_STRUCTURE_WRITE = 4194304; FRAGMENT_DENSITY_MAP_READ = 16777216; COLOR_ATTACHMENT_READ_NONCOHERENT = 524288; DESCRIPTOR_BUFFER_READ = 2199023255552; INVOCATION_MASK_READ = 549755813888; SHADER_BINDING_TABLE_READ = 1099511627776; MICROMAP_READ = 17592186044416; MICROMAP_WRITE = 35184372088832; OPTICAL_FLOW_READ = 4398046511104; OPTICAL_FLOW_WRITE = 8796093022208; DATA_GRAPH_READ = 140737488355328; DATA_GRAPH_WRITE = 281474976710656; MEMORY_DECOMPRESSION_READ = 36028797018963968; MEMORY_DECOMPRESSION_WRITE = 72057594037927936
 
-class BorderColor:
-    FLOAT_TRANSPARENT_BLACK = 0; INT_TRANSPARENT_BLACK = 1; FLOAT_OPAQUE_BLACK = 2; INT_OPAQUE_BLACK = 3; FLOAT_OPAQUE_WHITE = 4; INT_OPAQUE_WHITE = 5; FLOAT_CUSTOM = 1000287003; INT_CUSTOM = 1000287004
-
-class CompareOp:
-    NEVER = 0; LESS = 1; EQUAL = 2; LESS_OR_EQUAL = 3; GREATER = 4; NOT_EQUAL = 5; GREATER_OR_EQUAL = 6; ALWAYS = 7
-
 class ComponentType:
     FLOAT16 = 0; FLOAT32 = 1; FLOAT64 = 2; SINT8 = 3; SINT16 = 4; SINT32 = 5; SINT64 = 6; UINT8 = 7; UINT16 = 8; UINT32 = 9; UINT64 = 10; BFLOAT16 = 1000141000; SINT8_PACKED = 1000491000; UINT8_PACKED = 1000491001; FLOAT8_E4M3 = 1000491002; FLOAT8_E5M2 = 1000491003; FLOAT6_E2M3 = 1000672000; FLOAT6_E3M2 = 1000672001; FLOAT4_E2M1 = 1000672002; FLOAT8_UNSIGNED_E8M0 = 1000672003; MXINT8 = 1000672004
 
@@ -36,9 +30,6 @@ class DriverId:
 
 class FormatFeature:
     SAMPLED_IMAGE = 1; STORAGE_IMAGE = 2; STORAGE_IMAGE_ATOMIC = 4; UNIFORM_TEXEL_BUFFER = 8; STORAGE_TEXEL_BUFFER = 16; STORAGE_TEXEL_BUFFER_ATOMIC = 32; VERTEX_BUFFER = 64; COLOR_ATTACHMENT = 128; COLOR_ATTACHMENT_BLEND = 256; DEPTH_STENCIL_ATTACHMENT = 512; BLIT_SRC = 1024; BLIT_DST = 2048; SAMPLED_IMAGE_FILTER_LINEAR = 4096; TRANSFER_SRC = 16384; TRANSFER_DST = 32768; MIDPOINT_CHROMA_SAMPLES = 131072; SAMPLED_IMAGE_YCBCR_CONVERSION_LINEAR_FILTER = 262144; SAMPLED_IMAGE_YCBCR_CONVERSION_SEPARATE_RECONSTRUCTION_FILTER = 524288; SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT = 1048576; SAMPLED_IMAGE_YCBCR_CONVERSION_CHROMA_RECONSTRUCTION_EXPLICIT_FORCEABLE = 2097152; DISJOINT = 4194304; COSITED_CHROMA_SAMPLES = 8388608; SAMPLED_IMAGE_FILTER_MINMAX = 65536; VIDEO_DECODE_OUTPUT = 33554432; VIDEO_DECODE_DPB = 67108864; ACCELERATION_STRUCTURE_VERTEX_BUFFER = 536870912; SAMPLED_IMAGE_FILTER_CUBIC = 8192; FRAGMENT_DENSITY_MAP = 16777216; FRAGMENT_SHADING_RATE_ATTACHMENT = 1073741824; VIDEO_ENCODE_INPUT = 134217728; VIDEO_ENCODE_DPB = 268435456
-
-class ImageViewType:
-    _1D = 0; _2D = 1; _3D = 2; CUBE = 3; _1D_ARRAY = 4; _2D_ARRAY = 5; CUBE_ARRAY = 6
 
 class MemoryProperty:
     DEVICE_LOCAL = 1; HOST_VISIBLE = 2; HOST_COHERENT = 4; HOST_CACHED = 8; LAZILY_ALLOCATED = 16; PROTECTED = 32; DEVICE_COHERENT = 64; DEVICE_UNCACHED = 128; RDMA_CAPABLE = 256
@@ -403,7 +394,7 @@ STRUCTURES: dict[str, tuple[int | None, str]] = {
     "VkBufferCreateInfo": (12, "flags:u32 size:u64 usage:u32 sharingMode:u32 queueFamilyIndexCount:u32 pQueueFamilyIndices:u32*queueFamilyIndexCount"),
     "VkImageCreateInfo": (14, "flags:u32 imageType:u32 format:u32 extent:VkExtent3D mipLevels:u32 arrayLayers:u32 samples:SampleCount tiling:u32 usage:u32 sharingMode:u32 queueFamilyIndexCount:u32 pQueueFamilyIndices:u32*queueFamilyIndexCount initialLayout:u32"),
     "VkSubresourceLayout": (None, "offset:u64 size:u64 rowPitch:u64 arrayPitch:u64 depthPitch:u64"),
-    "VkImageViewCreateInfo": (15, "flags:u32 image:handle viewType:ImageViewType format:u32 components:VkComponentMapping subresourceRange:VkImageSubresourceRange"),
+    "VkImageViewCreateInfo": (15, "flags:u32 image:handle viewType:u32 format:u32 components:VkComponentMapping subresourceRange:VkImageSubresourceRange"),
     "VkComponentMapping": (None, "r:u32 g:u32 b:u32 a:u32"),
     "VkImageSubresourceRange": (None, "aspectMask:u32 baseMipLevel:u32 levelCount:u32 baseArrayLayer:u32 layerCount:u32"),
     "VkCommandPoolCreateInfo": (39, "flags:u32 queueFamilyIndex:u32"),
@@ -427,7 +418,7 @@ STRUCTURES: dict[str, tuple[int | None, str]] = {
     "VkSpecializationMapEntry": (None, "constantID:u32 offset:u32 size:size"),
     "VkPipelineLayoutCreateInfo": (30, "flags:u32 setLayoutCount:u32 pSetLayouts:handle*setLayoutCount pushConstantRangeCount:u32 pPushConstantRanges:VkPushConstantRange*pushConstantRangeCount"),
     "VkPushConstantRange": (None, "stageFlags:ShaderStage offset:u32 size:u32"),
-    "VkSamplerCreateInfo": (31, "flags:u32 magFilter:u32 minFilter:u32 mipmapMode:u32 addressModeU:u32 addressModeV:u32 addressModeW:u32 mipLodBias:f32 anisotropyEnable:bool maxAnisotropy:f32 compareEnable:bool compareOp:CompareOp minLod:f32 maxLod:f32 borderColor:BorderColor unnormalizedCoordinates:bool"),
+    "VkSamplerCreateInfo": (31, "flags:u32 magFilter:u32 minFilter:u32 mipmapMode:u32 addressModeU:u32 addressModeV:u32 addressModeW:u32 mipLodBias:f32 anisotropyEnable:bool maxAnisotropy:f32 compareEnable:bool compareOp:u32 minLod:f32 maxLod:f32 borderColor:u32 unnormalizedCoordinates:bool"),
     "VkDescriptorSetLayoutCreateInfo": (32, "flags:u32 bindingCount:u32 pBindings:VkDescriptorSetLayoutBinding*bindingCount"),
     "VkDescriptorSetLayoutBinding": (None, "binding:u32 descriptorType:DescriptorType descriptorCount:u32 stageFlags:ShaderStage pImmutableSamplers:handle*descriptorCount"),
     "VkDescriptorPoolCreateInfo": (33, "flags:u32 maxSets:u32 poolSizeCount:u32 pPoolSizes:VkDescriptorPoolSize*poolSizeCount"),
@@ -492,6 +483,8 @@ STRUCTURES: dict[str, tuple[int | None, str]] = {
     "VkCooperativeMatrixFlexibleDimensionsPropertiesNV": (1000593001, "MGranularity:u32 NGranularity:u32 KGranularity:u32 AType:ComponentType BType:ComponentType CType:ComponentType ResultType:ComponentType saturatingAccumulation:bool scope:Scope workgroupInvocations:u32"),
     "VkCooperativeVectorPropertiesNV": (1000491002, "inputType:ComponentType inputInterpretation:ComponentType matrixInterpretation:ComponentType biasInterpretation:ComponentType resultType:ComponentType transpose:bool"),
     "VkConvertCooperativeVectorMatrixInfoNV": (1000491004, "srcSize:size srcData:u64 pDstSize:size& dstData:u64 srcComponentType:ComponentType dstComponentType:ComponentType numRows:u32 numColumns:u32 srcLayout:CooperativeVectorMatrixLayout srcStride:size dstLayout:CooperativeVectorMatrixLayout dstStride:size"),
+    "VkPhysicalDeviceFragmentShadingRateKHR": (1000226004, "sampleCounts:SampleCount fragmentSize:VkExtent2D"),
+    "VkMultisamplePropertiesEXT": (1000143004, "maxSampleLocationGridSize:VkExtent2D"),
     "VkMemoryDedicatedRequirements": (1000127000, "prefersDedicatedAllocation:bool requiresDedicatedAllocation:bool"),
     "VkMemoryDedicatedAllocateInfo": (1000127001, "image:handle buffer:handle"),
     "VkMemoryAllocateFlagsInfo": (1000060000, "flags:u32 deviceMask:u32"),
@@ -607,9 +600,9 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "vkEnumerateDeviceExtensionProperties": ("VkResult", "physicalDevice:handle pLayerName:text pPropertyCount:u32& pProperties:VkExtensionProperties&pPropertyCount"),
     "vkEnumerateInstanceLayerProperties": ("VkResult", "pPropertyCount:u32& pProperties:VkLayerProperties&pPropertyCount"),
     "vkEnumerateDeviceLayerProperties": ("VkResult", "physicalDevice:handle pPropertyCount:u32& pProperties:VkLayerProperties&pPropertyCount"),
-    "vkGetDeviceQueue": ("void", "device:handle queueFamilyIndex:u32 queueIndex:u32 pQueue:Queue&"),
-    "vkQueueSubmit": ("VkResult", "queue:Queue submitCount:u32 pSubmits:VkSubmitInfo*submitCount fence:handle"),
-    "vkQueueWaitIdle": ("VkResult", "queue:Queue"),
+    "vkGetDeviceQueue": ("void", "device:handle queueFamilyIndex:u32 queueIndex:u32 pQueue:handle&"),
+    "vkQueueSubmit": ("VkResult", "queue:handle submitCount:u32 pSubmits:VkSubmitInfo*submitCount fence:handle"),
+    "vkQueueWaitIdle": ("VkResult", "queue:handle"),
     "vkDeviceWaitIdle": ("VkResult", "device:handle"),
     "vkAllocateMemory": ("VkResult", "device:handle pAllocateInfo:VkMemoryAllocateInfo* pAllocator:void* pMemory:handle&"),
     "vkFreeMemory": ("void", "device:handle memory:handle pAllocator:void*"),
@@ -624,7 +617,7 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "vkGetImageMemoryRequirements": ("void", "device:handle image:handle pMemoryRequirements:VkMemoryRequirements&"),
     "vkGetImageSparseMemoryRequirements": ("void", "device:handle image:handle pSparseMemoryRequirementCount:u32& pSparseMemoryRequirements:VkSparseImageMemoryRequirements&pSparseMemoryRequirementCount"),
     "vkGetPhysicalDeviceSparseImageFormatProperties": ("void", "physicalDevice:handle format:u32 type:u32 samples:SampleCount usage:u32 tiling:u32 pPropertyCount:u32& pProperties:VkSparseImageFormatProperties&pPropertyCount"),
-    "vkQueueBindSparse": ("VkResult", "queue:Queue bindInfoCount:u32 pBindInfo:VkBindSparseInfo*bindInfoCount fence:handle"),
+    "vkQueueBindSparse": ("VkResult", "queue:handle bindInfoCount:u32 pBindInfo:VkBindSparseInfo*bindInfoCount fence:handle"),
     "vkCreateFence": ("VkResult", "device:handle pCreateInfo:VkFenceCreateInfo* pAllocator:void* pFence:handle&"),
     "vkDestroyFence": ("void", "device:handle fence:handle pAllocator:void*"),
     "vkResetFences": ("VkResult", "device:handle fenceCount:u32 pFences:handle*fenceCount"),
@@ -744,7 +737,7 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "vkGetPhysicalDeviceMemoryProperties2": ("void", "physicalDevice:handle pMemoryProperties:VkPhysicalDeviceMemoryProperties2&"),
     "vkGetPhysicalDeviceSparseImageFormatProperties2": ("void", "physicalDevice:handle pFormatInfo:VkPhysicalDeviceSparseImageFormatInfo2* pPropertyCount:u32& pProperties:VkSparseImageFormatProperties2&pPropertyCount"),
     "vkTrimCommandPool": ("void", "device:handle commandPool:handle flags:u32"),
-    "vkGetDeviceQueue2": ("void", "device:handle pQueueInfo:VkDeviceQueueInfo2* pQueue:Queue&"),
+    "vkGetDeviceQueue2": ("void", "device:handle pQueueInfo:VkDeviceQueueInfo2* pQueue:handle&"),
     "vkGetPhysicalDeviceExternalBufferProperties": ("void", "physicalDevice:handle pExternalBufferInfo:VkPhysicalDeviceExternalBufferInfo* pExternalBufferProperties:VkExternalBufferProperties&"),
     "vkGetPhysicalDeviceExternalFenceProperties": ("void", "physicalDevice:handle pExternalFenceInfo:VkPhysicalDeviceExternalFenceInfo* pExternalFenceProperties:VkExternalFenceProperties&"),
     "vkGetPhysicalDeviceExternalSemaphoreProperties": ("void", "physicalDevice:handle pExternalSemaphoreInfo:VkPhysicalDeviceExternalSemaphoreInfo* pExternalSemaphoreProperties:VkExternalSemaphoreProperties&"),
@@ -775,7 +768,7 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "vkGetPrivateData": ("void", "device:handle objectType:u32 objectHandle:u64 privateDataSlot:handle pData:u64&"),
     "vkCmdPipelineBarrier2": ("void", "commandBuffer:handle pDependencyInfo:VkDependencyInfo*"),
     "vkCmdWriteTimestamp2": ("void", "commandBuffer:handle stage:u64 queryPool:handle query:u32"),
-    "vkQueueSubmit2": ("VkResult", "queue:Queue submitCount:u32 pSubmits:VkSubmitInfo2*submitCount fence:handle"),
+    "vkQueueSubmit2": ("VkResult", "queue:handle submitCount:u32 pSubmits:VkSubmitInfo2*submitCount fence:handle"),
     "vkCmdCopyBuffer2": ("void", "commandBuffer:handle pCopyBufferInfo:VkCopyBufferInfo2*"),
     "vkCmdCopyImage2": ("void", "commandBuffer:handle pCopyImageInfo:VkCopyImageInfo2*"),
     "vkCmdCopyBufferToImage2": ("void", "commandBuffer:handle pCopyBufferToImageInfo:VkCopyBufferToImageInfo2*"),
@@ -814,6 +807,9 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "vkGetPhysicalDeviceCooperativeVectorPropertiesNV": ("VkResult", "physicalDevice:handle pPropertyCount:u32& pProperties:VkCooperativeVectorPropertiesNV&pPropertyCount"),
     "vkConvertCooperativeVectorMatrixNV": ("VkResult", "device:handle pInfo:VkConvertCooperativeVectorMatrixInfoNV*"),
     "vkCmdConvertCooperativeVectorMatrixNV": ("void", "commandBuffer:handle infoCount:u32 pInfos:VkConvertCooperativeVectorMatrixInfoNV*infoCount"),
+    "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR": ("VkResult", "physicalDevice:handle pTimeDomainCount:u32& pTimeDomains:u32&pTimeDomainCount"),
+    "vkGetPhysicalDeviceFragmentShadingRatesKHR": ("VkResult", "physicalDevice:handle pFragmentShadingRateCount:u32& pFragmentShadingRates:VkPhysicalDeviceFragmentShadingRateKHR&pFragmentShadingRateCount"),
+    "vkGetPhysicalDeviceMultisamplePropertiesEXT": ("void", "physicalDevice:handle samples:SampleCount pMultisampleProperties:VkMultisamplePropertiesEXT&"),
 }
 
 # The other names of commands.
@@ -850,6 +846,7 @@ ALIASES: dict[str, str] = {
     "vkCreateSamplerYcbcrConversionKHR": "vkCreateSamplerYcbcrConversion",
     "vkDestroySamplerYcbcrConversionKHR": "vkDestroySamplerYcbcrConversion",
     "vkGetDescriptorSetLayoutSupportKHR": "vkGetDescriptorSetLayoutSupport",
+    "vkGetPhysicalDeviceCalibrateableTimeDomainsEXT": "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR",
     "vkCreateRenderPass2KHR": "vkCreateRenderPass2",
     "vkCmdBeginRenderPass2KHR": "vkCmdBeginRenderPass2",
     "vkCmdNextSubpass2KHR": "vkCmdNextSubpass2",

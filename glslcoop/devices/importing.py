@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from glslcoop.devices import declarations
-from glslcoop.devices.declarations import PROPERTIES, STRUCTURES
+from glslcoop.devices.declarations import FEATURES, PROPERTIES, STRUCTURES
 from glslcoop.devices.enumerants import short_name
 from glslcoop.devices.profile import MAX_BYTES, DeviceProfile, ProfileError
 from glslcoop.devices.properties import LISTINGS, Values, make_profile
@@ -19,7 +19,7 @@ from glslcoop.devices.structures import FLATTENED, Member, members
 
 IDS = {"vendorID": "vendor id", "deviceID": "device id", "driverID": "driver id", "deviceType": "type of device"}
 _DEVICE = re.compile(r"^GPU\d+:\n(?=VkPhysicalDeviceProperties:)", re.MULTILINE)
-_LINE = re.compile(r"(\t*)([\w\[\].-]+(?: Extensions)?) *(?:= (.*)|:.*)?")
+_LINE = re.compile(r"(\t*)(-?[\w\[\].]+(?: Extensions)?) *(?:= (.*)|:.*)?")
 _VENDOR = re.compile(r"(KHR|EXT|NV)$")
 
 
@@ -95,9 +95,11 @@ def _outline(text: str) -> dict[str, Any]:
 def _convert(report: Report) -> tuple[DeviceProfile, list[str]]:
     values: dict[str, Any] = {"deviceName": report.name}
     features: set[str] = set()
+    mentioned: set[str] = set()
     rows: dict[str, list[Values]] = {}
     for name, given in report.structures:
         if "Features" in name:
+            mentioned.update(given)
             features.update(member for member, value in given.items() if value in (True, "true"))
         elif any(name == listing.structure for listing in LISTINGS):
             rows.setdefault(name, []).append(_values(name, given))
@@ -107,16 +109,17 @@ def _convert(report: Report) -> tuple[DeviceProfile, list[str]]:
         raise ProfileError("it does not give the device's version of Vulkan")
     known = {member for name in STRUCTURES if "Features" in name for member in members(name)}
     made = make_profile(values, report.extensions, features & known, rows, report.source)
-    return DeviceProfile.from_dict(made.to_dict()), list(_lacks(values, report.extensions, rows))
+    return DeviceProfile.from_dict(made.to_dict()), list(_lacks(values, report.extensions, rows, mentioned))
 
 
-def _lacks(values: Values, extensions: set[str], rows: dict[str, list[Values]]) -> Iterator[str]:
+def _lacks(values: Values, extensions: set[str], rows: dict[str, list[Values]], features: set[str]) -> Iterator[str]:
     for listing in LISTINGS:
         if listing.extension in extensions and listing.structure not in rows:
             yield f"the shapes and types of `{listing.extension}`"
-    for name, owners in PROPERTIES.items():
-        if extensions.intersection(owners) and values.keys().isdisjoint(members(name)):
-            yield f"the limits of `{min(extensions.intersection(owners))}`"
+    for noun, chain, given in (("features", FEATURES, features), ("limits", PROPERTIES, set(values))):
+        for name, owners in chain.items():
+            if extensions.intersection(owners) and given.isdisjoint(members(name)):
+                yield f"the {noun} of `{min(extensions.intersection(owners))}`"
     yield from (f"the {words}" for member, words in IDS.items() if member not in values)
 
 
@@ -130,9 +133,15 @@ def _values(structure: str, given: dict[str, Any]) -> dict[str, Any]:
             values |= _values(member.type, value)
         elif member.type == "char":
             values[name] = str(value)
-        elif member.type not in STRUCTURES and member.type != "u8":
+        elif member.type not in STRUCTURES and member.type != "u8" and _is_readable(member, value):
             values[name] = _value(member, value)
     return values
+
+
+def _is_readable(member: Member, given: Any) -> bool:
+    """Enumerants are given by name, and we know the names only of those that a check can look at."""
+    words = given if isinstance(given, list | dict) else [given]
+    return member.type != "u32" or not any(isinstance(word, str) and word[:1].isupper() for word in words)
 
 
 def _value(member: Member, given: Any) -> Any:
@@ -152,6 +161,4 @@ def _number(member: Member, given: Any) -> Any:
         return int(word == "true")
     if re.match(r"-?\d", word):
         return float(word) if member.type == "f32" else int(word, 0)
-    # An enumerant that we do not know belongs to something that no check looks at.
-    enumeration = getattr(declarations, member.type, None)
-    return getattr(enumeration, short_name(member.type, word), 0)
+    return getattr(getattr(declarations, member.type), short_name(member.type, word), 0)

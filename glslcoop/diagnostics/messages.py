@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
-from glslcoop.base.hints import Final, Sequence
+from glslcoop.base.hints import TYPE_CHECKING, Final, Sequence
+
+if TYPE_CHECKING:
+    from typing import Any
 
 _PLACE: Final = ("file", "line", "column", "end_line", "end_column", "source_line")
 _DIAGNOSTIC: Final = ("severity", "message", "name", *_PLACE, "notes", "help", "subjects")
@@ -95,6 +98,11 @@ class Diagnostic(Message):
         fields["notes"] = [note.to_dict() for note in self.notes]
         fields["subjects"] = list(self.subjects)
         return fields
+
+    @staticmethod
+    def from_dict(fields: dict[str, Any]) -> Diagnostic:
+        """The inverse of `to_dict`."""
+        return Diagnostic(**fields | {"notes": tuple([Note(**note) for note in fields["notes"]])})
 
     def __str__(self) -> str:
         from glslcoop.diagnostics.rendering import render

@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 
 import glslcoop
 from glslcoop.base.writing import read_start, write_file
-from glslcoop.diagnostics.messages import Diagnostic, Note
+from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.syntax.files import source_file
 
 FORMAT = "glslcoop build record 1"
@@ -161,10 +161,7 @@ def _packed(entries: dict[str, Entry]) -> dict[str, Any]:
 
 def _unpacked(packed: dict[str, Any]) -> dict[str, Entry]:
     inputs = [tuple(map(tuple, each)) for each in packed["inputs"]]
-    diagnostics = [
-        Diagnostic(**fields | {"notes": tuple(Note(**note) for note in fields["notes"])})
-        for fields in packed["diagnostics"]
-    ]
+    diagnostics = [Diagnostic.from_dict(fields) for fields in packed["diagnostics"]]
     return {
         job: Entry(inputs[index], tuple(map(Output._make, outputs)), tuple([diagnostics[each] for each in reported]))
         for job, (index, outputs, reported) in packed["jobs"].items()

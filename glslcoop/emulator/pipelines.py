@@ -1,0 +1,120 @@
+"""Shader modules, and the pipelines that are made of them. Each pipeline goes through the device check."""
+
+from __future__ import annotations
+
+import hashlib
+import struct
+from dataclasses import dataclass, replace
+from pathlib import PureWindowsPath
+from typing import Any
+
+import numpy as np
+
+from glslcoop.devices.check import check_module
+from glslcoop.devices.declarations import PipelineRobustnessBufferBehavior
+from glslcoop.diagnostics.messages import Diagnostic, Note
+from glslcoop.emulator.channel import channel
+from glslcoop.emulator.device import Device
+from glslcoop.emulator.marshalling import Record, command
+from glslcoop.emulator.objects import Failure, Object, misuse, unsupported
+from glslcoop.emulator.physical import UUID
+from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.executor.numerics import scalar_dtype
+from glslcoop.runtime.host.specialized import Settings, Specialized
+from glslcoop.spec import op
+from glslcoop.spirv.reader import Module, SpirvError
+from glslcoop.spirv.reflection import SpecConstant, reflect
+
+CACHE_HEADER = struct.Struct("<4I16s")  # its size and version, the vendor, the device, and a UUID
+DIGEST_LENGTH = 8
+
+
+@dataclass(eq=False)
+class ShaderModule(Object):
+    binary: bytes
+
+
+class Pipeline(Object):
+    def __init__(self, device: Device, info: Record) -> None:
+        stage = info.stage
+        binary = stage.module.binary
+        required = stage.find("VkPipelineShaderStageRequiredSubgroupSizeCreateInfo")
+        self.device = device
+        self.is_robust = _is_robust(device, [stage, info])
+        self.digest = hashlib.sha256(binary).hexdigest()[:DIGEST_LENGTH]
+        try:
+            settings = Settings(
+                spec=_constants(binary, stage.pSpecializationInfo),
+                subgroup_size=required.requiredSubgroupSize if required else device.profile.subgroup_size or None,
+                step_limit=channel().request.step_limit,
+            )
+            self.shader = Specialized(binary, settings)
+        except (RunError, SpirvError) as error:
+            raise Failure(str(error)) from None
+        if self.shader.reflection.entry_point != stage.pName:
+            raise unsupported(f"other entry points than a module's first, such as `{stage.pName}`")
+        self.name = stage.module.name or _source_name(self.shader.module) or f"module {self.digest}"
+        self.is_checked = False
+
+    def check(self) -> list[Diagnostic]:
+        """The device check, once. It waits for the first dispatch, since a program names a pipeline after making it,
+        and may make some that it never uses on this device."""
+        if self.is_checked:
+            return []
+        self.is_checked = True
+        profile = replace(self.device.profile, subgroup_size=self.shader.subgroup_size)
+        found = check_module(self.shader.binary, profile, self.shader.settings.spec)
+        is_flexible = "cooperativeMatrixFlexibleDimensions" in self.device.features
+        return [each for each in found if not (is_flexible and each.name == "flexible-dimensions")]
+
+    def note(self) -> Note:
+        given = [each for each in self.shader.reflection.spec_constants if each.specified]
+        constants = "".join(f", {each.name or each.id}={str(each.value).lower()}" for each in given)
+        return Note(f"in the pipeline `{self.name}`, with subgroups of {self.shader.subgroup_size}{constants}")
+
+
+def _constants(binary: bytes, info: Record | None) -> dict[int, bool | int | float]:
+    if info is None:
+        return {}
+    data = info.pData.tobytes()
+    given = {each.constantID: data[each.offset : each.offset + each.size] for each in info.pMapEntries}
+    declared = [each for each in reflect(binary).spec_constants if each.id in given]
+    for each in declared:
+        if len(given[each.id]) != each.size:
+            raise misuse(f"specialization constant {each.id} takes {each.size} bytes, not {len(given[each.id])}")
+    return {each.id: _decode(each, given[each.id]) for each in declared}
+
+
+def _decode(constant: SpecConstant, data: bytes) -> Any:
+    return any(data) if constant.type == "bool" else np.frombuffer(data, scalar_dtype(constant.scalar))[0].item()
+
+
+def _is_robust(device: Device, infos: list[Record]) -> bool:
+    """The first that says so decides."""
+    for chosen in filter(None, [info.find("VkPipelineRobustnessCreateInfo") for info in infos]):
+        if chosen.storageBuffers != PipelineRobustnessBufferBehavior.DEVICE_DEFAULT:
+            return bool(chosen.storageBuffers != PipelineRobustnessBufferBehavior.DISABLED)
+    return "robustBufferAccess" in device.features
+
+
+def _source_name(module: Module) -> str:
+    for each in module.instructions:
+        if each.opcode == op.Source and len(each.operands) > 2:
+            path = module.definitions[each.operands[2].value].operands[0].text
+            return PureWindowsPath(path).name  # which takes either kind of slash
+    return ""
+
+
+@command("vkCreateShaderModule")
+def create_module(device: Device, info: Record) -> ShaderModule:
+    return ShaderModule(info.pCode.tobytes())
+
+
+@command("vkCreateComputePipelines")
+def create_pipelines(device: Device, cache: Object | None, infos: list[Record]) -> list[Pipeline]:
+    return [Pipeline(device, info) for info in infos]
+
+
+@command("vkGetPipelineCacheData")
+def cache_data(device: Device, cache: Object) -> bytes:
+    return CACHE_HEADER.pack(CACHE_HEADER.size, 1, device.profile.vendor_id, device.profile.device_id, UUID)
