@@ -53,6 +53,17 @@ def unused_declarations(spirv: bytes) -> list[str]:
     ]
 
 
+def unqualified_accesses(spirv: bytes, operand: str) -> int:
+    """How many loads and stores through references lack this memory operand. No result would show it."""
+    masks = [
+        [bit.name for bit in mask.bits]
+        for each in read(spirv).instructions
+        for mask in each.operands
+        if mask.kind == "MemoryAccess"
+    ]
+    return sum("Aligned" in names and operand not in names for names in masks)
+
+
 def execute(program: Program, spirv: bytes, device: str, whose: str) -> Buffers:
     buffers = {key: data.copy() for key, data in program.contents.items()}
     bound = {key: data for key, data in buffers.items() if isinstance(key, int)}
@@ -73,6 +84,8 @@ def compare(program: Program, peer: Peer | None, device: str) -> None:
     ours = build_ours(program.source, program.options)
     if unused := unused_declarations(ours):
         raise Fault("our module declares what it does not use", " ".join(unused))
+    if program.reference_operand and (count := unqualified_accesses(ours, program.reference_operand)):
+        raise Fault("our module loses a qualifier", f"{count} accesses lack {program.reference_operand}")
     on_cpu = execute(program, ours, "cpu", "our")
     if any(on_cpu[0][offset] for offset, _, name in program.blocks[0].scalars if name == "misfolded"):
         raise Fault("folding and running differ", "")

@@ -38,6 +38,12 @@ class Block:
         self.scalars += [(at, scalar, name) for at, scalar in layout.scalars(shape, offset)]
         self.end = offset + layout.place(shape)[1]
 
+    def repeat(self, count: int, alignment: int) -> None:
+        """Makes its memory an array of such blocks, as arithmetic on a reference steps through it."""
+        stride = aligned(self.end, alignment)
+        self.scalars = [(at + n * stride, scalar, name) for n in range(count) for at, scalar, name in self.scalars]
+        self.end = count * stride
+
     def declaration(self, instance: str = "") -> str:
         return f"{self.head} {{ {' '.join(self.members)} }} {instance};"
 

@@ -72,6 +72,7 @@ class DrawingGenerator(Generator):
         vulkan, spirv = self.random.choice(TARGETS)
         options = CompileOptions(target_env=f"vulkan1.{vulkan}", target_spv=f"spv1.{spirv}", debug=self.chance(0.1))
         options["invert_y"] = self.chance(0.15)
+        options["optimize"] = self.chance(0.5)
         outputs, inputs = ["layout(location = 0) flat out uint digest;"], ["layout(location = 0) flat in uint given;"]
         for _ in range(self.random.randint(1, 4)):
             if self.passed.free < LOCATIONS:
@@ -238,6 +239,9 @@ class DrawingGenerator(Generator):
             choices.append(f"{text}.{self.random.choice('xyzw'[: shape.lanes])} * 0.13")
         return self.random.choice(choices)
 
+    def marked_smooth(self) -> str:
+        return f"(mark({self.random.randrange(9)}u), {self.smooth()})"
+
     def lanes_of(self, text: str, whole: Shape, part: Shape) -> str:
         if whole is part:
             return text
@@ -258,13 +262,14 @@ class DrawingGenerator(Generator):
             sampler = random.choice(textures.SAMPLERS)
             sampler = replace(sampler, prefix="") if self.chance(0.6) else sampler
             self.resources[1] = sampler.texture(random.randrange(100))
-            self.top.append(f"layout(binding = 1) uniform {sampler.name} picture;")
+            is_ordered = self.chance(0.4)  # the index and the later arguments all leave their marks in `trace`
+            self.top.append(f"layout(binding = 1) uniform {sampler.name} picture{'[1]' * is_ordered};")
             calls = [each for each in sampler.calls() if "sparse" not in each]  # which lavapipe needs sparse images for
-            call = textures.fill(random.choice(calls), random, self.smooth)
+            call = textures.fill(random.choice(calls), random, self.marked_smooth if is_ordered else self.smooth)
             if self.chance(0.3):
                 self.top.append(f"vec4 look({sampler.name} from) {{ return {call.replace('$', 'from')}; }}")
                 call = "look($)"
-            terms.append(call.replace("$", "picture"))
+            terms.append(call.replace("$", "picture[mark(9u) & 0u]" if is_ordered else "picture"))
         terms += ["vec4(dFdxFine(float(helperInvocationEXT())))"] if self.chance(0.15) else []
         return [f"shade = shade.yzwx + {term};" for term in terms]
 

@@ -13,8 +13,16 @@ from random_programs.matrices import matrix_work
 from random_programs.shapes import INT, UINT, Shape, array, literal, vector
 from random_programs.statements import INVOCATIONS, Statements
 
-EXTENSIONS = """GL_EXT_shader_explicit_arithmetic_types GL_EXT_scalar_block_layout GL_EXT_buffer_reference
+EXTENSIONS = """GL_EXT_shader_explicit_arithmetic_types GL_EXT_scalar_block_layout GL_EXT_buffer_reference2
 GL_KHR_memory_scope_semantics""".split()
+# What the qualifiers of a reference variable add to an access, under Vulkan's memory model.
+REFERENCE_OPERANDS = {
+    "": "",
+    "volatile ": "Volatile",
+    "coherent ": "NonPrivatePointer",
+    "nonprivate ": "NonPrivatePointer",
+}
+INDEXED = ["far_own[I].", "(far_own + I).", "(I + far_own).", "(far_own + 9u)[int(I) - 9].", "(far_own + I + 2 - 2)."]
 TARGETS = [(0, 0), (1, 1), (1, 2), (1, 3), (2, 4), (2, 5), (3, 6), (4, 6)]  # minor versions of Vulkan and SPIR-V
 
 
@@ -25,6 +33,7 @@ class Program:
     spec: dict[int, int | float]
     blocks: dict[int | str, Block]  # by binding, or by the push constant that refers to it
     contents: dict[int | str, Bytes]
+    reference_operand: str = ""  # the memory operand that every access through a reference must have
 
 
 def generate(seed: int) -> Program:
@@ -37,12 +46,14 @@ class Generator(Statements):
         self.blocks: dict[int | str, Block] = {0: self.results}
         self.spec: dict[int, int | float] = {}
         self.setup: list[str] = []  # how `main` begins
+        self.reference_operand = ""
         self.results.add(array(UINT, INVOCATIONS), "misfolded", plain=True)
 
     def program(self) -> Program:
         vulkan, spirv = self.random.choice(TARGETS)
         options = CompileOptions(target_env=f"vulkan1.{vulkan}", target_spv=f"spv1.{spirv}")
         options["debug"] = self.chance(0.2)
+        options["optimize"] = self.chance(0.5)
         cooperative = spirv >= 3 and self.chance(0.2)
         scoped = cooperative or (spirv >= 3 and self.chance(0.15))
         directives = [f"#extension {name} : require" for name in EXTENSIONS]
@@ -84,7 +95,7 @@ class Generator(Statements):
         ]
         contents = {key: block.contents() for key, block in self.blocks.items()}
         contents[0][:] = 0
-        return Program("\n".join(lines), options, self.spec, self.blocks, contents)
+        return Program("\n".join(lines), options, self.spec, self.blocks, contents, self.reference_operand)
 
     def declare_structs(self) -> list[str]:
         lines = []
@@ -133,10 +144,12 @@ class Generator(Statements):
             far = self.blocks["far"] = Block(random, "Far", random.choice(qualifiers) + "buffer", "buffer_reference")
             self.slots(far, random.choice(["far.", "Far(uint64_t(far))."]), 1)
             lines += [far.declaration(), "layout(push_constant) uniform Push { Far far; };"]
+        elif self.chance(0.4):
+            lines += self.declare_indexed_reference(scoped)
         if self.chance(0.4):
             shape = self.shape()
             stage = random.choice(["fold", "run"]) if shape.form == "scalar" else "fold"
-            lines.append(f"{shape.name} global = {self.staged(stage, shape, 0)};")
+            lines.append(f"{random.choice(['', 'precise '])}{shape.name} global = {self.staged(stage, shape, 0)};")
             self.variables.append(Variable("global", shape))
         if not scoped and self.chance(0.25):  # glslang's swizzles of shared memory lack their scope
             shape = self.shape()
@@ -144,6 +157,18 @@ class Generator(Statements):
             self.setup.append(f"commons[I] = {self.leaf(shape)};")
             self.variables.append(Variable("commons[I]", shape))
         return lines
+
+    def declare_indexed_reference(self, scoped: bool) -> list[str]:
+        """Each invocation has a block of its own, which it reaches by arithmetic on a qualified variable."""
+        far = self.blocks["far"] = Block(self.random, "Far", "buffer", "buffer_reference, buffer_reference_align = 32")
+        for _ in range(2):
+            shape, name = self.shape(), self.name("d")
+            far.add(shape, name)
+            self.variables.append(Variable(self.random.choice(INDEXED) + name, shape, in_block=True))
+        far.repeat(INVOCATIONS, 32)
+        qualifier = self.random.choice(list(REFERENCE_OPERANDS) if scoped else ["", "volatile "])
+        self.reference_operand = REFERENCE_OPERANDS[qualifier]
+        return [far.declaration(), "layout(push_constant) uniform Push { Far far; };", f"{qualifier}Far far_own = far;"]
 
     def slots(self, block: Block, prefix: str, count: int) -> None:
         for _ in range(count):

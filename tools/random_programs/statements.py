@@ -24,6 +24,17 @@ WITH_RESULTS = {
     "i": ["(imulExtended({T}, {T}, $, $), {T})"],
     "f": ["modf({T}, $)"],
 }
+# Calls whose arguments all have side effects. `#` is an element of a table, at an index that then moves on.
+IN_ORDER = [
+    "max(#, #) + min(#, # + #)",
+    "mix(#, #, # > #)",
+    "clamp(#, # & 7u, # | 8u)",
+    "bitfieldInsert(#, #, int(# & 15u), int(# & 15u))",
+    "uaddCarry(#, #, #)",
+    "usubBorrow(#, #, #)",
+    "(umulExtended(#, #, #, #), #)",
+    "pack32(u16vec2(#, #))",
+]
 
 
 class Statements(Expressions):
@@ -53,7 +64,7 @@ class Statements(Expressions):
 
     def sequence(self, length: int, nesting: int) -> list[str]:
         simple: list[Callable[[], str]] = [self.declaration, self.assignment, self.update, self.call] * 2
-        simple += [self.observation, self.with_results, self.folded_twice, self.jump, self.jump]
+        simple += [self.observation, self.with_results, self.in_order, self.folded_twice, self.jump, self.jump]
         lines = []
         for _ in range(length):
             if nesting and self.chance(0.3):
@@ -136,6 +147,16 @@ class Statements(Expressions):
         taken = [each for each in self.variables if "far" in each.text]
         places = [self.place(shape, taken) for _ in rest]
         return self.observe(shape, first + "".join(map(str.__add__, places, rest))) if all(places) else ""
+
+    def in_order(self) -> str:
+        """A built-in's arguments are evaluated from left to right, each once."""
+        table, cursor = self.name("table"), self.name("cursor")
+        items = ", ".join(self.value(UINT, 1) for _ in range(4))
+        call = self.random.choice(IN_ORDER)
+        index = self.random.choice([f"{cursor}++", f"++{cursor}", f"({cursor} += 3u)"])
+        call = call.replace("#", f"{table}[{index} & 3u]")
+        seen = self.observe(UINT, call) + " " + self.observe(shapes.array(UINT, 4), table)
+        return f"{{ uint {table}[4] = {{{items}}}, {cursor} = I; {seen} }}"
 
     def call(self) -> str:
         functions = [each for each in self.functions if each.pure or not self.function.pure]

@@ -9,6 +9,7 @@ from itertools import product
 from random import Random
 
 import numpy as np
+from pipelines.context import Array
 from pipelines.resources import Texture
 
 from random_programs.shapes import FLOAT, INT, vector
@@ -44,7 +45,7 @@ class Sampler:
         random, (layers, *extent) = np.random.default_rng(seed), SHAPES[self.form]
         dtype = {"": np.float32, "i": np.int32, "u": np.uint32}[self.prefix]
         layers *= LAYERS if self.arrayed else 1
-        levels = []
+        levels: list[Array] = []
         for level in range(LEVELS):
             shape = (layers, *(max(side >> level, 1) for side in extent), 1 if self.shadow else 4)
             levels.append((random.random(shape) * (9 if self.prefix else 1)).astype(dtype))
