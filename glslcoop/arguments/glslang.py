@@ -37,6 +37,7 @@ or in .conf if it holds resource limits.
   --auto-sampled-textures Give each texture a sampler of its own, and drop the others.
   --invert-y              Negate the y of gl_Position.
   --nan-clamp             Have min, max and clamp prefer a number to a NaN.
+  --discard-is-terminate  From SPIR-V 1.6, have discard end the invocation, not demote it.
   -g, -g0                 Keep line information and source text, or drop even names.
   -gV, -gVS               Add information for source-level debuggers, without or with the source text.
   -O, -Os, -Od            Drop unused resources, or keep them. Results never change.
@@ -79,7 +80,6 @@ SYNONYMS = {
     "--suavb": "--shift-uav-binding",
 }
 SWITCHES = {row.glslang: keyword for keyword, row in OPTIONS.items() if row.glslang}
-TURNING_OFF = {"-O": "keep_unused", "-Os": "keep_unused", "--suppress-warnings": "warnings"}
 MODES = {"-V", "-H", "-E", "-l", "-x", "-s", "-Od", "--spirv-dis", "--stdin", "--quiet"}
 JOINED_FLAGS = ("-D", "-U", "-P", "-I")
 VALUE_FLAGS = {*"-D -U -P -o -S -e --sep --vn --depfile --target-env --client --glsl-version".split()}
@@ -102,7 +102,7 @@ NO_EFFECT = {
 }
 # These change a module or ask for other output, so ignoring them would be wrong.
 UNSUPPORTED = {
-    *"""-R -i -q --bindings-per-resource-type --discard-is-terminate --dump-builtin-symbols --flatten-uniform-array
+    *"""-R -i -q --bindings-per-resource-type --dump-builtin-symbols --flatten-uniform-array
     --flatten-uniform-arrays --fua --hlsl-offsets --no-link --no-storage-format --nsf --resource-set-binding
     --resource-set-bindings --rsb --set-atomic-counter-block --sacb --set-block-backing --set-default-uniform-block
     --sdub --uniform-base --validate-io""".split()
@@ -120,7 +120,8 @@ class Request(CommandLine):
         self._parse(arguments)
         if "-H" in self.modes:
             self.modes.add("-V")
-        self.options.keep_unused |= "-Od" in self.modes
+        self.options.optimize &= "-Od" not in self.modes
+        self.options.keep_unused &= not self.options.optimize
         if self._source_entry_point:  # `-e` alone renames nothing in GLSL
             self.options.source_entry_point = self._source_entry_point
             self.options.entry_point = self._entry_point or "main"
@@ -146,8 +147,10 @@ class Request(CommandLine):
             self.modes.add(flag)
         elif flag in SWITCHES:
             setattr(self.options, SWITCHES[flag], True)
-        elif flag in TURNING_OFF:
-            setattr(self.options, TURNING_OFF[flag], False)
+        elif flag in ("-O", "-Os"):
+            self.options.optimize = True
+        elif flag == "--suppress-warnings":
+            self.options.warnings = False
         elif flag.removesuffix("s") in SHIFTS:
             self._shift(argument, SHIFTS[flag.removesuffix("s")])
         elif flag in ("-h", "-v", "-dumpversion", "-c"):

@@ -38,10 +38,11 @@ Compile GLSL shaders to SPIR-V, with glslc's flags. A FILE of - is standard inpu
                           Give each texture a sampler of its own, and drop the others.
   -finvert-y              Negate the y of gl_Position.
   -fnan-clamp             Have min, max and clamp prefer a number to a NaN.
+  --discard-is-terminate  From SPIR-V 1.6, have discard end the invocation, not demote it.
   -flimit='NAME N...'     Set resource limits; -flimit-file FILE reads them, and --show-limits lists them.
   -g                      Keep line information and source text.
   -gV, -gVS               Add information for source-level debuggers, without or with the source text.
-  -O, -Os, -O0            Drop names and unused resources, or keep them. Results never change.
+  -O, -Os, -O0            Drop names, dead code and unused resources, or keep them.
   -fpreserve-bindings     Keep unused resources in spite of -O.
   -M, -MM                 Write a make rule instead of compiling.
   -MD                     Write a make rule as well.
@@ -54,8 +55,9 @@ SWITCHES = {row.glslc: keyword for keyword, row in OPTIONS.items() if row.glslc}
 OPTIMISATIONS = {"-O": True, "-Os": True, "-O0": False}
 MODES = {"-c", "-S", "-E", "-M", "-MM", "-MD"}
 SHORT_FLAGS = ("-I", "-o", "-x", "-MF", "-MT", "-flimit-file")  # the value follows directly or is the next argument
-JOINED_FLAGS = ("-fshader-stage=", "--target-env=", "--target-spv=", "-std=", "-mfmt=", "-fentry-point=", "-flimit=")
-VALUE_FLAGS = JOINED_FLAGS + SHORT_FLAGS
+JOINED_FLAGS = ("-fshader-stage=", "--target-env=", "--target-spv=", "-std=", "-mfmt=", "-flimit=")
+IGNORED_FLAGS = ("-fentry-point=", "-fmax-id-bound=")  # for HLSL, and for glslc's optimizer
+VALUE_FLAGS = JOINED_FLAGS + IGNORED_FLAGS + SHORT_FLAGS
 BINDING_BASES = {
     "-fubo-binding-base": "ubo",
     "-fcbuffer-binding-base": "ubo",
@@ -77,12 +79,12 @@ class Request(CommandLine):
         self.format = ""
         self.dep_target = ""
         self._stage = self._language = ""  # for the inputs that follow
-        self._optimise = self._preserve_bindings = False
+        self._preserve_bindings = False
         self._parse(arguments)
         self.rules_only = "-M" in self.modes or "-MM" in self.modes
         self.preprocess_only = self.rules_only or "-E" in self.modes
         self.options.warnings &= not self.rules_only
-        self.options.keep_unused = self._preserve_bindings or (self.options.keep_unused and not self._optimise)
+        self.options.keep_unused = self._preserve_bindings or (self.options.keep_unused and not self.options.optimize)
 
     def _take(self, argument: str) -> bool:
         if argument.startswith("-D"):  # most of a variant's arguments
@@ -97,7 +99,7 @@ class Request(CommandLine):
         elif argument in SWITCHES:
             setattr(self.options, SWITCHES[argument], True)
         elif argument in OPTIMISATIONS:
-            self._optimise = self.options.strip = OPTIMISATIONS[argument]
+            self.options.optimize = self.options.strip = OPTIMISATIONS[argument]
         elif argument in MODES:
             self.modes.add(argument)
         elif argument == "-fpreserve-bindings":

@@ -32,11 +32,13 @@ class CompileOptions(TypedDict, total=False):
     combine_samplers: bool  # give each texture a sampler of its own, and drop the others
     invert_y: bool  # negate the y of `gl_Position`
     nan_clamp: bool  # have `min`, `max` and `clamp` prefer a number to a NaN
+    discard_is_terminate: bool  # from SPIR-V 1.6, have `discard` end the invocation and not demote it
     lower: Iterable[str]  # "vectors" and "matrices": turn those into ordinary code
     subgroup_size: int | None  # that lowered matrices are made for
     debug: bool  # put line information and the source text in the module
     debug_info: bool | Literal["no-source"]  # information for source-level debuggers
     strip: bool  # leave names out of the module, unless it has debug information
+    optimize: bool  # leave out dead code, and the resources and inputs that only it uses
     hazards: bool  # false skips the warnings about run-time hazards
     warnings_are_errors: bool
     disabled_warnings: Iterable[str]

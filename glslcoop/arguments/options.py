@@ -230,6 +230,11 @@ SOURCE_OPTIONS: Final = [
         glslc="-fnan-clamp",
         glslang="--nan-clamp",
     ),
+    Option(
+        Parameter("discard_is_terminate", "--discard-is-terminate", "Have discard end the invocation, not demote it."),
+        glslc="--discard-is-terminate",
+        glslang="--discard-is-terminate",
+    ),
 ]
 # Of `compile` and `check`. The commands that run a kernel lower it for their device.
 LOWERING_OPTIONS: Final = [
@@ -259,6 +264,7 @@ OUTPUT_OPTIONS: Final = [
 LIBRARY_OPTIONS: Final = [
     Option(Parameter("includer"), _includer),
     Option(Parameter("file_includes")),
+    Option(Parameter("optimize")),
     Option(Parameter("hazards"), glslc="-Wall", glslang="-Wall"),
     Option(Parameter("warnings_are_errors"), glslc="-Werror", glslang="-Werror"),
     Option(Parameter("disabled_warnings"), _disabled_warnings),

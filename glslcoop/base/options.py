@@ -41,6 +41,8 @@ class Options:
         self.combine_samplers = False
         self.invert_y = False
         self.nan_clamp = False
+        self.discard_is_terminate = False  # from SPIR-V 1.6, where `discard` otherwise demotes
+        self.optimize = False  # leave out dead code, and with it what only that code uses
         self.lower: set[str] = set()  # of `LOWERINGS`
         self.subgroup_size = 0  # that lowered matrices are made for
         self.debug = False  # line information and source text

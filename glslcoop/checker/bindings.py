@@ -7,7 +7,7 @@ from glslcoop.checker.context import Context
 from glslcoop.ir import tree
 from glslcoop.ir.tree import Interface, Variable
 from glslcoop.ir.types import Opaque, innermost
-from glslcoop.ir.uses import used_globals
+from glslcoop.ir.uses import live_globals, used_globals
 
 _KINDS: Final = {"image": "image", "sampler": "sampler", "combined": "combined", "structure": "as"}
 
@@ -36,7 +36,8 @@ def assign(c: Context) -> None:
         else:
             unbound.append((variable, interface, base))
     if unbound:
-        _choose(unbound, taken, used_globals(c.program))
+        with_set = [each for each in unbound if each[1].states_set]  # glslc numbers these first
+        _choose(with_set + [each for each in unbound if not each[1].states_set], taken, live_globals(c.program))
 
 
 def _choose(unbound: list[tuple[Variable, Interface, int]], taken: set[tuple[int, int]], used: set[Variable]) -> None:

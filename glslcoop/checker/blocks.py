@@ -88,6 +88,7 @@ def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
     if "descriptor_stride" in given.settings:
         c.error(given.spans["descriptor_stride"], "layout-qualifier", "`descriptor_stride` needs `descriptor_heap` too")
     interface.set = given.settings.get("set", 0)
+    interface.states_set = "set" in given.settings
     interface.binding = given.settings.get("binding", -1)
     if interface.binding < 0 and not c.options.auto_bind and not given.is_garbled:
         c.error(span, "missing-layout", f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
@@ -139,7 +140,7 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
         return interfaces.block(c, node, given)
     storage, kind = _KINDS[word]
     given.check(c, kind)
-    rules = given.layout(c.declarations.default_layouts.get("buffer" if word == "record" else word, STD430))
+    rules = given.layout(c.declarations.default_layouts.get(word, STD430))
     if word == "uniform" and rules & layout.RULE == STD430:
         c.enabled.require("GL_EXT_scalar_block_layout", given.spans.get("std430", name), "`std430` on a uniform block")
     if word == "shared":
@@ -241,27 +242,30 @@ def laid_out(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
             alignments.append(max(natural, given.settings.get("align", outer.settings.get("align", 1))))
             members.append(member)
     block = checked_block(c, node, members)
+    if is_aligned and not outer.has_packing() and storage in (UNIFORM, BUFFER):
+        alignments = _ignore_align(c, members, starts, alignments)
     if any(isinstance(member.type, Array) and member.type.size is None and member.type.count for member in members):
         c.pending.placements.append((block, starts, alignments))  # the indices used later decide these sizes
     else:
         place(c, block, starts, alignments)
-        if is_aligned and not outer.has_packing() and storage in (UNIFORM, BUFFER):
-            _check_align(c, block, starts)
     return block
 
 
-def _check_align(c: Context, block: Struct, starts: list[int]) -> None:
-    """glslang obeys `align` only in a block whose packing is written out, so a host may expect either offset."""
+def _ignore_align(c: Context, members: list[Member], starts: list[int], alignments: list[int]) -> list[int]:
+    """glslang obeys `align` only in a block whose packing is written out, and hosts have its offsets."""
+    natural = [layout.alignment(member.type, member.layout) for member in members]
     end = 0
-    for member, start in zip(block.members, starts, strict=True):
-        plain = round_up(end if start < 0 else start, layout.alignment(member.type, member.layout))
-        if member.offset != plain:
+    for index, member in enumerate(members):
+        start = end if starts[index] < 0 else starts[index]
+        offset, aligned = round_up(start, natural[index]), round_up(start, alignments[index])
+        if offset != aligned:
             message = (
-                f"`align` puts `{member.name}` at offset {member.offset}, but glslc ignores it here and uses {plain}"
+                f"`align` is ignored here, as in glslc, so `{member.name}` is at offset {offset} and not {aligned}"
             )
             c.reporter.warning(member.span, "alignment", message).help("write `std140` or `std430` on the block")
-            return
-        end = plain + layout.size(member.type, member.layout)
+            break
+        end = offset + layout.size(member.type, member.layout)
+    return natural
 
 
 def place(c: Context, block: Struct, starts: list[int], alignments: list[int]) -> None:

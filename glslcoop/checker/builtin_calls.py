@@ -10,6 +10,7 @@ from glslcoop.builtins.signatures import Match, Overload, Parameter, Row
 from glslcoop.checker import expressions
 from glslcoop.checker.context import BAD, Context
 from glslcoop.ir.builder import shared
+from glslcoop.ir.handles import handles_in
 from glslcoop.ir.tree import (
     BUFFER,
     INPUT,
@@ -33,6 +34,7 @@ from glslcoop.ir.types import (
     HAS_OPAQUE,
     FamilyType,
 )
+from glslcoop.spec import op
 from glslcoop.syntax import nodes
 
 _SHARED: Final = [BUFFER, PHYSICAL, WORKGROUP_MEMORY]
@@ -121,7 +123,9 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
         if site.has_effects:  # a recipe may take its operands in any order, so they are evaluated ahead of it
             if isinstance(argument, Place):
                 steps.append(c.build.address(argument))
-            elif not isinstance(argument, (Callback, Text)) and not argument.type.contents & HAS_OPAQUE:
+            elif _is_descriptor(argument):  # it is chosen now, but SPIR-V wants it loaded where it is used
+                steps += [c.build.address(handle) for handle in handles_in(argument)]
+            elif not isinstance(argument, (Callback, Text)):
                 argument = shared(argument)
                 steps.append(argument)
         arguments.append(argument)
@@ -143,6 +147,12 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
     if not isinstance(result, (Operation, Static)):
         c.body.effects += 1
     return Sequence([*steps, result]) if steps else result
+
+
+def _is_descriptor(argument: Expr) -> bool:
+    """An acceleration structure may also be made from its address."""
+    is_made = isinstance(argument, Operation) and argument.opcode == op.ConvertUToAccelerationStructureKHR
+    return argument.type.contents & HAS_OPAQUE != 0 and not is_made
 
 
 def _check_constant(c: Context, parameter: Parameter, argument: Expr, span: Span, function: str) -> None:

@@ -44,7 +44,6 @@ from glslcoop.ir.types import (
     ERROR,
     HAS_BLOCK,
     HAS_OPAQUE,
-    HAS_STATE,
     IMPOSSIBLE,
     SIGNED_TYPES,
     UINT,
@@ -142,6 +141,9 @@ def _nonuniform(c: Context, node: nodes.Call) -> Expr:
         place = part.place if isinstance(part, Load) else part
         if isinstance(place, Element) and place.type.contents & (HAS_OPAQUE | HAS_BLOCK):
             place.access |= NONUNIFORM
+        elif isinstance(place, Variable) and isinstance(place.type, Opaque):
+            if any(parameter.variable is place for parameter in c.body.function.parameters):
+                place.access |= NONUNIFORM
     return result
 
 
@@ -246,9 +248,6 @@ def _user_call(c: Context, function: Function, site: CallSite) -> Expr:
         if not parameter.by_reference:
             value = expressions.coerce(c, expressions.loaded_leniently(c, argument, span, site.name), own.type, span)
             operands += raw.literal_words(c, value, span) if parameter.literal else [value]
-        elif own.type.contents & HAS_STATE and isinstance(argument, Element) and function.instruction is None:
-            message = f"SPIR-V cannot pass a `{own.type.name}` that is part of an array"
-            c.error(span, "unsupported", message, "pass the whole array and an index")
         elif not parameter.writes:
             operands.append(_by_reference(c, own, argument, span))
         else:
@@ -296,9 +295,10 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
     if isinstance(base, Variable):
         c.may_write(base)
     type = innermost(parameter.type)
-    if isinstance(type, Opaque) and type.role == "image":
+    if isinstance(type, Opaque):
         c.program.is_influenced = True
-        c.pending.image_arguments.append((parameter, argument, span))
+        c.pending.handle_arguments.append((parameter, argument, span))
+    if isinstance(type, Opaque) and type.role == "image":
         if argument.access & ~parameter.access & (READONLY | WRITEONLY | VOLATILE | COHERENT):
             message = f"the parameter `{parameter.name}` must have the memory qualifiers of this image too"
             c.error(span, "qualifier", message)

@@ -7,6 +7,7 @@ from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir import layout
 from glslcoop.ir.stages import WORKGROUP_STAGES
+from glslcoop.spec.layout import STD430
 from glslcoop.syntax import nodes
 
 
@@ -55,8 +56,9 @@ def _block_defaults(c: Context, given: Qualifiers, node: nodes.Variables) -> Non
     layouts = c.declarations.default_layouts
     if given.storage in layouts:
         layouts[given.storage] = given.layout(layouts[given.storage])
-        if given.storage == "uniform":  # a push-constant block is a uniform, but keeps its own packing
-            layouts["push"] = layouts["push"] & layout.RULE | layouts["uniform"] & ~layout.RULE
+        # These two take the order of matrices from the default, but keep their own packing.
+        layouts["push"] = STD430 | (layouts["uniform"] & ~layout.RULE)
+        layouts["record"] = STD430 | (layouts["buffer"] & ~layout.RULE)
     elif given.storage or not given.raws:
         c.error(node, "qualifier", "qualifiers alone must be for `in`, `out`, `uniform`, `buffer` or `shared`")
         return

@@ -237,6 +237,8 @@ def _name(c: Context, node: nodes.Name) -> Expr:
     if isinstance(result, Variable):
         if result.storage == WORKGROUP_MEMORY:
             c.program.shared_uses.append((c.body.function, result))
+        elif result.storage == INPUT:
+            c.body.function.named_io[result] = None
         if symbol.member >= 0 and isinstance(result.type, Struct):
             return selections.checked(c.build.member(result, result.type, symbol.member))
         if result.access & NONUNIFORM:

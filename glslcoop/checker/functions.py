@@ -8,7 +8,6 @@ from glslcoop.builtins.catalog import builtin_named
 from glslcoop.checker import attributes, bundles, precision, qualifiers, statements, type_names, variables
 from glslcoop.checker.builtin_types import require_arithmetic
 from glslcoop.checker.context import BAD, Context, at
-from glslcoop.checker.precise import mark_precise
 from glslcoop.ir.tree import (
     CONST,
     HANDLE,
@@ -199,5 +198,3 @@ def _define(c: Context, function: Function, written: list[nodes.Parameter], bloc
     ):
         message = f"`{function.name}` must return a `{function.result.name}`, but has no `return`"
         c.error(function.span, "return", message)
-    if c.uses_precise and not c.reporter.errors:
-        mark_precise(function)

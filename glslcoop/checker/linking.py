@@ -7,9 +7,8 @@ from glslcoop.checker import blocks
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import workgroup_size
 from glslcoop.checker.precise import mark_precise
-from glslcoop.checker.qualifiers import FORMATS
 from glslcoop.ir.stages import COMPUTE
-from glslcoop.ir.tree import Address, Call, Function, Interface, Place, Variable, image_format, root
+from glslcoop.ir.tree import Address, Call, Function, Variable, root
 from glslcoop.ir.types import UINT, Member, Reference, Struct
 from glslcoop.spec.layout import STD430
 
@@ -20,7 +19,11 @@ def link(c: Context, start: Span) -> None:
         workgroup_size(c)
     _finish_blocks(c)
     program.storage_only = c.build.storage_only
-    _settle_image_formats(c)
+    if c.pending.handle_arguments or program.atomic_images:
+        from glslcoop.checker import handle_arguments
+
+        handle_arguments.spread_nonuniform(c)
+        handle_arguments.check_formats(c)
     if program.shared_blocks and c.pending.plain_shared is not None:
         c.error(c.pending.plain_shared, "conflict", "a shader with shared blocks cannot have other shared variables")
     symbol = c.scopes.names.get(c.options.source_entry_point)
@@ -30,9 +33,8 @@ def link(c: Context, start: Span) -> None:
         return
     program.main = main = symbol.functions[0]
     main.body = c.pending.prologue + (main.body or [])
-    if c.uses_precise and c.pending.prologue and not c.reporter.errors:
-        mark_precise(main)
     main.calls.update(c.body.function.calls)
+    main.named_io.update(c.body.function.named_io)
     main.tangled += c.body.function.tangled
     open_calls: dict[Function, bool] = {}  # False once a function is finished
     program.functions = _reached(c, main, open_calls)
@@ -40,6 +42,8 @@ def link(c: Context, start: Span) -> None:
         for function in overloads:
             if function not in open_calls:
                 _reached(c, function, open_calls)
+    if c.uses_precise and not c.reporter.errors:
+        mark_precise(program.functions)
     _check_callbacks(c)
     if c.stage is not COMPUTE or c.io.settings:
         from glslcoop.checker import stage_linking
@@ -130,28 +134,3 @@ def _check_unpassable(c: Context) -> None:
                 if isinstance(variable, Variable) and variable in c.pending.unpassable:
                     message = f"passing part of `{variable.name}` to a function is not supported"
                     c.error(call.span, "unsupported", message, "pass its index, or use it in the function by its name")
-
-
-def _interface(place: Place) -> Interface:
-    variable = root(place)
-    assert isinstance(variable, Variable) and variable.interface is not None
-    return variable.interface
-
-
-def _settle_image_formats(c: Context) -> None:
-    """A format is part of an image's SPIR-V type, so a parameter takes that of its arguments."""
-    changed = True
-    while changed:
-        changed = False
-        for parameter, argument, _ in reversed(c.pending.image_arguments):
-            if _interface(parameter).format < 0 <= _interface(argument).format:
-                _interface(parameter).format = _interface(argument).format
-                changed = True
-    for parameter, argument, span in c.pending.image_arguments:
-        if _interface(argument).format not in (-1, _interface(parameter).format):
-            c.error(span, "unsupported", f"passing images of different formats to `{parameter.name}` is not supported")
-    for place, span in c.program.atomic_images:
-        format = image_format(place)
-        if format >= 0 and FORMATS[format] not in ("r32i", "r32ui", "r32f", "r64i", "r64ui"):
-            message = "an atomic operation needs an image with the format `r32i`, `r32ui` or `r32f`"
-            c.error(span, "invalid-argument", message)

@@ -30,7 +30,9 @@ def _set(c: Context, row: StageQualifier, value: int, span: Span) -> None:
     if row.capability:
         c.program.capabilities.append(row.capability)
     if row.mode:
-        # SPIR-V has no way to say that a shader puts out nothing.
+        if row.least == 0 and value == 0:
+            message = f"Vulkan has no `{row.name} = 0`, so this is taken as 1, where glslc keeps the 0"
+            c.reporter.warning(span, "compatibility", message)
         c.program.modes[row.mode] = [] if row.least < 0 else [max(value, 1)]
     elif row.name.startswith("shading_rate_"):
         if value & value - 1 and row.name != "shading_rate_zqcom":

@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_EXPANDED_ELEMENTS
 from glslcoop.base.source import Span
-from glslcoop.checker import expressions, family_operators
+from glslcoop.checker import expressions, family_operators, selections
 from glslcoop.checker.builtin_types import require_arithmetic
 from glslcoop.checker.context import BAD, Context
 from glslcoop.ir import layout
@@ -40,6 +40,7 @@ from glslcoop.ir.types import (
     is_long_vector,
     is_numeric,
     matrix_type,
+    with_width,
 )
 from glslcoop.spec import op
 from glslcoop.spec.layout import round_up
@@ -302,7 +303,9 @@ def offset_reference(c: Context, reference: Expr, count: Expr, opcode: int, span
     size = integer(UINT64, _referent_size(c, reference.type, span))
     offset = c.build.operation(op.IMul, UINT64, [c.build.convert(count, UINT64), size])
     address = c.build.operation(opcode, UINT64, [c.build.address_in(reference), offset])
-    return Operation(reference.type, op.ConvertUToPtr, [address])
+    result = Operation(reference.type, op.ConvertUToPtr, [address])
+    c.body.offset_references[result] = selections.reference_access(c, reference)
+    return result
 
 
 def unary(c: Context, node: nodes.Unary) -> Expr:
@@ -362,6 +365,10 @@ def conditional(c: Context, node: nodes.Conditional) -> Expr:
     if isinstance(condition, Constant):
         chosen = then if condition.integer else otherwise
         return chosen if isinstance(then, Static) == isinstance(otherwise, Static) else Sequence([chosen])
+    if type.lanes != 0 and type.contents & c.build.storage_only:  # a choice among these is arithmetic to SPIR-V
+        wide = with_width(type.component, 32)
+        choice = Conditional(condition, c.build.convert(then, wide), c.build.convert(otherwise, wide), node.condition)
+        return c.build.convert(choice, type.component)
     if type.lanes == 1 and expressions.is_cheap(then) and expressions.is_cheap(otherwise):
         return c.build.operation(op.Select, type, [condition, then, otherwise])
     if isinstance(condition, Static) and is_small_constant(then) and is_small_constant(otherwise):

@@ -2,61 +2,45 @@
 
 from __future__ import annotations
 
+from glslcoop.base.hints import Final
 from glslcoop.builtins.recipes import opcode_named
 from glslcoop.ir.tree import (
     PRECISE,
     Address,
     Call,
     Declare,
-    Evaluate,
     Expr,
     Function,
-    If,
     Load,
-    Loop,
     Operation,
     Place,
     Return,
     Sequence,
     Store,
-    Switch,
     root,
 )
 from glslcoop.ir.types import FLOATING, Struct, Type, innermost
-from glslcoop.ir.walking import children, statements_within
+from glslcoop.ir.walking import children, expressions_within, statements_within
 from glslcoop.spec import op
+
+_ARITHMETIC: Final = list(range(op.FNegate, op.Dot + 1))
 
 
 class Flow:
-    """What one function assigns, and which of its values must be precise."""
+    """What the functions assign, and which of their values must be precise."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self) -> None:
         self.assigned: dict[Place, list[Expr]] = {}  # by variable
         self.wanted: list[Expr] = []
-        pending: list[Expr | None] = []
+
+    def add(self, function: Function) -> None:
         for statement in statements_within(function.body or []):
             if isinstance(statement, Declare) and statement.variable.initializer is not None:
                 self._assign(statement.variable, statement.variable.initializer)
-                pending.append(statement.variable.initializer)
-            elif isinstance(statement, Return) and statement.value is not None:
-                if function.precise:
-                    self.wanted.append(statement.value)
-                pending.append(statement.value)
-            elif isinstance(statement, Evaluate):
-                pending.append(statement.expression)
-            elif isinstance(statement, If):
-                pending += [branch.condition for branch in statement.branches]
-            elif isinstance(statement, Loop):
-                pending += [statement.condition, statement.step]
-            elif isinstance(statement, Switch):
-                pending.append(statement.selector)
-        seen: set[Expr] = set()
-        while pending:
-            expr = pending.pop()
-            if expr is not None and expr not in seen:
-                seen.add(expr)
-                pending += children(expr)
-                self._note(expr)
+            elif isinstance(statement, Return) and statement.value is not None and function.precise:
+                self.wanted.append(statement.value)
+        for expr in expressions_within(function.body or []):
+            self._note(expr)
 
     def _note(self, expr: Expr) -> None:
         type = expr.type
@@ -96,9 +80,11 @@ def _has_precise_member(type: Type) -> bool:
     return False
 
 
-def mark_precise(function: Function) -> None:
-    """A call's result depends on all its arguments. What the callee computes from them is for it to say."""
-    flow = Flow(function)
+def mark_precise(functions: list[Function]) -> None:
+    """A global is followed to wherever it is assigned. A call is followed to its arguments, but not into the callee."""
+    flow = Flow()
+    for function in functions:
+        flow.add(function)
     seen: set[Expr] = set()
     while flow.wanted:
         expr = flow.wanted.pop()
@@ -108,4 +94,4 @@ def mark_precise(function: Function) -> None:
             if isinstance(expr, (Load, Address)):
                 flow.wanted += flow.assigned.pop(root(expr.place), [])
             elif isinstance(expr, Operation) and expr.type.kind == FLOATING:
-                expr.precise = op.FNegate <= expr.opcode <= op.Dot or expr.opcode == opcode_named("std.Fma")
+                expr.precise = expr.opcode in _ARITHMETIC or expr.opcode == opcode_named("std.Fma")

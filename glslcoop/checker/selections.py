@@ -15,6 +15,7 @@ from glslcoop.ir.tree import (
     CONST,
     HANDLE,
     NONPRIVATE,
+    NONTEMPORAL,
     NONUNIFORM,
     QUEUE_COHERENT,
     TASK_PAYLOAD,
@@ -22,15 +23,19 @@ from glslcoop.ir.tree import (
     VOLATILE,
     WORKGROUP_COHERENT,
     WORKGROUP_MEMORY,
+    Conditional,
     Constant,
     Dereference,
     Element,
     Expr,
+    Load,
     Operation,
     Place,
+    Sequence,
     Spec,
     Spill,
     Static,
+    Store,
     Swizzle,
     Variable,
     root,
@@ -51,6 +56,8 @@ from glslcoop.ir.types import (
 )
 from glslcoop.spec import op
 from glslcoop.syntax import nodes
+
+_KEPT_BY_OPERATORS: Final = COHERENT | VOLATILE | NONPRIVATE | NONTEMPORAL
 
 
 def repeats_a_lane(place: Expr) -> bool:
@@ -75,9 +82,7 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
     if isinstance(type, Reference):
         if type.block is None:
             return c.error(at(node.last), "unknown-member", f"`{type.name}` has no members yet: it is only declared")
-        access = (
-            _pointed_access(c, base, node.base) if isinstance(base, Place) and expressions.is_own_reference(base) else 0
-        )
+        access = _pointed_access(c, base, node.base)
         base = Dereference(type.block, expressions.loaded(c, base, node.base), access, type.alignment)
         type = type.block
     if not isinstance(type, Struct):
@@ -107,8 +112,28 @@ def _declaration_of(part: Expr) -> object:
     return part
 
 
-def _pointed_access(c: Context, holder: Place, span: Span) -> int:
-    access = holder.access & ~CONST & ~(WORKGROUP_COHERENT if holder.storage in (WORKGROUP_MEMORY, TASK_PAYLOAD) else 0)
+def reference_access(c: Context, reference: Expr) -> int:
+    """The memory qualifiers of the variable that `reference` is, or that it is computed from."""
+    if isinstance(reference, Place):
+        if not expressions.is_own_reference(reference):
+            return 0
+        is_shared = reference.storage in (WORKGROUP_MEMORY, TASK_PAYLOAD)  # which says nothing of what it points to
+        return reference.access & ~CONST & ~(WORKGROUP_COHERENT if is_shared else 0)
+    sources: list[Expr] = []
+    if isinstance(reference, (Load, Store)):
+        sources = [reference.place]
+    elif isinstance(reference, Sequence):
+        sources = [reference.steps[-1]]
+    elif isinstance(reference, Conditional):
+        sources = [reference.then, reference.otherwise]
+    access = c.body.offset_references.get(reference, 0)
+    for source in sources:
+        access |= reference_access(c, source)
+    return access & _KEPT_BY_OPERATORS
+
+
+def _pointed_access(c: Context, reference: Expr, span: Span) -> int:
+    access = reference_access(c, reference)
     # The older memory model has coherence only for a block's members. `volatile` alone is no reason to leave it.
     if access & (COHERENT | NONPRIVATE) & ~(QUEUE_COHERENT if access & VOLATILE else 0):
         c.enabled.require_spirv(SPIRV_1_3, span, "a reference variable with its own coherence")

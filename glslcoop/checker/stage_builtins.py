@@ -49,6 +49,7 @@ def value(c: Context, name: Span) -> Expr:
     variable, member = find(c, name)
     if not isinstance(variable, Variable):
         return BAD
+    c.body.function.named_io[variable] = None
     if member >= 0 and isinstance(variable.type, Struct):
         return c.build.member(variable, variable.type, member)
     form = c.io.forms.get(name.first.text)
@@ -136,7 +137,7 @@ def adopt(c: Context, variable: Variable) -> Variable:
 
 def _type(c: Context, row: BuiltinVariable) -> Type:
     type = NUMERIC[row.type]
-    if c.program.es and row.builtin == "SampleMask":
+    if row.builtin == "SampleMask":
         return c.build.array(type, c.build.literal_size((c.limit("MaxSamples") + 31) // 32 or 1))
     for size in reversed(row.sizes):
         type = (

@@ -1,4 +1,4 @@
-"""The rules and options of a stage that concern the program as a whole."""
+"""The rules of a stage that concern the program as a whole."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ from glslcoop.base.source import Span
 from glslcoop.checker import feedback, locations, modes, stage_builtins
 from glslcoop.checker.context import Context
 from glslcoop.ir import tree
-from glslcoop.ir.stages import RAY_STAGES, VERTEX
-from glslcoop.ir.tree import OUTPUT, Call, Evaluate, Function, Load, Operation, Store
-from glslcoop.ir.types import FLOAT, VOID, Opaque, Struct, innermost
+from glslcoop.ir.stages import FRAGMENT, RAY_STAGES
+from glslcoop.ir.tree import OUTPUT
+from glslcoop.ir.types import Opaque, innermost
 from glslcoop.ir.uses import expressions_in, used_globals
 from glslcoop.spec import grammar, op
 
@@ -54,8 +54,8 @@ def finish(c: Context, start: Span) -> None:
     if any("Stream" in output.marks for output in _outputs(c)):
         for output in _outputs(c):
             output.marks.setdefault("Stream", [0])
-    if c.options.invert_y and c.stage is VERTEX:
-        _invert_y(c)
+    if c.stage is FRAGMENT:
+        _note_static_uses(c)
 
 
 def _keep_one(c: Context, storage: int, keyword: str) -> None:
@@ -119,17 +119,14 @@ def _make_outputs_invariant(c: Context) -> None:
             part.marks["Invariant"] = []
 
 
-def _invert_y(c: Context) -> None:
-    """A new entry point calls the old one, and then flips the position, however that was written."""
-    block = c.io.variables.get((OUTPUT, "gl_PerVertex"))
-    if block is None or not isinstance(block.type, Struct) or "gl_Position" not in block.type.indices:
-        return
-    old, span = c.program.main, c.program.main.span
-    y = c.build.element(c.build.member(block, block.type, block.type.indices["gl_Position"]), c.build.index(1))
-    main = c.program.main = Function(old.name, VOID, [], span)
-    main.body = [
-        Evaluate(span, Call(old, [], span)),
-        Evaluate(span, Store(y, Operation(FLOAT, op.FNegate, [Load(y, span)]))),
-    ]
-    main.calls[old] = span
-    c.program.functions.append(main)
+def _note_static_uses(c: Context) -> None:
+    """Naming some variables decides how a fragment shader runs, even in a branch that is never taken."""
+    for function in c.program.functions:
+        for variable in function.named_io:
+            interface = variable.interface
+            if interface is None:
+                continue
+            is_builtin_output = variable.storage == OUTPUT and interface.builtin != ""
+            is_per_sample = any("Sample" in part.marks for part in [interface, *interface.members])
+            if is_builtin_output or is_per_sample or interface.builtin in ("SampleId", "SamplePosition"):
+                c.program.statically_used.append(variable)

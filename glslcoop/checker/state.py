@@ -84,6 +84,7 @@ class Body:
         # Counters: a change across an expression says that it has side effects, or a `nonuniformEXT` in it.
         self.effects = 0
         self.nonuniform = 0
+        self.offset_references: dict[Expr, int] = {}  # the memory qualifiers of each `p + n`, which are those of `p`
 
 
 class Declarations:
@@ -166,4 +167,4 @@ class Pending:
         self.unpassable: list[Variable] = []  # descriptors that SPIR-V cannot hand to a function
         self.callbacks: dict[Function, Span] = {}
         self.matrix_work: dict[Function, Span] = {}  # the first operator or constructor that makes a cooperative matrix
-        self.image_arguments: list[tuple[Variable, Place, Span]] = []  # the parameter, and what it is given
+        self.handle_arguments: list[tuple[Variable, Place, Span]] = []  # the parameter, and what it is given

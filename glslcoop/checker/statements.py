@@ -103,12 +103,13 @@ def _end(c: Context, node: Span, out: list[Stmt]) -> None:
     stages, extension, opcode = _ENDINGS[word]
     if c.require_stage(stages, span, f"`{word}`"):
         c.enabled.require(extension, span, f"`{word}`")
+    if opcode == op.Kill and c.options.spirv_version >= SPIRV_1_6:  # which deprecates it
+        opcode = op.TerminateInvocation if c.options.discard_is_terminate else op.DemoteToHelperInvocation
     if opcode == op.DemoteToHelperInvocation:  # the invocation goes on, for the sake of its neighbours' derivatives
         c.body.effects += 1
         out.append(Evaluate(span, Intrinsic(VOID, opcode, [], span, word)))
     else:
-        is_deprecated = opcode == op.Kill and c.options.spirv_version >= SPIRV_1_6
-        out.append(Terminate(span, op.TerminateInvocation if is_deprecated else opcode))
+        out.append(Terminate(span, opcode))
 
 
 def contents(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:

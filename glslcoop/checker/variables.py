@@ -43,6 +43,7 @@ from glslcoop.ir.tree import (
     Static,
     Stmt,
     Variable,
+    is_constructed,
 )
 from glslcoop.ir.types import (
     ERROR,
@@ -350,7 +351,10 @@ def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes
         if variable.storage != WORKGROUP_MEMORY or not isinstance(value, Null):
             message = f"a variable that is `{given.storage}` cannot have this initializer"
             c.error(declarator.initializer, "initializer", message)
-    elif not isinstance(value, (Static, Null)):
+    elif isinstance(value, Static):
+        if is_constructed(value):
+            c.pending.prologue.append(Declare(declarator, variable))
+    elif not isinstance(value, Null):
         if variable.access & CONST or (c.program.es and not c.enabled.has(_ANY_INITIALIZERS)):
             c.static_value(value, declarator.initializer, f"the value of the global `{variable.name}`")
             c.scopes.names[variable.name].value = BAD

@@ -8,6 +8,7 @@ WARNING_NAMES: Final = frozenset(
         "analysis-limit",
         "attribute",
         "bounds",
+        "compatibility",
         "derivative",
         "divergence",
         "empty-case",

@@ -68,6 +68,10 @@ def _finish(program: Program, options: Options, reporter: Reporter) -> bytes:
         from glslcoop.hazards.analysis import find_hazards  # a plain glslc call never loads it
 
         find_hazards(program, options, reporter)
+    if options.invert_y and not reporter.errors:
+        from glslcoop.transforms.invert_y import invert_y
+
+        program = invert_y(program, options.spirv_version)
     if options.lower and not reporter.errors:
         from glslcoop.transforms.lowering.program import lower  # nor this
 

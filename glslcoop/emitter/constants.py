@@ -7,7 +7,7 @@ from glslcoop.emitter.module import Module
 from glslcoop.emitter.words import string_words
 from glslcoop.ir.folding import bits_of
 from glslcoop.ir.tree import Address, Constant, Expr, Raw, Spec, Static, Text, TypeOperand, Word, operands_first
-from glslcoop.ir.types import BOOL, FamilyType
+from glslcoop.ir.types import BOOL, UINT, FamilyType
 from glslcoop.spec import op
 
 
@@ -48,7 +48,7 @@ def _bits(value: Static) -> int:
 
 def _literal(value: Static) -> list[int]:
     bits = _bits(value)
-    return [bits & 0xFFFFFFFF, bits >> 32 & 0xFFFFFFFF] if value.type.bits == 64 else [bits & 0xFFFFFFFF]
+    return [bits & 0xFFFFFFFF, (bits >> 32) & 0xFFFFFFFF] if value.type.bits == 64 else [bits & 0xFFFFFFFF]
 
 
 def _composite(m: Module, value: Static, opcode: int, replicate: int) -> int:
@@ -83,12 +83,22 @@ def _declare_specs(m: Module, last: Spec) -> None:
 
 
 def _declare_spec(m: Module, spec: Spec) -> int:
+    sizes = m.program.workgroup_size
+    if m.size_vector and spec.type is UINT.shapes[3] and spec.items == sizes:
+        return m.size_vector
+    if m.size_vector and spec in sizes:  # SPIRV-Cross declares only the vector, and not its components
+        operands = [op.CompositeExtract, m.size_vector, sizes.index(spec)]
+        return m.intern(op.SpecConstantOp, types.type_id(m, spec.type), operands)
     if spec.opcode == op.SpecConstantComposite:
         return _composite(m, spec, spec.opcode, op.SpecConstantCompositeReplicateEXT)
-    type = types.type_id(m, spec.type)
     if spec.opcode != op.SpecConstant:
-        return m.intern(op.SpecConstantOp, type, [spec.opcode, *_operands(m, spec.operands)])
-    result = m.new_id()
+        return m.intern(op.SpecConstantOp, types.type_id(m, spec.type), [spec.opcode, *_operands(m, spec.operands)])
+    return declare_settable(m, spec)
+
+
+def declare_settable(m: Module, spec: Spec) -> int:
+    """A constant that the host sets by its `SpecId`."""
+    type, result = types.type_id(m, spec.type), m.new_id()
     if spec.type is BOOL:
         m.globals.write(op.SpecConstantTrue if spec.integer else op.SpecConstantFalse, [type, result])
     else:

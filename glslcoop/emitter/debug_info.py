@@ -48,12 +48,8 @@ class DebugInfo:
                 firsts.setdefault(id(meaning), token)
         self.declarations = dict.fromkeys(firsts.values())
 
-    def line(self, section: Section, span: Span) -> None:
-        if section is self.m.code:
-            self._mark(Mark(span))
-        else:  # a `DebugLine` can only be in a block
-            position = self.described.position(span.first)
-            section.write(op.Line, [self.m.string(position.name), position.line, position.column])
+    def line(self, span: Span) -> None:
+        self._mark(Mark(span))
 
     def name_value(self, variable: Variable) -> None:
         """After the declaration of a variable that is only a name for a value."""
@@ -159,10 +155,10 @@ class Annotation:
 
     def _begin(self) -> None:
         self._go_to(self.function.span)
-        self._define(self.out, debug.FUNCTION_DEFINITION, [self.own_scope, self.m.function_ids[self.function]])
+        self._define(self.out, debug.FUNCTION_DEFINITION, [self.own_scope, self.m.variant.id])
         for number, parameter in enumerate(self.function.parameters, 1):
             variable = parameter.variable
-            if variable.name:
+            if variable.name and parameter not in self.m.dead and variable not in self.m.parts:
                 instruction = debug.DECLARE if variable.in_memory else debug.VALUE
                 self._declare(variable, instruction, self.m.ids[variable], number)
 

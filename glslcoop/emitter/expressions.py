@@ -25,6 +25,8 @@ from glslcoop.ir.tree import (
     Variable,
     VolatileSemantics,
     Word,
+    is_constructed,
+    is_declared,
 )
 from glslcoop.ir.types import HAS_OPAQUE, VOID
 from glslcoop.spec import op, semantics
@@ -38,7 +40,7 @@ def value(m: Module, expr: Expr) -> int:
     if isinstance(expr, Operation):
         return _operation(m, expr)
     if isinstance(expr, Static):
-        return constants.constant_id(m, expr)
+        return _constructed(m, expr, {}) if is_constructed(expr) else constants.constant_id(m, expr)
     if isinstance(expr, Store):
         address = places.pointer(m, expr.place)
         result = value(m, expr.value)
@@ -58,11 +60,17 @@ def value(m: Module, expr: Expr) -> int:
     if isinstance(expr, Conditional):
         return _conditional(m, expr)
     if isinstance(expr, Call):
-        arguments = [value(m, argument) for argument in expr.arguments]
-        return m.emit(
-            op.FunctionCall, types.type_id(m, expr.type), [functions.function_id(m, expr.function), *arguments]
-        )
+        return functions.call(m, expr)
     return _other_operand(m, expr)
+
+
+def _constructed(m: Module, constant: Static, done: dict[Static, int]) -> int:
+    if not is_constructed(constant):
+        return constants.constant_id(m, constant)
+    if constant not in done:
+        items = [_constructed(m, item, done) for item in constant.items]
+        done[constant] = m.emit(op.CompositeConstruct, types.type_id(m, constant.type), items)
+    return done[constant]
 
 
 def last_step(m: Module, expr: Expr) -> Expr:
@@ -84,7 +92,9 @@ def needs_code(expr: Expr) -> bool:
 def perform(m: Module, expr: Expr) -> None:
     """Evaluates `expr`, whose value is not wanted here."""
     last = last_step(m, expr)
-    if needs_code(last):
+    if isinstance(last, Store) and last.type.contents & m.program.storage_only and isinstance(last.value, Load):
+        places.copy_narrow(m, last.value.place, last.place, last.value.span)
+    elif needs_code(last):
         value(m, last)
 
 
@@ -155,8 +165,12 @@ def _conditional(m: Module, node: Conditional) -> int:
     merge, start = Target(m.new_id()), m.block
     sides = [node.then, node.otherwise]
     # One side that is a constant needs no block of its own.
-    direct = 1 if isinstance(node.otherwise, Static) else 0 if isinstance(node.then, Static) else -1
-    labels = [merge.label if side == direct else m.new_id() for side in (0, 1)]
+    if is_declared(node.otherwise):
+        labels = [m.new_id(), merge.label]
+    elif is_declared(node.then):
+        labels = [merge.label, m.new_id()]
+    else:
+        labels = [m.new_id(), m.new_id()]
     m.code.write(op.SelectionMerge, [merge.label, 0])
     m.end_block(op.BranchConditional, [condition, *labels])
     incoming: list[int] = []

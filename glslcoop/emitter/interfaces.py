@@ -58,8 +58,14 @@ def _decorate(m: Module, interface: Interface, target: int, member: int) -> None
         m.decorate(target, mark, operands, member)
         if not grammar.by_name("Decoration", mark).capabilities:
             m.require_extension(grammar.by_name("Decoration", mark))
+    enabling = grammar.by_name("BuiltIn", interface.builtin).capabilities if interface.builtin else []
     for capability in interface.capabilities:
-        m.require("ShaderViewportIndexLayerEXT" if capability in _SINCE_1_5 and m.version < SPIRV_1_5 else capability)
+        if capability in _SINCE_1_5 and m.version < SPIRV_1_5:
+            m.require("ShaderViewportIndexLayerEXT")
+        elif capability in enabling and len(enabling) > 1:
+            m.unless_enabled.append((capability, enabling))
+        else:
+            m.require(capability)
     if member >= 0:
         for raw in interface.decorations:
             constants.decorate_raw(m, target, raw, member)

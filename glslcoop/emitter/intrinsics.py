@@ -111,8 +111,8 @@ def _require(m: Module, node: Intrinsic) -> None:
 
 def _require_interlock(m: Module) -> None:
     """A shader that does not say how its invocations are interlocked has them by pixel and in order."""
-    capability = grammar.by_name("Capability", "FragmentShaderPixelInterlockEXT").value
-    if capability not in m.capabilities and not any("Interlock" in mode for mode in m.program.modes):
+    is_stated = any("Interlock" in mode for mode in m.program.modes)
+    if not is_stated and not m.has_capability("FragmentShaderPixelInterlockEXT"):
         m.require("FragmentShaderPixelInterlockEXT")
         mode = grammar.by_name("ExecutionMode", "PixelInterlockOrderedEXT").value
         m.modes.write(op.ExecutionMode, [m.function_ids[m.program.main], mode])
@@ -129,7 +129,7 @@ def _image_operands(m: Module, node: ImageOperands, at_base_level: bool) -> list
     image = node.image
     if image is not None and isinstance(image.type, Opaque):
         is_storage = image.type.role == "image"
-        if is_storage and places.image_format(image) == 0:
+        if is_storage and places.image_format(m, image) == 0:
             m.require("StorageImageWriteWithoutFormat" if node.writes else "StorageImageReadWithoutFormat")
         if m.vulkan_memory_model and image.access & (tree.COHERENT | tree.NONPRIVATE):
             words[0] |= images.NON_PRIVATE | (images.VOLATILE if image.access & tree.VOLATILE else 0)

@@ -18,6 +18,9 @@ if TYPE_CHECKING:
 
 _ID_BITS: Final = 22
 MAX_ID: Final = (1 << _ID_BITS) - 1
+# SPIR-V's source languages.
+_ESSL: Final = 1
+_GLSL: Final = 2
 
 
 class Target:
@@ -26,6 +29,15 @@ class Target:
     def __init__(self, label: int) -> None:
         self.label = label
         self.reached = False
+
+
+class Variant:
+    """A function as some of its calls need it. `functions.call` says what `forms` are."""
+
+    def __init__(self, function: Function, id: int, forms: dict[Variable, list[int]]) -> None:
+        self.function = function
+        self.id = id
+        self.forms = forms
 
 
 class Module:
@@ -55,7 +67,12 @@ class Module:
         self.keeps_unused = False  # the code is done, and what is declared now goes unused
         self.shared: dict[Variable, list[int]] = {}  # the operands of those that are used, but not yet declared
 
-        self.function_ids: dict[Function, int] = {}
+        self.dead: set[object] = set()  # the statements and parameters that are left out
+        self.unless_enabled: list[tuple[str, list[str]]] = []  # a capability, and the others that would serve as well
+        self.size_vector = 0  # the built-in `WorkgroupSize`, if the module has it
+        self.has_source = False
+
+        self.function_ids: dict[Function, int] = {}  # of the first variant
         self.global_ids: dict[Place, int] = {}
         self.constant_ids: dict[Static, int] = {}
         self.interned: dict[object, int] = {}
@@ -67,7 +84,7 @@ class Module:
         self.string_ids: dict[str, int] = {}
         self.type_depth = 0
         self.pending_references: list[Reference] = []
-        self.pending_functions: list[Function] = []
+        self.variants: list[Variant] = []
         self.copied_members = 0
         self.nonuniform: set[int] = set()
         self.relaxes = program.has_relaxed
@@ -78,6 +95,8 @@ class Module:
         self.narrow_computed = 0
 
         # The function being written.
+        self.variant = Variant(program.main, 0, {})
+        self.parts: dict[Variable, list[int]] = {}  # the pointer and the indices that stand for a parameter
         self.code = Section()
         self.locals = Section()
         self.ids: dict[Expr, int] = {}  # a place's pointer, or the value of a `Shared` or of a variable not in memory
@@ -96,12 +115,12 @@ class Module:
         key: object = (opcode, type, operands[0] if len(operands) == 1 else tuple(operands))
         result = self.interned.get(key, 0)
         if result == 0:
-            result = self.interned[key] = self._define(self.globals, opcode, type, operands)
+            result = self.interned[key] = self.define(self.globals, opcode, type, operands)
         return result
 
     def scalar(self, type: int, word: int) -> int:
         """`intern` for the commonest constants, of which tables have thousands."""
-        key = type << 32 | word
+        key = (type << 32) | word
         result = self.scalars.get(key, 0)
         if result == 0:
             result = self.scalars[key] = self.new_id()
@@ -115,10 +134,10 @@ class Module:
         """The same for a constant vector."""
         key = type
         for item in items:
-            key = key << _ID_BITS | item
+            key = (key << _ID_BITS) | item
         result = self.vectors.get(key, 0)
         if result == 0:
-            result = self.vectors[key] = self._define(self.globals, op.ConstantComposite, type, items)
+            result = self.vectors[key] = self.define(self.globals, op.ConstantComposite, type, items)
         return result
 
     def require(self, capability: str) -> None:
@@ -127,13 +146,17 @@ class Module:
             self.capabilities[entry.value] = None
             self.require_extension(entry, "SPV_NV_" if capability.endswith("NV") else "SPV_KHR_")
 
+    def has_capability(self, name: str) -> bool:
+        return grammar.by_name("Capability", name).value in self.capabilities
+
     def require_extension(self, entry: grammar.Entry, preferred: str = "SPV_KHR_") -> None:
         """Of several extensions that have it, takes the one whose name starts as `preferred` does."""
         if entry.extensions and not 0 < entry.version <= self.version:
-            names = [name for name in entry.extensions if name.startswith(preferred)]
-            self.extensions[
-                (names or [name for name in entry.extensions if name.startswith("SPV_EXT_")] or entry.extensions)[-1]
-            ] = None
+            for prefix in (preferred, "SPV_EXT_", "SPV_"):
+                names = [name for name in entry.extensions if name.startswith(prefix)]
+                if names:
+                    self.extensions[names[-1]] = None
+                    return
 
     def relax(self, expr: Expr, result: int) -> None:
         """Decorates the result if `expr` is `mediump`. Only for a module that `relaxes`."""
@@ -186,7 +209,9 @@ class Module:
         if not self.debug:
             return
         if self.debug_info is not None:
-            self.debug_info.line(section, span)
+            # A `DebugLine` can only be in a block, and spirv-opt breaks a module that mixes it with `OpLine`.
+            if section is self.code:
+                self.debug_info.line(span)
             return
         name, line, column = self.reporter.sources.locate(span.first)
         file = written_first(span.first).file
@@ -199,8 +224,13 @@ class Module:
         if self.debug and self.reporter.current is not None:
             self.line(self.code, self.reporter.current)
 
+    def language(self) -> list[int]:
+        """The first operands of `OpSource`."""
+        return [_ESSL if self.program.es else _GLSL, self.program.version]
+
     def _source(self, file: SourceFile) -> None:
-        head = [1 if self.program.es else 2, self.program.version, self.string(file.name)]
+        self.has_source = True
+        head = [*self.language(), self.string(file.name)]
         step = 60_000  # characters, of up to four bytes each
         for start in range(0, len(file.text), step):
             words = string_words(file.text[start : start + step])
@@ -209,9 +239,9 @@ class Module:
     # Code
 
     def emit(self, opcode: int, type: int, operands: list[int]) -> int:
-        return self._define(self.code, opcode, type, operands)
+        return self.define(self.code, opcode, type, operands)
 
-    def _define(self, section: Section, opcode: int, type: int, operands: list[int]) -> int:
+    def define(self, section: Section, opcode: int, type: int, operands: list[int]) -> int:
         result = self.new_id()
         section.begin(opcode, len(operands) + (2 if type else 1))
         if type:

@@ -27,13 +27,16 @@ from glslcoop.ir.tree import (
     Stmt,
     Store,
     Variable,
+    is_declared,
     root,
 )
 from glslcoop.ir.types import (
     BOOL,
     HAS_BLOCK,
     HAS_BOOL,
+    HAS_HALF,
     HAS_INT8,
+    HAS_INT16,
     HAS_OPAQUE,
     HAS_REFERENCE,
     UINT,
@@ -57,6 +60,7 @@ _LAID_OUT: Final = (tree.UNIFORM, tree.BUFFER, tree.PUSH, tree.WORKGROUP_MEMORY,
 _MAY_BE_NON_PRIVATE: Final = [tree.BUFFER, tree.PHYSICAL, tree.WORKGROUP_MEMORY, tree.UNIFORM]
 _SEEN_BY_OTHERS: Final = [*_MAY_BE_NON_PRIVATE, tree.TASK_PAYLOAD, tree.INPUT]
 _PASSED: Final = (tree.INPUT, tree.OUTPUT)
+_SIXTEEN_BITS: Final = HAS_HALF | HAS_INT16
 _DESCRIPTOR_KINDS: Final = {
     "image": "StorageImage",
     "subpass": "InputAttachment",
@@ -88,13 +92,22 @@ def coherence_id(m: Module, access: int) -> int:
     return scope_id(m, [scope for bit, scope in _COHERENCE if access & bit][0])
 
 
-def image_format(place: Place) -> int:
+def image_format(m: Module, place: Place) -> int:
+    variable = root(place)
+    if isinstance(variable, Variable) and variable in m.variant.forms:
+        return m.variant.forms[variable][0]
     return max(tree.image_format(place), 0)
 
 
 def pointee_id(m: Module, place: Place) -> int:
     if place.type.contents & HAS_OPAQUE:
-        return types.opaque_id(m, place.type, image_format(place))
+        return types.opaque_id(m, place.type, image_format(m, place))
+    if place.type.contents & _SIXTEEN_BITS and place.storage in _PASSED:
+        # As in a block, such a number needs no arithmetic to be loaded, stored and converted.
+        covered = place.type.contents & _SIXTEEN_BITS & ~m.narrow_computed
+        result = types.type_id(m, place.type, place.layout)
+        m.narrow_computed &= ~covered
+        return result
     return types.type_id(m, place.type, place.layout)
 
 
@@ -233,7 +246,7 @@ def decorate_aliasing(m: Module, target: int, type: Type, access: int, suffix: s
 
 def _spill(m: Module, value: Expr) -> int:
     result = expressions.value(m, value)
-    if not isinstance(value, Static):
+    if not is_declared(value):
         variable = local(m, value.type, "")
         m.code.write(op.Store, [variable, result])
         return variable
@@ -266,14 +279,13 @@ def declare_shared(m: Module) -> None:
 def _global(m: Module, variable: Variable) -> int:
     interface, type, storage = variable.interface, variable.type, _storage(variable)
     assert interface is not None
-    computed = m.narrow_computed
     words = [types.pointer_id(m, storage, pointee_id(m, variable)), m.new_id(), types.storage_class(m, storage)]
-    if storage in _PASSED:  # as in a block, a narrow number there needs no arithmetic
-        m.narrow_computed = computed | m.narrow_computed & ~m.program.storage_only
-        m.narrow_computed |= type.contents & HAS_INT8  # but bytes, as in a `taskNV` block, have no storage capability
+    if storage in _PASSED:
+        m.narrow_computed |= type.contents & HAS_INT8  # no storage capability covers the bytes of a `taskNV` block
     result = words[1]
-    if isinstance(variable.initializer, (Static, Null)):
-        words.append(expressions.value(m, variable.initializer))
+    initializer = variable.initializer
+    if initializer is not None and (is_declared(initializer) or isinstance(initializer, Null)):
+        words.append(expressions.value(m, initializer))
     if variable.storage == tree.WORKGROUP_MEMORY:
         m.shared[variable] = words
     else:
@@ -318,6 +330,7 @@ def load(m: Module, place: Place, span: Span) -> int:
     if m.relaxes and place.access & tree.RELAXED:
         m.decorate(result, "RelaxedPrecision")
     if place.layout == 0:
+        _note_whole(m, type)
         if m.nonuniform and address in m.nonuniform:
             mark_nonuniform(m, result)
         return result
@@ -325,6 +338,12 @@ def load(m: Module, place: Place, span: Span) -> int:
         zero = expressions.value(m, m.build.filled(m.build.reshaped(type, UINT), 0))
         return m.emit2(op.INotEqual, types.type_id(m, type), result, zero)
     return m.emit1(op.CopyLogical, types.type_id(m, type), result) if isinstance(type, (Array, Struct)) else result
+
+
+def _note_whole(m: Module, type: Type) -> None:
+    """The storage capabilities cover no load or store of an array or a struct."""
+    if type.lanes == 0 and isinstance(type, (Array, Struct)):
+        m.narrow_computed |= type.contents
 
 
 def _extract(m: Module, place: Place) -> int:
@@ -358,6 +377,16 @@ def store(m: Module, place: Place, address: int, value: int) -> None:
     else:
         m.code.write(op.Store, [address, value] + memory_operands(m, place, True))
     return None
+
+
+def copy_narrow(m: Module, source: Place, target: Place, span: Span) -> None:
+    """One vector at a time, which needs no arithmetic on the narrow numbers."""
+    address = pointer(m, target)
+    if isinstance(source.type, (Array, Struct)) and source.storage != tree.LOCAL:
+        pointer(m, source)
+        statements.sequence(m, _copy(m, source, target, span))
+    else:
+        store(m, target, address, load(m, source, span))
 
 
 def _needs_copy(m: Module, type: Type) -> bool:

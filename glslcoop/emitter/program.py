@@ -7,6 +7,7 @@ from glslcoop.base.options import Options
 from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.emitter import constants, functions, places, types
+from glslcoop.emitter.liveness import find_dead
 from glslcoop.emitter.module import MAX_ID, Module
 from glslcoop.emitter.words import Section, TooLargeError, string_words
 from glslcoop.ir.tree import INPUT, Program, Spec, Variable
@@ -33,25 +34,44 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
     # A host may name these even where the code does not use them.
     for constant in program.spec_constants:
         constants.constant_id(m, constant)
-    for function in m.pending_functions:  # it grows as it is walked
-        functions.define(m, function)
-    _keep_unused(m, options.keep_unused or m.debug)
+    if options.optimize:
+        m.dead = find_dead(program)
+    for variant in m.variants:  # it grows as it is walked
+        functions.define(m, variant)
+        _check_bound(m)
+    _keep_unused(m, options.keep_unused or (m.debug and not options.optimize))
     places.declare_shared(m)
     _execution_modes(m, main)
     if m.debug_info is not None:
         m.debug_info.finish()
-    for bit, capability in _ARITHMETIC_CAPABILITIES.items():
-        if m.narrow_declared & bit & (m.narrow_computed | ~m.narrow_stored):
-            m.require(capability)
-    if m.bound > MAX_ID:
-        raise TooLargeError(f"the shader needs more than the {MAX_ID} ids that SPIR-V allows")
+    if not m.has_source:  # SPIRV-Cross takes its version of GLSL from this
+        m.strings.write(op.Source, m.language())
+    _last_capabilities(m)
+    _check_bound(m)
     sections = [_preamble(m, main, options.entry_point), m.modes, m.strings, m.names, m.decorations, m.globals]
     header = b"".join([word.to_bytes(4, "little") for word in (_MAGIC, m.version, 0, m.bound, 0)])
     return b"".join([header, *[part for section in sections + m.functions for part in section.parts()]])
 
 
+def _check_bound(m: Module) -> None:
+    if m.bound > MAX_ID:
+        raise TooLargeError(f"the shader needs more than the {MAX_ID} ids that SPIR-V allows")
+
+
+def _last_capabilities(m: Module) -> None:
+    """Those that depend on the whole module."""
+    for bit, capability in _ARITHMETIC_CAPABILITIES.items():
+        if m.narrow_declared & bit & (m.narrow_computed | ~m.narrow_stored):
+            m.require(capability)
+    for capability, others in m.unless_enabled:
+        if not any(m.has_capability(other) for other in others):
+            m.require(capability)
+
+
 def _keep_unused(m: Module, keeps_all: bool) -> None:
     """The next stage may read an output that this one never writes, and a ray's payloads have to match."""
+    for variable in m.program.statically_used:
+        places.pointer(m, variable)
     m.keeps_unused = True
     if keeps_all:
         for resource in m.program.resources:
@@ -68,18 +88,22 @@ def _passes_through(variable: Variable) -> bool:
 
 def _workgroup_size(m: Module, main: int) -> None:
     sizes = m.program.workgroup_size
-    specialized = any(isinstance(size, Spec) for size in sizes)
-    if specialized:
+    is_specialized = any(isinstance(size, Spec) for size in sizes)
+    if is_specialized:
         m.line(m.globals, m.program.workgroup_span)
-    ids = [constants.constant_id(m, size) for size in sizes if specialized]
-    if specialized and m.version >= SPIRV_1_6:  # which deprecates the built-in
+    if is_specialized and m.version >= SPIRV_1_6:  # which deprecates the built-in
+        ids = [constants.constant_id(m, size) for size in sizes]
         m.modes.write(op.ExecutionModeId, [main, grammar.by_name("ExecutionMode", "LocalSizeId").value, *ids])
-    else:
-        mode = grammar.by_name("ExecutionMode", "LocalSize").value
-        m.modes.write(op.ExecutionMode, [main, mode, *[size.integer for size in sizes]])
-        if specialized:
-            vector = m.intern(op.SpecConstantComposite, types.type_id(m, UINT.shapes[3]), ids)
-            m.decorate(vector, "BuiltIn", [grammar.by_name("BuiltIn", "WorkgroupSize").value])
+        return
+    mode = grammar.by_name("ExecutionMode", "LocalSize").value
+    m.modes.write(op.ExecutionMode, [main, mode, *[size.integer for size in sizes]])
+    if is_specialized:
+        ids = [
+            constants.declare_settable(m, size) if isinstance(size, Spec) else constants.constant_id(m, size)
+            for size in sizes
+        ]
+        m.size_vector = m.intern(op.SpecConstantComposite, types.type_id(m, UINT.shapes[3]), ids)
+        m.decorate(m.size_vector, "BuiltIn", [grammar.by_name("BuiltIn", "WorkgroupSize").value])
 
 
 def _execution_modes(m: Module, main: int) -> None:
@@ -106,7 +130,7 @@ def _preamble(m: Module, main: int, name_of_main: str) -> Section:
         section.write(op.Extension, string_words(extension))
     for name, result in m.imports.items():
         section.write(op.ExtInstImport, [result, *string_words(name)])
-    physical = grammar.by_name("Capability", "PhysicalStorageBufferAddresses").value in m.capabilities
+    physical = m.has_capability("PhysicalStorageBufferAddresses")
     addressing = grammar.by_name("AddressingModel", "PhysicalStorageBuffer64" if physical else "Logical")
     model = grammar.by_name("MemoryModel", "Vulkan" if m.vulkan_memory_model else "GLSL450")
     section.write(op.MemoryModel, [addressing.value, model.value])

@@ -27,6 +27,8 @@ def sequence(m: Module, body: list[Stmt]) -> None:
     for statement in body:
         if not m.block:
             return
+        if m.dead and statement in m.dead:
+            continue
         if isinstance(statement, Declare) and statement.variable.initializer is None:
             forget(m, statement.variable)
             continue

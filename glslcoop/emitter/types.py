@@ -71,6 +71,8 @@ _ACCESS_DECORATIONS: Final = {
 
 def type_id(m: Module, type: Type, rules: int = 0) -> int:
     """With `rules`, the type as it is in a block: a `bool` is a `uint`, and a narrow number needs no arithmetic."""
+    if type.contents and rules == 0 and not type.contents & types.HAS_BLOCK:
+        m.narrow_computed |= type.contents
     result = m.types[rules].get(type, 0)
     if result == 0:
         m.type_depth += 1
@@ -83,7 +85,7 @@ def type_id(m: Module, type: Type, rules: int = 0) -> int:
 
 
 def pointer_id(m: Module, storage: int, pointee: int) -> int:
-    key = storage << 24 | pointee
+    key = (storage << 24) | pointee
     result = m.pointers.get(key, 0)
     if result == 0:
         result = m.pointers[key] = m.intern(op.TypePointer, 0, [storage_class(m, storage), pointee])
@@ -99,7 +101,7 @@ def _declare(m: Module, type: Type, rules: int) -> int:
         element = type_id(m, type.element, rules if type.lanes else 0)
         return m.intern(op.TypeVector if type.lanes else op.TypeMatrix, 0, [element, type.count])
     if type.lanes == 1:
-        return _scalar(m, types.UINT if rules and type is types.BOOL else type, rules)
+        return _scalar(m, types.UINT if rules and type is types.BOOL else type)
     if isinstance(type, Array):
         return _array(m, type, type_id(m, type.element, rules), layout.stride(type, rules) if rules else 0)
     if isinstance(type, Struct):
@@ -122,10 +124,8 @@ def _declare(m: Module, type: Type, rules: int) -> int:
     return m.intern(op.TypeVoid, 0, [])
 
 
-def _scalar(m: Module, type: Type, rules: int) -> int:
+def _scalar(m: Module, type: Type) -> int:
     m.narrow_declared |= type.contents
-    if rules == 0:
-        m.narrow_computed |= type.contents
     if type is types.BOOL:
         return m.intern(op.TypeBool, 0, [])
     if type.bits == 64:

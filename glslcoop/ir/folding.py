@@ -1,4 +1,4 @@
-"""Constants, and the operators on scalar ones, each computed in its own type."""
+"""Constants, and the operators on scalar ones."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import math
 from glslcoop.base.hints import Final
 from glslcoop.ir.numbers import float_bits, float_from_bits, rounded, wrapped
 from glslcoop.ir.tree import Constant, Expr, Static
-from glslcoop.ir.types import BOOL, FLOATING, SIGNED, Type
+from glslcoop.ir.types import BOOL, FLOAT, FLOATING, SIGNED, Type
 from glslcoop.spec import integers, op
 
 NO_ITEMS: Final[list[Static]] = []
@@ -18,7 +18,8 @@ def integer(type: Type, value: int) -> Constant:
 
 
 def real(type: Type, value: float) -> Constant:
-    return Constant(type, 0, rounded(value, type), NO_ITEMS)
+    """As in glslang, a `float` keeps the digits of a `double` until it is emitted: `double pi = 3.14159265358979;`."""
+    return Constant(type, 0, value if type is FLOAT else rounded(value, type), NO_ITEMS)
 
 
 def boolean(value: bool) -> Constant:
@@ -71,11 +72,12 @@ def unary(opcode: int, type: Type, x: Static) -> Constant | None:
     if opcode == op.Bitcast:
         return from_bits(type, bits_of(x))
     if opcode == op.ConvertSToF or opcode == op.ConvertUToF:
-        return real(type, _to_double(signed_bits_of(x) if opcode == op.ConvertSToF else bits_of(x), type))
+        whole = signed_bits_of(x) if opcode == op.ConvertSToF else bits_of(x)
+        return real(type, rounded(_to_double(whole, type), type))
     if opcode == op.ConvertFToS or opcode == op.ConvertFToU:
         return integer(type, _truncated(x.real, type))
-    if opcode == op.FConvert:
-        return real(type, x.real)
+    if opcode == op.FConvert:  # to a `float` too, since `x - float(x)` is how a `double` is split
+        return real(type, rounded(x.real, type))
     if opcode == op.FNegate:
         return real(type, -x.real)
     result = integers.unary(opcode, x.integer, x.type.bits)

@@ -13,7 +13,7 @@ from glslcoop.base.hints import Container, Final
 from glslcoop.base.source import Span
 from glslcoop.ir.effects import NO_EFFECTS
 from glslcoop.ir.stages import COMPUTE, FRAGMENT
-from glslcoop.ir.types import FUNCTION, STRING, VOID, Struct, Type
+from glslcoop.ir.types import FLOATING, FUNCTION, HAS_FAMILY, HAS_LONG_VECTOR, STRING, VOID, Struct, Type, innermost
 
 # Storage classes, numbered as in SPIR-V.
 HANDLE: Final = 0
@@ -136,6 +136,7 @@ class Interface:
     def __init__(self) -> None:
         self.builtin = ""
         self.set = 0
+        self.states_set = False
         self.binding = -1
         self.format = 0  # of an image
         self.heap_stride = -1  # not negative in a descriptor heap, where 0 stands for the size of a descriptor
@@ -448,6 +449,7 @@ class Function:
         self.nonuniform = False
         self.calls: dict[Function, Span] = {}  # callbacks too
         self.written_globals: dict[Variable, None] = {}  # its own writes, not its callees'
+        self.named_io: dict[Variable, None] = {}  # the inputs and outputs that its text names, in dead code too
         self.tangled: list[Intrinsic] = []  # its operations that involve other invocations
         self.instruction: Raw | None = None
 
@@ -461,6 +463,7 @@ class Program:
         self.stage_variables: list[Variable] = []  # the inputs, outputs, payloads and attributes that it declares
         # Payloads, callable data and hit-object attributes by location. The incoming ones count as the outgoing class.
         self.located: dict[tuple[int, int], Variable] = {}
+        self.statically_used: list[Variable] = []  # inputs and outputs that change how the stage runs, even if unread
         self.task_payload: Variable | None = None
         self.spec_constants: list[Spec] = []
         self.workgroup_size: list[Static] = []  # empty in a stage without workgroups
@@ -504,6 +507,22 @@ def root(place: Place) -> Place:
     return place
 
 
+def is_constructed(value: Static) -> bool:
+    """Whether code puts this constant together where it is used, as glslang's does.
+
+    SPIRV-Cross and naga cannot translate a global composite that is specialized and holds floats or is a struct.
+    """
+    if not isinstance(value, Spec) or not value.items or value.type.contents & (HAS_FAMILY | HAS_LONG_VECTOR):
+        return False
+    inner = innermost(value.type)
+    return inner.kind >= FLOATING or isinstance(inner, Struct)
+
+
+def is_declared(value: Expr) -> bool:
+    """Whether it is a constant that stands among a module's globals, and so takes no code."""
+    return isinstance(value, Static) and not is_constructed(value)
+
+
 def operands_first(last: Spec, done: Container[Expr]) -> list[Spec]:
     """`last` and all that it is made of, but for those `done`. No recursion: they may be defined thousands deep."""
     order: dict[Spec, None] = {}
@@ -519,7 +538,7 @@ def operands_first(last: Spec, done: Container[Expr]) -> list[Spec]:
 
 
 def image_format(place: Place) -> int:
-    """By its number in SPIR-V, or -1 for a parameter that no argument has settled."""
+    """By its number in SPIR-V, or -1 for a parameter that takes any."""
     while isinstance(place, Element) and not isinstance(place.base, Variable):
         place = place.base
     variable = root(place)

@@ -50,16 +50,22 @@ def children(expr: Expr) -> list[Expr]:
     return expr.values if isinstance(expr, ImageOperands) else []
 
 
+def nested_in(statement: Stmt) -> list[Stmt]:
+    """The statements directly within it."""
+    if isinstance(statement, If):
+        return [inner for branch in statement.branches for inner in branch.body] + statement.otherwise
+    if isinstance(statement, Loop):
+        return statement.prelude + statement.body
+    if isinstance(statement, Switch):
+        return [inner for case in statement.cases for inner in case.body]
+    return []
+
+
 def statements_within(body: list[Stmt]) -> list[Stmt]:
     """`body` and every statement nested in it, in no particular order."""
     found = list(body)
     for statement in found:  # it grows as it is walked
-        if isinstance(statement, If):
-            found += [inner for branch in statement.branches for inner in branch.body] + statement.otherwise
-        elif isinstance(statement, Loop):
-            found += statement.prelude + statement.body
-        elif isinstance(statement, Switch):
-            found += [inner for case in statement.cases for inner in case.body]
+        found += nested_in(statement)
     return found
 
 
@@ -83,8 +89,13 @@ def evaluated_by(statement: Stmt) -> list[Expr]:
 
 def expressions_within(body: list[Stmt]) -> list[Expr]:
     """Every expression and place in `body`, each once, in no particular order."""
+    return expressions_of([expr for statement in statements_within(body) for expr in evaluated_by(statement)])
+
+
+def expressions_of(roots: list[Expr]) -> list[Expr]:
+    """`roots` and all their parts, each once, in no particular order."""
     found: dict[Expr, None] = {}
-    pending = [expr for statement in statements_within(body) for expr in evaluated_by(statement)]
+    pending = list(roots)
     while pending:
         expr = pending.pop()
         if expr not in found:

@@ -1,4 +1,8 @@
-"""The integer expressions of `#if` and `#line`, which are worked out in 32 bits."""
+"""The integer expressions of `#if` and `#line`.
+
+glslang works them out in 32 bits, and so do we. It refuses a literal with `u`, and an expression that has one follows
+the specification instead, which is C++: 64 bits, and unsigned wherever an operand is.
+"""
 
 from __future__ import annotations
 
@@ -6,6 +10,7 @@ from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_CONDITION_DEPTH
 from glslcoop.base.source import Span, Token
 from glslcoop.diagnostics.reporter import Reporter
+from glslcoop.spec.integers import wrap
 from glslcoop.syntax import kinds
 from glslcoop.syntax.macros import Expander
 
@@ -36,6 +41,9 @@ class Condition:
         self.error_name = "directive" if words[1].text == "line" else "conditional"
         self.index = 0
         self.depth = 0
+        self.bits = 32
+        self.is_unsigned = False  # the value that was worked out last
+        self.has_overflowed = False
         self.tokens: list[Token] = []
         last = words[-1]
         expander.expand(self._answer_defined(words, expander), self.tokens)
@@ -46,6 +54,21 @@ class Condition:
 
     def value(self) -> int:
         return self._operators(1, True)
+
+    def holds(self) -> bool:
+        for token in self.tokens:
+            if token.kind == kinds.NUMBER and token.text[-1] in "uU":
+                self.bits = 64
+        result = self.value() != 0
+        self.finish()
+        if self.has_overflowed and self.bits == 32 and not self.failed:
+            self.index, self.bits = 0, 64
+            if result != (self.value() != 0):
+                message = (
+                    f"this is {'true' if result else 'false'} only because it overflows 32 bits, as it does in glslc"
+                )
+                self.reporter.warning(Span(self.tokens[0], self.tokens[-1]), "compatibility", message)
+        return result and not self.failed
 
     def finish(self) -> None:
         token = self.peek()
@@ -88,13 +111,18 @@ class Condition:
                 break
             self.index += 1
             if operator.kind == kinds.LOGICAL_OR:
-                left = 1 if self._operators(level + 1, live and left == 0) != 0 or left != 0 else 0
+                left = self._truth(self._operators(level + 1, live and left == 0) != 0 or left != 0)
             elif operator.kind == kinds.LOGICAL_AND:
-                left = 1 if self._operators(level + 1, live and left != 0) != 0 and left != 0 else 0
+                left = self._truth(self._operators(level + 1, live and left != 0) != 0 and left != 0)
             else:
+                was_unsigned = self.is_unsigned
                 right = self._operators(level + 1, live)
-                if right != 0 or operator.text not in "/%":
-                    left = _wrap(_apply(operator.text, left, right))
+                if operator.kind == kinds.SHIFT:
+                    self.is_unsigned = was_unsigned
+                    left = self._shifted(operator.text, left, right)
+                elif right != 0 or operator.text not in "/%":
+                    self.is_unsigned = self.is_unsigned or was_unsigned
+                    left = self._applied(operator.text, self._wrap(left), self._wrap(right))
                 elif live:
                     self._fail(operator, "division by zero in a preprocessor expression")
         self.depth -= 1
@@ -105,6 +133,7 @@ class Condition:
         if token.kind == kinds.END:
             return self._fail(token, f"expected an expression after `{token.text}`")
         self.index += 1
+        self.is_unsigned = False
         if token.kind == kinds.NUMBER:
             return self._number(token)
         if token.kind == kinds.LEFT_PAREN:
@@ -116,7 +145,9 @@ class Condition:
             return value
         if token.kind == kinds.NOT or token.kind == kinds.ADDITIVE:
             value = self._operators(_UNARY, live)
-            return int(value == 0) if token.text == "!" else _wrap({"~": ~value, "-": -value, "+": value}[token.text])
+            if token.text == "!":
+                return self._truth(value == 0)
+            return self._wrap({"~": ~value, "-": -value, "+": value}[token.text])
         if token.kind > kinds.LAST_WORD:
             return self._fail(token, f"unexpected `{token.text}` in a preprocessor expression")
         if token.text == "defined":
@@ -130,12 +161,37 @@ class Condition:
         if len(text) == 1:
             return ord(text[0]) - ord("0")
         digits = text[:-1] if text[-1] in "uU" else text
-        base = 16 if digits[:2] in ("0x", "0X") else 8 if digits[0] == "0" else 10
-        digits = digits[2:] if base == 16 else digits
+        self.is_unsigned = digits != text
+        base = 8 if digits[0] == "0" else 10
+        if digits[:2] in ("0x", "0X"):
+            base, digits = 16, digits[2:]
         if not digits or digits.lower().strip("0123456789abcdef"[:base]):
             return self._fail(token, f"`{text}` is not an integer, which a preprocessor expression needs")
         value = int(digits, base)
-        return self._fail(token, f"`{text}` does not fit 32 bits") if value >> 32 else _wrap(value)
+        return self._fail(token, f"`{text}` does not fit 32 bits") if value >> 32 else self._wrap(value)
+
+    def _truth(self, holds: bool) -> int:
+        self.is_unsigned = False
+        return int(holds)
+
+    def _wrap(self, value: int) -> int:
+        wrapped = wrap(value, self.bits, not self.is_unsigned)
+        self.has_overflowed = self.has_overflowed or wrapped != value
+        return wrapped
+
+    def _shifted(self, operator: str, value: int, count: int) -> int:
+        self.has_overflowed = self.has_overflowed or count >= self.bits
+        count &= self.bits - 1
+        return self._wrap(value << count if operator == "<<" else value >> count)
+
+    def _applied(self, operator: str, left: int, right: int) -> int:
+        if operator == "==" or operator == "!=":
+            return self._truth((left == right) == (operator == "=="))
+        if operator[0] == "<" or operator[0] == ">":
+            if left == right:
+                return self._truth(len(operator) == 2)
+            return self._truth((left < right) == (operator[0] == "<"))
+        return self._wrap(_arithmetic(operator, left, right))
 
     def _fail(self, token: Token, message: str) -> int:
         if not self.failed and token.kind != kinds.BAD_EXPRESSION:
@@ -144,14 +200,7 @@ class Condition:
         return 0
 
 
-def _wrap(value: int) -> int:
-    return ((value + 0x80000000) & 0xFFFFFFFF) - 0x80000000
-
-
-def _apply(operator: str, left: int, right: int) -> int:
-    if operator in ("==", "!=", "<", "<=", ">", ">="):
-        outcome = "<" if left < right else ">" if left > right else "="
-        return int(left != right if operator == "!=" else outcome in operator)
+def _arithmetic(operator: str, left: int, right: int) -> int:
     if operator in ("/", "%"):
         quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
         return quotient if operator == "/" else left - quotient * right
@@ -162,6 +211,4 @@ def _apply(operator: str, left: int, right: int) -> int:
         "&": left & right,
         "|": left | right,
         "^": left ^ right,
-        "<<": left << (right & 31),
-        ">>": left >> (right & 31),
     }[operator]

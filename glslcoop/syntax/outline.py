@@ -28,6 +28,7 @@ class Piece:
         self.role = role
         self.start = start
         self.end = end
+        self.has_extra_hashes = False  # as in `##else`, which glslang obeys in a group that it skips
         self.next_branch = 0  # the index of the `#elif`, `#else` or `#endif` that ends this branch
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
         self._tokens: list[Token] | None = None
@@ -62,10 +63,22 @@ class Outline:
             end = code.find("\n", mark)
             if line == mark or not code[line:mark].strip(" \t\v\f"):
                 self._add_code(done, line)
-                self.pieces.append(Piece(self.lexer, _ROLES.get(self.lexer.word_after(mark), OTHER), mark, end))
+                self.pieces.append(self._directive(mark, end))
                 done = end + 1
             mark = code.find("#", end)
         self._add_code(done, len(code))
+
+    def _directive(self, mark: int, end: int) -> Piece:
+        word = self.lexer.word_after(mark)
+        if not word:
+            rest = self.lexer.code[mark:end].lstrip("# \t")
+            last = self.lexer.code.rfind("#", mark, end - len(rest))
+            role = _ROLES.get(self.lexer.word_after(last), OTHER)
+            if role <= ENDIF:
+                piece = Piece(self.lexer, role, last, end)
+                piece.has_extra_hashes = True
+                return piece
+        return Piece(self.lexer, _ROLES.get(word, OTHER), mark, end)
 
     def _add_code(self, start: int, end: int) -> None:
         if self.lexer.skip_space(start, end) < end:

@@ -165,15 +165,28 @@ class Preprocessor:
     def _branch(self, piece: Piece, reading: Reading) -> None:
         """From an `#if`, go to the branch that holds. From the end of that branch, go past the `#endif`."""
         choosing = piece.role == outline.IF
+        is_skipping = False
         while True:
+            if piece.has_extra_hashes:
+                self._extra_hashes(piece, is_skipping)
             if piece.role == outline.ELSE or piece.role == outline.ENDIF:
                 self._expect_end(piece.tokens(), 2)
                 if choosing or piece.role == outline.ENDIF:
                     return
             elif choosing and self._holds(piece.tokens()):
                 return
+            is_skipping = True
             reading.index = piece.next_branch + 1
             piece = reading.pieces[piece.next_branch]
+
+    def _extra_hashes(self, piece: Piece, is_skipping: bool) -> None:
+        words = piece.tokens()
+        span, name = Span(words[0], words[1]), words[1].text
+        if is_skipping:
+            message = f"this is taken as `#{name}`, as glslc takes it, although it has more than one `#`"
+            self.reporter.warning(span, "compatibility", message)
+        else:
+            self.reporter.error(span, "directive", f"`#{name}` must begin with only one `#`")
 
     def _holds(self, words: list[Token]) -> bool:
         directive = words[1].text
@@ -182,10 +195,7 @@ class Preprocessor:
                 return False
             self._expect_end(words, 3)
             return (words[2].text in self.macros) == (directive == "ifdef")
-        condition = Condition(words, self.expander, self.result.es)
-        value = condition.value()
-        condition.finish()
-        return value != 0 and not condition.failed
+        return Condition(words, self.expander, self.result.es).holds()
 
     def _define(self, piece: Piece) -> None:
         macro = piece.macro

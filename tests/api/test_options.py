@@ -39,6 +39,7 @@ ROWS = [
     ({"combine_samplers": True}, {"combine_samplers": True}, "--combine-samplers", "-fauto-combined-image-sampler",
      "--auto-sampled-textures"),
     ({"invert_y": True}, {"invert_y": True}, "--invert-y", "-finvert-y", "--iy"),
+    ({"discard_is_terminate": True}, {"discard_is_terminate": True}, *["--discard-is-terminate"] * 3),
     ({"nan_clamp": True}, {"nan_clamp": True}, "--nan-clamp", "-fnan-clamp", "--nan-clamp"),
     ({"spec": {3: 8, "N": True}}, {}, "--spec 3=8 --spec N=true", "--spec=3=8 --spec N=true",
      "--spec 3=8 --spec N=true"),

@@ -56,8 +56,9 @@ def test_nan_clamp_makes_min_max_and_clamp_prefer_numbers():
     assert " NMin " not in listing(source)
 
 
-def test_a_literal_without_a_suffix_is_a_float_before_it_is_widened():
-    assert repr(float(np.float32(0.1))) in listing(f"#version 460\n{BUFFER} void main() {{ d = 0.1; }}")
+def test_a_literal_keeps_its_digits_until_a_conversion_narrows_it():
+    assert "%double 0.10000000000000001\n" in listing(f"#version 460\n{BUFFER} void main() {{ d = 0.1; }}")
+    assert repr(float(np.float32(0.1))) in listing(f"#version 460\n{BUFFER} void main() {{ d = float(0.1lf); }}")
 
 
 def test_every_scale_is_that_of_ml_dtypes():

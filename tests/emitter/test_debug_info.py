@@ -147,7 +147,8 @@ def test_the_code_is_that_of_plain_line_information_and_has_the_same_lines(info)
         locations = Locations(module)
         first = next(index for index, each in enumerate(module.instructions) if each.opcode == op.Function)
         code = [each for each in module.instructions[first:] if each.opcode not in (op.Line, op.ExtInst)]
-        unplaced = (op.Label, op.Variable, op.Phi, op.Branch, op.LoopMerge, op.FunctionEnd)
+        framing = (op.Function, op.FunctionParameter, op.FunctionEnd)
+        unplaced = (*framing, op.Label, op.Variable, op.Phi, op.Branch, op.LoopMerge)
         return [(each.name, None if each.opcode in unplaced else locations.of(each)) for each in code]
 
     assert located(info.module) == located(read(build(debug=True, debug_info=False, debug_info_source=False)))

@@ -150,6 +150,9 @@ def _sample(call: BuiltinCall) -> Expr:
             call.enabled.require(_SHADOW_LOD, call.span, f"`{call.name}` on a `{type.name}`")
         elif call.has("bias") and type.arrayed:
             call.enabled.require(_SHADOW_LOD, call.span_of("bias"), f"a bias for a `{type.name}`")
+    if call.has("bias") and call.has("compare"):
+        message = f"the bias for a `{type.name}` is applied here, but glslc drops it"
+        call.reporter.warning(call.span_of("bias"), "compatibility", message)
     steps = texels.evaluate_first(call)
     point, axes = call.get("P"), AXES[type.dim] + type.arrayed
     operands = [call.get("image"), point]

@@ -6,6 +6,6 @@ layout(location = 0) in vec4 direction;
 layout(location = 0) out float lit;
 
 void main() {
-    lit = texture(shadows, direction, 0.5, 2.0);
+    lit = texture(shadows, direction, 0.5, 2.0); // warning: glslc drops it
 }
 // expect: OpImageSampleDrefImplicitLod .* Bias %

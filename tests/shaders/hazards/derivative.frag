@@ -1,4 +1,5 @@
 // Some pixels of a quad take these branches, and others do not.
+// flags: --discard-is-terminate
 #version 460
 #extension GL_KHR_shader_subgroup_basic : require
 layout(binding = 0) uniform sampler2D image;
