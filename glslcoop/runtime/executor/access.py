@@ -3,16 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.executor.arena import NOWHERE, REGION_BITS, count_of
+from glslcoop.runtime.executor.arena import NOWHERE, REGION_BITS, chunk_dtype, count_of
 from glslcoop.runtime.executor.faults import BOUNDS, Fault, Unsupported
-from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, reinterpret
+from glslcoop.runtime.executor.indices import (
+    LARGEST,
+    Index,
+    Integer,
+    add,
+    as_array,
+    as_integer,
+    magnitude,
+    scale,
+    tabulated,
+    within,
+)
+from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
+from glslcoop.runtime.executor.numerics import Array, by_component, extremes, reinterpret, unsigned
 from glslcoop.runtime.executor.steps import Builder, pure, stateful
 from glslcoop.runtime.executor.variables import Cell, Place
+from glslcoop.runtime.executor.watching import Access, bare
 from glslcoop.spec import op
 from glslcoop.spec.grammar import by_name
 from glslcoop.spec.layout import round_up
@@ -22,11 +35,13 @@ from glslcoop.spirv.types import ARRAYS, Type
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
+CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain)
 PER_INVOCATION = ("Function", "Private", "Input")
 # The length of a run-time array, whose end is checked at each access. No 64-bit index may reach another region.
 UNSIZED = 1 << 34
 ALIGNED = by_name("MemoryAccess", "Aligned").value
 STRAY = -1  # as an index into a value, this picks the last element
+_NOUNS = dict.fromkeys(ARRAYS, "an array") | dict.fromkeys(("matrix", "coopmat", "coopmat_nv"), "a matrix")
 
 
 class Placed(NamedTuple):
@@ -75,9 +90,7 @@ def checked_index(machine: Machine, index: Array, length: int | None, name: str)
     """
     mask = machine.mask
     active = mask.select(index)
-    low = high = active.item(0)
-    if len(active) > 1:
-        low, high = int(active.min()), int(active.max())
+    low, high = extremes(active)
     if length is not None and (low < 0 or high >= length):
         outside = (active < 0) | (active >= length)
         at = outside.argmax()
@@ -98,41 +111,55 @@ def _is_per_invocation(program: Program, pointer: int) -> bool:
 
 def _label(program: Program, base: int, member: str, type: Type) -> str:
     name = member or program.declared.names.get(base)
-    noun = "an array" if type.kind in ARRAYS else "a matrix" if "mat" in type.kind else "a vector"
+    noun = _NOUNS.get(type.kind, "a vector")
     return f"`{name}`, {noun}" if name else noun
 
 
 def _place_chain(program: Program, instruction: Instruction) -> Step:
     base, *path = instruction.values
-    form, members, member = program.forms[program.declared.type_of(base).inner], [], ""
-    indices: list[tuple[int, int, str]] = []
+    form, member, result = program.forms[program.declared.type_of(base).inner], "", instruction.result
+    keys: list[tuple[int, int, str]] = []  # the id, length and label of an index; or 0, 0 and a member's field
     for index in path:
         if form.is_struct:
-            members.append(str(program.integer(index)))
-            member = form.declared.fields[program.integer(index)].name
+            number = program.integer(index)
+            keys.append((0, 0, str(number)))
+            member, form = form.declared.fields[number].name, form.part(number)
         else:
-            indices.append((index, form.shape[0], _label(program, base, member, form.declared)))
-        form = form.part(int(members[-1]) if form.is_struct else 0)
-    names = tuple(members)
+            keys.append((index, form.shape[0], _label(program, base, member, form.declared)))
+            form = form.part(0)
 
     def chain(machine: Machine) -> None:
-        values = machine.values
-        place = values[base]
-        picks, varies = place.indices, place.varies
-        for index, length, label in indices:
-            pick = checked_index(machine, values[index], length, label)
-            picks, varies = (*picks, pick), varies or not isinstance(pick, int)
-        values[instruction.result] = Place(place.cell, place.members + names, picks, varies)
+        registers = machine.registers
+        place = registers[base]
+        path, varies = place.path, place.varies
+        for index, length, name in keys:
+            key = registers[index] if index else name
+            if index and not (type(key) is int and 0 <= key < length):
+                key = checked_index(machine, machine.values[index], length, name)
+                varies = varies or type(key) is not int
+            path += (key,)
+        registers[result] = Place(place.cell, path, varies)
 
     return chain
 
 
-def _address_chain(program: Program, instruction: Instruction) -> Step:
+class _Term(NamedTuple):
+    """What one index of a chain adds to an address."""
+
+    operand: int
+    step: int
+    length: int | None  # None if it may be anything, also negative
+    label: str
+    robust: bool  # out of range, it is no fault
+
+
+def _terms(program: Program, instruction: Instruction) -> tuple[int, list[_Term]]:
+    """And the bytes that members add. Notes how the result lies in memory."""
     base, *path = instruction.values
     placed, fixed, member = program.placed(base), 0, ""
-    indices: list[tuple[int, int, int | None, str]] = []
+    pointer, terms = program.declared.type_of(base), []
     if instruction.opcode in (op.PtrAccessChain, op.InBoundsPtrAccessChain):
-        indices.append((path.pop(0), program.declared.type_of(base).stride or placed.type.size, None, ""))
+        terms.append(_Term(path.pop(0), pointer.stride or placed.type.size, None, "", False))
     descriptors = program.descriptor_counts.get(base, 0)
     for index in path:
         if placed.type.fields:
@@ -141,26 +168,65 @@ def _address_chain(program: Program, instruction: Instruction) -> Step:
             fixed, descriptors = fixed + offset, 0
             continue
         length, step = placed.type.count or UNSIZED, placed.step
+        robust = program.robust and pointer.storage in ("StorageBuffer", "Uniform") and not descriptors
         if descriptors:  # each has a region of its own
             length = min(length, descriptors)
             descriptors //= length
             step = descriptors << REGION_BITS
-        indices.append((index, step, length, _label(program, base, member, placed.type)))
+        label = _label(program, base, member, placed.type)
+        terms.append(_Term(index, step, UNSIZED if robust else length, label, robust))
         placed = placed.element
     program.placements[instruction.result] = placed
+    return fixed, terms
+
+
+def _integer(machine: Machine, value: Any) -> Integer:
+    """Also of data, if that is all that the register has."""
+    integer = as_integer(value)
+    return tabulated(value.reshape(machine.memo.shape), machine.memo, lasting=False) if integer is None else integer
+
+
+def _address_chain(program: Program, instruction: Instruction) -> Step:
+    base, result = instruction.operands[0].value, instruction.result
+    fixed, terms = _terms(program, instruction)
+    limits = [(index, step, 0 if length else -UNSIZED, (length or UNSIZED) - 1) for index, step, length, *_ in terms]
+    # A table cannot hold just any 64-bit data.
+    narrow = all(program.form_of(term.operand).width < 64 for term in terms)
 
     def chain(machine: Machine) -> None:
+        registers = machine.registers
+        address, offset = registers[base], fixed
+        if type(address) is not int and (address := as_integer(address)) is None:
+            return checked_chain(machine)
+        for index, step, low, high in limits:
+            pick = registers[index]
+            if type(pick) is int and low <= pick <= high:
+                offset += pick * step
+                continue
+            if type(pick) is not Index:
+                pick = _integer(machine, pick) if narrow else as_integer(pick)
+            if pick is None or not within(pick, low, high, machine.mask) or magnitude(pick) * step > LARGEST:
+                return checked_chain(machine)
+            address = add(address, scale(pick, step))
+        registers[result] = add(address, offset)
+        return None
+
+    def checked_chain(machine: Machine) -> None:
         values = machine.values
         address, uniform = values[base], fixed
-        for index, step, length, label in indices:
-            pick = checked_index(machine, values[index], length, label)
+        for index, step, length, label, robust in terms:
+            pick: int | Array
+            if robust:
+                pick = np.minimum(unsigned(values[index]).astype(np.uint64), np.uint64(UNSIZED)).astype(np.int64)
+            else:
+                pick = checked_index(machine, values[index], length, label)
             if isinstance(pick, int):
                 uniform += pick * step
             else:
                 address = address + pick * step
                 if machine.strayed and length is not None:
                     address = np.where(pick == STRAY, NOWHERE, address)
-        values[instruction.result] = address + ((uniform + 2**63) % 2**64 - 2**63) if uniform else address
+        values[result] = address + as_array(uniform, address.dtype) if uniform else address
 
     return chain
 
@@ -183,35 +249,53 @@ class _Access:
             offsets = placed.byte_offsets()
             self.size = int(offsets.max()) + 1
             self.scattered = None if (offsets == np.arange(len(offsets))).all() else offsets
+        self.chunk = chunk_dtype(self.size)
         # Only an address that the kernel computed can be misaligned.
         physical = program.declared.type_of(pointer).storage == "PhysicalStorageBuffer"
         self.needed = scalar_alignment(placed.type) if physical else 1
         self.promised = max(alignment, self.needed) if physical else 1
 
-    def _locate(self, machine: Machine, access: str, writes: bool) -> Array:
+    def _reach(self, machine: Machine, name: str, writes: bool) -> Access | None:
+        """The quick way, for a value without gaps at addresses that give no cause for complaint."""
+        address = machine.registers[self.pointer]
+        if self.scattered is not None or (type(address) is not int and type(address) is not Index):
+            return None
+        return machine.memory.reach(machine, address, self.size, name, writes, self._alignment(machine))
+
+    def _alignment(self, machine: Machine) -> int:
+        # Real decode functions promise more than blocks of an odd size can keep, and GPUs do not hold them to it.
+        return self.promised if machine.owners is None else self.needed
+
+    def _locate(self, machine: Machine, name: str, writes: bool) -> Array:
         mask = machine.mask
         address = mask.select(machine.values[self.pointer])
-        index = machine.memory.locate(machine, mask.lanes, address, self.size, access, writes, self.scattered)
-        # Real decode functions promise more than blocks of an odd size can keep, and GPUs do not hold them to it.
-        alignment = self.needed if machine.in_callback else self.promised
-        if alignment > 1:
-            machine.memory.require_aligned(mask.lanes, address, alignment, access)
+        index = machine.memory.locate(machine, mask.lanes, address, self.size, name, writes, self.scattered)
+        if self._alignment(machine) > 1:
+            machine.memory.require_aligned(mask.lanes, address, self._alignment(machine), name)
         return index
 
     def load(self, machine: Machine) -> Array:
-        index, memory = self._locate(machine, "load", False), machine.memory
-        data = (
-            memory.window(self.size)[index] if self.scattered is None else memory.arena[index[:, None] + self.scattered]
-        )
-        return machine.mask.restore(reinterpret(data, self.form.dtype, self.form.shape))
+        memory, form = machine.memory, self.form
+        if access := self._reach(machine, "load", False):
+            chunks = memory.gather(access)
+            return by_component(reinterpret(chunks, form.dtype, form.shape)) if form.shape else chunks.view(form.dtype)
+        index = self._locate(machine, "load", False)
+        if self.scattered is None:
+            data = memory.window(self.size)[index]
+        else:
+            data = memory.arena[index[:, None] + self.scattered]
+        return machine.mask.restore(by_component(reinterpret(data, form.dtype, form.shape)))
 
     def store(self, machine: Machine, value: Array) -> None:
-        index = self._locate(machine, "store", True)
-        data = reinterpret(machine.mask.select(value), np.dtype(np.uint8), (-1,))
+        memory, value = machine.memory, machine.mask.select(value)
+        if access := self._reach(machine, "store", True):
+            memory.scatter(access, reinterpret(value, self.chunk, ()) if value.ndim > 1 else value.view(self.chunk))
+            return
+        index, data = self._locate(machine, "store", True), reinterpret(value, np.dtype(np.uint8), (-1,))
         if self.scattered is None:
-            machine.memory.write(index, data)
+            memory.write(index, data)
         else:
-            machine.memory.write(index[:, None] + self.scattered, data[..., None])
+            memory.write(index[:, None] + self.scattered, data[..., None])
 
 
 def loader(program: Program, pointer: int, alignment: int = 1) -> Callable[[Machine], Array]:
@@ -235,7 +319,7 @@ def _load(program: Program, instruction: Instruction) -> Step:
     load, result = loader(program, pointer, _promised_alignment(memory_operands)), instruction.result
 
     def step(machine: Machine) -> None:
-        machine.values[result] = load(machine)
+        machine.registers[result] = load(machine)
 
     return step
 
@@ -266,13 +350,13 @@ def _copy_object(program: Program, instruction: Instruction) -> Step:
 
 
 def _variable(program: Program, instruction: Instruction) -> Step:
-    zero, initializer = program.pointee(instruction.result).zero, sum(instruction.values[1:])
+    result = instruction.result
+    zero, initializer = program.pointee(result).zero, sum(instruction.values[1:])
+    bit = program.variable_bits.get(result, ANYTHING)
 
     def declare(machine: Machine) -> None:
-        values = machine.values
-        values[instruction.result] = Place(
-            Cell(values[initializer] if initializer else zero, machine.frame, instruction)
-        )
+        value = bare(machine.values[initializer]) if initializer else zero
+        machine.registers[result] = Place(Cell(value, machine.frame, instruction, bit))
 
     return declare
 
@@ -294,6 +378,6 @@ BUILDERS: dict[int, Builder] = {
     op.Store: _store,
     op.CopyMemory: _copy_memory,
     op.CopyObject: _copy_object,
-    **dict.fromkeys((op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain), _chain),
+    **dict.fromkeys(CHAINS, _chain),
     op.ArrayLength: _array_length,
 }

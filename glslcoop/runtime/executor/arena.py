@@ -1,24 +1,34 @@
 """Buffers, push constants and shared variables: one private arena, and addresses that are checked on every access.
 
 An address is a region's number in the top 16 bits plus a signed offset, so a stray one still tells where it began.
+A large array is copied in page by page as the kernel touches it, and only what was written is copied back.
 """
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import copy
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
-from glslcoop.runtime.executor.faults import ALIGNMENT, BOUNDS, INVALID, Fault
+from glslcoop.runtime.executor.faults import ALIGNMENT, BOUNDS, INVALID, Fault, Unsupported
+from glslcoop.runtime.executor.indices import Integer
 from glslcoop.runtime.executor.machine import Machine
-from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with
+from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, extremes
+from glslcoop.runtime.executor.patterns import Pattern, pattern_of
 from glslcoop.runtime.executor.watching import Access, Watcher
+from glslcoop.runtime.launch.value import ALLOCATION_BITS
 from glslcoop.spec.layout import round_up
 
-REGION_BITS = 48
-HALF_REGION = 1 << REGION_BITS - 1
+REGION_BITS = ALLOCATION_BITS
+HALF_REGION = 1 << (REGION_BITS - 1)
 NOWHERE = -(1 << 62)  # the address that an index out of bounds gives, where the run goes on after that
 REGION_ALIGNMENT = 16  # in the arena
+PAGE_BITS = 16
+PAGE = 1 << PAGE_BITS
+DENSE_PAGES = 32  # an access that spans no more loads them all, without looking at which it touches
 
 
 @dataclass(slots=True, eq=False)
@@ -29,54 +39,156 @@ class Region:
     source: Array | None = None  # the user's bytes
     shared: bool = False
     variable: int = 0  # its id; 0 for an array that is reached by its address
+    robust: bool = False  # outside it, reads give zero and writes are dropped
     written: bool = False
+    written_low: int = HALF_REGION  # the least range of its bytes that holds all writes
+    written_high: int = 0
+    aliases: list[Region] = field(default_factory=list)  # those that overlap it, also by way of others, and itself
 
 
 class Memory:
     def __init__(self, watcher: Watcher) -> None:
-        self.watcher = watcher
-        self.watched = type(watcher).access is not Watcher.access
+        self._watch(watcher)
         self.regions = [Region("", 0)]  # null is no one's address
+        self.numbered: dict[int, Region] = {}
         self.shared_size = 0  # for each workgroup
         self.arena: Array = np.empty(0, np.uint8)
         self.end = 0  # of the regions; stray accesses land after it
         self.shared = self.arena
+        self.absent = bytearray()  # for each page of the arena, 1 until it has been copied in
         self.windows: dict[int, Array] = {}
+        self.shadows: list[Memory] = []
+        self.clock = 0  # the last reading of the shader clocks
 
-    def add(self, region: Region) -> int:
+    def _watch(self, watcher: Watcher) -> None:
+        self.watcher = watcher
+        self.watched = type(watcher).access is not Watcher.access
+        self.hears_writes = watcher.hears_writes()
+
+    def add(self, region: Region, address: int = 0) -> int:
+        """Gives its address. Those that come with their own must be added last."""
+        number = address >> REGION_BITS or len(self.regions)
+        if number in self.numbered:
+            raise Unsupported(f"{len(self.regions):,} arrays in one launch")
         self.regions.append(region)
+        self.numbered[number] = region
         if region.shared:
             self.shared_size = max(self.shared_size, round_up(region.start + region.size, REGION_ALIGNMENT))
-        return len(self.regions) - 1 << REGION_BITS
+        return number << REGION_BITS
 
     def allocate(self, workgroups: int) -> None:
-        """Copies the users' arrays in. Those that overlap there overlap here too."""
-        sources = [(r.source.ctypes.data, r) for r in self.regions if r.source is not None]
+        """Arrays that overlap on the host overlap here too."""
+        _overlapping([(each.start, each) for each in self.regions if each.shared])
         end = workgroups * self.shared_size
-        shift = host_end = 0
-        for host, region in sorted(sources, key=lambda pair: pair[0]):
-            if host >= host_end:
-                shift = round_up(end, REGION_ALIGNMENT) - host
-            region.start = host + shift
-            host_end = max(host_end, host + region.size)
-            end = host_end + shift
-        self.end = round_up(end, REGION_ALIGNMENT)
-        self.arena = np.zeros(self.end, np.uint8)
+        small, large = [], []
+        hosts = [(each.source.ctypes.data, each) for each in self.regions if each.source is not None]
+        for aliases, size in _overlapping(hosts):
+            alignment = PAGE if size > PAGE else REGION_ALIGNMENT
+            start = round_up(end, alignment)
+            end = round_up(start + size, alignment)
+            for host, region in aliases:
+                region.start = start + host - aliases[0][0]
+            if size > PAGE:
+                large.append((start >> PAGE_BITS, end >> PAGE_BITS))
+            else:
+                small.append((aliases[0][1], start, end))
+        self.end = end
+        self.arena = np.zeros(end, np.uint8)
         self.shared = self.arena[: workgroups * self.shared_size]
-        for _, region in sources:
-            self.arena[region.start : region.start + region.size] = region.source
+        self.absent = bytearray((end >> PAGE_BITS) + 1)
+        for first, last in large:
+            self.absent[first:last] = b"\1" * (last - first)
+        for region, start, end in small:
+            self._copy_in(region, start, end)
+
+    def _copy_in(self, region: Region, start: int, end: int) -> None:
+        for each in region.aliases:
+            low, high = max(start, each.start), min(end, each.start + each.size)
+            if low < high and each.source is not None:
+                self.arena[low:high] = each.source[low - each.start : high - each.start]
+
+    def _runs(self, state: int, low: int, high: int) -> Iterator[tuple[int, int]]:
+        """The runs of pages that hold some bytes of the arena, and that are absent (1) or present (0)."""
+        first, stop = low >> PAGE_BITS, ((high - 1) >> PAGE_BITS) + 1
+        while (first := self.absent.find(state, first, stop)) >= 0:
+            last = self.absent.find(1 - state, first, stop)
+            last = stop if last < 0 else last
+            yield first, last
+            first = last
+
+    def _load_pages(self, region: Region, low: int, high: int) -> None:
+        for first, last in self._runs(1, low, high):
+            self._copy_in(region, first << PAGE_BITS, last << PAGE_BITS)
+            self.absent[first:last] = bytes(last - first)
+
+    def fill(self) -> None:
+        """Copies in whatever the kernel has not touched yet."""
+        for region in self.regions:
+            if region.source is not None:
+                self._load_pages(region, region.start, region.start + region.size)
 
     def commit(self) -> None:
         for region in self.regions:
             if region.written and region.source is not None:
-                region.source[:] = self.arena[region.start : region.start + region.size]
+                start, end = region.start + region.written_low, region.start + region.written_high
+                for first, last in self._runs(0, start, end):
+                    low, high = max(first << PAGE_BITS, start), min(last << PAGE_BITS, end)
+                    region.source[low - region.start : high - region.start] = self.arena[low:high]
+
+    def shadow(self, watcher: Watcher) -> Memory:
+        """The same regions over an arena of zeros, on which a step can be run again."""
+        shadow = copy.copy(self)
+        shadow._watch(watcher)
+        shadow.arena, shadow.windows, shadow.shadows = np.zeros(len(self.arena), np.uint8), {}, []
+        shadow.shared, shadow.absent = shadow.arena[: len(self.shared)], bytearray()
+        self.shadows.append(shadow)
+        return shadow
+
+    def release(self) -> None:
+        """Lets go of the arena and the user's arrays, since a watcher that is kept for later runs may refer to it."""
+        for memory in (self, *self.shadows):
+            memory.arena = memory.shared = np.empty(0, np.uint8)
+            memory.windows = {}
+        for region in self.regions:
+            region.source = None
 
     def window(self, size: int) -> Array:
         """Item `i` is the `size` bytes from byte `i` on, so that one index operation moves whole values or rows."""
         if size not in self.windows:
-            dtype = UNSIGNED.get(size) or np.dtype((np.void, size))
-            self.windows[size] = np.ndarray(max(len(self.arena) - size + 1, 0), dtype, self.arena, strides=(1,))
+            count = max(len(self.arena) - size + 1, 0)
+            self.windows[size] = np.ndarray(count, chunk_dtype(size), self.arena, strides=(1,))
         return self.windows[size]
+
+    def _items(self, access: Access) -> tuple[Array, Pattern, int]:
+        """The items from the start of an access on, its pattern, and the bytes from one item to the next."""
+        pattern, start, size = access.places, access.region.start + access.low, access.size
+        assert isinstance(pattern, Pattern)
+        if size & (size - 1) or (start | pattern.bits) & (size - 1):
+            return self.window(size)[start:], pattern, 1
+        if -size not in self.windows:  # items that do not overlap are quicker
+            self.windows[-size] = np.ndarray(len(self.arena) // size, chunk_dtype(size), self.arena)
+        return self.windows[-size][start // size :], pattern, size
+
+    def gather(self, access: Access) -> Array:
+        """For an access that `reach` gave: a chunk for each lane, active or not, or one for all."""
+        items, pattern, unit = self._items(access)
+        distances = pattern.distances(unit)
+        # The mode only spares NumPy its check of the bounds. It would copy all of a window to `take` from it.
+        return items.take(distances, mode="wrap") if unit == access.size else items[distances]
+
+    def scatter(self, access: Access, chunks: Array) -> None:
+        """For an access that `reach` gave: a chunk for each active lane, or one for all."""
+        if self.hears_writes:
+            self.write(access.index, chunks[:, None])
+            return
+        items, pattern, unit = self._items(access)
+        distances = pattern.active(unit)
+        items[distances] = chunks[-1:] if len(distances) == 1 else chunks
+
+    def clear(self, access: Access) -> None:
+        """Zeroes the bytes of an access that `reach` gave, unheard."""
+        items, pattern, unit = self._items(access)
+        items[pattern.active(unit)] = np.zeros((), items.dtype)
 
     def read(self, index: Array, dtype: DType, count: int) -> Array:
         """Adds an axis of `count` consecutive items."""
@@ -86,17 +198,55 @@ class Memory:
         """The last axis of `items` is consecutive in memory."""
         window = self.window(items.shape[-1] * items.itemsize)
         chunks = np.ascontiguousarray(items).view(window.dtype)[..., 0]
-        if self.watched:
+        if self.hears_writes:
             self.watcher.writing(index, window, chunks)
         if len(index) < len(chunks):
             chunks = chunks[-1:]
         window[index] = chunks
 
-    def sizes(self, address: Array) -> Array:
-        """The bytes from each address to the end of its region."""
-        numbers, offsets = self._split(address)
-        remaining: Array = np.array([region.size for region in self.regions])[numbers] - offsets
-        return remaining
+    def reach(
+        self, machine: Machine, address: Integer, size: int, name: str, writes: bool, alignment: int
+    ) -> Access | None:
+        """`locate` for the active lanes, without an array of addresses. None unless all are aligned, in one region."""
+        table, low = (None, address) if isinstance(address, int) else address
+        mask = machine.mask
+        if table is not None:
+            low += table.bounds(mask)[0]
+        region = self.numbered.get(low >> REGION_BITS)
+        if region is None:
+            return None
+        pattern = pattern_of(machine, table, self.shared_size if region.shared else 0)
+        low &= 2 * HALF_REGION - 1
+        high = low + pattern.span + size
+        if high > region.size or (low | pattern.bits) & (alignment - 1):
+            return None
+        access = Access(machine, mask.lanes, region, pattern, size, None, low, high, writes)
+        self._begin(access, name)
+        return access
+
+    def _begin(self, access: Access, name: str) -> None:
+        region = access.region
+        if region.source is not None:
+            low, high = region.start + access.low, region.start + access.high
+            if self.absent.find(1, low >> PAGE_BITS, ((high - 1) >> PAGE_BITS) + 1) >= 0:
+                self._load_touched(access, low, high)
+        if access.writes:
+            if not region.written and region.source is not None and not region.source.flags.writeable:
+                raise Fault(INVALID, access.lanes[0], f"{name} to {region.name}, whose array is read-only")
+            region.written = True
+            region.written_low = min(region.written_low, access.low)
+            region.written_high = max(region.written_high, access.high)
+        if self.watched:
+            self.watcher.access(access)
+
+    def _load_touched(self, access: Access, low: int, high: int) -> None:
+        if high - low <= DENSE_PAGES * PAGE or access.size > PAGE:
+            self._load_pages(access.region, low, high)
+            return
+        absent = np.frombuffer(self.absent, bool)
+        for pages in (access.index >> PAGE_BITS, (access.index + (access.size - 1)) >> PAGE_BITS):
+            for page in np.unique(pages[absent[pages]]).tolist():
+                self._load_pages(access.region, page << PAGE_BITS, (page + 1) << PAGE_BITS)
 
     def locate(
         self,
@@ -112,23 +262,17 @@ class Memory:
 
         The first axis of `address` goes with `lanes`.
         """
-        low = high = address.item(0)
-        if address.size > 1:
-            low, high = int(address.min()), int(address.max())
+        low, high = extremes(address)
         number = low >> REGION_BITS
-        if 0 < number < len(self.regions):
-            region = self.regions[number]
-            base = number << REGION_BITS
-            if high + size <= base + region.size:
-                if writes and not region.written:
-                    _mark_written(region, lanes[0], access)
-                index: Array = address + (region.start - base)
-                if region.shared and machine.slots[-1]:
-                    index = index + aligned_with(machine.slots[lanes] * self.shared_size, index)
-                if self.watched:
-                    low, high = low - base, high - base + size
-                    self.watcher.access(Access(machine, lanes, region, index, size, used, low, high, writes))
-                return index
+        region, base = self.numbered.get(number), number << REGION_BITS
+        if region is not None and high + size <= base + region.size:
+            index: Array = address + (region.start - base)
+            if region.shared and machine.slots[-1]:
+                index = index + aligned_with(machine.slots[lanes] * self.shared_size, index)
+            self._begin(
+                Access(machine, lanes, region, index, size, used, low - base, high - base + size, writes), access
+            )
+            return index
         # The addresses are in several regions, or some are in none. Take each region's by themselves.
         if len(address) != len(lanes):
             address = np.broadcast_to(address, (len(lanes), *address.shape[1:]))
@@ -141,16 +285,16 @@ class Memory:
         return index
 
     def _within_bounds(self, lanes: Array, address: Array, size: int, access: str) -> Array:
-        """The number of each address's region; 0 for a stray one, if the watcher lets the run go on."""
+        """The number of each address's region; 0 for a stray one, if the run goes on."""
         numbers, offsets = self._split(address)
         outside = (offsets < 0) | (self.sizes(address) < size)
-        unreported = outside & ~_is_nowhere(address)
+        unreported = outside & ~_is_nowhere(address) & ~self._by_number["robust"][numbers]
         if unreported.any():
             at = np.unravel_index(unreported.argmax(), outside.shape)
-            region, first = self.regions[numbers[at]], int(offsets[at])
-            problem = f"bytes {first} to {first + size - 1} of {region.name}, which has {region.size} bytes"
-            if numbers[at] == 0:
-                problem = f"address {int(address[at]) % 2**64:#x} is in no array that the kernel was given"
+            region, first = self.numbered.get(int(numbers[at])), int(offsets[at])
+            problem = f"address {int(address[at]) % 2**64:#x} is in no array that the kernel was given"
+            if region is not None:
+                problem = f"bytes {first} to {first + size - 1} of {region.name}, which has {region.size} bytes"
             count = len(np.unique(lanes[unreported]))
             self.watcher.fault(Fault(BOUNDS, lanes[at], f"out-of-bounds {access}: {problem}", count=count))
         if outside.any():
@@ -160,28 +304,51 @@ class Memory:
     def make_room_for_strays(self, size: int) -> None:
         """They read zeros."""
         if len(self.arena) < self.end + size:
-            self.arena = np.concatenate([self.arena, np.zeros(round_up(size, REGION_ALIGNMENT), np.uint8)])
+            old, self.arena = self.arena, np.zeros(self.end + round_up(size, PAGE), np.uint8)
+            for first, last in self._runs(0, 0, self.end) if self.absent else [(0, (self.end >> PAGE_BITS) + 1)]:
+                present = slice(first << PAGE_BITS, min(last << PAGE_BITS, self.end))
+                self.arena[present] = old[present]
             self.shared, self.windows = self.arena[: len(self.shared)], {}
-        self.arena[self.end :] = 0
+        self.arena[self.end : self.end + size] = 0
+
+    @cached_property
+    def _by_number(self) -> Array:
+        table = np.zeros(max(self.numbered, default=0) + 1, [("known", bool), ("robust", bool), ("size", np.int64)])
+        for number, region in self.numbered.items():
+            table[number] = True, region.robust, region.size
+        return table
 
     def _split(self, address: Array) -> tuple[Array, Array]:
-        numbers = address + HALF_REGION >> REGION_BITS
-        numbers = np.where((numbers > 0) & (numbers < len(self.regions)), numbers, 0)
+        """The number of each address's region, or 0, and the offset in it."""
+        numbers = (address + HALF_REGION) >> REGION_BITS
+        numbers = np.where((numbers > 0) & (numbers < len(self._by_number)), numbers, 0)
+        numbers = numbers * self._by_number["known"][numbers]
         return numbers, address - (numbers << REGION_BITS)
+
+    def region_at(self, address: int) -> tuple[Region, int]:
+        """And the offset in it."""
+        numbers, offsets = self._split(np.array([address], np.int64))
+        return self.numbered.get(int(numbers[0]), self.regions[0]), int(offsets[0])
+
+    def sizes(self, address: Array) -> Array:
+        """The bytes from each address to the end of its region."""
+        numbers, offsets = self._split(address)
+        remaining: Array = self._by_number["size"][numbers] - offsets
+        return remaining
 
     def require_aligned(self, lanes: Array, address: Array, alignment: int, access: str) -> None:
         """Every region counts as starting on any boundary."""
-        wrong = address & alignment - 1
-        if wrong.any():
+        wrong = address & (alignment - 1)
+        if np.count_nonzero(wrong):
             at = int(wrong.astype(bool).argmax())
-            numbers, offsets = self._split(address)
-            where = f"byte {offsets[at]} of {self.regions[numbers[at]].name or 'no array'}"
+            region, offset = self.region_at(address[at])
+            where = f"byte {offset} of {region.name or 'no array'}"
             problem = f"misaligned {access}: it starts at {where}, but needs a multiple of {alignment}"
             self.watcher.fault(Fault(ALIGNMENT, lanes[at], problem, count=count_of(wrong, lanes)))
 
     def require_aligned_stride(self, lanes: Array, stride: Array, alignment: int, access: str) -> None:
         wrong = stride % alignment != 0
-        if wrong.any():
+        if np.count_nonzero(wrong):
             at = int(wrong.argmax())
             problem = (
                 f"misaligned {access}: its stride is {stride[at]} bytes, but needs to be a multiple of {alignment}"
@@ -189,17 +356,31 @@ class Memory:
             self.watcher.fault(Fault(ALIGNMENT, lanes[at], problem, count=count_of(wrong, lanes)))
 
 
+def chunk_dtype(size: int) -> DType:
+    """One that only holds so many bytes."""
+    return UNSIGNED.get(size) or np.dtype((np.void, size))
+
+
 def count_of(wrong: Array, lanes: Array) -> int:
     """`wrong` has an item for each of the lanes, or one for all."""
     return int(np.count_nonzero(wrong)) * len(lanes) // len(wrong)
 
 
+def _overlapping(placed: list[tuple[int, Region]]) -> list[tuple[list[tuple[int, Region]], int]]:
+    """Sets `aliases`. Gives each group of regions that overlap at these places, and the bytes that it covers."""
+    groups: list[list[tuple[int, Region]]] = []
+    ends: list[int] = []
+    for place, region in sorted(placed, key=lambda pair: pair[0]):
+        if not ends or place >= ends[-1]:
+            groups.append([])
+            ends.append(place)
+        groups[-1].append((place, region))
+        ends[-1] = max(ends[-1], place + region.size)
+        region.aliases = groups[-1][0][1].aliases
+        region.aliases.append(region)
+    return [(group, end - group[0][0]) for group, end in zip(groups, ends, strict=True)]
+
+
 def _is_nowhere(address: Array) -> Array:
-    near: Array = address + HALF_REGION >> REGION_BITS == NOWHERE >> REGION_BITS
+    near: Array = (address + HALF_REGION) >> REGION_BITS == NOWHERE >> REGION_BITS
     return near
-
-
-def _mark_written(region: Region, lane: int, access: str) -> None:
-    if region.source is not None and not region.source.flags.writeable:
-        raise Fault(INVALID, lane, f"{access} to {region.name}, whose array is read-only")
-    region.written = True

@@ -10,19 +10,26 @@ from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.machine import Step
 from glslcoop.runtime.executor.numerics import (
+    DOUBLE,
+    HALF,
     SIGNED,
     UNSIGNED,
     Array,
     aligned_with,
+    by_component,
     from_bits,
     fused_multiply_add,
+    on_halves,
     reinterpret,
+    remainder,
     saturating_add,
     to_bits,
+    to_float,
     unsigned,
+    widened,
     with_sign,
 )
-from glslcoop.runtime.executor.steps import Builder, Operation, integer, plain, pure, real, typed
+from glslcoop.runtime.executor.steps import Builder, Operation, floating, integer, plain, pure, real, typed
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -32,7 +39,17 @@ if TYPE_CHECKING:
 
 def _shift(operation: np.ufunc, sign: str) -> Builder:
     """A count past the width is undefined; GPUs use its low bits."""
-    return integer(lambda base, count: operation(base, count.astype(base.dtype) & base.itemsize * 8 - 1), sign)
+    direct = integer(operation, sign)
+    wrapping = integer(lambda base, count: operation(base, count.astype(base.dtype) & (8 * base.itemsize - 1)), sign)
+
+    def build(program: Program, instruction: Instruction) -> Step | None:
+        base, count = instruction.values
+        form = program.form_of(base)
+        fits = count in program.declared.constants and bool((unsigned(program.constant(count)) < form.width).all())
+        same_size = program.form_of(count).dtype.itemsize == form.dtype.itemsize
+        return (direct if fits and same_size else wrapping)(program, instruction)
+
+    return build
 
 
 def _field(base: Array, offset: Array, count: Array) -> tuple[Array, Array]:
@@ -43,19 +60,19 @@ def _field(base: Array, offset: Array, count: Array) -> tuple[Array, Array]:
 
 def _insert_field(base: Array, insert: Array, offset: Array, count: Array) -> Array:
     offset, ones = _field(base, offset, count)
-    inserted: Array = base & ~(ones << offset) | (insert & ones) << offset
+    inserted: Array = (base & ~(ones << offset)) | ((insert & ones) << offset)
     return inserted
 
 
 def _extract_field(base: Array, offset: Array, count: Array) -> Array:
     offset, ones = _field(base, offset, count)
-    field: Array = base >> offset & ones
+    field: Array = (base >> offset) & ones
     return field
 
 
 def _extract_signed_field(base: Array, offset: Array, count: Array) -> Array:
     _, ones = _field(base, offset, count)
-    sign = ones ^ ones >> 1
+    sign = ones ^ (ones >> 1)
     field: Array = (_extract_field(base, offset, count) ^ sign) - sign
     return field
 
@@ -92,7 +109,7 @@ def _integer_dot(a_signed: bool, b_signed: bool) -> Builder:
 
         def components(vector: Array, is_signed: bool) -> Array:
             unpacked = vector if vector.ndim > 1 else reinterpret(vector, UNSIGNED[1], (4,))
-            return with_sign(unpacked, is_signed).astype(np.int64)
+            return by_component(with_sign(unpacked, is_signed)).astype(np.int64)
 
         def dot(a: Array, b: Array, accumulator: Array | None = None) -> Array:
             total: Array = (components(a, a_signed) * components(b, b_signed)).sum(-1)
@@ -107,8 +124,19 @@ def _integer_dot(a_signed: bool, b_signed: bool) -> Builder:
 
 
 def _scale(value: Array, factor: Array) -> Array:
-    scaled: Array = value * aligned_with(factor, value).view(value.dtype)
+    value, factor = by_component(value), aligned_with(factor, value).view(value.dtype)
+    scaled: Array = on_halves(np.multiply, value, factor) if value.dtype == HALF else value * factor
     return scaled
+
+
+def _dot(program: Program, instruction: Instruction) -> Step:
+    result = program.form(instruction.type).dtype
+
+    def dot(a: Array, b: Array) -> Array:
+        products = widened(by_component(a), DOUBLE) * widened(by_component(b), DOUBLE)
+        return to_float(np.add.reduce(products, 1), result)
+
+    return pure(instruction, dot)
 
 
 def _select(condition: Array, a: Array, b: Array) -> Array:
@@ -132,9 +160,9 @@ BUILDERS: dict[int, Builder] = {
     op.IMul: integer(np.multiply),
     op.UDiv: integer(np.floor_divide, "u"),
     op.SDiv: integer(lambda a, b: (a - np.fmod(a, b)) // b, "s"),
-    op.UMod: integer(np.remainder, "u"),
+    op.UMod: integer(remainder, "u"),
     op.SRem: integer(np.fmod, "s"),
-    op.SMod: integer(np.remainder, "s"),
+    op.SMod: integer(remainder, "s"),
     op.IAddCarry: typed(_with_carry),
     op.ISubBorrow: typed(_with_borrow),
     op.UMulExtended: _multiply_extended(False),
@@ -143,10 +171,10 @@ BUILDERS: dict[int, Builder] = {
     **dict.fromkeys((op.UDot, op.UDotAccSat), _integer_dot(False, False)),
     **dict.fromkeys((op.SUDot, op.SUDotAccSat), _integer_dot(True, False)),
     op.FNegate: plain(np.negative),
-    op.FAdd: plain(np.add),
-    op.FSub: plain(np.subtract),
-    op.FMul: plain(np.multiply),
-    op.FDiv: plain(np.divide),
+    op.FAdd: floating(np.add),
+    op.FSub: floating(np.subtract),
+    op.FMul: floating(np.multiply),
+    op.FDiv: floating(np.divide),
     op.FRem: plain(np.fmod),
     op.FMod: plain(np.remainder),
     op.FmaKHR: plain(fused_multiply_add),
@@ -157,7 +185,7 @@ BUILDERS: dict[int, Builder] = {
     op.MatrixTimesMatrix: real(lambda a, b: b @ a),
     op.OuterProduct: plain(lambda column, row: row[:, :, None] * column[:, None, :]),
     op.Transpose: plain(lambda matrix: matrix.swapaxes(1, 2)),
-    op.Dot: real(lambda a, b: np.einsum("...i,...i", a, b)),
+    op.Dot: _dot,
     **dict.fromkeys(
         (op.FDot2MixAcc32VALVE, op.FDot2MixAcc16VALVE, op.FDot4MixAcc32VALVE),
         real(lambda a, b, c: (a * b).sum(-1) + c),

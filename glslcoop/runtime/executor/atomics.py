@@ -51,6 +51,8 @@ def _locate(machine: Machine, address: Array, value: Array) -> tuple[Array, Arra
     index = memory.locate(machine, mask.lanes, address, value[:1].nbytes, "atomic operation", True)
     memory.require_aligned(mask.lanes, address, value.itemsize, "atomic operation")
     shape = (mask.count, value[0].size)
+    if value.ndim == 1:
+        return np.broadcast_to(index, mask.count), np.broadcast_to(value, mask.count)
     index = index[:, None] + np.arange(shape[1]) * value.itemsize
     return np.broadcast_to(index, shape).ravel(), np.broadcast_to(value.reshape(len(value), -1), shape).ravel()
 
@@ -59,14 +61,23 @@ def _turns(program: Program) -> slice:
     return slice(None, None, -1 if program.choices.reversed_atomics else 1)
 
 
-def _modify(scan: Scan, is_signed: bool = False) -> Builder:
+def _modify(operation: np.ufunc | None, is_signed: bool = False) -> Builder:
+    """Without an operation, the operand replaces what was there."""
+    scan = scan_with(operation) if operation else np.asarray
+
     def build(program: Program, instruction: Instruction) -> Step:
         pointer, _, _, *operand = instruction.values
         result = program.form(instruction.type)
         one, turns = np.ones(1, result.dtype), _turns(program)
+        unused = instruction.result not in program.used
 
         def modify(machine: Machine, address: Array, value: Array = one) -> Array:
             index, operands = _locate(machine, address, with_sign(value, is_signed))
+            memory, size = machine.memory, operands.itemsize
+            if operation and unused and not memory.hears_writes and not np.bitwise_or.reduce(index) % size:
+                items = memory.arena[: len(memory.arena) // size * size].view(operands.dtype)
+                operation.at(items, index[turns] // size, operands[turns])
+                return result.zero
             found = np.ascontiguousarray(update(machine.memory, index[turns], operands[turns], scan)[turns])
             return machine.mask.restore(found.view(result.dtype).reshape(-1, *result.shape))
 
@@ -99,20 +110,20 @@ def _build_compare_exchange(program: Program, instruction: Instruction) -> Step:
 BUILDERS: dict[int, Builder] = {
     op.AtomicLoad: lambda program, load: stateful(load, loader(program, load.values[0]), []),
     op.AtomicStore: lambda program, store: stateful(store, storer(program, store.values[0]), store.values[3:]),
-    op.AtomicExchange: _modify(lambda rows: rows),
+    op.AtomicExchange: _modify(None),
     op.AtomicCompareExchange: _build_compare_exchange,
-    op.AtomicIIncrement: _modify(scan_with(np.add)),
-    op.AtomicIDecrement: _modify(scan_with(np.subtract)),
-    op.AtomicIAdd: _modify(scan_with(np.add)),
-    op.AtomicISub: _modify(scan_with(np.subtract)),
-    op.AtomicSMin: _modify(scan_with(np.minimum), is_signed=True),
-    op.AtomicUMin: _modify(scan_with(np.minimum)),
-    op.AtomicSMax: _modify(scan_with(np.maximum), is_signed=True),
-    op.AtomicUMax: _modify(scan_with(np.maximum)),
-    op.AtomicAnd: _modify(scan_with(np.bitwise_and)),
-    op.AtomicOr: _modify(scan_with(np.bitwise_or)),
-    op.AtomicXor: _modify(scan_with(np.bitwise_xor)),
-    op.AtomicFAddEXT: _modify(scan_with(np.add)),
-    op.AtomicFMinEXT: _modify(scan_with(np.fmin)),
-    op.AtomicFMaxEXT: _modify(scan_with(np.fmax)),
+    op.AtomicIIncrement: _modify(np.add),
+    op.AtomicIDecrement: _modify(np.subtract),
+    op.AtomicIAdd: _modify(np.add),
+    op.AtomicISub: _modify(np.subtract),
+    op.AtomicSMin: _modify(np.minimum, is_signed=True),
+    op.AtomicUMin: _modify(np.minimum),
+    op.AtomicSMax: _modify(np.maximum, is_signed=True),
+    op.AtomicUMax: _modify(np.maximum),
+    op.AtomicAnd: _modify(np.bitwise_and),
+    op.AtomicOr: _modify(np.bitwise_or),
+    op.AtomicXor: _modify(np.bitwise_xor),
+    op.AtomicFAddEXT: _modify(np.add),
+    op.AtomicFMinEXT: _modify(np.fmin),
+    op.AtomicFMaxEXT: _modify(np.fmax),
 }

@@ -6,17 +6,21 @@ waiting always runs next. So lanes that went different ways meet again as soon a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glslcoop.runtime.executor import flow
 from glslcoop.runtime.executor.faults import INVALID, STEP_LIMIT, Fault, Unsupported
-from glslcoop.runtime.executor.machine import Frame, Machine, Mask, Step
+from glslcoop.runtime.executor.flow import Bodies, targets_of
+from glslcoop.runtime.executor.indices import Index, Memo, as_array
+from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask, Step, mask_of
 from glslcoop.runtime.executor.numerics import Array, unsigned
-from glslcoop.runtime.executor.steps import Builder, ignore, stateful
+from glslcoop.runtime.executor.steps import Builder, ignore
 from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.watching import bare, moved
 from glslcoop.spec import op
@@ -25,7 +29,9 @@ from glslcoop.spirv.reader import Instruction
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
-CALLBACK_LANES = 1 << 16
+__all__ = ["BUILDERS", "BasicBlock", "Edge", "Function", "branch", "callback", "fault_at", "targets_of"]
+
+CALLBACK_LANES = 1 << 14
 DEAD_ENDS = {
     op.Unreachable: "reached code that is marked unreachable, such as a missing `return`",
     op.AbortKHR: "the kernel called `abortEXT`",
@@ -33,205 +39,199 @@ DEAD_ENDS = {
 TERMINATORS = (op.Branch, op.BranchConditional, op.Switch, op.Return, op.ReturnValue, *DEAD_ENDS)
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Edge:
     target: int  # a position in the order of blocks
+    repeats: bool  # it leads back to a loop's header
     phis: list[int]
     sources: list[int]
 
 
-@dataclass(slots=True)
-class Block:
+@dataclass(slots=True, eq=False)
+class BasicBlock:
     terminator: Instruction
+    spared: int  # the bits of what lanes that wait for it may still read
     loop: Instruction | None = None  # its OpLoopMerge
+    condition: int = 0  # the id that a two-way branch at its end tests
     steps: list[Step] = field(default_factory=list)
     origins: list[Instruction] = field(default_factory=list)  # one for each step
     edges: list[Edge] = field(default_factory=list)  # one for each label in the terminator
+
+    def add(self, step: Step | None, origin: Instruction) -> None:
+        if step is not None:
+            self.steps.append(step)
+            self.origins.append(origin)
 
 
 class Function:
     def __init__(self, program: Program, instructions: list[Instruction]) -> None:
         self.step_limit = program.step_limit
-        self.parameters = [i.result for i in instructions if i.opcode == op.FunctionParameter]
-        bodies = _in_structured_order(_split_blocks(instructions))
-        self.escaping = _escaping(bodies)
+        self.parameters = [each.result for each in instructions if each.opcode == op.FunctionParameter]
+        self.bodies = bodies = flow.blocks_of(instructions)
+        self.escaping = flow.escaping_values(bodies)
+        bits = flow.variable_bits(bodies)
+        program.variable_bits |= bits
         program.watcher.watch_function(program, bodies)
         positions = {label: position for position, label in enumerate(bodies)}
-        self.blocks = [self._build(program, label, bodies, positions) for label in bodies]
+        live = flow.live_variables(program.declared.module, bodies, bits)
+        self.blocks = [self._build(program, label, bodies, positions, live[label]) for label in bodies]
+        self._join_straight_runs()
 
-    def _build(
-        self, program: Program, label: int, bodies: dict[int, list[Instruction]], positions: dict[int, int]
-    ) -> Block:
+    def _build(self, program: Program, label: int, bodies: Bodies, positions: dict[int, int], live: int) -> BasicBlock:
         *body, last = bodies[label]
         if last.opcode not in TERMINATORS:
             raise Unsupported(f"a block that ends in `Op{last.name}`")
-        block = Block(last)
-        if step := program.watcher.watch_block(program, label):
-            block.steps.append(step)
-            block.origins.append(last)
+        block = BasicBlock(last, live | ANYTHING)
+        block.add(program.watcher.watch_block(program, label), last)
         for instruction in body:
             if instruction.opcode == op.LoopMerge:
                 block.loop = instruction
             step = program.build(instruction)
-            if step is not None:
-                escapes = instruction.result in self.escaping
-                block.steps.append(_keeping_other_lanes(step, instruction.result) if escapes else step)
-                block.origins.append(instruction)
+            if step is not None and instruction.result in self.escaping:
+                step = _keeping_other_lanes(step, instruction.result)
+            block.add(step, instruction)
         program.prepare(last)
-        if step := program.watcher.watch_step(program, last, None):
-            block.steps.append(step)
-            block.origins.append(last)
+        block.add(program.watcher.watch_step(program, last, None), last)
+        if last.opcode == op.BranchConditional:
+            block.condition = last.operands[0].value
         for target in targets_of(last):
             phis = [instruction for instruction in bodies[target] if instruction.opcode == op.Phi]
             sources = [values[2 * values[1::2].index(label)] for values in (phi.values for phi in phis)]
-            block.edges.append(Edge(positions[target], [phi.result for phi in phis], sources))
+            repeats = positions[target] <= positions[label]
+            block.edges.append(Edge(positions[target], repeats, [phi.result for phi in phis], sources))
         return block
 
+    def _join_straight_runs(self) -> None:
+        """A block takes over the next one if nothing else leads there."""
+        entries = Counter(edge.target for block in self.blocks for edge in block.edges)
+        for position in reversed(range(len(self.blocks) - 1)):
+            block, following = self.blocks[position : position + 2]
+            leads_there = [(edge.target, edge.phis) for edge in block.edges] == [(position + 1, [])]
+            if leads_there and entries[position + 1] == 1:
+                block.steps += following.steps
+                block.origins += following.origins
+                block.terminator, block.condition = following.terminator, following.condition
+                block.edges = following.edges
+
     def call(self, machine: Machine, *arguments: Any) -> Any:
-        values = machine.values
-        for parameter, argument in zip(self.parameters, arguments, strict=True):
-            values[parameter] = argument
-        caller = machine.mask, machine.frame
-        frame = machine.frame = Frame(machine.mask)
-        waiting = {0: machine.mask}
-        iterations: dict[int, int] = {}
-        result = None
-        while waiting:
-            position = min(waiting)
-            mask = waiting.pop(position)
-            if not waiting:
-                mask = frame.live = frame.live if mask.count == frame.live.count else mask
-            machine.mask = mask
-            block = self.blocks[position]
+        """The arguments and the result are as registers hold them."""
+        registers, blocks = machine.registers, self.blocks
+        registers.update(zip(self.parameters, arguments, strict=True))
+        caller, entering = machine.frame, machine.mask
+        frame = machine.frame = Frame(entering)
+        waiting: dict[int, Mask] = {}  # by position
+        earliest = len(blocks)  # of those
+        iterations: dict[int, int] = {}  # by the position of a loop's header
+        block, result = blocks[0], None
+        while True:
             try:
                 for step in block.steps:
                     step(machine)
             except Fault as fault:
                 fault.trace.append(block.origins[block.steps.index(step)])
                 raise
-            terminator = block.terminator
-            if terminator.opcode == op.ReturnValue:
-                result = mask.blend(values[terminator.operands[0].value], result)
-            elif terminator.opcode in DEAD_ENDS:
-                raise _fault(INVALID, mask, terminator, DEAD_ENDS[terminator.opcode])
-            for edge, lanes in _branch(block, values, mask):
-                target = edge.target
-                count = iterations[target] = iterations[target] + 1 if target <= position else 0
-                if count > self.step_limit:
-                    message = f"a loop is past the step limit of {self.step_limit} iterations"
-                    raise _fault(STEP_LIMIT, lanes, self.blocks[target].loop or terminator, message)
-                earlier = waiting.get(target)
-                # All phis read before any is written, and they spare the lanes that still need the old values.
-                for phi, value in zip(edge.phis, [values[source] for source in edge.sources], strict=True):
-                    contested = earlier is not None or (phi in self.escaping and lanes is not frame.live)
-                    values[phi] = lanes.blend(value, values.get(phi)) if contested else value
-                waiting[target] = lanes if earlier is None else earlier.joined_by(lanes)
-        machine.mask, machine.frame = caller
+            edges = block.edges
+            if len(edges) == 1:
+                edge = edges[0]
+            elif type(condition := registers[block.condition]) is int:
+                edge = edges[0 if condition else 1]
+            else:
+                edge = None
+            # The usual case: the lanes stay together, and no others come first.
+            if edge is not None and edge.target < earliest and not edge.phis:
+                block = blocks[edge.target]
+                if block.loop is not None or edge.repeats:
+                    self.count_iteration(iterations, edge.target, edge, machine.mask)
+                continue
+            if block.terminator.opcode == op.ReturnValue:
+                id = block.terminator.operands[0].value
+                result = machine.values.blend(id, machine.mask, registers[id], result)
+            for edge, lanes in branch(machine, block):
+                self.count_iteration(iterations, edge.target, edge, lanes)
+                earlier = waiting.get(edge.target)
+                if edge.phis:
+                    self._set_phis(machine, edge, lanes, earlier is not None)
+                waiting[edge.target] = lanes if earlier is None else machine.union(earlier, lanes)
+            if not waiting:
+                break
+            position = min(waiting)
+            block, mask = blocks[position], waiting.pop(position)
+            machine.mask = frame.running = entering if mask.count == entering.count else mask
+            earliest, frame.spared = min(waiting, default=len(blocks)), 0
+            for position in waiting:
+                frame.spared |= blocks[position].spared
+        machine.mask, machine.frame = entering, caller
         return result
 
+    def count_iteration(self, iterations: dict[Any, int], key: object, edge: Edge, lanes: Mask) -> None:
+        count = iterations[key] = iterations.get(key, 0) + 1 if edge.repeats else 0
+        if count > self.step_limit:
+            header = self.blocks[edge.target]
+            message = f"a loop is past the step limit of {self.step_limit} iterations"
+            raise fault_at(STEP_LIMIT, lanes, header.loop or header.terminator, message)
 
-def _fault(kind: str, mask: Mask, instruction: Instruction, message: str) -> Fault:
+    def _set_phis(self, machine: Machine, edge: Edge, lanes: Mask, others_have_come: bool) -> None:
+        """All phis read before any is written, and they spare the lanes that still need the old values."""
+        registers = machine.registers
+        others_are_elsewhere = lanes is not machine.mask or machine.frame.spared
+        for phi, value in zip(edge.phis, [registers[source] for source in edge.sources], strict=True):
+            if others_have_come or (others_are_elsewhere and phi in self.escaping):
+                value = machine.values.blend(phi, lanes, value, registers.get(phi))
+            registers[phi] = value
+
+
+def fault_at(kind: str, mask: Mask, instruction: Instruction, message: str) -> Fault:
     fault = Fault(kind, mask.lanes[0], message)
     fault.trace.append(instruction)
     return fault
 
 
-def _branch(block: Block, values: dict[int, Any], mask: Mask) -> list[tuple[Edge, Mask]]:
+def branch(machine: Machine, block: BasicBlock) -> list[tuple[Edge, Mask]]:
     """Who takes which edge. An edge back to a loop's header comes last, as it changes what the others may read."""
-    edges = block.edges
+    edges, mask, terminator = block.edges, machine.mask, block.terminator
+    if terminator.opcode in DEAD_ENDS:
+        raise fault_at(INVALID, mask, terminator, DEAD_ENDS[terminator.opcode])
     if len(edges) < 2:
         return [(edges[0], mask)] if edges else []
-    operands = block.terminator.operands
-    selector = bare(values[operands[0].value])
-    if block.terminator.opcode == op.BranchConditional:
+    selector = machine.registers[terminator.operands[0].value]
+    if type(selector) is not int and type(selector) is not Index:
+        return _split(machine, block)
+    key = block, selector, mask
+    taken: list[tuple[Edge, Mask]] = machine.memo.get(key) or machine.memo.keep(key, _split(machine, block))
+    return taken
+
+
+def _split(machine: Machine, block: BasicBlock) -> list[tuple[Edge, Mask]]:
+    edges, mask, operands = block.edges, machine.mask, block.terminator.operands
+    selector = bare(machine.values[operands[0].value])
+    if block.condition:
         if len(selector) == 1:
             return [(edges[0] if selector[0] else edges[1], mask)]
         conditions = [selector, ~selector]
     else:
-        every_bit = (1 << selector.itemsize * 8) - 1
-        conditions = [unsigned(selector) == literal.value & every_bit for literal in operands[2::2]]
+        every_bit = (1 << (8 * selector.itemsize)) - 1
+        conditions = [unsigned(selector) == (literal.value & every_bit) for literal in operands[2::2]]
         conditions.insert(0, ~np.logical_or.reduce(conditions))
     taken = []
     for edge, condition in zip(edges, conditions, strict=True):
         bits = condition & mask.bits
-        count = int(np.count_nonzero(bits))
+        count = np.count_nonzero(bits)
         if count == mask.count:
             return [(edge, mask)]
-        if count:
-            taken.append((edge, Mask(bits, count)))
+        if count and (lanes := mask_of(bits, machine.memo)):
+            taken.append((edge, lanes))
     return sorted(taken, key=lambda pair: -pair[0].target)
 
 
 def _keeping_other_lanes(step: Step, result: int) -> Step:
     def keep(machine: Machine) -> None:
-        old = machine.values.get(result)
+        registers = machine.registers
+        old = registers.get(result)
         step(machine)
-        if machine.mask is not machine.frame.live:
-            machine.values[result] = machine.mask.blend(machine.values[result], old)
+        if machine.frame.spared:
+            registers[result] = machine.values.blend(result, machine.mask, registers[result], old)
 
     return keep
-
-
-def _split_blocks(instructions: list[Instruction]) -> dict[int, list[Instruction]]:
-    bodies: dict[int, list[Instruction]] = {}
-    body: list[Instruction] = []
-    for instruction in instructions:
-        if instruction.opcode == op.Label:
-            body = bodies[instruction.result] = []
-        elif instruction.opcode not in (op.Line, op.NoLine, op.FunctionEnd):
-            body.append(instruction)
-    return bodies
-
-
-def targets_of(terminator: Instruction) -> list[int]:
-    labels = {op.Branch: slice(1), op.BranchConditional: slice(1, 3), op.Switch: slice(1, None, 2)}
-    return terminator.values[labels.get(terminator.opcode, slice(0))]
-
-
-def _in_structured_order(bodies: dict[int, list[Instruction]]) -> dict[int, list[Instruction]]:
-    """Reverse post-order, with a header's merge block and continue target visited first so that they come last."""
-
-    def successors(label: int) -> Iterator[int]:
-        for instruction in bodies[label][-2:-1]:
-            if instruction.opcode in (op.SelectionMerge, op.LoopMerge):
-                yield from instruction.values[: 2 if instruction.opcode == op.LoopMerge else 1]
-        yield from reversed(targets_of(bodies[label][-1]))
-
-    entry = next(iter(bodies))
-    seen, finished, stack = {entry}, [], [(entry, successors(entry))]
-    while stack:
-        label, remaining = stack[-1]
-        successor = next((candidate for candidate in remaining if candidate not in seen), None)
-        if successor is None:
-            finished.append(label)
-            stack.pop()
-        else:
-            seen.add(successor)
-            stack.append((successor, successors(successor)))
-    return {label: bodies[label] for label in reversed(finished)}
-
-
-def _escaping(bodies: dict[int, list[Instruction]]) -> set[int]:
-    """The values that are made in a loop and used after it: later iterations must spare the lanes that have left."""
-    positions = {label: position for position, label in enumerate(bodies)}
-    loop_end: dict[int, int] = {}  # by value, the position of the merge block of its innermost loop
-    open_loops: list[int] = []
-    escaping: set[int] = set()
-    for position, body in enumerate(bodies.values()):
-        open_loops = [end for end in open_loops if end > position]
-        open_loops += [positions[i.values[0]] for i in body[-2:] if i.opcode == op.LoopMerge]
-        if open_loops:
-            loop_end.update((instruction.result, open_loops[-1]) for instruction in body if instruction.result)
-    if not loop_end:
-        return escaping
-    for position, body in enumerate(bodies.values()):
-        for instruction in body:
-            ids = [operand.value for operand in instruction.operands if operand.kind == "IdRef"]
-            uses = [(value, position) for value in ids]
-            if instruction.opcode == op.Phi:
-                uses = [(value, positions.get(label, 0)) for value, label in zip(ids[::2], ids[1::2], strict=True)]
-            escaping.update(value for value, used_at in uses if used_at >= loop_end.get(value, len(bodies)))
-    return escaping
 
 
 def callback(program: Program, identifier: int) -> Callable[..., Any]:
@@ -243,8 +243,8 @@ def callback(program: Program, identifier: int) -> Callable[..., Any]:
         for start in range(0, len(owners), CALLBACK_LANES):
             chunk = slice(start, start + CALLBACK_LANES)
             lanes = owners[chunk]
-            mask = Mask(np.ones(len(lanes), bool), len(lanes))
-            inner = Machine(machine.grid, machine.memory, program.values.copy(), mask, machine.slots[lanes])
+            mask, memo = Mask(np.ones(len(lanes), bool), len(lanes)), Memo((1, len(lanes)))
+            inner = Machine(machine.grid, machine.memory, machine.initial, memo, mask, machine.slots[lanes])
             inner.owners = lanes
             for variable in private:
                 value = machine.values[variable].load(machine)
@@ -254,7 +254,8 @@ def callback(program: Program, identifier: int) -> Callable[..., Any]:
             except Fault as fault:
                 fault.lane = int(lanes[fault.lane])
                 raise
-            results.append(moved(partial(_for_all, len(lanes)), result))
+            results.append(moved(partial(_for_all, len(lanes)), as_array(result, program.dtypes[identifier])))
+            memo.clear()
         return moved(lambda *parts: np.concatenate(parts), *results)
 
     return call
@@ -270,7 +271,13 @@ def _for_all(lanes: int, value: Array) -> Array:
 
 def _call(program: Program, instruction: Instruction) -> Step:
     callee, *arguments = instruction.values
-    return stateful(instruction, program.function(callee).call, arguments)
+    call, result = program.function(callee).call, instruction.result
+
+    def step(machine: Machine) -> None:
+        registers = machine.registers
+        registers[result] = call(machine, *[registers[argument] for argument in arguments])
+
+    return step
 
 
 BUILDERS: dict[int, Builder] = {

@@ -14,6 +14,7 @@ from glslcoop.runtime.executor.numerics import (
     Array,
     DType,
     aligned_with,
+    by_component,
     from_bits,
     reinterpret,
     signed,
@@ -40,7 +41,7 @@ def _round(value: Array, dtype: DType, mode: int) -> Array:
     nearest, exact = to_float(value, dtype), value.astype(np.float64)
     goal = np.full_like(nearest, {TO_ZERO: 0, UPWARD: np.inf, DOWNWARD: -np.inf}[mode])
     wide = nearest.astype(np.float64)
-    wrong = abs(wide) > abs(exact) if mode == TO_ZERO else wide < exact if mode == UPWARD else wide > exact
+    wrong = {TO_ZERO: abs(wide) > abs(exact), UPWARD: wide < exact, DOWNWARD: wide > exact}[mode]
     return np.where(wrong, np.nextafter(nearest, goal), nearest)
 
 
@@ -75,7 +76,7 @@ def _bitcast(program: Program, instruction: Instruction) -> Step:
     if result.width == source.width:
         return pure(instruction, lambda value: value.view(result.dtype))
     if result.width % 8 == source.width % 8 == 0:
-        return pure(instruction, lambda value: reinterpret(value, result.dtype, result.shape))
+        return pure(instruction, lambda value: by_component(reinterpret(value, result.dtype, result.shape)))
 
     def regroup(value: Array) -> Array:
         bits = to_bits(value)[..., : source.width]
@@ -86,7 +87,7 @@ def _bitcast(program: Program, instruction: Instruction) -> Step:
 
 def _bitcast_extract(result: Form, base: Array, offset: Array) -> Array:
     bits = unsigned(base)
-    field: Array = bits >> aligned_with(offset, base).astype(bits.dtype) & (1 << result.width) - 1
+    field: Array = (bits >> aligned_with(offset, base).astype(bits.dtype)) & ((1 << result.width) - 1)
     return field.astype(UNSIGNED[result.dtype.itemsize]).view(result.dtype)
 
 

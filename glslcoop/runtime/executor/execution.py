@@ -2,6 +2,12 @@
 
 from __future__ import annotations
 
+import math
+import threading
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
 import numpy as np
 
 from glslcoop.diagnostics.rendering import printable
@@ -10,11 +16,12 @@ from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault, Unsupported
 from glslcoop.runtime.executor.grid import Grid
+from glslcoop.runtime.executor.indices import Memo
 from glslcoop.runtime.executor.inputs import BUILTINS, Lanes
-from glslcoop.runtime.executor.machine import Machine, Mask
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.machine import Machine, Values, mask_of
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.variables import Cell, Place
+from glslcoop.runtime.executor.variables import Cell, Parts, Place
+from glslcoop.runtime.executor.waiting import Polls, Scheduler, Stalled
 from glslcoop.runtime.executor.watching import Choices, Unchecked, Watcher, bare
 from glslcoop.runtime.launch import Launch
 from glslcoop.spirv.declarations import TYPICAL_SUBGROUP_SIZE, Variable
@@ -24,20 +31,55 @@ from glslcoop.spirv.types import ARRAYS
 
 BATCH_LANES = 1 << 14  # enough to hide Python's cost for each step, few enough for values to stay in cache
 BATCH_BYTES = 1 << 28
+RESIDENT_LANES = 1 << 19  # the largest batch for workgroups that wait for later ones; no GPU holds more at once
 WORKGROUP_BYTES = 1 << 32
 WORKGROUP_INVOCATIONS = 1 << 16
+KEPT_KERNELS = 32
+KEPT_MEMO_BYTES = 1 << 22  # for each of them
 SHOWN_CHARACTERS = 160  # of a source line
+
+_kept: dict[Hashable, BuiltKernel] = {}  # the least recently used first
+_kept_lock = threading.Lock()
 
 
 def execute(launch: Launch) -> None:
-    dry_run(launch, Unchecked(), Choices()).commit()
+    with reused(launch, Unchecked, Unchecked) as kernel:
+        kernel.run(launch)
+        kernel.commit()
 
 
 def dry_run(launch: Launch, watcher: Watcher, choices: Choices) -> Memory:
     """The memory as the kernel leaves it. The caller's arrays are not changed."""
+    kernel = BuiltKernel(launch, watcher, choices)
+    try:
+        return kernel.run(launch)
+    finally:
+        kernel.forget()
+
+
+@contextmanager
+def reused(launch: Launch, new_watcher: Callable[[], Watcher], purpose: Hashable) -> Iterator[BuiltKernel]:
+    """A kernel that was built for the same purpose before, or a new one. It is kept unless the block raises."""
+    descriptors = launch.buffers, launch.images, launch.samplers
+    counts = [(binding, len(each)) for kind in descriptors for binding, each in kind.items()]
+    settings = launch.subgroup_size, launch.step_limit, launch.robust
+    key = launch.binary, *sorted(launch.spec.items()), *counts, settings, purpose
+    with _kept_lock:
+        kernel = _kept.pop(key, None)
+    kernel = kernel or BuiltKernel(launch, new_watcher(), Choices())
+    yield kernel
+    kernel.release()
+    with _kept_lock:
+        _kept[key] = kernel
+        if len(_kept) > KEPT_KERNELS:
+            _kept.pop(next(iter(_kept))).forget()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
     try:
         with np.errstate(all="ignore"):
-            return _Execution(launch, watcher, choices).run()
+            yield
     except Unsupported as error:
         raise RunError(f"the CPU executor does not support {error}") from None
     except RecursionError:
@@ -52,101 +94,170 @@ def dry_run(launch: Launch, watcher: Watcher, choices: Choices) -> Memory:
         raise RunError(f"{problem}; if `spirv-val` accepts it, this is a bug in glslcoop") from error
 
 
-class _Execution:
+def _grid_of(launch: Launch, order: Sequence[int] | None) -> Grid:
+    size = launch.reflection.workgroup_size or (1, 1, 1)
+    return Grid(launch.groups, size, launch.subgroup_size or TYPICAL_SUBGROUP_SIZE, order)
+
+
+class BuiltKernel:
+    """A shader's steps, with a watcher's around them. It takes launches with any grid and memory, one at a time."""
+
     def __init__(self, launch: Launch, watcher: Watcher, choices: Choices) -> None:
         self.watcher = watcher
-        self.launch = launch
-        size = launch.reflection.workgroup_size or (1, 1, 1)
-        self.grid = Grid(launch.groups, size, launch.subgroup_size or TYPICAL_SUBGROUP_SIZE, choices.workgroups)
-        if self.grid.invocations > WORKGROUP_INVOCATIONS:
-            raise Unsupported(f"workgroups of more than {WORKGROUP_INVOCATIONS} invocations")
-        self.memory = Memory(watcher)
-        self.program = program = Program(launch, self.grid, watcher, choices)
-        variables = program.declared.variables
+        self.choices = choices
+        self.memory: Memory | None = None  # of the last run
+        self.memos: dict[int, Memo] = {}  # by the number of workgroups in a batch
         self.own: list[Variable] = []  # the variables that each invocation has to itself
-        # Aliased blocks lie at the start of shared memory, so they go first.
-        for id in sorted(program.declared.used_variables, key=lambda id: (not self._is_block(variables[id]), id)):
-            self._place(variables[id])
-        self.entry = program.function(program.declared.entry_point.operands[1].value)
-        launch.write_addresses(lambda each: self.memory.add(Region(each.name, len(each.data), source=each.data)))
+        self.in_memory: list[Variable] = []
+        with _explained():
+            grid = _grid_of(launch, choices.workgroups)
+            if grid.invocations > WORKGROUP_INVOCATIONS:
+                raise Unsupported(f"workgroups of more than {WORKGROUP_INVOCATIONS} invocations")
+            self.program = program = Program(launch, grid, watcher, choices)
+            variables = program.declared.variables
+            # Aliased blocks lie at the start of shared memory, so they go first.
+            for id in sorted(program.declared.used_variables, key=lambda id: (not self._is_block(variables[id]), id)):
+                self._admit(launch, variables[id])
+            self.entry = program.function(program.declared.entry_point.operands[1].value)
+            self.polls = Polls(program)
 
     def _is_block(self, variable: Variable) -> bool:
         return self.program.declared.has(variable.type.innermost.id, "Block")
-
-    def _place(self, variable: Variable) -> None:
-        program, memory = self.program, self.memory
-        name = variable.name or variable.type.innermost.name
-        if variable.storage in PER_INVOCATION:
-            if variable.storage == "Input" and self._builtin(variable) not in BUILTINS:
-                raise Unsupported(f"the built-in `{name or self._builtin(variable)}`")
-            program.lane_bytes += program.forms[variable.type].size
-            self.own.append(variable)
-            return
-        if variable.storage == "Workgroup":
-            start = 0 if self._is_block(variable) else memory.shared_size
-            label = f"shared `{name}`" if name else "a shared variable"
-            regions = [Region(label, variable.type.size, start, shared=True)]
-        elif variable.storage == "PushConstant":
-            regions = [Region("the push constants", len(self.launch.push), source=self.launch.push)]
-        elif variable.storage in ("StorageBuffer", "Uniform"):
-            regions = self._buffers(variable, name)
-        elif variable.type.innermost.kind in ("image", "sampler", "sampled_image"):
-            raise Unsupported("images and samplers" + (f", such as `{name}`" if name else ""))
-        else:
-            raise Unsupported(f"`{name or variable.type}` in the storage class `{variable.storage}`")
-        for region in regions:
-            region.variable = variable.id
-        program.values[variable.id] = np.array([memory.add(region) for region in regions][:1], np.int64)
-
-    def _buffers(self, variable: Variable, name: str) -> list[Region]:
-        group, binding = (
-            self.program.declared.decoration(variable.id, each) or 0 for each in ("DescriptorSet", "Binding")
-        )
-        views = self.launch.buffers[group, binding]
-        where = f"set {group}, binding {binding}" if group else f"binding {binding}"
-        labels = [f"`{name}` ({where})" if name else where]
-        if variable.type.kind in ARRAYS:
-            self.program.descriptor_counts[variable.id] = len(views)
-            labels = [f"buffer {index} of {labels[0]}" for index in range(len(views))]
-        return [Region(label, len(view), source=view) for label, view in zip(labels, views, strict=False)]
 
     def _builtin(self, variable: Variable) -> str:
         builtin = self.program.declared.decoration(variable.id, "BuiltIn")
         return "" if builtin is None else Operand("BuiltIn", builtin).name
 
-    def run(self) -> Memory:
-        grid, memory = self.grid, self.memory
-        total = grid.count
-        group_bytes = self.program.lane_bytes * grid.workgroup.lanes + memory.shared_size + 1
-        if group_bytes > WORKGROUP_BYTES:
-            raise Unsupported(f"a workgroup whose variables and values take more than {WORKGROUP_BYTES >> 30} GiB")
-        batch = max(min(total, BATCH_LANES // grid.workgroup.lanes, BATCH_BYTES // group_bytes), 1)
-        memory.allocate(batch)
-        self.watcher.begin_run(self.program, memory)
-        for first in range(0, total, batch):
-            memory.shared[:] = 0
-            self._run_batch(Lanes(grid, first, min(batch, total - first)))
+    def _binding(self, variable: Variable) -> tuple[int, int]:
+        declared = self.program.declared
+        return declared.decoration(variable.id, "DescriptorSet") or 0, declared.decoration(variable.id, "Binding") or 0
+
+    def _admit(self, launch: Launch, variable: Variable) -> None:
+        program, name = self.program, variable.name or variable.type.innermost.name
+        if variable.storage in PER_INVOCATION:
+            if variable.storage == "Input" and self._builtin(variable) not in BUILTINS:
+                raise Unsupported(f"the built-in `{name or self._builtin(variable)}`")
+            program.lane_bytes += program.forms[variable.type].size
+            self.own.append(variable)
+        elif variable.storage in ("Workgroup", "PushConstant", "StorageBuffer", "Uniform"):
+            if variable.storage in ("StorageBuffer", "Uniform") and variable.type.kind in ARRAYS:
+                program.descriptor_counts[variable.id] = len(launch.buffers[self._binding(variable)])
+            self.in_memory.append(variable)
+        elif variable.type.innermost.kind in ("image", "sampler", "sampled_image"):
+            raise Unsupported("images and samplers" + (f", such as `{name}`" if name else ""))
+        else:
+            raise Unsupported(f"`{name or variable.type}` in the storage class `{variable.storage}`")
+
+    def _regions(self, launch: Launch, memory: Memory, variable: Variable) -> list[Region]:
+        name = variable.name or variable.type.innermost.name
+        if variable.storage == "Workgroup":
+            start = 0 if self._is_block(variable) else memory.shared_size
+            return [Region(f"shared `{name}`" if name else "a shared variable", variable.type.size, start, shared=True)]
+        if variable.storage == "PushConstant":
+            return [Region("the push constants", len(launch.push), source=launch.push)]
+        group, binding = self._binding(variable)
+        views = launch.buffers[group, binding]
+        where = f"set {group}, binding {binding}" if group else f"binding {binding}"
+        labels = [f"`{name}` ({where})" if name else where]
+        if variable.type.kind in ARRAYS:
+            labels = [f"buffer {index} of {labels[0]}" for index in range(len(views))]
+        pairs = zip(labels, views, strict=False)
+        return [Region(label, len(view), source=view, robust=launch.robust) for label, view in pairs]
+
+    def _place(self, launch: Launch) -> Memory:
+        memory = self.memory = Memory(self.watcher)
+        for variable in self.in_memory:
+            regions = self._regions(launch, memory, variable)
+            for region in regions:
+                region.variable = variable.id
+            self.program.values[variable.id] = np.array([memory.add(region) for region in regions][:1], np.int64)
+        launch.write_addresses(lambda each: memory.add(Region(each.name, len(each.data), source=each.data)))
+        for each in launch.allocations:
+            memory.add(Region(each.name, len(each.data), source=each.data), each.address)
         return memory
 
-    def _run_batch(self, lanes: Lanes) -> None:
-        existing = lanes.index < self.grid.invocations
-        mask = Mask(existing, int(existing.sum()))
-        machine = Machine(self.grid, self.memory, self.program.values.copy(), mask, lanes.slots)
+    def run(self, launch: Launch) -> Memory:
+        """If the workgroups that have started wait for others, it begins again with more of them at once."""
+        grid, lanes = _grid_of(launch, self.choices.workgroups), BATCH_LANES
+        with _explained():
+            while True:
+                try:
+                    return self._attempt(launch, grid, lanes)
+                except Stalled:
+                    if grid.count < math.prod(grid.groups):
+                        grid = _grid_of(launch, None)
+                    else:
+                        lanes *= 4
+
+    def _attempt(self, launch: Launch, grid: Grid, lanes: int) -> Memory:
+        program, memory = self.program, self._place(launch)
+        group_bytes = program.lane_bytes * grid.workgroup.lanes + memory.shared_size + 1
+        if group_bytes > WORKGROUP_BYTES:
+            raise Unsupported(f"a workgroup whose variables and values take more than {WORKGROUP_BYTES >> 30} GiB")
+        most_bytes = BATCH_BYTES * lanes // BATCH_LANES
+        batch = max(min(grid.count, min(lanes, RESIDENT_LANES) // grid.workgroup.lanes, most_bytes // group_bytes), 1)
+        more_may_start = grid.count < math.prod(grid.groups) or (batch < grid.count and lanes < RESIDENT_LANES)
+        memory.allocate(batch)
+        program.grid = grid
+        self.watcher.begin_run(program, memory)
+        initial = program.initial_registers()
+        for first in range(0, grid.count, batch):
+            count = min(batch, grid.count - first)
+            if count not in self.memos:
+                self.memos[count] = Memo((count, grid.workgroup.lanes))
+            if first:
+                memory.shared[:] = 0
+            self._run_batch(Lanes(grid, first, self.memos[count]), memory, initial, more_may_start)
+        return memory
+
+    def _run_batch(self, lanes: Lanes, memory: Memory, initial: Values, more_may_start: bool) -> None:
+        grid, memo = lanes.grid, lanes.memo
+        existing = np.arange(grid.workgroup.lanes) < grid.invocations
+        mask = mask_of(memo.array("existing", lambda: np.tile(existing, lanes.groups)), memo)
+        assert mask is not None
+        machine = Machine(grid, memory, initial, memo, mask, lanes.slots)
         for variable in self.own:
-            cell = Cell(self._initial_value(variable, lanes), machine.frame, self.program.definitions[variable.id])
-            machine.values[variable.id] = Place(cell)
+            cell = Cell(self.program.forms[variable.type].zero, machine.frame, self.program.definitions[variable.id])
+            cell.content = self._initial_content(variable, lanes)
+            machine.registers[variable.id] = Place(cell)
         self.watcher.begin_batch(machine, lanes)
         try:
-            self.entry.call(machine)
+            if self.polls.loops:
+                Scheduler(self.program, self.polls, self.entry, machine, more_may_start).run()
+            else:
+                self.entry.call(machine)
         except Fault as fault:
             self.watcher.stopped(fault)
-            raise _error(fault, lanes, Locations(self.launch.module)) from None
+            raise _error(fault, lanes, Locations(self.program.declared.module)) from None
+        self.watcher.end_batch(machine)
+        machine.registers.clear()
 
-    def _initial_value(self, variable: Variable, lanes: Lanes) -> Array:
+    def _initial_content(self, variable: Variable, lanes: Lanes) -> Any:
         form = self.program.forms[variable.type]
-        if variable.storage == "Input":
-            return BUILTINS[self._builtin(variable)](lanes).astype(form.dtype)
-        return bare(self.program.constant(variable.initializer)) if variable.initializer else form.zero
+        if variable.storage != "Input":
+            return bare(self.program.constant(variable.initializer)) if variable.initializer else form.zero
+        value = BUILTINS[self._builtin(variable)](lanes)
+        if isinstance(value, list):
+            return Parts(form.zero, dict(enumerate(value)))
+        return value.astype(form.dtype) if isinstance(value, np.ndarray) else value
+
+    def commit(self) -> None:
+        """Updates the arrays of the last run."""
+        assert self.memory is not None
+        self.memory.commit()
+
+    def release(self) -> None:
+        """Frees what the last run needed, but for a few results that the next may need again."""
+        if self.memory is not None:
+            self.memory.release()
+        if sum(memo.bytes for memo in self.memos.values()) > KEPT_MEMO_BYTES:
+            self.forget()
+
+    def forget(self) -> None:
+        """A memo is part of reference cycles, and too large to be left to the collector."""
+        for memo in self.memos.values():
+            memo.clear()
+        self.memos = {}
 
 
 def _error(fault: Fault, lanes: Lanes, locations: Locations) -> RunError:

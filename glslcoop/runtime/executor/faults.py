@@ -1,5 +1,7 @@
 """The two ways in which the executor gives up. `execute` turns each into a `RunError`."""
 
+from typing import SupportsInt
+
 from glslcoop.spirv.reader import Instruction
 
 BOUNDS = "bounds"
@@ -8,13 +10,14 @@ DIVERGENCE = "divergence"  # not all of a scope reach an operation
 VARYING = "varying-argument"  # they all do, but with different operands
 INVALID = "invalid"  # any other rule of an operation
 STEP_LIMIT = "step-limit"
-KINDS = (BOUNDS, ALIGNMENT, DIVERGENCE, VARYING, INVALID, STEP_LIMIT)
+DEADLOCK = "deadlock"
+KINDS = (BOUNDS, ALIGNMENT, DIVERGENCE, VARYING, INVALID, STEP_LIMIT, DEADLOCK)
 
 
 class Fault(Exception):
     """A lane did something undefined. On its way out it collects the instructions that led there, innermost first."""
 
-    def __init__(self, kind: str, lane: int, message: str, culprit: str = "in", count: int = 1) -> None:
+    def __init__(self, kind: str, lane: SupportsInt, message: str, culprit: str = "in", count: SupportsInt = 1) -> None:
         super().__init__(message)
         self.kind = kind
         self.lane = int(lane)

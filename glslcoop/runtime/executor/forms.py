@@ -12,7 +12,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.grid import Grid, Scope
-from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, DType, scalar_dtype
+from glslcoop.runtime.executor.numerics import SHORT, SIGNED, UNSIGNED, Array, DType, lanes_last, scalar_dtype
 from glslcoop.spec.layout import POINTER_BYTES
 from glslcoop.spirv.constants import Value
 from glslcoop.spirv.cooperative import matrix_type
@@ -28,6 +28,7 @@ class Form:
         self.shape = shape
         self.parts = parts  # a struct's members, or else the one form of all elements
         self.is_struct = declared.kind == "struct"
+        self.is_short = len(shape) == 1 and shape[0] <= SHORT
         self.width = 8 * POINTER_BYTES if declared.kind == "pointer" else declared.width
         self.size = dtype.itemsize * math.prod(shape)
         if self.size > MAX_VALUE_BYTES:
@@ -42,7 +43,10 @@ class Form:
 
     def construct(self, *parts: Array) -> Array:
         """A part may be a run of elements. A single element stands for them all."""
-        value = np.empty((max(map(len, parts)), *self.shape), self.dtype)
+        lanes = max(map(len, parts))
+        value = (
+            lanes_last(lanes, self.shape, self.dtype) if self.is_short else np.empty((lanes, *self.shape), self.dtype)
+        )
         start = 0
         for index, part in enumerate(parts):
             if self.is_struct:
@@ -79,6 +83,7 @@ class MatrixForm(Form):
         if self.rows < 1 or self.columns < 1:
             raise Unsupported(f"a {matrix}")
         super().__init__(declared, component.dtype, (matrix_length(declared, grid),), [component])
+        self.has_padding = self.shape[0] * self.scope.lanes != self.rows * self.columns
         # Which element lies in each slot of the scope's invocations, if they are not in row-major order.
         self.dealing: Array | None = None
         if shuffled:

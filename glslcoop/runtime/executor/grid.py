@@ -44,7 +44,7 @@ class Grid:
         """Of the workgroups at consecutive positions."""
         chosen = self.order[first : first + count]
         if isinstance(chosen, range):
-            return np.arange(chosen.start, chosen.stop, chosen.step, np.int64)
+            return np.arange(chosen.start, chosen.stop, chosen.step, dtype=np.int64)
         return np.array(chosen, np.int64)
 
     def workgroup_at(self, position: int) -> Triple:

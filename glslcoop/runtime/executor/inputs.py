@@ -6,63 +6,93 @@ from collections.abc import Callable
 
 import numpy as np
 
-from glslcoop.runtime.executor.grid import Grid
+from glslcoop.runtime.executor import indices
+from glslcoop.runtime.executor.grid import Grid, Triple, coordinates
+from glslcoop.runtime.executor.indices import Integer, Memo, tabulated
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.subgroups import ballot_of
 
 
-def _coordinates(index: Array, sizes: tuple[int, int, int]) -> Array:
-    return np.stack([index % sizes[0], index // sizes[0] % sizes[1], index // sizes[0] // sizes[1]], 1)
-
-
 class Lanes:
-    """Which invocation each lane of a batch is."""
+    """Which invocation each lane of a batch is. `first_group` is a position in the grid's order."""
 
-    def __init__(self, grid: Grid, first_group: int, groups: int) -> None:
+    def __init__(self, grid: Grid, first_group: int, memo: Memo) -> None:
         self.grid = grid
         self.first_group = first_group
-        self.slots, self.index = np.divmod(np.arange(groups * grid.workgroup.lanes), grid.workgroup.lanes)
+        self.memo = memo
+        self.groups, width = memo.shape
+        self.slots = memo.array("slots", lambda: np.arange(self.groups).repeat(width))
 
     @property
-    def group(self) -> Array:
-        return _coordinates(self.grid.numbers(self.first_group, self.slots[-1] + 1), self.grid.groups)[
-            self.slots if self.slots[-1] else self.slots[:1]
-        ]
+    def index(self) -> Array:
+        """In its workgroup."""
+        return self.memo.array("index", lambda: np.tile(np.arange(self.grid.workgroup.lanes), self.groups))
 
-    @property
-    def local(self) -> Array:
-        return _coordinates(self.index, self.grid.size)
+    def by_invocation(self, name: str, compute: Callable[[Array], Array]) -> Integer:
+        """Something that follows from the index in the workgroup."""
+        known: Integer | None = self.memo.get(name)
+        if known is None:
+            known = self.memo.keep(name, tabulated(compute(np.arange(self.grid.workgroup.lanes)[None]), self.memo))
+        return known
 
-    @property
-    def in_subgroup(self) -> Array:
-        return self.index % self.grid.subgroup_size
+    def local_id(self, axis: int) -> Integer:
+        return self.by_invocation(f"local {axis}", lambda index: coordinates(index, self.grid.size)[axis])
 
-    def invocation(self, lane: int) -> tuple[int, int, int]:
-        x, y, z = map(int, self.group[lane % len(self.group)] * self.grid.size + self.local[lane])
+    def workgroup_id(self, axis: int) -> Integer:
+        """Batches whose ids differ only by a constant share a table."""
+        if self.groups == 1 or self.grid.groups[axis] == 1:
+            return self.grid.workgroup_at(self.first_group)[axis]
+        ids = coordinates(self.grid.numbers(self.first_group, self.groups), self.grid.groups)[axis]
+        relative = ids - ids[0]
+        key = "workgroups", relative.tobytes()
+        if key not in self.memo:
+            self.memo.keep(key, tabulated(relative[:, None], self.memo), 2 * relative.nbytes)
+        return indices.add(self.memo[key], int(ids[0]))
+
+    def global_id(self, axis: int) -> Integer:
+        return indices.add(indices.scale(self.workgroup_id(axis), self.grid.size[axis]), self.local_id(axis))
+
+    def workgroup(self, lane: int) -> Triple:
+        return self.grid.workgroup_at(self.first_group + int(lane) // self.grid.workgroup.lanes)
+
+    def local(self, lane: int) -> Triple:
+        return coordinates(int(lane) % self.grid.workgroup.lanes, self.grid.size)
+
+    def invocation(self, lane: int) -> Triple:
+        axes = zip(self.workgroup(lane), self.grid.size, self.local(lane), strict=True)
+        x, y, z = (group * size + local for group, size, local in axes)
         return x, y, z
 
     def describe(self, lane: int) -> str:
-        local, group = self.local[lane], self.group[lane % len(self.group)]
-        x, y, z = (", ".join(map(str, each)) for each in (group * self.grid.size + local, local, group))
-        return f"invocation ({x}): local invocation ({y}) of workgroup ({z})"
+        within = f"local invocation {self.local(lane)} of workgroup {self.workgroup(lane)}"
+        return f"invocation {self.invocation(lane)}: {within}"
 
 
 def _subgroup_mask(compare: np.ufunc) -> Callable[[Lanes], Array]:
-    return lambda lanes: ballot_of(compare(np.arange(lanes.grid.subgroup_size), lanes.in_subgroup[:, None]))
+    def mask(lanes: Lanes) -> Array:
+        size = lanes.grid.subgroup_size
+        ids = np.arange(size)
+        rows: Array = ballot_of(compare(ids, ids[:, None]))[lanes.index % size]
+        return rows
+
+    return mask
 
 
-BUILTINS: dict[str, Callable[[Lanes], Array]] = {
-    "NumWorkgroups": lambda lanes: np.array([lanes.grid.groups]),
-    "WorkgroupSize": lambda lanes: np.array([lanes.grid.size]),
-    "WorkgroupId": lambda lanes: lanes.group,
-    "LocalInvocationId": lambda lanes: lanes.local,
-    "GlobalInvocationId": lambda lanes: lanes.group * lanes.grid.size + lanes.local,
-    "LocalInvocationIndex": lambda lanes: lanes.index,
-    "DeviceIndex": lambda lanes: np.array([0]),
-    "SubgroupSize": lambda lanes: np.array([lanes.grid.subgroup_size]),
-    "NumSubgroups": lambda lanes: np.array([lanes.grid.workgroup.lanes // lanes.grid.subgroup.lanes]),
-    "SubgroupId": lambda lanes: lanes.index // lanes.grid.subgroup_size,
-    "SubgroupLocalInvocationId": lambda lanes: lanes.in_subgroup,
+# A list has the components of a vector.
+BUILTINS: dict[str, Callable[[Lanes], Integer | list[Integer] | Array]] = {
+    "NumWorkgroups": lambda lanes: list(lanes.grid.groups),
+    "WorkgroupSize": lambda lanes: list(lanes.grid.size),
+    "WorkgroupId": lambda lanes: [lanes.workgroup_id(axis) for axis in range(3)],
+    "LocalInvocationId": lambda lanes: [lanes.local_id(axis) for axis in range(3)],
+    "GlobalInvocationId": lambda lanes: [lanes.global_id(axis) for axis in range(3)],
+    "LocalInvocationIndex": lambda lanes: lanes.by_invocation("local index", lambda index: index),
+    "DeviceIndex": lambda lanes: 0,
+    "SubgroupSize": lambda lanes: lanes.grid.subgroup_size,
+    "NumSubgroups": lambda lanes: lanes.grid.workgroup.lanes // lanes.grid.subgroup.lanes,
+    "SubgroupId": lambda lanes: lanes.by_invocation("subgroup", lambda index: index // lanes.grid.subgroup_size),
+    "SubgroupLocalInvocationId": lambda lanes: lanes.by_invocation(
+        "in subgroup", lambda index: index % lanes.grid.subgroup_size
+    ),
     "SubgroupEqMask": _subgroup_mask(np.equal),
     "SubgroupGeMask": _subgroup_mask(np.greater_equal),
     "SubgroupGtMask": _subgroup_mask(np.greater),

@@ -2,11 +2,14 @@
 
 Each invocation is a lane. A value is an array whose first axis is the lanes, or has length 1 when all lanes agree.
 Values are never changed in place, and inactive lanes may hold anything.
+
+The register of a scalar integer, bool or address may hold an `Integer` instead (see `indices`). A step that does not
+care reads `Machine.values`, which always gives the array.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -15,11 +18,14 @@ import numpy as np
 
 from glslcoop.runtime.executor.faults import DIVERGENCE, INVALID, Fault
 from glslcoop.runtime.executor.grid import Grid, Scope
-from glslcoop.runtime.executor.numerics import Array, aligned_with
+from glslcoop.runtime.executor.indices import Index, Memo, as_array
+from glslcoop.runtime.executor.numerics import Array, DType, aligned_with
 from glslcoop.runtime.executor.watching import Marked, moved
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.arena import Memory
+
+ANYTHING = 1  # the bit of `Frame.spared` for all that has none of its own
 
 
 class Mask:
@@ -33,10 +39,7 @@ class Mask:
 
     @cached_property
     def lanes(self) -> Array:
-        return np.flatnonzero(self.bits)
-
-    def joined_by(self, others: Mask) -> Mask:
-        return Mask(self.bits | others.bits, self.count + others.count)
+        return self.bits.nonzero()[0]
 
     def select(self, value: Array) -> Array:
         """The values of these lanes only."""
@@ -61,18 +64,72 @@ class Mask:
         return new.blend(self, old)
 
 
+def mask_of(bits: Array, memo: Memo) -> Mask | None:
+    """None for no lanes. The same lanes give the same object, under which results can be remembered."""
+    key = np.packbits(bits).tobytes()
+    mask: Mask | None = memo.get(key)
+    if mask is None and (count := int(np.count_nonzero(bits))):
+        mask = memo.keep(key, Mask(bits, count), 2 * len(bits) + 8 * count)
+    return mask
+
+
+def with_fellows(bits: Array, lanes: int) -> Array:
+    """All lanes of the subgroups or workgroups that have one of these."""
+    fellows: Array = np.asarray(bits.reshape(-1, lanes).any(1)).repeat(lanes)
+    return fellows
+
+
 @dataclass(slots=True)
 class Frame:
-    """One call. While `live` is the very mask in force, no other lane can see the call's variables any more."""
+    """One call. A store by the `running` lanes may overwrite the others' too, unless the variable is `spared`."""
 
-    live: Mask
+    running: Mask
+    spared: int = 0  # the bits of what the lanes that wait elsewhere in the call may still read
+
+
+class Values:
+    """The registers, as arrays."""
+
+    __slots__ = ("dtypes", "registers")
+
+    def __init__(self, registers: dict[int, Any], dtypes: Mapping[int, DType]) -> None:
+        self.registers = registers
+        self.dtypes = dtypes
+
+    def __getitem__(self, id: int) -> Any:
+        value = self.registers[id]
+        return as_array(value, self.dtypes[id]) if type(value) is int or type(value) is Index else value
+
+    def __setitem__(self, id: int, value: Any) -> None:
+        self.registers[id] = value
+
+    def __contains__(self, id: int) -> bool:
+        return id in self.registers
+
+    def update(self, pairs: Iterable[tuple[int, Any]]) -> None:
+        self.registers.update(pairs)
+
+    def blend(self, id: int, mask: Mask, new: Any, old: Any) -> Any:
+        """`Mask.blend` for two things that the register may hold."""
+        if old is None or old is new:
+            return new
+        if type(new) is int or type(new) is Index:
+            if type(old) is type(new) and old == new:
+                return new
+            new = as_array(new, self.dtypes[id])
+        if type(old) is int or type(old) is Index:
+            old = as_array(old, self.dtypes[id])
+        return mask.blend(new, old)
 
 
 class Machine:
-    def __init__(self, grid: Grid, memory: Memory, values: dict[int, Any], mask: Mask, slots: Array) -> None:
+    def __init__(self, grid: Grid, memory: Memory, initial: Values, memo: Memo, mask: Mask, slots: Array) -> None:
         self.grid = grid
         self.memory = memory
-        self.values = values  # by id
+        self.initial = initial  # constants and addresses
+        self.registers = initial.registers.copy()  # by id
+        self.values = Values(self.registers, initial.dtypes)
+        self.memo = memo
         self.mask = self.existing = mask
         self.frame = Frame(mask)
         self.slots = slots  # for each lane, its workgroup's place in the batch
@@ -84,6 +141,14 @@ class Machine:
     @property
     def in_callback(self) -> bool:
         return self.owners is not None
+
+    @property
+    def lanes(self) -> Array:
+        """All of them, active or not."""
+        return self.memo.array("lanes", lambda: np.arange(self.size))
+
+    def union(self, one: Mask, other: Mask) -> Mask:
+        return mask_of(one.bits | other.bits, self.memo) or one
 
     def by_scope(self, value: Array, lanes: int) -> Array:
         """Splits the lane axis into instances of a scope, and the lanes of each."""

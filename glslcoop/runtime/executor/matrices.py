@@ -63,7 +63,7 @@ class _Tile:
 
     def __init__(self, program: Program, instruction: Instruction, stores: bool) -> None:
         ids = [operand.value for operand in instruction.operands[: 3 + stores] if operand.kind == "IdRef"]
-        self.stores = stores
+        self.stores, self.robust = stores, program.robust
         self.access = "matrix store" if stores else "matrix load"
         self.pointer = ids.pop(0)
         self.object = ids.pop(0) if stores else 0
@@ -81,7 +81,7 @@ class _Tile:
             raise Unsupported(f"the matrix layout {self.layout}")
 
     def locate(self, teams: Teams, address: Array, stride: Array | None) -> Array:
-        """The arena index of each row or column, or in an ARM layout of each byte."""
+        """The arena index of each line, or else of each element (at a robust buffer's end) or byte (ARM)."""
         machine, lanes, size = teams.machine, teams.leaders, self.length * self.matrix.dtype.itemsize
         alignment = tile_alignment(size)
         address = teams.uniform(address, "position")
@@ -95,6 +95,9 @@ class _Tile:
         if self.stores and not step.all():
             raise Fault(INVALID, lanes[(step == 0).argmax()], "a matrix store needs a stride greater than 0")
         lines = address[:, None] + step[:, None] * np.arange(self.lines)
+        if self.robust and (machine.memory.sizes(lines) < size).any():  # a line may lie only partly outside
+            size = self.matrix.dtype.itemsize
+            lines = lines[..., None] + np.arange(self.length) * size
         return machine.memory.locate(machine, lanes, lines, size, self.access, self.stores)
 
     def load(self, machine: Machine, address: Array, stride: Array | None) -> Array:
@@ -102,15 +105,18 @@ class _Tile:
         index = self.locate(teams, address, stride)
         if self.order is not None:
             return teams.spread(machine.memory.arena[index].view(self.matrix.dtype), self.matrix)
-        lines = machine.memory.read(index, self.matrix.dtype, self.length)
+        run = self.length if index.ndim == 2 else 1
+        lines = machine.memory.read(index, self.matrix.dtype, run).reshape(-1, self.lines, self.length)
         return teams.spread(lines.swapaxes(1, 2) if self.layout == COLUMN_MAJOR else lines, self.matrix)
 
     def store(self, machine: Machine, address: Array, stride: Array | None, value: Array) -> None:
         teams = Teams(machine, self.matrix, self.access)
         index, lines = self.locate(teams, address, stride), teams.gather(value, self.matrix)
         if self.order is not None:
-            lines = np.ascontiguousarray(lines).view(np.uint8)[..., None]
-        machine.memory.write(index, lines.swapaxes(1, 2) if self.layout == COLUMN_MAJOR else lines)
+            lines = np.ascontiguousarray(lines).view(np.uint8)
+        elif self.layout == COLUMN_MAJOR:
+            lines = lines.swapaxes(1, 2)
+        machine.memory.write(index, lines[..., None] if index.ndim == lines.ndim else lines)
 
 
 def _load(program: Program, instruction: Instruction) -> Step:
@@ -194,7 +200,7 @@ def _rearrangement(operation: str, rearrange: Callable[[Array], Array]) -> Build
 def _reduce(program: Program, instruction: Instruction) -> Step:
     operand, mode, function = instruction.values
     source, result = program.matrix_of(operand), program.matrix_of(instruction.result)
-    combine = callback(program, function)
+    combine, uneven = callback(program, function), program.choices.uneven_reductions
 
     def arrange(teams: Teams, value: Array) -> Array:
         """Teams, rows, columns, and what to combine there."""
@@ -208,9 +214,11 @@ def _reduce(program: Program, instruction: Instruction) -> Step:
 
     def halve(teams: Teams, sets: Any) -> Any:
         *shape, count = bare(sets).shape
-        half = count // 2
+        half = max(count // 3, 1) if uneven else count // 2
         left = moved(lambda sets: sets[..., :half].ravel(), sets)
         right = moved(lambda sets: sets[..., half : 2 * half].ravel(), sets)
+        if uneven:
+            left, right = right, left
         combined = combine(teams.machine, teams.leaders.repeat(len(bare(left)) // teams.count), left, right)
         return moved(
             lambda new, old: np.concatenate([new.reshape(*shape, half), old[..., 2 * half :]], -1), combined, sets

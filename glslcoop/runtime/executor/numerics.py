@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from fractions import Fraction
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,9 @@ DType = np.dtype[Any]
 
 SIGNED: dict[int, DType] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 UNSIGNED: dict[int, DType] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
+HALF, SINGLE, DOUBLE = map(np.dtype, ("f2", "f4", "f8"))
+FEW = 256  # elements, up to which the number of NumPy calls matters more than what each does
+SHORT = 4  # components; NumPy is slow along an inner axis of no more
 
 
 def scalar_dtype(name: str) -> DType:
@@ -60,7 +64,8 @@ def to_bits(value: Array) -> Array:
 
 
 def from_bits(bits: Array, dtype: DType) -> Array:
-    return np.ascontiguousarray(np.packbits(bits, axis=-1, bitorder="little")).view(dtype)[..., 0]
+    packed: Array = np.ascontiguousarray(np.packbits(bits, axis=-1, bitorder="little"))
+    return packed.view(dtype)[..., 0]
 
 
 def lowest_bit(bits: Array) -> Array:
@@ -71,14 +76,59 @@ def highest_bit(bits: Array) -> Array:
     return np.where(bits.any(-1), bits.shape[-1] - 1 - bits[..., ::-1].argmax(-1), -1)
 
 
+def extremes(value: Array) -> tuple[int, int]:
+    """Of integers or bools."""
+    return int(value.item(value.argmin())), int(value.item(value.argmax()))
+
+
+def remainder(dividend: Array, divisor: Array | int) -> Array:
+    """`np.remainder`. NumPy has a quick way to divide by one number, but none for the rest."""
+    rest: Array
+    if dividend.size > FEW and np.size(divisor) == 1 and np.all(divisor):
+        rest = dividend - dividend // divisor * divisor
+    else:
+        rest = np.remainder(dividend, divisor)
+    return rest
+
+
+def lanes_last(lanes: int, shape: tuple[int, ...], dtype: DType) -> Array:
+    """An empty value that keeps each element together across the lanes, since they mostly work on the same one."""
+    return np.empty((shape[0], lanes, *shape[1:]), dtype).swapaxes(0, 1) if shape else np.empty(lanes, dtype)
+
+
+def by_component(value: Array) -> Array:
+    """Short vectors as `lanes_last` has them."""
+    return np.asfortranarray(value) if value.ndim == 2 and value.shape[1] <= SHORT and value.size > FEW else value
+
+
+@cache
+def _all_halves(dtype: DType) -> Array:
+    return np.arange(1 << 16, dtype=np.uint16).view(HALF).astype(dtype)
+
+
+def widened(value: Array, dtype: DType) -> Array:
+    """`astype`. For halves a table is quicker."""
+    if value.dtype != HALF or value.size <= FEW:
+        return value.astype(dtype, copy=False)
+    table, bits = _all_halves(dtype), value.view(np.uint16)
+    return table.take(bits.T, mode="wrap").T if value.flags.f_contiguous else table.take(bits, mode="wrap")
+
+
+def on_halves(operation: np.ufunc, a: Array, b: Array) -> Array:
+    """NumPy too works in singles, which for sums, products and quotients rounds as halves do."""
+    few = max(a.size, b.size) <= FEW
+    result: Array = operation(a, b) if few else operation(widened(a, SINGLE), widened(b, SINGLE)).astype(HALF)
+    return result
+
+
 def to_float(value: Array, dtype: DType) -> Array:
     """Rounds once, to nearest even."""
     if issubclass(dtype.type, np.floating):
-        return value.astype(dtype, copy=False)
+        return widened(value, dtype) if dtype.itemsize > 2 else value.astype(dtype, copy=False)
     # ml_dtypes goes by way of float32. Rounding that step to odd keeps the second rounding right.
     single = value.astype(np.float32)
     if value.itemsize >= 4 and value.dtype != np.float32:
-        even = (single != value) & (unsigned(single) & 1 == 0) & np.isfinite(single)
+        even = (single != value) & ((unsigned(single) & 1) == 0) & np.isfinite(single)
         beyond = np.where(value > single, np.float32(np.inf), np.float32(-np.inf))
         single = np.where(even, np.nextafter(single, beyond), single)
     return single.astype(dtype)
@@ -95,6 +145,8 @@ def to_largest_float(value: Array, dtype: DType) -> Array:
 def to_integer(value: Array, dtype: DType) -> Array:
     """Truncates floats. Out of range is undefined; like most GPUs this saturates, and takes NaN to 0."""
     limits = np.iinfo(dtype)
+    if limits.min <= float(value.min()) and float(value.max()) <= limits.max:
+        return value.astype(dtype)
     wide = value.astype(np.float64)
     inside = np.where(wide > limits.min, wide, np.where(wide == wide, limits.min, 0)).astype(dtype)
     return np.where(wide >= limits.max, dtype.type(limits.max), inside)
@@ -117,7 +169,7 @@ def fused_multiply_add(a: Array, b: Array, c: Array) -> Array:
     total = product + addend
     taken = total - product
     error = (product - (total - taken)) + (addend - taken)
-    inexact = (abs(error) > 0) & (unsigned(total) & 1 == 0)
+    inexact = (abs(error) > 0) & ((unsigned(total) & 1) == 0)
     return to_float(np.where(inexact, np.nextafter(total, np.copysign(np.inf, error)), total), a.dtype)
 
 
@@ -137,8 +189,8 @@ def multiply_matrices(a: Array, b: Array, result: DType) -> Array:
     """Stacks of matrix products, in a type at least as wide as `result`, which the caller then narrows to."""
     product: Array
     if result.kind not in "iu" or a.dtype.kind not in "iu" or b.dtype.kind not in "iu":
-        wide = np.float64 if max(a.itemsize, b.itemsize, result.itemsize) == 8 else np.float32
-        product = a.astype(wide) @ b.astype(wide)
+        wide = DOUBLE if max(a.itemsize, b.itemsize, result.itemsize) == 8 else SINGLE
+        product = widened(a, wide) @ widened(b, wide)
     elif a.itemsize + b.itemsize <= 4:
         # Doubles hold these sums exactly, and only floats get the fast library routines.
         product = (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)

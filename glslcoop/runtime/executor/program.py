@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from glslcoop.runtime.executor import (
     access,
@@ -23,8 +27,10 @@ from glslcoop.runtime.executor.control import Function
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
 from glslcoop.runtime.executor.grid import Grid
-from glslcoop.runtime.executor.machine import Step
+from glslcoop.runtime.executor.machine import Step, Values
+from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.printing import build_printf
+from glslcoop.runtime.executor.shortcuts import with_shortcut
 from glslcoop.runtime.executor.steps import Builder
 from glslcoop.runtime.executor.watching import Choices, Watcher
 from glslcoop.runtime.launch import Launch
@@ -35,6 +41,17 @@ from glslcoop.spirv.reader import Instruction, SpirvError
 FAMILIES = (access, arithmetic, atomics, composites, control, conversions, matrices, subgroups, tensors, vectors)
 BUILDERS: dict[int, Builder] = {opcode: builder for family in FAMILIES for opcode, builder in family.BUILDERS.items()}
 UNSUPPORTED_MODES = ("RoundingModeRTZ", "DenormFlushToZero")
+
+
+class _DTypes(dict[int, DType]):
+    """By id, found on first use."""
+
+    def __init__(self, program: Program) -> None:
+        self.form_of = program.form_of
+
+    def __missing__(self, id: int) -> DType:
+        dtype = self[id] = self.form_of(id).dtype
+        return dtype
 
 
 class Program:
@@ -48,6 +65,9 @@ class Program:
         self.step_limit = launch.step_limit
         self.forms = Forms(grid, choices.shuffled_elements)
         self.values: dict[int, Any] = {0: None}  # what every lane starts with: constants and addresses
+        self.dtypes = _DTypes(self)
+        self.robust = launch.robust
+        self.variable_bits: dict[int, int] = {}  # by local variable, its bit of `Frame.spared`
         self.placements: dict[int, Placed] = {}  # by pointer
         self.descriptor_counts: dict[int, int] = {}  # by variable
         self.lane_bytes = 0  # the most that one lane's values can take
@@ -82,10 +102,28 @@ class Program:
             self.values[id] = self.form_of(id).constant(self.declared.constants[id])
         return self.values[id]
 
+    def initial_registers(self) -> Values:
+        registers = self.values.copy()
+        for id, value in self.values.items():
+            if type(value) is np.ndarray and value.shape == (1,) and value.dtype.kind in "iub":
+                registers[id] = int(value.item())
+        return Values(registers, self.dtypes)
+
+    @cached_property
+    def used(self) -> set[int]:
+        """The ids that some instruction has as an operand."""
+        return {id for instruction in self.declared.code for id in ids(instruction)}
+
+    def built_functions(self) -> Iterator[tuple[int, Function]]:
+        """With their ids, each after those that it calls."""
+        return ((id, function) for id, function in self._functions.items() if function is not None)
+
     def function(self, id: int) -> Function:
         if id not in self._functions:
             self._functions[id] = None
-            self._functions[id] = Function(self, self.declared.functions[id])
+            built = Function(self, self.declared.functions[id])
+            del self._functions[id]
+            self._functions[id] = built
         function = self._functions[id]
         if function is None:
             raise Unsupported("recursion")
@@ -118,7 +156,7 @@ class Program:
             raise Unsupported(f"the instruction `Op{instruction.name}`")
         self.prepare(instruction)
         step = self.watcher.watch_step(self, instruction, BUILDERS[instruction.opcode](self, instruction))
-        return step and teams.as_a_team(self, instruction, step)
+        return step and with_shortcut(self, instruction, teams.as_a_team(self, instruction, step))
 
     def _build_extended(self, instruction: Instruction) -> Step | None:
         imported, number = instruction.values[:2]
@@ -133,4 +171,5 @@ class Program:
             raise Unsupported(f"the instruction `{entry.name if entry else number}` of `{library}`")
         self.prepare(instruction)
         bare = Instruction(op.ExtInst, instruction.name, instruction.type, instruction.result, instruction.operands[2:])
-        return self.watcher.watch_step(self, instruction, builder(self, bare))
+        step = self.watcher.watch_step(self, instruction, builder(self, bare))
+        return step and with_shortcut(self, instruction, step)

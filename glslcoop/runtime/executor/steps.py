@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy import ndarray
 
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, to_float
-from glslcoop.spec import grammar
+from glslcoop.runtime.executor.numerics import DOUBLE, SIGNED, UNSIGNED, Array, on_halves, to_float, widened
+from glslcoop.spec import grammar, op
 from glslcoop.spirv.reader import Instruction
 
 if TYPE_CHECKING:
@@ -29,13 +31,20 @@ def pure(instruction: Instruction, operation: Operation, operands: Sequence[int]
     result = instruction.result
     ids = instruction.values if operands is None else operands
 
+    # Looking at the registers first spares most steps the call that `values` takes.
     def unary(machine: Machine) -> None:
-        values = machine.values
-        values[result] = operation(values[first])
+        registers = machine.registers
+        value = registers[first]
+        registers[result] = operation(value if type(value) is ndarray else machine.values[first])
 
     def binary(machine: Machine) -> None:
-        values = machine.values
-        values[result] = operation(values[first], values[last])
+        registers = machine.registers
+        a, b = registers[first], registers[last]
+        if type(a) is not ndarray:
+            a = machine.values[first]
+        if type(b) is not ndarray:
+            b = machine.values[last]
+        registers[result] = operation(a, b)
 
     def general(machine: Machine) -> None:
         values = machine.values
@@ -62,6 +71,33 @@ def plain(operation: Operation) -> Builder:
     return lambda program, instruction: pure(instruction, operation)
 
 
+def element_wise(program: Program, instruction: Instruction, operation: Operation) -> Step:
+    """Like `pure`, for operands of one type. NumPy is quicker with a scalar constant that has no axis of lanes."""
+    result, operands = instruction.result, instruction.values
+    scalars = [id in program.declared.constants and program.definitions[id].opcode != op.Undef for id in operands]
+    if scalars not in ([False, True], [True, False]) or program.form_of(operands[0]).shape:
+        return pure(instruction, operation)
+    variable, fixed = operands if scalars[1] else reversed(operands)
+    constant = program.constant(fixed).reshape(())
+
+    def constant_last(machine: Machine) -> None:
+        registers = machine.registers
+        value = registers[variable]
+        registers[result] = operation(value if type(value) is ndarray else machine.values[variable], constant)
+
+    return constant_last if scalars[1] else pure(instruction, partial(operation, constant), [variable])
+
+
+def floating(operation: np.ufunc) -> Builder:
+    """Arithmetic on floats of one type, rounded as that type does."""
+
+    def build(program: Program, instruction: Instruction) -> Step:
+        is_half = program.form(instruction.type).dtype == np.float16
+        return element_wise(program, instruction, partial(on_halves, operation) if is_half else operation)
+
+    return build
+
+
 def integer(operation: Operation, sign: str = "") -> Builder:
     """Reads the operands as signed (`s`), unsigned (`u`) or like the first, and wraps the outcome to its type."""
 
@@ -71,7 +107,8 @@ def integer(operation: Operation, sign: str = "") -> Builder:
         table = SIGNED if sign == "s" or (not sign and declared[0].kind == "i") else UNSIGNED
         wanted = [table[dtype.itemsize] for dtype in declared]
         if declared == wanted and isinstance(operation, np.ufunc) and (result == wanted[0] or result.kind == "b"):
-            return pure(instruction, operation)
+            same_width = len(set(declared)) == 1
+            return element_wise(program, instruction, operation) if same_width else pure(instruction, operation)
 
         def converted(*operands: Array) -> Array:
             return operation(*map(np.ndarray.view, operands, wanted)).astype(result, copy=False)
@@ -86,7 +123,7 @@ def real(operation: Operation) -> Builder:
 
     def build(program: Program, instruction: Instruction) -> Step:
         result = program.form(instruction.type).dtype
-        return pure(instruction, lambda *xs: to_float(operation(*[x.astype(np.float64) for x in xs]), result))
+        return pure(instruction, lambda *xs: to_float(operation(*[widened(x, DOUBLE) for x in xs]), result))
 
     return build
 

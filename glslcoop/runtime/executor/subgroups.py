@@ -1,4 +1,4 @@
-"""Subgroup operations and barriers."""
+"""Subgroup operations, barriers and clocks."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from glslcoop.runtime.executor.numerics import (
     from_bits,
     highest_bit,
     lowest_bit,
+    reinterpret,
     to_bits,
     with_sign,
 )
@@ -31,6 +32,7 @@ REDUCE, INCLUSIVE_SCAN, EXCLUSIVE_SCAN, CLUSTERED_REDUCE = values_of(
     "GroupOperation", "Reduce InclusiveScan ExclusiveScan ClusteredReduce"
 )
 BALLOT_BITS = 128
+CLOCK_TICKS = 1000
 REDUCTIONS: dict[int, np.ufunc] = {
     **dict.fromkeys((op.GroupNonUniformIAdd, op.GroupNonUniformFAdd), np.add),
     **dict.fromkeys((op.GroupNonUniformIMul, op.GroupNonUniformFMul), np.multiply),
@@ -58,7 +60,7 @@ def ballot_bits(machine: Machine, ballot: Array) -> Array:
 
 
 def _ids(machine: Machine) -> Array:
-    return np.arange(machine.size) % machine.grid.subgroup.lanes
+    return machine.memo.array("ids in subgroups", lambda: machine.lanes & (machine.grid.subgroup.lanes - 1))
 
 
 def _split(machine: Machine, value: Array) -> Array:
@@ -71,7 +73,8 @@ def _to_all(machine: Machine, value: Array) -> Array:
 
 
 def _first_active(machine: Machine) -> Array:
-    return _to_all(machine, _split(machine, machine.mask.bits).argmax(1))
+    key = "first active", machine.mask
+    return machine.memo.array(key, lambda: _to_all(machine, _split(machine, machine.mask.bits).argmax(1)))
 
 
 def read_lane(machine: Machine, value: Array, source: Array) -> Array:
@@ -79,7 +82,7 @@ def read_lane(machine: Machine, value: Array, source: Array) -> Array:
     if len(value) == 1:
         return value
     width = machine.grid.subgroup.lanes
-    picked: Array = value[np.arange(machine.size) - _ids(machine) + source.astype(np.intp) % width]
+    picked: Array = value[machine.lanes - _ids(machine) + (source.astype(np.intp, copy=False) & (width - 1))]
     return picked
 
 
@@ -100,8 +103,8 @@ _SOURCES: dict[int, Operation] = {
     op.GroupNonUniformShuffleXor: lambda machine, mask: _ids(machine) ^ mask,
     op.GroupNonUniformShuffleUp: lambda machine, delta: _ids(machine) - delta,
     op.GroupNonUniformShuffleDown: lambda machine, delta: _ids(machine) + delta,
-    op.GroupNonUniformQuadBroadcast: lambda machine, index: _ids(machine) & ~3 | index & 3,
-    op.GroupNonUniformQuadSwap: lambda machine, direction: _ids(machine) ^ direction + 1,
+    op.GroupNonUniformQuadBroadcast: lambda machine, index: (_ids(machine) & ~3) | (index & 3),
+    op.GroupNonUniformQuadSwap: lambda machine, direction: _ids(machine) ^ (direction + 1),
     op.GroupNonUniformRotateKHR: _rotated,
 }
 SHUFFLES = frozenset(_SOURCES)
@@ -183,7 +186,8 @@ def _identity(operation: np.ufunc, dtype: DType) -> Array:
 def combine_lanes(machine: Machine, value: Array, operation: np.ufunc, kind: int, cluster: int) -> Array:
     """A reduction or scan over the active lanes of each subgroup, or of each cluster in it."""
     identity, width = _identity(operation, value.dtype), min(machine.grid.subgroup.lanes, cluster)
-    value = np.where(aligned_with(machine.mask.bits, value), value, identity)
+    if not machine.mask.full or len(value) == 1:
+        value = np.where(aligned_with(machine.mask.bits, value), value, identity)
     lanes = machine.by_scope(value, width)
     if kind in (REDUCE, CLUSTERED_REDUCE):
         totals: Array = operation.reduce(lanes, 1, value.dtype).repeat(width, 0)
@@ -230,7 +234,19 @@ def _barrier(program: Program, instruction: Instruction) -> Step | None:
     return check
 
 
+def _read_clock(program: Program, instruction: Instruction) -> Step:
+    """There is no time here, so a clock only moves on with each reading."""
+    result = program.form(instruction.type)
+
+    def read(machine: Machine) -> Array:
+        machine.memory.clock += CLOCK_TICKS
+        return reinterpret(np.array([machine.memory.clock], np.uint64), result.dtype, result.shape)
+
+    return stateful(instruction, read, [])
+
+
 BUILDERS: dict[int, Builder] = {
+    op.ReadClockKHR: _read_clock,
     **dict.fromkeys((op.ControlBarrier, op.ControlBarrierArriveEXT, op.ControlBarrierWaitEXT), _barrier),
     op.MemoryBarrier: ignore,
     op.GroupNonUniformElect: _simple(lambda machine: _ids(machine) == _first_active(machine)),

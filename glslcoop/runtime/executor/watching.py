@@ -1,12 +1,13 @@
-"""How the sanitizer follows a run, and how it makes the executor act like another device.
+"""How the sanitizer, the counts and `watch` follow a run, and how the executor can act like another device.
 
 A step does not know whether it is watched. A `Watcher` may put a step of its own around it when the program is built,
-and hears of each access to memory. It may also attach marks to values, which the executor hands on unread.
+and hears of each access to memory. It may also attach marks to values, which the executor hands on unread. Some plain
+cases bypass all such steps; see `shortcuts`.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.arena import Memory, Region
     from glslcoop.runtime.executor.inputs import Lanes
     from glslcoop.runtime.executor.machine import Machine, Mask, Step
+    from glslcoop.runtime.executor.patterns import Pattern
     from glslcoop.runtime.executor.program import Program
 
 
@@ -31,6 +33,7 @@ class Choices:
     shuffled_elements: bool = False  # matrices are dealt out at random, and differently for each use
     reversed_optimal: bool = False  # an optimal layout runs from the last element to the first
     reversed_atomics: bool = False  # the last invocation has the first turn
+    uneven_reductions: bool = False  # a matrix reduction combines in another tree, and swaps the operands
     silent: bool = False  # `debugPrintfEXT` prints nothing
     workgroups: Sequence[int] | None = None  # the numbers of those that run, in order; see `Grid`
 
@@ -42,12 +45,28 @@ class Access:
     machine: Machine
     lanes: Array
     region: Region
-    index: Array  # in the arena. Its first axis goes with `lanes`, or has length 1 if they all agree
+    places: Array | Pattern  # `index`, or the pattern that gives it from `start` on
     size: int  # bytes from each index on
     offsets: Array | None  # which of those bytes, if not all
     low: int  # the first byte of the region that any lane touches
     high: int  # just past the last
     writes: bool
+
+    @property
+    def start(self) -> int:
+        """`low` in the arena."""
+        return self.region.start + self.low
+
+    @property
+    def index(self) -> Array:
+        """In the arena. Its first axis goes with `lanes`, or has length 1 if they all agree."""
+        return self.places if isinstance(self.places, np.ndarray) else self.places.active(1) + self.start
+
+    @property
+    def key(self) -> Hashable | None:
+        """The same for accesses of the same lanes to the same bytes, if that is cheap to tell."""
+        places = self.places
+        return None if isinstance(places, np.ndarray) or not places.lasting else (places, self.start, self.size)
 
 
 class Watcher:
@@ -65,13 +84,20 @@ class Watcher:
         return step
 
     def begin_run(self, program: Program, memory: Memory) -> None:
-        """The memory has been placed and filled."""
+        """The memory has been placed. A run may begin again, and then what was seen before does not count."""
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         """The global variables have their first values."""
 
+    def end_batch(self, machine: Machine) -> None:
+        """All its invocations have ended."""
+
     def access(self, access: Access) -> None:
         """It is within bounds."""
+
+    def hears_writes(self) -> bool:
+        """Whether `writing` is needed, which makes stores slower."""
+        return type(self).writing is not Watcher.writing
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         """`window[index] = chunks` comes next."""
@@ -127,6 +153,13 @@ class Watchers(Watcher):
     def access(self, access: Access) -> None:
         for watcher in self.watchers:
             watcher.access(access)
+
+    def end_batch(self, machine: Machine) -> None:
+        for watcher in self.watchers:
+            watcher.end_batch(machine)
+
+    def hears_writes(self) -> bool:
+        return any(watcher.hears_writes() for watcher in self.watchers)
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         for watcher in self.watchers:

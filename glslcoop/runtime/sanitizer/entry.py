@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import numbers
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor import faults
-from glslcoop.runtime.executor.execution import dry_run
-from glslcoop.runtime.executor.watching import Choices
+from glslcoop.runtime.executor.execution import dry_run, reused
+from glslcoop.runtime.executor.watching import Choices, Watchers
 from glslcoop.runtime.host.specialized import SUBGROUP_SIZES, module_errors
-from glslcoop.runtime.launch import Launch
+from glslcoop.runtime.launch import Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import (
     COHERENCE,
     LAYOUT,
@@ -30,6 +31,7 @@ from glslcoop.runtime.sanitizer.findings import (
     listed,
 )
 from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.sanitizer.screen import Screen
 from glslcoop.runtime.sanitizer.shadows import output_shadows
 
 if TYPE_CHECKING:
@@ -38,42 +40,65 @@ if TYPE_CHECKING:
 
 ONE_PASS_CHECKS = (RACE, COHERENCE, UNINITIALISED, UNDEFINED, OVERFLOW, UNWRITTEN_OUTPUT, *faults.KINDS)
 CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype")
+_ORDERING_CHECKS = frozenset([RACE, COHERENCE])
 SWEPT_SIZES = (32, 8, 16, 64)
 
 
-class _CheckedRun:
-    """Like `dry_run`, with the checks that need one pass."""
+class _Screened(Watchers):
+    """The checks of one pass, with the screen in place of the race finder."""
 
-    def __init__(self, launch: Launch, checks: Collection[str]) -> None:
-        self.source = Source(launch.module)
-        self.inspector = Inspector(checks, launch.shadows)
-        self.error: RunError | None = None  # the fault at which it stopped
-        try:
-            self.memory = dry_run(launch, self.inspector, Choices())
-            self.inspector.end_run()
-        except RunError as error:
-            if not error.kind:
-                raise
-            self.error = error
+    def __init__(self, checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
+        self.inspector, self.screen = Inspector(checks - _ORDERING_CHECKS, shadows), Screen()
+        super().__init__(self.inspector, *[self.screen] * bool(checks & _ORDERING_CHECKS))
 
-    def findings(self) -> list[Finding]:
-        return list(self.source.by_place(self.inspector.findings.values()).values())
 
-    def commit(self) -> None:
-        self.memory.commit()
-        self.inspector.commit()
+class _Outcome(NamedTuple):
+    findings: list[Finding]
+    source: Source
+    error: RunError | None  # the fault at which it stopped
+
+
+def _stops_at(run: Callable[[], object], inspector: Inspector) -> RunError | None:
+    try:
+        run()
+    except RunError as error:
+        if not error.kind:
+            raise
+        return error
+    inspector.end_run()
+    return None
+
+
+def _checked(launch: Launch, checks: frozenset[str], accept: Callable[[list[Finding]], bool]) -> _Outcome:
+    """Runs a launch with checks that need one pass. If it ends and its findings are accepted, updates its memory."""
+    with reused(launch, partial(_Screened, checks, launch.shadows), (checks, bool(launch.shadows))) as kernel:
+        watchers = kernel.watcher
+        assert isinstance(watchers, _Screened)
+        inspector = watchers.inspector
+        inspector.given_shadows = launch.shadows
+        error = _stops_at(partial(kernel.run, launch), inspector)
+        found, source = inspector.findings, Source(kernel.program.declared.module)
+        if checks & _ORDERING_CHECKS and watchers.screen.end_run():
+            thorough = Inspector(checks, launch.shadows)
+            _stops_at(partial(dry_run, launch, thorough, Choices(silent=True)), thorough)
+            found, source = thorough.findings, Source(launch.module)
+        findings = list(source.by_place(found.values()).values())
+        if error is None and accept(findings):
+            kernel.commit()
+            inspector.commit()
+        inspector.release()
+    return _Outcome(findings, source, error)
 
 
 def checked_run(launch: Launch, strict: bool = False) -> list[Diagnostic]:
     """Like `execute`. If `strict`, a finding raises and nothing is written."""
-    run = _CheckedRun(launch, ONE_PASS_CHECKS)
-    found = list(map(run.source.diagnostic, run.findings()))
+    run = _checked(launch, frozenset(ONE_PASS_CHECKS), lambda found: not (strict and (found or launch.warnings)))
+    found = list(map(run.source.diagnostic, run.findings))
     if run.error:
         run.error.findings = tuple(found)
         raise run.error
     if strict and (every := [*launch.warnings, *found]):
         raise RunError("\n".join(map(str, every)), kind=every[0].name, line=every[0].line, findings=every)
-    run.commit()
     return found
 
 
@@ -88,10 +113,8 @@ def inspect(launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS) -> list[R
     findings = []
     if not set(checks) <= set(ONE_PASS_CHECKS):
         findings = Sweep(launch, checks, [launch.subgroup_size or SWEPT_SIZES[0]]).findings()
-    run = _CheckedRun(launch, set(checks) & set(ONE_PASS_CHECKS))
-    if not run.error:
-        run.commit()
-    reports = map(run.source.report, [*run.findings(), *findings])
+    run = _checked(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), lambda found: True)
+    reports = map(run.source.report, [*run.findings, *findings])
     return list({each.key: each for each in reports if each.diagnostic.name in checks or run.error}.values())
 
 

@@ -109,6 +109,8 @@ class Inspector(Watcher):
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         self.program = program
+        self.findings.clear()
+        self.origins.begin_run()
         self.variables.begin_run(program)
         self.shadows = Shadows(self.given_shadows, program, memory)
         if self.races:
@@ -126,6 +128,11 @@ class Inspector(Watcher):
         if self.stores:
             self.shadows.commit(self.stores.shadow.arena)
 
+    def release(self) -> None:
+        """Lets go of the launch's shadows, as it may be kept for a later launch."""
+        self.given_shadows = ()
+        del self.shadows
+
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.origins.lanes = lanes
         if self.races:
@@ -138,6 +145,9 @@ class Inspector(Watcher):
         for check in self.races, self.stores, self.nonfinite, self.shadows:
             if check:
                 check.access(self.site, access)
+
+    def hears_writes(self) -> bool:
+        return self.races is not None
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         if self.races:

@@ -46,6 +46,10 @@ class Origins:
     def __init__(self, findings: Findings, checks: Collection[str]) -> None:
         self.findings = findings
         self.checks = checks
+        self.begin_run()
+        self.lanes: Lanes
+
+    def begin_run(self) -> None:
         self.numbers: dict[Hashable, int] = {}
         # The last number of each band serves all the origins for which there is no room.
         self.free = {band: iter(band[:-1]) for band in (PASSING, WRAPPED, LASTING)}
@@ -54,7 +58,6 @@ class Origins:
             WRAPPED[-1]: Origin(OVERFLOW, "an integer that has wrapped", [("", None)]),
             LASTING[-1]: Origin(UNDEFINED, "an undefined value", [("it has one of very many origins", None)]),
         }
-        self.lanes: Lanes
 
     def number(self, key: Hashable, describe: Callable[[], Origin], band: range = LASTING) -> int:
         if key not in self.numbers:

@@ -88,6 +88,7 @@ class Output:
 
 
 def buffer_bytes(memory: Memory) -> Array:
+    memory.fill()
     return memory.arena[len(memory.shared) : memory.end]
 
 

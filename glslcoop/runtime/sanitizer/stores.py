@@ -5,7 +5,7 @@ They lie in a second arena, so that a load or store of any shape can simply be r
 
 from __future__ import annotations
 
-import copy
+from collections.abc import Hashable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,6 +16,7 @@ from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.tensors import DECODE, VIEW, addressing_operands
 from glslcoop.runtime.executor.watching import Access, Marked, Watcher, marks_of
@@ -65,24 +66,28 @@ class Stores:
         self.latest: Access | None = None  # of the current step, if it is to shared memory or has met marks
         self.met_marks = False
         self.spotless = False  # shared memory has no marks at all
+        self.clean: set[Hashable] = set()  # the keys of accesses to it that are known to meet none
         self.touched = 0  # bytes of it, since that was last looked at
 
     def begin_run(self, program: Program, memory: Memory, shadows: Shadows) -> None:
         self.program = program
         self.probe = _Probe()
-        self.shadow = shadow = copy.copy(memory)
-        shadow.watcher, shadow.windows, shadow.arena = self.probe, {}, np.zeros(len(memory.arena), np.uint8)
-        shadow.shared = shadow.arena[: len(memory.shared)]
+        self.shadow = shadow = memory.shadow(self.probe)
         self.lenient = shadows.lenient
         self.marked_buffers = shadows.fill(shadow.arena)
 
     def begin_batch(self) -> None:
         shadow, variables = self.shadow, self.program.declared.variables
         shadow.shared[:] = 0
-        self.spotless, self.touched = False, 0
+        self._soil()
+        self.touched = 0
         for region in shadow.regions:
             if self.finds_unwritten and region.shared and not variables[region.variable].initializer:
                 shadow.shared.reshape(-1, shadow.shared_size)[:, region.start : region.start + region.size] = UNWRITTEN
+
+    def _soil(self) -> None:
+        """There may be new marks in shared memory."""
+        self.spotless, self.clean = False, set()
 
     def access(self, site: Site, access: Access) -> None:
         """A store clears the marks here, and is run again if it has some of its own."""
@@ -92,12 +97,16 @@ class Stores:
             self._access_buffer(site, access)
 
     def _has_marks(self, access: Access) -> bool:
+        if isinstance(access.places, Pattern):
+            return bool(access.places.mask.select(self.shadow.gather(access)).view(np.uint8).any())
         if access.offsets is not None:
             return bool(self.shadow.arena[access.index[..., None] + access.offsets].any())
         return bool(np.ascontiguousarray(self.shadow.window(access.size)[access.index]).view(np.uint8).any())
 
     def _clear(self, access: Access) -> None:
-        if access.offsets is None:
+        if isinstance(access.places, Pattern):
+            self.shadow.clear(access)
+        elif access.offsets is None:
             window = self.shadow.window(access.size)
             window[access.index] = np.zeros((), window.dtype)
         else:
@@ -115,16 +124,18 @@ class Stores:
 
     def _access_shared(self, site: Site, access: Access) -> None:
         self.latest = access
-        if self.spotless:
+        if self.spotless or (key := access.key) in self.clean:
             return
         if not access.writes or site.updates:
             self.met_marks = self._has_marks(access)
         else:
             self._clear(access)
+        if key and (not self.met_marks or (access.writes and not site.updates)):
+            self.clean.add(key)
         # Most kernels soon have written it all. Look as often as that costs no more than the accesses have.
-        self.touched += access.index.size * access.size
+        self.touched += (len(access.lanes) if key else access.index.size) * access.size
         if self.touched >= len(self.shadow.shared) and not self.met_marks:
-            self.spotless, self.touched = not self.shadow.shared.any(), 0
+            self.spotless, self.touched = not self.shadow.shared.max(), 0
 
     def watch_site(self, program: Program, site: Site, step: Step) -> Step | None:
         instruction, data = site.instruction, site.stored
@@ -146,7 +157,8 @@ class Stores:
 
     def mark(self, places: Array, number: int) -> None:
         """Bytes of shared memory."""
-        self.shadow.arena[places], self.spotless = number, False
+        self.shadow.arena[places] = number
+        self._soil()
 
     def _on_marks(self, machine: Machine, step: Step, ids: list[int], marks: list[Any]) -> None:
         """Runs a step again, on the marks of its operands and of memory."""
@@ -212,7 +224,7 @@ class Stores:
             run_bare(machine, step, site.stored)
             self._on_marks(machine, step, site.stored, [machine.values[id].marks for id in site.stored])
             if shared:
-                self.spotless = False
+                self._soil()
                 return
             is_lenient = self.probe.regions <= self.lenient
             for index, chunks in self.probe.writes:
@@ -254,7 +266,8 @@ class Stores:
             left = np.zeros_like(found) if replaces else found
             for value in given:
                 left = np.maximum(left, byte_rows(machine.mask.select(marks_of(value))).max(1))
-            self.shadow.arena[places], self.spotless = 0, False
+            self.shadow.arena[places] = 0
+            self._soil()
             np.maximum.at(self.shadow.arena, places, left[:, None])
             if result:
                 marks = marks_from(machine.mask.restore(found), self.program.form_of(result))

@@ -46,7 +46,7 @@ TO_INTEGER = (op.ConvertFToS, op.ConvertFToU)
 
 def run_with(machine: Machine, step: Step, ids: Sequence[int], replacements: Sequence[Any]) -> None:
     """Runs a step on other operands."""
-    values = machine.values
+    values = machine.registers
     held = [values[id] for id in ids]
     values.update(zip(ids, replacements, strict=True))
     try:
@@ -56,7 +56,7 @@ def run_with(machine: Machine, step: Step, ids: Sequence[int], replacements: Seq
 
 
 def run_bare(machine: Machine, step: Step, ids: Sequence[int]) -> None:
-    run_with(machine, step, ids, [bare(machine.values[id]) for id in ids])
+    run_with(machine, step, ids, [bare(machine.registers[id]) for id in ids])
 
 
 def markable(program: Program, ids: Sequence[int]) -> list[int]:
@@ -75,15 +75,18 @@ def unless_marked(ids: list[int], step: Step, otherwise: Step) -> Step:
     first, last = ids[0], ids[-1]
 
     def few(machine: Machine) -> None:
-        values = machine.values
-        if type(values[first]) is Marked or type(values[last]) is Marked:
+        registers = machine.registers
+        if type(registers[first]) is Marked or type(registers[last]) is Marked:
             otherwise(machine)
         else:
             step(machine)
 
     def many(machine: Machine) -> None:
-        values = machine.values
-        (otherwise if Marked in [type(values[id]) for id in ids] else step)(machine)
+        registers = machine.registers
+        for id in ids:
+            if type(registers[id]) is Marked:
+                return otherwise(machine)
+        return step(machine)
 
     return few if len(ids) <= 2 else many
 

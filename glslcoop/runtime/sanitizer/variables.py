@@ -14,7 +14,7 @@ from glslcoop.runtime.executor.control import targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.variables import Cell, Place
-from glslcoop.runtime.executor.watching import Marked
+from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import UNINITIALISED
 from glslcoop.runtime.sanitizer.origins import (
     UNWRITTEN,
@@ -36,8 +36,8 @@ from glslcoop.spirv.reader import Instruction
 def marks_at(place: Place) -> Place:
     cell = place.cell
     if cell.marks is None:
-        cell.marks = Cell(np.zeros((1, *cell.value.shape[1:]), cell.value.dtype), cell.frame)
-    return Place(cell.marks, place.members, place.indices, place.varies)
+        cell.marks = Cell(np.zeros_like(cell.blank), cell.frame, bit=cell.bit)
+    return Place(cell.marks, place.path, place.varies)
 
 
 class Variables:
@@ -64,7 +64,9 @@ class Variables:
             return
         for id in program.values.keys() & program.declared.constants.keys():
             if program.definitions[id].opcode == op.Undef:
-                program.values[id] = Marked(program.values[id], filled(program.form_of(id), self._never_set(None)))
+                program.values[id] = Marked(
+                    bare(program.values[id]), filled(program.form_of(id), self._never_set(None))
+                )
 
     def _never_set(self, place: Instruction | None) -> int:
         """An optimizer leaves `OpUndef` for an unwritten variable, and a compiler for a missing `return`."""
@@ -87,7 +89,8 @@ class Variables:
 
         def declare(machine: Machine) -> None:
             step(machine)
-            machine.values[result].cell.marks = Cell(filled(program.pointee(result), UNWRITTEN), machine.frame)
+            cell = machine.values[result].cell
+            cell.marks = Cell(unwritten, cell.frame, bit=cell.bit)
 
         def leave_undefined(machine: Machine) -> None:
             form = program.form(instruction.type)
@@ -96,7 +99,10 @@ class Variables:
         if instruction.opcode == op.Undef:
             return leave_undefined
         has_initializer = len(instruction.operands) > 1
-        return declare if result in self.doubtful and not has_initializer else step
+        if result not in self.doubtful or has_initializer:
+            return step
+        unwritten = filled(program.pointee(result), UNWRITTEN)
+        return declare
 
     def watch_site(self, program: Program, site: Site, step: Step | None) -> Step | None:
         if step is None:  # the store of an `OpUndef`
@@ -159,7 +165,7 @@ class Variables:
                 marks_at(place).store(machine, clean)
                 # See whether any marks are left, but only as often as the whole variable can have been written.
                 stores += 1
-                parts = max(cell.value[:1].nbytes // max(clean.nbytes, 1), 1)
+                parts = max(cell.blank.nbytes // max(clean.nbytes, 1), 1)
                 if stores % parts == 0 and not any_marks(cell.marks.value):
                     cell.marks = None
 

@@ -26,11 +26,12 @@ def apply(name, dtype, *operands):
     """One step of the executor, on bare arrays."""
     forms = [SimpleNamespace(dtype=each) for each in (dtype, *(operand.dtype for operand in operands))]
     program = SimpleNamespace(form=forms.__getitem__, form_of=forms.__getitem__)
+    program.declared = SimpleNamespace(constants={})
     instruction = SimpleNamespace(type=0, result=0, values=list(range(1, len(forms))))
-    machine = SimpleNamespace(values=dict(enumerate(operands, 1)))
+    machine = SimpleNamespace(registers=dict(enumerate(operands, 1)))
     with np.errstate(all="ignore"):
         BUILDERS[getattr(op, name)](program, instruction)(machine)
-    return machine.values[0].tolist()
+    return machine.registers[0].tolist()
 
 
 @pytest.mark.parametrize("dtype", [np.dtype(kind + size) for kind in "iu" for size in "1248"], ids=str)

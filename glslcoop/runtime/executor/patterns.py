@@ -1,0 +1,82 @@
+"""Where the lanes of one load or store point, apart from the address at which the access starts."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from glslcoop.runtime.executor.indices import Table, flat
+from glslcoop.runtime.executor.numerics import Array, extremes
+
+if TYPE_CHECKING:
+    from glslcoop.runtime.executor.machine import Machine
+
+ARRAYS_KEPT = 2  # by a pattern, on average
+
+
+class Pattern:
+    """The distances in bytes from the lowest address of an active lane.
+
+    `stride` is that between the shared memories of a batch's workgroups, and 0 for a buffer.
+    """
+
+    def __init__(self, machine: Machine, table: Table | None, stride: int) -> None:
+        self.table = table
+        self.mask = machine.mask
+        self.shape = machine.memo.shape
+        self.slots = machine.slots
+        self.stride = stride if machine.slots[-1] else 0
+        self.lasting = table is None or table.lasting
+        self.low, high = table.bounds(self.mask) if table else (0, 0)  # in the table
+        self.span = high - self.low  # within one workgroup's memory, if that is shared
+        # Its lowest bit is a number of bytes that divides all the distances.
+        self.bits = self.low | self.stride | (int(np.bitwise_or.reduce(table.array, None)) if table else 0)
+        self._distances: dict[int, Array] = {}
+
+    def distances(self, unit: int) -> Array:
+        """In units of a power of two that divides them, for all lanes or once for all. An inactive lane has 0."""
+        distances = self._distances.get(unit)
+        if distances is None:
+            shift, table = unit.bit_length() - 1, self.table
+            distances = np.zeros(1, np.int64)
+            if table is not None and self.span:
+                rows = (table.array - self.low if self.low else table.array) >> shift
+                distances = flat(rows, self.shape, rows.dtype)
+                if not self.mask.full:
+                    distances = distances * self.mask.bits
+            if self.stride:
+                distances = distances + self.slots * (self.stride >> shift)
+            self._distances[unit] = distances
+        return distances
+
+    def active(self, unit: int) -> Array:
+        """`distances` of the active lanes only."""
+        if -unit not in self._distances:
+            self._distances[-unit] = self.mask.select(self.distances(unit))
+        return self._distances[-unit]
+
+    @cached_property
+    def repeats(self) -> bool:
+        """Whether every workgroup of the batch does the same."""
+        rows = self.mask.bits.reshape(self.shape)
+        return (self.table is None or len(self.table.array) == 1) and (self.mask.full or bool((rows == rows[0]).all()))
+
+    @cached_property
+    def least_step(self) -> int:
+        """In bytes, from one active lane to the next. Where it is at least the size of the access, no two overlap."""
+        if self.mask.count == 1:
+            return 1 << 62
+        unit = self.bits & -self.bits
+        return unit and extremes(np.diff(np.broadcast_to(self.active(unit), self.mask.count)))[0] * unit
+
+
+def pattern_of(machine: Machine, table: Table | None, stride: int) -> Pattern:
+    key = table, machine.mask, stride
+    pattern: Pattern | None = machine.memo.get(key)
+    if pattern is None:
+        pattern = Pattern(machine, table, stride)
+        if pattern.lasting:
+            machine.memo.keep(key, pattern, ARRAYS_KEPT * machine.slots.nbytes)
+    return pattern

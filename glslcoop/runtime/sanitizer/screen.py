@@ -1,0 +1,330 @@
+"""A cheap proof that a run has no race, so that most runs need no race finder.
+
+Two invocations are suspect if they touch the same byte, one of them writing: in a buffer at any time, and in shared
+memory with no barrier between. Accesses are only logged as they come, and a log is checked once it is complete. Loops
+repeat the same accesses, so a log that has passed before passes again unread.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from glslcoop.runtime.executor.arena import Memory, Region
+from glslcoop.runtime.executor.inputs import Lanes
+from glslcoop.runtime.executor.machine import Machine, Step, with_fellows
+from glslcoop.runtime.executor.numerics import Array, aligned_with
+from glslcoop.runtime.executor.patterns import Pattern
+from glslcoop.runtime.executor.program import Program
+from glslcoop.runtime.executor.watching import Access, Watcher
+from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, VECTOR_PRODUCTS, WORKGROUP, scope_of, site_of
+from glslcoop.spec import op
+from glslcoop.spec.semantics import ACQUIRE_RELEASE, SHARED
+from glslcoop.spirv.reader import Instruction
+
+LOG_BYTES = 1 << 25  # beyond this, only the span of a buffer's reads and atomics is kept
+ENTRY_BYTES = 256
+MOST_LANES = 1 << 28  # so that owners fit in 32 bits
+# The owner of a byte is its lane, counted from 1 through the whole run, or one of these. Teams come below them.
+ATOMICS, NOBODY, FIRST_TEAM = -1, -2, -3
+_USES = {"A": 1, "B": 2}
+
+
+class Role(NamedTuple):
+    """How an instruction's accesses count, if not as those of single lanes."""
+
+    atomic: int | None = None  # its scope
+    team: int = 0  # the lanes that move a matrix together
+    use: int = 0  # of that matrix
+    frozen: bool = False  # nothing at all may write what it reads
+
+
+PLAIN = Role()
+
+
+@dataclass(slots=True)
+class Entry:
+    places: Array | Pattern
+    start: int
+    end: int  # in the arena; in shared memory, that of the first workgroup
+    size: int
+    offsets: Array | None
+    lanes: Array
+    first_lane: int  # of the batch
+    writes: bool
+    owner: int  # 0 for each lane itself
+    team: int
+
+    def units(self, unit: int, repeats: int) -> tuple[Array, Array]:
+        """The units that it touches, and the lanes to go with them. Of workgroups that repeat, the first will do."""
+        count = len(self.lanes) // repeats
+        lanes, places = self.lanes[:count], self.places
+        if isinstance(places, Pattern):
+            units = places.active(unit)[:count] + self.start // unit
+        else:
+            units = places >> (unit.bit_length() - 1)
+        if self.offsets is not None:
+            units = units[..., None] + self.offsets
+        elif self.size > unit:
+            units = units[..., None] + np.arange(self.size // unit)
+        if len(units) < len(lanes):
+            units = np.broadcast_to(units, (len(lanes), *units.shape[1:]))
+        return units, aligned_with(lanes, units)
+
+    def owners(self, lanes: Array, together: int) -> Array | int:
+        """`together` lanes count as one."""
+        if self.owner in (ATOMICS, NOBODY):
+            return self.owner
+        lanes = lanes.astype(np.int32) + self.first_lane
+        if self.team > together:
+            return self.owner - lanes // self.team * (len(_USES) + 1) * self.team
+        return (lanes // together if together > 1 else lanes) + 1
+
+    @property
+    def bits(self) -> int:
+        """Its lowest bit divides all the places where an access begins or ends."""
+        if self.offsets is not None:
+            return 1
+        if isinstance(self.places, Pattern):
+            return self.size | self.start | self.places.bits
+        return self.size | int(np.bitwise_or.reduce(self.places, None))
+
+
+Log = dict[Hashable, Entry]
+
+
+class Screen(Watcher):
+    def __init__(self) -> None:
+        self.suspect = False
+        self.role = PLAIN  # of the current step
+
+    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+        if instruction.opcode == op.ControlBarrier:
+            return self._watch_barrier(program, instruction, step)
+        if step is None or not instruction.name.startswith(("Atomic", "Cooperative")):
+            return step
+        site = site_of(program, instruction)
+        if site is None:
+            return step
+        role = Role(site.atomic, frozen=instruction.opcode in VECTOR_PRODUCTS)
+        if site.matrix is not None:
+            role = Role(team=site.matrix.scope.lanes, use=_USES.get(site.matrix.use, 0))
+
+        def in_role(machine: Machine) -> None:
+            self.role = role
+            try:
+                step(machine)
+            finally:
+                self.role = PLAIN
+
+        return in_role
+
+    def _watch_barrier(self, program: Program, barrier: Instruction, step: Step | None) -> Step | None:
+        meeting, scope = (scope_of(program, id) for id in barrier.values[:2])
+        semantics = program.integer(barrier.values[2])
+        if not (semantics & SHARED and semantics & ACQUIRE_RELEASE and min(meeting, scope) >= SUBGROUP):
+            return step
+        meet = self._meet_in_workgroups if min(meeting, scope) >= WORKGROUP else self._meet_in_subgroups
+
+        def after_barrier(machine: Machine) -> None:
+            if step:
+                step(machine)
+            if machine.owners is None and not self.suspect:
+                meet(machine)
+
+        return after_barrier
+
+    def begin_run(self, program: Program, memory: Memory) -> None:
+        self.memory, self.grid = memory, program.grid
+        self.suspect = self.grid.count * self.grid.workgroup.lanes > MOST_LANES
+        self.bytes = 0
+        # Each by the first of the regions that overlap.
+        self.buffers: dict[Region, Log] = {}
+        self.recent: dict[Region, Log] = {}  # shared memory, since the last barrier of any kind
+        self.older: dict[Region, Log] = {}  # from the last barrier of the workgroup to the last of the subgroup
+        self.spans: dict[tuple[Region, int], tuple[int, int]] = {}  # of what the logs have no room for, by owner
+        self.unwritable = {each for each in memory.regions if all(_is_read_only(program, a) for a in each.aliases)}
+
+    def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
+        self.first_lane = lanes.first_group * self.grid.workgroup.lanes
+        self.memo = machine.memo
+        self.matrix_stores: set[Region] = set()
+
+    def access(self, access: Access) -> None:
+        region = access.region
+        if self.suspect or (region in self.unwritable and not access.writes):
+            return
+        group, lanes, owners = region.aliases[0], access.lanes, access.machine.owners
+        role, key = (self.role, access.key) if owners is None else (PLAIN, None)
+        owner = 0 if role is PLAIN else self._owner(access, group, role)
+        self.suspect |= region in self.unwritable
+        first_lane = 0 if region.shared else self.first_lane
+        start, end = region.start + access.low, region.start + access.high
+        if not region.shared:
+            self.bytes += (
+                ENTRY_BYTES if key else ENTRY_BYTES + 2 * lanes.nbytes * (access.index.size // len(lanes) or 1)
+            )
+            if self.bytes > LOG_BYTES and (owner == ATOMICS or not access.writes):
+                low, high = self.spans.get((group, owner == ATOMICS), (start, end))
+                self.spans[group, owner == ATOMICS] = min(low, start), max(high, end)
+                return
+        lanes = lanes if owners is None else owners[lanes]
+        entry = Entry(
+            access.places, start, end, access.size, access.offsets, lanes, first_lane, access.writes, owner, role.team
+        )
+        log = (self.recent if region.shared else self.buffers).setdefault(group, {})
+        key = (key, first_lane, owner) if key else id(entry)
+        if access.writes or key not in log:  # a write stands for the same read too
+            log[key] = entry
+
+    def _owner(self, access: Access, group: Region, role: Role) -> int:
+        if role.frozen:
+            self.suspect |= access.region.shared
+            return NOBODY
+        if role.atomic is not None:
+            return ATOMICS if role.atomic >= (WORKGROUP if access.region.shared else DEVICE) else 0
+        if not role.team:
+            return 0
+        if access.writes:
+            self.matrix_stores.add(group)
+            places = np.sort(access.index, None)
+            self.suspect |= bool((np.diff(places) < access.size).any())
+        # A team's store is in order after its own load, but not a load after its store.
+        return FIRST_TEAM - role.use if access.writes or group not in self.matrix_stores else NOBODY
+
+    def _meet_in_subgroups(self, machine: Machine) -> None:
+        self._check(self.recent, 1)
+        for group, log in self._take(self.recent, machine, self.grid.subgroup.lanes).items():
+            older = self.older.setdefault(group, {})
+            older.update((key, entry) for key, entry in log.items() if entry.writes or key not in older)
+
+    def _meet_in_workgroups(self, machine: Machine) -> None:
+        self._check_shared()
+        for logs in self.recent, self.older:
+            self._take(logs, machine, self.grid.workgroup.lanes)
+        self.matrix_stores = {group for group in self.matrix_stores if not group.shared or group in self.recent}
+
+    def _take(self, logs: dict[Region, Log], machine: Machine, scope_lanes: int) -> dict[Region, Log]:
+        """Removes and gives the accesses of the subgroups or workgroups that are all at a barrier."""
+        taken = logs.copy()
+        logs.clear()
+        if machine.mask.count < machine.existing.count:
+            absent = with_fellows(machine.existing.bits & ~machine.mask.bits, scope_lanes)
+            for group, log in taken.items():
+                parts = (_part_of(entry, absent[entry.lanes]) for entry in log.values())
+                if left := {id(part): part for part in parts if part}:
+                    logs[group] = dict(left.items())
+        return taken
+
+    def _check_shared(self) -> None:
+        self._check(self.recent, 1)
+        if self.older:
+            both = {group: self.older[group].copy() for group in self.older}
+            for group, log in both.items():
+                log.update(
+                    (key, each) for key, each in self.recent.get(group, {}).items() if each.writes or key not in log
+                )
+            self._check(both, self.grid.subgroup.lanes)
+
+    def _check(self, logs: dict[Region, Log], together: int) -> None:
+        for log in logs.values():
+            writes = tuple(entry.writes for entry in log.values())
+            if True not in writes:
+                continue
+            proof = "no race", together, writes, *log
+            if proof in self.memo:
+                continue
+            entries = list(log.values())
+            repeats = all(
+                isinstance(each.places, Pattern) and type(key) is tuple and each.places.repeats
+                for key, each in log.items()
+            )
+            length = self.memory.shared_size if repeats else len(self.memory.shared)
+            if _clash(entries, length, together, self.memo.shape[0] if repeats else 1):
+                self.suspect = True
+            elif int not in map(type, log):
+                self.memo.keep(proof, True, 8 * len(log))
+
+    def end_batch(self, machine: Machine) -> None:
+        self._end_shared()
+
+    def _end_shared(self) -> None:
+        if not self.suspect:
+            self._check_shared()
+        self.recent, self.older = {}, {}
+
+    def end_run(self) -> bool:
+        """Whether the race finder is needed. The run may have stopped at a fault."""
+        self._end_shared()
+        logs, self.buffers = self.buffers, {}
+        for (group, is_atomic), (low, high) in self.spans.items():
+            rivals = [
+                each for each in logs.get(group, {}).values() if (each.owner != ATOMICS if is_atomic else each.writes)
+            ]
+            other = self.spans.get((group, not is_atomic), (0, 0))
+            self.suspect |= any(start < high and low < end for start, end in (other, *_spans(rivals)))
+        for group, log in logs.items():
+            end = max(each.start + each.size for each in group.aliases)
+            self.suspect = self.suspect or _clash(list(log.values()), end, 1, 1)
+        return self.suspect
+
+
+def _is_read_only(program: Program, region: Region) -> bool:
+    """As declared."""
+    variable = program.declared.variables.get(region.variable)
+    if variable is None or region.shared:
+        return False
+    fields = variable.type.innermost.fields
+    is_declared = program.declared.has(variable.id, "NonWritable") or (fields and all(each.readonly for each in fields))
+    return variable.storage in ("PushConstant", "Uniform") or bool(is_declared)
+
+
+def _part_of(entry: Entry, chosen: Array) -> Entry | None:
+    """That of some of its lanes."""
+    if not chosen.any():
+        return None
+    places = entry.places.active(1) + entry.start if isinstance(entry.places, Pattern) else entry.places
+    return replace(entry, places=places[chosen] if len(places) == len(chosen) else places, lanes=entry.lanes[chosen])
+
+
+def _spans(entries: Iterable[Entry]) -> list[tuple[int, int]]:
+    return sorted((each.start, each.end) for each in entries)
+
+
+def _clash(entries: list[Entry], length: int, together: int, repeats: int) -> bool:
+    """Whether a byte is written by one owner and touched by another, in the arena's first `length` bytes."""
+    written = _spans(each for each in entries if each.writes)
+    if not written:
+        return False
+    low, high = written[0][0], max(stop for _, stop in written)
+    entries = [each for each in entries if each.start < high and low < each.end]
+    if all(each.owner == ATOMICS for each in entries) or _plainly_apart(entries):
+        return False
+    bits = 0
+    for each in entries:
+        bits |= each.bits
+    unit = bits & -bits
+    table = np.zeros(length // unit + 1, np.int32)  # its pages cost nothing until they are touched
+    for each in entries:
+        if each.writes:
+            units, lanes = each.units(unit, repeats)
+            table[units] = each.owners(lanes, together)
+    for each in entries:
+        units, lanes = each.units(unit, repeats)
+        found = table.take(units, mode="wrap")
+        foreign = found != each.owners(lanes, together)
+        if (foreign if each.writes else foreign & (found != 0)).any():
+            return True
+    return False
+
+
+def _plainly_apart(entries: list[Entry]) -> bool:
+    """Whether no two accesses overlap at all, as in a stream."""
+    spans = _spans(entries)
+    return all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:], strict=False)) and all(
+        not each.writes or (isinstance(each.places, Pattern) and each.places.least_step >= each.size)
+        for each in entries
+    )

@@ -1,0 +1,122 @@
+# ruff: noqa: F811
+"""Invocations that wait for each other."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import glslcoop
+from support.executor_kernels import kernel, run  # noqa: F401
+
+WORDS = """layout(binding = 0) coherent buffer Words { uint ticket, turn, flags[1022], u[]; };
+#define T gl_LocalInvocationIndex
+#define G gl_WorkGroupID.x
+"""
+
+
+def words(count):
+    return np.zeros(1024 + count, np.uint32)
+
+
+def test_a_spin_lock_lets_each_subgroup_in_once(kernel):
+    body = """
+    void lock() { while (atomicCompSwap(turn, 0, 1) != 0) {} memoryBarrierBuffer(); }
+    void unlock() { memoryBarrierBuffer(); atomicExchange(turn, 0); }
+    void main() {
+        for (uint round = 0; round < 2; round++) {
+            if (subgroupElect()) { lock(); u[0] += G + 1; unlock(); }
+            barrier();
+        }
+    }"""
+    data = words(1)
+    assert not glslcoop.run(kernel(WORDS + body, 64), {0: data}, groups=5).findings
+    assert data[1024] == 2 * 2 * 15
+
+
+@pytest.mark.parametrize("before", ["G - 1", "G + 1"])
+@pytest.mark.parametrize("size, groups", [(64, 9), (1024, 20)])  # the second is more than a batch
+def test_a_chained_scan_in_either_direction(kernel, before, size, groups):
+    body = f"""
+    shared uint carry;
+    uint wait_for(uint group, out uint spins) {{
+        uint value;
+        for (spins = 0; (value = atomicAdd(flags[group], 0)) == 0; spins++) {{}}
+        return value;
+    }}
+    void main() {{
+        uint own[2] = {{T, G}}, spins;
+        if (T == 0) {{
+            carry = {before} < gl_NumWorkGroups.x ? wait_for({before}, spins) : 0;
+            atomicExchange(flags[G], carry + 1);
+        }}
+        barrier();
+        u[I] = carry * 10000 + own[T % 2];
+    }}"""
+    group, local = np.divmod(np.arange(size * groups), size)
+    carries = group if before == "G - 1" else groups - 1 - group
+    data = run(kernel(WORDS + body, size), words(size * groups), groups=groups)
+    assert_array_equal(data[1024:], carries * 10000 + np.where(local % 2, group, local))
+
+
+def test_a_subgroup_waits_for_a_later_one_between_barriers(kernel):
+    body = """
+    shared uint ready;
+    void main() {
+        if (T == 0) ready = 0;
+        for (uint round = 1; round <= 3; round++) {
+            barrier();
+            if (gl_SubgroupID == 0) {
+                while (atomicMax(ready, 0) < round) {}
+                u[I] += subgroupAdd(round);
+            } else if (subgroupElect()) {
+                atomicAdd(ready, 1);
+            }
+        }
+    }"""
+    data = run(kernel(WORDS + body, 64, "GL_KHR_shader_subgroup_arithmetic"), words(128), groups=2)
+    assert_array_equal(data[1024:], np.tile([6 * 32] * 32 + [0] * 32, 2))
+
+
+def test_a_whole_workgroup_polls_several_flags(kernel):
+    body = """
+    shared bool all_here;
+    void main() {
+        if (G > 0) { if (T == 0) atomicExchange(flags[G], G); return; }
+        do {
+            barrier();
+            if (T == 0) {
+                all_here = true;
+                for (uint other = 1; other < 4; other++) if (atomicOr(flags[other], 0) == 0) all_here = false;
+            }
+            barrier();
+        } while (!all_here);
+        u[T] = 7;
+    }"""
+    assert_array_equal(run(kernel(WORDS + body, 64), words(64), groups=4)[1024:], 7)
+
+
+def test_a_deadlock_says_who_waits_for_what(kernel):
+    body = """#line 1
+    void main() {
+        if (T == 0) while (atomicAdd(flags[G ^ 1], 0) == 0) {}
+        barrier();
+        if (T == 0) atomicExchange(flags[G], 1);
+    }"""
+    with pytest.raises(glslcoop.RunError) as raised:
+        run(kernel(WORDS + body, 64), words(0), groups=2)
+    assert (raised.value.kind, raised.value.line, raised.value.invocation) == ("deadlock", 2, (0, 0, 0))
+    assert "waits for `flags[1]` to change from 0" in str(raised.value)
+
+
+def test_a_lock_between_invocations_of_one_subgroup_is_a_deadlock(kernel):
+    body = "void main() { while (atomicCompSwap(turn, 0, 1) != 0) {} u[0]++; atomicExchange(turn, 0); }"
+    with pytest.raises(glslcoop.RunError, match="1 of its subgroup's invocations cannot go on") as raised:
+        run(kernel(WORDS + body, 8), words(1))
+    assert raised.value.kind == "deadlock"
+
+
+def test_a_wait_that_gives_up_is_no_deadlock(kernel):
+    body = "void main() { uint n = 0; while (atomicAdd(turn, 0) == 0 && n < LIMIT) n++; u[I] = n; }"
+    assert_array_equal(run(kernel(WORDS + body.replace("LIMIT", "300"), 4), words(4))[1024:], 300)
+    with pytest.raises(glslcoop.RunError, match="step limit of 50 iterations, while it waits for `turn` to change"):
+        run(kernel(WORDS + body.replace("LIMIT", "300"), 4), words(4), step_limit=50)
