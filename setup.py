@@ -18,7 +18,11 @@ COMPILED = [
     "base/*.py",
     "builtins/**/*.py",
     "checker/**/*.py",
-    "cli/stand_in.py",
+    "cli/commands.py",
+    "cli/common.py",
+    "cli/delivery.py",
+    "cli/entry.py",
+    "cli/preloading.py",
     "diagnostics/__init__.py",
     "diagnostics/messages.py",
     "diagnostics/reporter.py",
@@ -32,6 +36,10 @@ COMPILED = [
     "hazards/**/*.py",
     "ir/**/*.py",
     "spec/*.py",
+    "spirv/__init__.py",
+    "spirv/disassembler.py",
+    "spirv/reader.py",
+    "spirv/scalars.py",
     "syntax/**/*.py",
 ]
 NOT_COMPILED = [
@@ -106,11 +114,12 @@ class BuildInParallel(build_ext):
 
 
 class BuildLaunchers(Distribution().get_command_class("build_scripts")):
-    """One script serves both stand-ins, and goes by its name."""
+    """One script serves all three commands, and goes by its name."""
 
     def run(self):
         super().run()
-        shutil.copy(Path(self.build_dir, "glslcoop-glslc"), Path(self.build_dir, "glslcoop-glslang"))
+        for name in ("glslcoop-glslc", "glslcoop-glslang"):
+            shutil.copy(Path(self.build_dir, "glslcoop"), Path(self.build_dir, name))
 
 
 native = os.environ.get("GLSLCOOP_PURE", "") in ("", "0")
@@ -120,17 +129,17 @@ if native and not can_build():
 # Not for metadata or an sdist, and not for an editable install, where binaries would shadow the sources.
 building = not {"bdist_wheel", "build", "build_ext", "install"}.isdisjoint(sys.argv)
 
-# Start-up is most of a stand-in's time, so a wheel that is only for POSIX systems has a launcher of its own.
+# Start-up is most of a command's time, so a wheel that is only for POSIX systems has a launcher of its own.
 own_launcher = native and os.name == "posix"
-commands = ["glslcoop = glslcoop.cli.main:main"]
 if own_launcher:
-    commands.append("glslcoop-stand-in = glslcoop.cli.stand_in:main")
+    commands = ["glslcoop-launch = glslcoop.cli.entry:launch"]
 else:
-    commands += ["glslcoop-glslc = glslcoop.cli.glslc:main", "glslcoop-glslang = glslcoop.cli.glslang:main"]
+    commands = [f"glslcoop-{name} = glslcoop.cli.{name}:main" for name in ("glslc", "glslang")]
+    commands.append("glslcoop = glslcoop.cli.entry:main")
 
 setup(
     ext_modules=extensions() if native and building else [],
     cmdclass={"build_ext": BuildInParallel, "build_scripts": BuildLaunchers},
     entry_points={"console_scripts": commands},
-    scripts=["scripts/glslcoop-glslc"] if own_launcher else [],
+    scripts=["scripts/glslcoop"] if own_launcher else [],
 )

@@ -1,4 +1,4 @@
-from glslcoop.cli.main import main
+from glslcoop.cli.entry import main
 
 if __name__ == "__main__":
-    main(prog_name="glslcoop")
+    main()

@@ -1,15 +1,17 @@
 """Compare glslcoop with glslc on job files: one line of glslc arguments for each shader. Needs a POSIX system.
 
 Run it with the Python that has glslcoop installed. Times are CPU time, user plus system, with both sides measured in
-the same run. `-O` and depfile flags are dropped from the jobs, hazard warnings are on, and outputs go to a scratch
-folder.
+the same run. Each run shuffles the jobs anew. `-O` and depfile flags are dropped from the jobs, hazard warnings are on,
+and outputs go to a scratch folder.
 """
 
 from __future__ import annotations
 
 import argparse
+import json
 import os
 import random
+import re
 import shlex
 import shutil
 import statistics
@@ -17,16 +19,15 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
-import time
 from collections.abc import Callable, Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import libshaderc
 from libshaderc import Job, Shaderc
 
-import glslcoop
-from glslcoop.base.memo import MEMO
+from glslcoop.arguments.glslc import Request
 from glslcoop.driver.version import version
 from glslcoop.jobs.job_files import read_lines, split
 from glslcoop.jobs.record import default_path
@@ -60,7 +61,7 @@ print(time.process_time() - start)
 """
 ROUNDS = 7
 RSS_PER_MIB = 1 << 20 if sys.platform == "darwin" else 1 << 10
-TURN = 20
+LOWERING = ("-flower=vectors,matrices", "--subgroup-size=32")
 
 HEAD = "#version 450\nlayout(binding = 0) buffer B { uint v[]; };\n"
 SCALED: dict[str, Callable[[range], str]] = {
@@ -85,30 +86,16 @@ class Cost(NamedTuple):
     peak_mib: float
 
 
-def measure(*command: str | Path) -> Cost:
+def measure(*command: str | Path, may_refuse: bool = False) -> Cost:
     done = subprocess.run([sys.executable, "-ISc", LAUNCHER, *command], capture_output=True, text=True)
-    if done.returncode or not done.stdout.startswith("0 "):
+    status, cpu, wall, peak = map(float, done.stdout.split())
+    if os.waitstatus_to_exitcode(int(status)) not in (0, int(may_refuse)):
         sys.exit(f"this failed: {shlex.join(map(str, command))}\n{done.stderr}")
-    _, cpu, wall, peak = map(float, done.stdout.split())
     return Cost(cpu, wall, peak / RSS_PER_MIB)
-
-
-def cpu_time(function: Callable[..., object], *arguments: object, **keywords: object) -> float:
-    start = time.process_time()
-    function(*arguments, **keywords)
-    return time.process_time() - start
 
 
 def time_afresh(warm_up: str, text: str) -> float:
     return float(subprocess.check_output([sys.executable, "-Pc", ONE_CALL], input=f"{warm_up}\0{text}".encode()))
-
-
-def time_repeated(text: str) -> float:
-    times = []
-    for _ in range(2):
-        MEMO.clear()
-        times.append(cpu_time(glslcoop.compile, text))
-    return min(times)
 
 
 def median_pair(rounds: list[list[float]]) -> list[float]:
@@ -126,84 +113,148 @@ def without_outputs(arguments: list[str]) -> list[str]:
     return kept
 
 
+def library_job(arguments: list[str]) -> Job:
+    request = Request(arguments)
+    (path, stage), options = request.inputs[0], request.options
+    return Job(path, Path(path).read_text("utf-8"), stage, options.target_env, options.defines, options.include_dirs)
+
+
+def own_arguments(arguments: list[str]) -> list[str]:
+    """The job as the `glslcoop` command spells it."""
+    job = library_job(arguments)
+    defines = [f"-D{name}={value}" for name, value in job.defines.items()]
+    folders = [f"-I{folder}" for folder in job.include_dirs]
+    return [job.path, f"--stage={job.stage}", f"--target-env={job.target_env}", "--keep-unused", *defines, *folders]
+
+
+class Table:
+    """For each row and each installation, our time and the peer's in each run."""
+
+    def __init__(self) -> None:
+        self.rows: dict[str, dict[Path, list[tuple[float, float]]]] = {}
+
+    def add(self, row: str, scripts: Path, ours: float, theirs: float) -> None:
+        self.rows.setdefault(row, {}).setdefault(scripts, []).append((ours, theirs))
+
+    def show(self) -> None:
+        """Medians, and the range of the ratio."""
+        print(f"{'per shader':40}{'ms':>8}{'peer':>8}{'ratio':>8}{'':22}{'baseline':>8}{'ratio':>8}")
+        for row, installations in self.rows.items():
+            cells: list[str] = []
+            for runs in installations.values():
+                ours, theirs = (1000 * statistics.median(times) for times in zip(*runs, strict=True))
+                ratios = [peer / own for own, peer in runs]
+                peer = "" if cells else f"{theirs:8.2f}"
+                spread = f"({min(ratios):.2f} to {max(ratios):.2f})"
+                cells.append(f"{ours:8.2f}{peer}{statistics.median(ratios):8.2f} {spread:21}")
+            print(f"{row:40}{''.join(cells)}".rstrip(), flush=True)
+        self.rows.clear()
+
+
 class Benchmark:
     def __init__(self, path: Path, options: argparse.Namespace, scratch: Path) -> None:
         self.options = options
         self.scratch = scratch
-        lines = map(split, read_lines(path))
-        self.jobs = [[*without_outputs(words), "-Wall"] for words in lines if words]
-        self.sample = random.Random(0).sample(self.jobs, min(options.sample or len(self.jobs), len(self.jobs)))
-        self.scripts = Path(sysconfig.get_path("scripts"))
+        self.jobs = [[*without_outputs(words), "-Wall"] for words in map(split, read_lines(path)) if words]
+        self.installations = [Path(sysconfig.get_path("scripts")), *filter(None, [options.baseline])]
+        self.table = Table()
+
+    def runs(self) -> list[list[list[str]]]:
+        return [random.Random(run).sample(self.jobs, len(self.jobs)) for run in range(self.options.runs)]
 
     @cached_property
-    def shaderc(self) -> Shaderc:
+    def shaderc_path(self) -> Path:
         prefix = Path(self.options.glslc).resolve().parent.parent
         found = sorted(each for name in ("shaderc", "shaderc_shared") for each in prefix.glob(f"lib*/**/lib{name}.*"))
         path = self.options.libshaderc or next((each for each in found if each.suffix != ".a"), None)
-        return Shaderc(path or sys.exit("libshaderc is not beside glslc; name it with --libshaderc"))
+        return path or sys.exit("libshaderc is not beside glslc; name it with --libshaderc")
+
+    @cached_property
+    def shaderc(self) -> Shaderc:
+        return Shaderc(self.shaderc_path)
+
+    @cached_property
+    def cooperative(self) -> list[list[str]]:
+        """The jobs that give lowering work."""
+        texts = [self.shaderc.preprocess(library_job(job)) for job in self.jobs]
+        return [job for job, text in zip(self.jobs, texts, strict=True) if re.search(r"coop(mat|vecNV) ?<", text)]
 
     def preprocessed(self, jobs: Sequence[list[str]]) -> list[Job]:
         """The distinct texts, as libshaderc preprocesses them."""
-        texts = {(self.shaderc.preprocess(job), job.stage, job.target_env): None for job in map(Job.of, jobs)}
-        return [Job("text", *key, {}, []) for key in texts]
+        texts = {(self.shaderc.preprocess(job), job.stage, job.target_env): None for job in map(library_job, jobs)}
+        return [Job("", *key, {}, []) for key in texts]
 
-    def builds(self, jobs: Sequence[list[str]], workers: int, times: int = 1) -> list[Cost]:
+    def builds(
+        self, jobs: Sequence[list[str]], workers: int, times: int = 1, scripts: Path | None = None
+    ) -> list[Cost]:
         """The first starts from an empty folder."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
             lines = [shlex.join([*job, "-o", f"{folder}/{index}.spv"]) for index, job in enumerate(jobs)]
             Path(folder, "jobs").write_text("\n".join(lines), "utf-8")
-            command = self.scripts / "glslcoop", "build", f"{folder}/jobs", f"-j{workers}"
+            command = (scripts or self.installations[0]) / "glslcoop", "build", f"{folder}/jobs", f"-j{workers}"
             costs = [measure(*command) for _ in range(times)]
             os.remove(default_path(f"{folder}/jobs"))
             return costs
 
     def commands(self) -> None:
-        output = ("-o", self.scratch / "out.spv")
+        self.processes(self.jobs[:1], self.jobs[:1])  # brings the programs into the system's cache
+        self.table.rows.clear()
+        for run, jobs in enumerate(self.runs()):
+            cooperative = random.Random(run).sample(self.cooperative, len(self.cooperative))
+            glslc = self.processes(jobs[: self.options.sample], cooperative[: self.options.sample // 3])
+            for scripts in self.installations:
+                first, second = (cost.cpu / len(jobs) for cost in self.builds(jobs, 1, 2, scripts))
+                self.table.add("build -j 1 / a glslc process each", scripts, first, glslc)
+                self.table.add("a second build / the first", scripts, second, first)
+        self.table.show()
 
-        def both(job: list[str]) -> tuple[Cost, Cost]:
-            return measure(self.scripts / "glslcoop-glslc", *job, *output), measure(
-                self.options.glslc, *job[:-1], *output
+    def processes(self, jobs: list[list[str]], cooperative: list[list[str]]) -> float:
+        """Adds a run to the rows of single processes, and gives glslc's mean time."""
+        times: dict[tuple[str, Path], list[tuple[float, float]]] = {}
+        module, output = self.scratch / "peer.spv", ("-o", self.scratch / "out")
+
+        def against(peer: Cost, row: str, program: str, *arguments: str | Path, may_refuse: bool = False) -> None:
+            for scripts in self.installations:
+                cost = measure(scripts / program, *arguments, may_refuse=may_refuse)
+                times.setdefault((row, scripts), []).append((cost.cpu, peer.cpu))
+
+        for job in jobs:
+            own = own_arguments(job)
+            peer = measure(self.options.glslc, *job[:-1], "-o", module)
+            against(peer, "glslcoop-glslc / glslc", "glslcoop-glslc", *job, *output)
+            against(peer, "glslcoop compile / glslc", "glslcoop", "compile", *own, *output)
+            device = "--device", self.options.device
+            against(peer, "glslcoop check --device / glslc", "glslcoop", "check", *own, *device, may_refuse=True)
+            against(peer, "-flower / glslc", "glslcoop-glslc", *job, *LOWERING, *output, may_refuse=True)
+            peer = measure(self.options.glslc, *job[:-1], "-S", *output)
+            against(peer, "-S / glslc -S", "glslcoop-glslc", *job, "-S", *output)
+            peer = measure(self.options.spirv_dis, module, *output)
+            against(peer, "glslcoop dis / spirv-dis", "glslcoop", "dis", module, *output)
+        for job in cooperative:
+            peer = measure(self.options.glslc, *job[:-1], *output)
+            against(
+                peer, "-flower, cooperative jobs / glslc", "glslcoop-glslc", *job, *LOWERING, *output, may_refuse=True
             )
-
-        both(self.sample[0])  # brings their files into the system's cache
-        # The builds stand between the thirds of the sample, so that the machine's drift touches both sides alike.
-        pairs: list[tuple[Cost, Cost]] = []
-        builds = []
-        for third in range(3):
-            pairs += map(both, self.sample[third::3])
-            builds.append(self.builds(self.jobs, 1, times=2))
-        ours, theirs = (1000 * statistics.mean(pair[side].cpu for pair in pairs) for side in (0, 1))
-        first, second = (1000 * statistics.mean(each[n].cpu for each in builds) / len(self.jobs) for n in (0, 1))
-        row("a process each, against glslc", ours, theirs, "ms")
-        row("build -j 1, against glslc", first, theirs, "ms")
-        row("a second build, against the first", second, first, "ms")
-        peaks = [statistics.mean(pair[side].peak_mib for pair in pairs) for side in (0, 1)]
-        row("peak memory, against glslc", peaks[0], peaks[1], "MiB")
+        means = {key: [statistics.mean(side) for side in zip(*pairs, strict=True)] for key, pairs in times.items()}
+        for (row, scripts), (ours, theirs) in means.items():
+            self.table.add(row, scripts, ours, theirs)
+        return float(next(iter(means.values()))[1])
 
     def library(self) -> None:
-        files = [Job.of(job) for job in self.jobs]
-        # libshaderc builds its built-ins once for each version, stage and target, and we load ours on first use.
-        for job in {(job.text.partition("#version")[2][:7], job.stage, job.target_env): job for job in files}.values():
-            self.shaderc.compile(job)
-            job.compile_file()
-        texts, few_texts = self.preprocessed(self.jobs), self.preprocessed(self.sample)
-        self.race("library, files", files, Job.compile_file)
-        self.race("  the sample alone", [Job.of(job) for job in self.sample], Job.compile_file)
-        self.race("library, preprocessed text", texts, Job.compile_text)
-        self.race("  the sample alone", few_texts, Job.compile_text)
-        self.race("  each with nothing to reuse", few_texts, Job.compile_text, forgetting=True)
+        for jobs in self.runs():
+            jobs = jobs[: self.options.calls]
+            self.race("library on files / libshaderc", [library_job(job) for job in jobs])
+            self.race("library on preprocessed text / the same", self.preprocessed(jobs))
+        self.table.show()
 
-    def race(self, name: str, jobs: list[Job], ours: Callable[[Job], None], forgetting: bool = False) -> None:
-        """Each job is compiled once, and we start with nothing remembered. Turns even out the machine's drift."""
-        MEMO.clear()
-        our_time = their_time = 0.0
-        for start in range(0, len(jobs), TURN):
-            their_time += sum(cpu_time(self.shaderc.compile, job) for job in jobs[start : start + TURN])
-            for job in jobs[start : start + TURN]:
-                our_time += cpu_time(ours, job)
-                if forgetting:
-                    our_time += cpu_time(MEMO.clear)
-        row(name, 1000 * our_time / len(jobs), 1000 * their_time / len(jobs), "ms")
+    def race(self, row: str, jobs: list[Job]) -> None:
+        """In a fresh process. Both libraries load their built-ins on first use, for each version, stage and target."""
+        warm_up = {(job.text.partition("#version")[2][:7], job.stage, job.target_env): job for job in jobs}
+        given = json.dumps([list(warm_up.values()), jobs])
+        for scripts in self.installations:
+            command = [scripts / "python", libshaderc.__file__, self.shaderc_path]
+            ours, theirs = map(float, subprocess.check_output(command, input=given, text=True).split())
+            self.table.add(row, scripts, ours / len(jobs), theirs / len(jobs))
 
     def parallel(self) -> None:
         rounds = [[self.builds(self.jobs, workers)[0].wall for workers in (1, 2)] for _ in range(ROUNDS)]
@@ -214,7 +265,7 @@ class Benchmark:
         once, twice = (self.builds(self.jobs * times, 1)[0].peak_mib for times in (1, 2))
         print(f"build, peak memory: {once:.1f} MiB for all jobs, {twice:.1f} MiB for all jobs twice")
         paths = []
-        for index, job in enumerate(self.preprocessed(self.sample)):
+        for index, job in enumerate(self.preprocessed(self.runs()[0][: self.options.calls])):
             paths.append(self.scratch / f"{index}-{job.stage}-{job.target_env}")
             paths[-1].write_text(job.text, "utf-8")
         few, many = (measure(sys.executable, "-Pc", LIBRARY_CALLS, n, *paths).peak_mib for n in ("2500", "10000"))
@@ -224,20 +275,21 @@ class Benchmark:
         few = self.options.items
         for name, make in SCALED.items():
             warm_up, *texts = [HEAD + make(range(count)) for count in (2, few, 10 * few)]
-            for way, timer in (("in a fresh process", partial(time_afresh, warm_up)), ("repeated", time_repeated)):
-                small, large = median_pair([[timer(text) for text in texts] for _ in range(ROUNDS)])
-                times = f"{1000 * small:.1f} ms, ten times as many {1000 * large:.1f} ms"
-                print(f"{few:,} {name}, {way}: {times}: {large / small:.1f}x")
-
-
-def row(name: str, ours: float, theirs: float, unit: str) -> None:
-    print(f"{name:36}{ours:8.2f} {unit:3}{theirs:8.2f} {unit:3}{theirs / ours:11.2f}x", flush=True)
+            small, large = median_pair([[time_afresh(warm_up, text) for text in texts] for _ in range(ROUNDS)])
+            print(
+                f"{few:,} {name}: {1000 * small:.1f} ms, ten times as many {1000 * large:.1f} ms: {large / small:.1f}x"
+            )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", type=Path, nargs="+", help="one for each project")
-    parser.add_argument("--sample", type=int, default=60, metavar="N", help="for the processes; 0: all")
+    parser.add_argument("--runs", type=int, default=5, metavar="N")
+    parser.add_argument("--sample", type=int, default=24, metavar="N", help="jobs in a run, for single processes")
+    parser.add_argument("--calls", type=int, default=500, metavar="N", help="jobs in a run, for the libraries")
+    parser.add_argument("--baseline", type=Path, metavar="BIN", help="of another installation, to measure side by side")
+    parser.add_argument("--device", default="nvidia-h100", help="the profile for `check`")
+    parser.add_argument("--spirv-dis", default="spirv-dis")
     parser.add_argument("--items", type=int, default=1000, metavar="N", help="the smaller size for `scaling`")
     parser.add_argument("--glslc", default="glslc")
     parser.add_argument("--libshaderc", type=Path, help="by default the one installed with glslc")
@@ -250,14 +302,14 @@ def main() -> None:
     )
     options = parser.parse_args()
     options.glslc = shutil.which(options.glslc) or parser.error(f"cannot find {options.glslc}")
+    options.spirv_dis = shutil.which(options.spirv_dis) or parser.error(f"cannot find {options.spirv_dis}")
     print(f"{version()}, {os.cpu_count()} cores")
     for path in options.jobs:
         with tempfile.TemporaryDirectory() as scratch:
             benchmark = Benchmark(path, options, Path(scratch))
             if not benchmark.jobs:
                 parser.error(f"{path} holds no job")
-            print(f"\n{path.name}: {len(benchmark.jobs)} jobs, and a sample of {len(benchmark.sample)}")
-            print(f"{'per shader':36}{'glslcoop':>12}{'peer':>12}{'peer/ours':>12}")
+            print(f"\n{path.name}: {len(benchmark.jobs)} jobs")
             for name in options.measure:
                 getattr(benchmark, name)()
 

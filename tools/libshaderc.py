@@ -1,15 +1,20 @@
-"""The benchmark's jobs as libraries take them, and libshaderc through ctypes."""
+"""libshaderc through ctypes, and its race against the glslcoop of whichever Python runs this file.
+
+`benchmark.py` gives it the jobs as JSON on standard input, and reads the two CPU times.
+"""
 
 from __future__ import annotations
 
 import ctypes
+import json
 import os
 import sys
+import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 import glslcoop
-from glslcoop.arguments.glslc import Request
 
 # By their numbers in `shaderc_shader_kind`.
 KINDS = {
@@ -19,6 +24,7 @@ KINDS = {
     "mesh": 27,
 }
 VULKAN = 0
+TURN = 20  # jobs; taking turns evens out the machine's drift
 Pointer = ctypes.c_void_p
 Size = ctypes.c_size_t
 Text = ctypes.c_char_p
@@ -29,22 +35,17 @@ Release = ctypes.CFUNCTYPE(None, Pointer, Pointer)
 class Job(NamedTuple):
     """A job as the libraries take it."""
 
-    path: str
+    path: str  # empty for text without a file
     text: str
     stage: str
     target_env: str
     defines: dict[str, str]
     include_dirs: list[str]
 
-    @classmethod
-    def of(cls, arguments: list[str]) -> Job:
-        request = Request(arguments)
-        (path, stage), options = request.inputs[0], request.options
-        return cls(
-            path, Path(path).read_text("utf-8"), stage, options.target_env, options.defines, options.include_dirs
-        )
-
-    def compile_file(self) -> None:
+    def compile(self) -> None:
+        if not self.path:
+            glslcoop.compile(self.text, stage=self.stage, target_env=self.target_env, auto_bind=True)
+            return
         glslcoop.compile_file(
             self.path,
             stage=self.stage,
@@ -53,9 +54,6 @@ class Job(NamedTuple):
             include_dirs=self.include_dirs,
             auto_bind=True,
         )
-
-    def compile_text(self) -> None:
-        glslcoop.compile(self.text, stage=self.stage, target_env=self.target_env, auto_bind=True)
 
 
 class Included(ctypes.Structure):
@@ -106,9 +104,31 @@ class Shaderc:
         for name, value in job.defines.items():
             definition = name.encode(), Size(len(name)), value.encode(), Size(len(value.encode()))
             self.call("compile_options_add_macro_definition", options, *definition, returns=None)
-        text, path = job.text.encode(), os.fsencode(job.path)
+        text, path = job.text.encode(), os.fsencode(job.path or "text")
         result = self.call(function, self.compiler, text, Size(len(text)), KINDS[job.stage], path, b"main", options)
         if self.call("result_get_compilation_status", result, returns=ctypes.c_int).value:
             sys.exit(f"libshaderc failed: {ctypes.string_at(self.call('result_get_error_message', result)).decode()}")
         self.call("compile_options_release", options, returns=None)
         return result
+
+
+def cpu_time(compile: Callable[[Job], None], jobs: list[Job]) -> float:
+    start = time.process_time()
+    for job in jobs:
+        compile(job)
+    return time.process_time() - start
+
+
+def race(shaderc: Shaderc, warm_up: list[Job], jobs: list[Job]) -> tuple[float, float]:
+    """Our seconds and theirs, with each job compiled once."""
+    cpu_time(shaderc.compile, warm_up)
+    cpu_time(Job.compile, warm_up)
+    ours = theirs = 0.0
+    for start in range(0, len(jobs), TURN):
+        theirs += cpu_time(shaderc.compile, jobs[start : start + TURN])
+        ours += cpu_time(Job.compile, jobs[start : start + TURN])
+    return ours, theirs
+
+
+if __name__ == "__main__":
+    print(*race(Shaderc(Path(sys.argv[1])), *[[Job(*job) for job in jobs] for jobs in json.load(sys.stdin)]))

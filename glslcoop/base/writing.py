@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import signal
 import stat
 import sys
 
@@ -15,8 +14,27 @@ _MOST_LINKS: Final = 40
 _ANYONE_MAY_WRITE: Final = 0o666  # before the umask
 
 
+def encode(text: str) -> bytes:
+    return text.encode("utf-8", "surrogateescape")
+
+
 def write_file(path: str, data: bytes) -> None:
-    write_files([(path, data)])
+    write_files_undisturbed([(path, data)])
+
+
+def write_files_undisturbed(files: Sequence[tuple[str, bytes]]) -> None:
+    """`write_files`, while signals wait. So not even one that ends the process at once leaves a scratch file."""
+    regular = _write_in_place(files)
+    if sys.platform == "win32":
+        _replace(regular)
+    else:
+        import signal  # takes as long as a small shader, so the commands that compile only one do without
+
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
+        try:
+            _replace(regular)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def write_files(files: Sequence[tuple[str, bytes]]) -> None:
@@ -24,6 +42,11 @@ def write_files(files: Sequence[tuple[str, bytes]]) -> None:
 
     A link is followed. A device, a pipe or an open file such as `/dev/stdout` is written in place.
     """
+    _replace(_write_in_place(files))
+
+
+def _write_in_place(files: Sequence[tuple[str, bytes]]) -> list[tuple[str, str, bytes, int]]:
+    """Writes those that cannot be replaced. Gives each other's path, the path without links, its data and its mode."""
     regular = []
     for path, data in files:
         target, mode = path, _mode(path, follow_links=False)
@@ -37,14 +60,7 @@ def write_files(files: Sequence[tuple[str, bytes]]) -> None:
             _write(path, os.O_TRUNC, data, path)
         else:
             regular.append((path, target, data, mode))
-    if sys.platform == "win32":
-        _replace(regular)
-    else:  # a signal waits, so that it leaves no scratch file behind
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, (signal.SIGINT, signal.SIGTERM, signal.SIGHUP))
-        try:
-            _replace(regular)
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+    return regular
 
 
 def _descriptor_named(path: str) -> int | None:

@@ -7,15 +7,14 @@ import sys
 from glslcoop.arguments import values
 from glslcoop.arguments.parameters import Parameter
 from glslcoop.base.hints import TYPE_CHECKING, Sequence
+from glslcoop.base.writing import encode
 from glslcoop.cli.commands import UsageError
-from glslcoop.cli.stand_in import deliver
+from glslcoop.cli.delivery import deliver
 from glslcoop.diagnostics.messages import CompileError, Diagnostic
-from glslcoop.diagnostics.terminal import print_diagnostics, print_message
-from glslcoop.driver.compilation import encode
-from glslcoop.driver.outputs import read_standard_input
+from glslcoop.diagnostics.terminal import print_diagnostics, print_message, read_standard_input
 
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, NoReturn
 
     from glslcoop.api import Shader
 
@@ -98,3 +97,8 @@ def report(diagnostics: Sequence[Diagnostic], report_format: str, *, stdout_take
             write_output("-", text)
     if any(diagnostic.severity == "error" for diagnostic in diagnostics):
         sys.exit(1)
+
+
+def fail_on_input(file: str, error: Exception) -> NoReturn:
+    print_diagnostics([Diagnostic("error", str(error), "invalid-input", file)])
+    sys.exit(1)

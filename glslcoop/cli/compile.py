@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+import glslcoop.cli.preloading  # noqa: F401
 from glslcoop.arguments.glslc import default_output
 from glslcoop.arguments.options import LOWERING_OPTIONS, OUTPUT_OPTIONS, SOURCE_OPTIONS, make_options, parameters_of
 from glslcoop.arguments.parameters import Parameter
@@ -11,7 +12,6 @@ from glslcoop.arguments.values import STAGES
 from glslcoop.base.hints import Sequence
 from glslcoop.cli import common
 from glslcoop.cli.commands import Command, UsageError
-from glslcoop.driver import formats
 from glslcoop.driver.compilation import Compilation
 from glslcoop.driver.outputs import check_destinations
 from glslcoop.driver.refusal import Refusal
@@ -52,8 +52,12 @@ def compile_command(
     except (ValueError, Refusal) as error:
         raise UsageError(str(error)) from None
     common.report(compilation.diagnostics, report_format, stdout_taken=output == "-")
-    as_assembly = assembly and not preprocess_only
-    common.write_output(output, formats.assembly(compilation.output) if as_assembly else compilation.output)
+    if assembly and not preprocess_only:
+        from glslcoop.spirv.disassembler import disassemble
+
+        common.write_output(output, disassemble(compilation.output))
+    else:
+        common.write_output(output, compilation.output)
 
 
 COMMAND = Command(

@@ -12,7 +12,7 @@ import click
 import numpy as np
 from numpy.typing import NDArray
 
-from glslcoop.base.writing import write_failure, write_files
+from glslcoop.base.writing import write_failure, write_files_undisturbed
 from glslcoop.diagnostics.rendering import printable
 
 
@@ -67,7 +67,7 @@ class Files:
                 np.save(stream, file.array)
                 contents.append((str(path), stream.getvalue() + file.rest))
         try:
-            write_files(contents)
+            write_files_undisturbed(contents)
         except OSError as error:
             raise click.ClickException(printable(write_failure(str(error.filename), error))) from None
 

@@ -1,8 +1,9 @@
 """The `glslcoop-glslang` command."""
 
+import glslcoop.cli.preloading  # noqa: F401
 from glslcoop.arguments.glslang import Request
 from glslcoop.arguments.products import Product
-from glslcoop.cli.stand_in import deliver, refuse, run_and_exit
+from glslcoop.cli.delivery import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.diagnostics.terminal import print_diagnostics, print_message
 from glslcoop.driver.refusal import Refusal

@@ -1,8 +1,9 @@
 """The `glslcoop-glslc` command."""
 
+import glslcoop.cli.preloading  # noqa: F401
 from glslcoop.arguments.glslc import Request
 from glslcoop.arguments.products import Product
-from glslcoop.cli.stand_in import deliver, refuse, run_and_exit
+from glslcoop.cli.delivery import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.terminal import print_diagnostics
 from glslcoop.driver.refusal import Refusal
 from glslcoop.syntax.files import FileCache

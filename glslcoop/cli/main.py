@@ -9,6 +9,7 @@ import click
 
 from glslcoop.cli.click_bridge import click_command
 from glslcoop.cli.commands import Command, UsageError
+from glslcoop.cli.delivery import INTERRUPTED
 from glslcoop.cli.streams import guarded_streams
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.driver.refusal import Refusal
@@ -19,8 +20,8 @@ COMMANDS = {
     "check": "check",
     "build": "build",
     "test": "test",
-    "dis": "inspect",
-    "reflect": "inspect",
+    "dis": "dis",
+    "reflect": "reflect",
     "devices": "inspect",
     "run": "run",
     "lsp": "lsp",
@@ -50,15 +51,27 @@ class LazyGroup(click.Group):
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)
-        except UsageError as error:
-            name = ctx.invoked_subcommand or ""
-            usage = click.Context(self.get_command(ctx, name) or self, ctx, name)
-            raise click.UsageError(printable(str(error)), usage) from None
-        except Refusal as refusal:
-            raise click.ClickException(printable(str(refusal))) from None
+        except (UsageError, Refusal) as error:
+            raise _for_click(ctx, ctx.invoked_subcommand or "", error) from None
         except KeyboardInterrupt:
             click.echo("\ninterrupted", err=True)
-            ctx.exit(130)
+            ctx.exit(INTERRUPTED)
+
+
+def _for_click(context: click.Context, name: str, error: UsageError | Refusal) -> click.ClickException:
+    if isinstance(error, Refusal):
+        return click.ClickException(printable(str(error)))
+    return click.UsageError(
+        printable(str(error)), click.Context(main.get_command(context, name) or main, context, name)
+    )
+
+
+def show_failure(name: str, error: UsageError | Refusal) -> int:
+    """Ends a command that ran without click as click would have, and gives the exit status."""
+    failure = _for_click(click.Context(main, info_name="glslcoop", **main.context_settings), name, error)
+    with guarded_streams():
+        failure.show()
+    return failure.exit_code
 
 
 def _show_version(context: click.Context, parameter: click.Parameter, wanted: bool) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import sys
 
 from glslcoop.base.hints import Sequence
@@ -14,9 +15,11 @@ def is_watched() -> bool:
 
 
 def wants_colour() -> bool:
-    import os
-
     return is_watched() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def read_standard_input() -> bytes:
+    return sys.stdin.buffer.read() if sys.stdin else b""
 
 
 def print_diagnostics(diagnostics: Sequence[Diagnostic]) -> None:
@@ -51,7 +54,5 @@ def print_result(data: bytes) -> None:
 
 def discard(descriptor: int) -> None:
     """Send a stream that has failed nowhere, or Python would fail again as it flushes the stream on exit."""
-    import os
-
     with open(os.devnull, "wb") as nowhere:
         os.dup2(nowhere.fileno(), descriptor)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
+from glslcoop.base.writing import encode
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.driver import passes
@@ -29,7 +30,3 @@ def _preprocess(file: SourceFile, options: Options, files: FileCache, reporter: 
         return encode(preprocessed_text(preprocess(file, options, EXTENSION_NAMES, files, reporter)))
     except Abort:
         return b""
-
-
-def encode(text: str) -> bytes:
-    return text.encode("utf-8", "surrogateescape")

@@ -6,7 +6,7 @@ import os
 import sys
 
 import glslcoop
-from glslcoop.driver.compilation import encode
+from glslcoop.base.writing import encode
 from glslcoop.driver.refusal import Refusal
 
 WORD_BYTES = 4

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-import sys
 
 from glslcoop.base.source import SourceFile
 from glslcoop.base.writing import may_coincide, overwrites
+from glslcoop.diagnostics.terminal import read_standard_input
 from glslcoop.driver.refusal import Refusal, unreadable
 from glslcoop.syntax.files import FileCache, source_file
 
@@ -18,10 +18,6 @@ def read_source(path: str, files: FileCache) -> SourceFile:
         return source_file("<stdin>", read_standard_input()) if path == "-" else files.read(path)
     except OSError as error:
         raise unreadable(path, error) from None
-
-
-def read_standard_input() -> bytes:
-    return sys.stdin.buffer.read() if sys.stdin else b""
 
 
 def check_destinations(destinations: list[str], sources: list[str]) -> None:

@@ -15,10 +15,10 @@ from glslcoop.arguments.glslc import Request
 from glslcoop.arguments.values import stage_of
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
-from glslcoop.base.writing import update_file
+from glslcoop.base.writing import encode, update_file
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.diagnostics.names import warning_flag
-from glslcoop.driver.compilation import Compilation, encode
+from glslcoop.driver.compilation import Compilation
 from glslcoop.driver.refusal import Refusal
 from glslcoop.jobs.job_files import split
 from glslcoop.spirv.disassembler import disassemble

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from glslcoop.arguments.command_line import CommandLine
 from glslcoop.arguments.products import Product
-from glslcoop.base.writing import read_start, write_failure, write_files
+from glslcoop.base.writing import read_start, write_failure, write_files_undisturbed
 from glslcoop.driver.outputs import Files
 from glslcoop.driver.refusal import Refusal
 from glslcoop.jobs.job_files import JobResult
@@ -57,7 +57,7 @@ def write_results(outcome: Outcome, results: Files, *, careful: bool) -> Outcome
                 return outcome._replace(withheld=results)
             changed.append((path, data))
     try:
-        write_files(changed)
+        write_files_undisturbed(changed)
         outputs = tuple([written_output(path, data) for path, data in results])
     except OSError as error:
         return failed(outcome, write_failure(os.fspath(error.filename2 or error.filename), error))

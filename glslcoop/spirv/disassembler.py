@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import math
-import re
 
+from glslcoop.base.hints import Final
 from glslcoop.spec import op
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spec.integers import wrap
 from glslcoop.spec.tables import MASKS, TABLES
 from glslcoop.spirv import scalars
-from glslcoop.spirv.listing import listing
 from glslcoop.spirv.reader import Instruction, Module, Operand, read
 
-STYLES = ("spirv", "glslang")
-MAX_NAME = 200  # names of types are built from their parts' names, and could grow without end
-WRITTEN_AS_BITS = ("e8m0", "mxint8")  # they have no sign, exponent and fraction to spell
-DECIMAL_DIGITS = {"f32": 9, "f64": 17}
-INTEGER_NAMES = {8: "char", 16: "short", 32: "int", 64: "long"}
-FLOAT_NAMES = {
+STYLES: Final = ("spirv", "glslang")
+INDENTS: Final = [" " * width for width in range(17, -1, -1)]  # by what a line has up to its `Op`
+MAX_NAME: Final = 200  # names of types are built from their parts' names, and could grow without end
+WRITTEN_AS_BITS: Final = ("e8m0", "mxint8")  # they have no sign, exponent and fraction to spell
+DECIMAL_DIGITS: Final = {"f32": 9, "f64": 17}
+INTEGER_NAMES: Final = {8: "char", 16: "short", 32: "int", 64: "long"}
+FLOAT_NAMES: Final = {
     "f16": "half",
     "f32": "float",
     "f64": "double",
@@ -32,7 +32,7 @@ FLOAT_NAMES = {
     "mxint8": "mxint8",
 }
 # Filled with the operands' names, and the instruction's own id.
-NAME_PATTERNS = {
+NAME_PATTERNS: Final = {
     op.TypeVoid: "void",
     op.TypeBool: "bool",
     op.TypeVector: "v{1}{0}",
@@ -45,7 +45,7 @@ NAME_PATTERNS = {
     op.ConstantTrue: "true",
     op.ConstantFalse: "false",
 }
-BUILTIN_NAMES = {
+BUILTIN_NAMES: Final = {
     "NumWorkgroups": "gl_NumWorkGroups",
     "WorkgroupSize": "gl_WorkGroupSize",
     "WorkgroupId": "gl_WorkGroupID",
@@ -57,7 +57,7 @@ BUILTIN_NAMES = {
 }
 
 
-def disassemble(binary: bytes, *, style: str = "spirv", raw_ids: bool = False) -> str:
+def disassemble(binary: object, *, style: str = "spirv", raw_ids: bool = False) -> str:
     """Any compiler's module as text. Raises `SpirvError` if it is damaged.
 
     Style `"spirv"` names ids as `spirv-dis` does, unless `raw_ids` keeps their numbers, with which
@@ -66,7 +66,11 @@ def disassemble(binary: bytes, *, style: str = "spirv", raw_ids: bool = False) -
     if style not in STYLES:
         raise ValueError(f"unknown style {style!r}: choose {' or '.join(map(repr, STYLES))}")
     module = read(binary)
-    return listing(module) if style == "glslang" else _Assembly(module, raw_ids).text()
+    if style == "glslang":
+        from glslcoop.spirv.listing import listing
+
+        return listing(module)
+    return _Assembly(module, raw_ids).text()
 
 
 class _Assembly:
@@ -74,48 +78,62 @@ class _Assembly:
         self.module = module
         self.names: dict[int, str] = {}
         self.taken: dict[str, int] = {}  # with the next suffix to try
-        for instruction in () if raw_ids else module.instructions:
-            self.name_from(instruction)
+        self.references: dict[int, str] = {}  # the names or numbers, with their `%`
+        if not raw_ids:
+            for instruction in module.instructions:
+                self.name_from(instruction)
 
     def text(self) -> str:
         module = self.module
         lines = [
             "; SPIR-V",
-            f"; Version: {module.version >> 16 & 0xFF}.{module.version >> 8 & 0xFF}",
+            f"; Version: {(module.version >> 16) & 0xFF}.{(module.version >> 8) & 0xFF}",
             f"; Generator: {module.generator >> 16}; {module.generator & 0xFFFF}",
             f"; Bound: {module.bound}",
             "; Schema: 0",
         ]
-        return "\n".join([*lines, *map(self.line, module.instructions)]) + "\n"
+        for instruction in module.instructions:
+            lines.append(self.line(instruction))
+        return "\n".join(lines) + "\n"
 
     def line(self, instruction: Instruction) -> str:
-        operands = instruction.operands
-        words = [("%" if each.kind.startswith("Id") else "") + self.operand(instruction, each) for each in operands]
+        result = self.reference(instruction.result) + " = Op" if instruction.result else "Op"
+        words = [INDENTS[min(len(result), len(INDENTS) - 1)] + result + instruction.name]
+        if instruction.type:
+            words.append(self.reference(instruction.type))
+        start = len(words)
+        for operand in instruction.operands:
+            words.append(self.reference(operand.value) if operand.is_id else self.operand(instruction, operand))
         if self.trips_assembler(instruction):
-            numbers = [w if o.kind.startswith("Id") else f"!{o.value}" for w, o in zip(words, operands, strict=True)]
-            words = [*numbers, ";", *(word for word in words if word not in numbers)]
-        type = [f"%{self.name(instruction.type)}"] if instruction.type else []
-        result = f"%{self.name(instruction.result)} =" if instruction.result else ""
-        return f"{result:>14} {' '.join([f'Op{instruction.name}', *type, *words])}"
+            names = words[start:]
+            numbers = [names[at] if each.is_id else f"!{each.value}" for at, each in enumerate(instruction.operands)]
+            words[start:] = [*numbers, ";", *[name for name in names if name not in numbers]]
+        return " ".join(words)
+
+    def reference(self, id: int) -> str:
+        text = self.references.get(id)
+        if text is None:
+            text = self.references[id] = "%" + self.name(id)
+        return text
 
     def trips_assembler(self, instruction: Instruction) -> bool:
         """`spirv-as` refuses several memory operands on a tensor access, and misreads subnormals of under 8 bits."""
         if instruction.opcode in (op.CooperativeMatrixLoadTensorNV, op.CooperativeMatrixStoreTensorNV):
             return len(instruction.operands[3].bits) > 1
+        if instruction.opcode not in (op.Constant, op.SpecConstant):
+            return False
         type = self.module.definitions.get(instruction.type)
-        if instruction.opcode not in (op.Constant, op.SpecConstant) or not type or type.opcode != op.TypeFloat:
+        if type is None or type.opcode != op.TypeFloat or type.operands[0].value >= 8:
             return False
         format = FLOATS.get(scalars.float_name(*type.values))
-        return bool(
-            format and type.values[0] < 8 and 0 < instruction.values[0] % format.sign < 1 << format.fraction_bits
-        )
+        return format is not None and 0 < instruction.operands[0].value % format.sign < (1 << format.fraction_bits)
 
     def name(self, id: int) -> str:
         return self.names.get(id) or str(id)
 
     def operand(self, instruction: Instruction, operand: Operand) -> str:
         kind, value = operand.kind, operand.value
-        if kind.startswith("Id"):
+        if operand.is_id:
             return self.name(value)
         if kind == "LiteralString":
             return '"' + operand.text.replace("\\", "\\\\").replace('"', '\\"') + '"'
@@ -127,7 +145,7 @@ class _Assembly:
             # `spirv-as` wants names for the sets that it knows; `!` makes it take a number for any.
             return self.module.extended_name(instruction) or f"!{value}"
         if kind == "LiteralSpecConstantOpInteger":
-            return operand._replace(kind="Op").name
+            return Operand("Op", value).name
         if kind in MASKS and value:
             return "|".join(bit.name for bit in operand.bits)
         return operand.name if kind in TABLES else str(value)
@@ -163,7 +181,7 @@ class _Assembly:
     def suggest(self, id: int, wanted: str) -> None:
         if id in self.names:
             return
-        name = stem = re.sub(r"[^A-Za-z0-9_]", "_", wanted[:MAX_NAME]) or "_"
+        name = stem = _as_name(wanted[:MAX_NAME])
         if stem.isdecimal():
             name = stem = f"_{stem}"  # or it could be another id's number
         while name in self.taken:
@@ -173,18 +191,24 @@ class _Assembly:
         self.names[id] = name
 
 
+def _as_name(text: str) -> str:
+    if text.isascii() and text.isidentifier():
+        return text
+    return "".join([each if each.isascii() and each.isalnum() else "_" for each in text]) or "_"
+
+
 def _float(bits: int, scalar: str) -> str:
     format = FLOATS.get(scalar)
-    if format is None or scalar in WRITTEN_AS_BITS or bits >= 2 * format.sign:
+    if format is None or scalar in WRITTEN_AS_BITS or bits >= (format.sign << 1):
         return f"!{bits}"
     value, sign = format.decode(bits), "-" if bits & format.sign else ""
-    exponent, fraction = divmod(bits & format.sign - 1, 1 << format.fraction_bits)
+    exponent, fraction = divmod(bits & (format.sign - 1), 1 << format.fraction_bits)
     if scalar in DECIMAL_DIGITS and math.isfinite(value) and (exponent or not fraction):
         return f"{value:.{DECIMAL_DIGITS[scalar]}g}"
     if not exponent and not fraction:
         return f"{sign}0x0p+0"
     # Infinities and NaNs are written as if their exponent were an ordinary one.
-    significand = fraction | (exponent > 0) << format.fraction_bits
+    significand = fraction | (1 << format.fraction_bits) if exponent else fraction
     digits, power = float(significand).hex().split("p")
     scale = max(exponent, 1) - format.bias - format.fraction_bits
     return f"{sign}{digits.rstrip('0').rstrip('.')}p{int(power) + scale:+}"

@@ -105,7 +105,8 @@ class _Listing:
         return f"{id}({hint})" if hint else str(id)
 
     def operand(self, instruction: Instruction, index: int) -> str:
-        kind, value, text = operand = instruction.operands[index]
+        operand = instruction.operands[index]
+        kind, value, text = operand.kind, operand.value, operand.text
         if kind.startswith("Id"):
             return f" {self.id(value)}"
         if kind == "LiteralString":

@@ -54,4 +54,4 @@ class Includes:
         return bool(self.once) and self._identity(file) in self.once
 
     def _identity(self, file: SourceFile) -> SourceFile | str:
-        return os.path.realpath(file.name) if self.files.holds(file) else file
+        return self.files.real_path(file.name) if self.files.holds(file) else file

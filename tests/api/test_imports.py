@@ -8,6 +8,7 @@ import glslcoop
 from support.paths import ROOT
 
 GEMM = str(ROOT / "examples" / "gemm.comp")
+SLOW = set("click collections dataclasses enum numpy pathlib ply re shlex typing".split())
 
 
 def loaded_by(code, folder):
@@ -33,11 +34,16 @@ def test_the_command_compiles_without_numpy(tmp_path):
 
 def test_the_drop_in_starts_bare(tmp_path):
     code = f"from glslcoop.cli.glslc import run; assert run([{GEMM!r}, '--target-env=vulkan1.3', '-MD']) == 0"
-    slow = set("click collections dataclasses numpy pathlib ply re shlex typing".split())
-    assert not loaded_by(code, tmp_path) & slow
+    assert not loaded_by(code, tmp_path) & SLOW
 
 
 def test_both_stand_ins_load_the_same(tmp_path):
     glslc = loaded_by(f"from glslcoop.cli.glslc import run; run([{GEMM!r}, '--target-env=vulkan1.3'])", tmp_path)
     code = f"from glslcoop.cli.glslang import run; assert run([{GEMM!r}, '--target-env', 'vulkan1.3']) == 0"
     assert all(name.startswith("glslcoop.") for name in loaded_by(code, tmp_path) - glslc)
+
+
+def test_plain_commands_start_bare(tmp_path):
+    code = f"""from glslcoop.cli.entry import run_plain
+assert run_plain("compile", [{GEMM!r}, "-o", "a.spv"]) == run_plain("dis", ["a.spv", "-o", "a.txt"]) == 0"""
+    assert not loaded_by(code, tmp_path) & SLOW

@@ -7,7 +7,6 @@ import sys
 import pytest
 
 import glslcoop
-from glslcoop.base.signals import DeferredSignals
 
 INTERRUPTED_OFTEN = r"""
 import glslcoop, signal, threading, time
@@ -31,15 +30,6 @@ assert glslcoop.compile(source).spirv == expected
 def test_an_interrupt_never_aborts():
     done = subprocess.run([sys.executable, "-c", INTERRUPTED_OFTEN], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (0, "True\n" * 40), done.stderr
-
-
-def test_a_deferred_signal_is_handled_at_the_end():
-    steps = []
-    with pytest.raises(KeyboardInterrupt), DeferredSignals():
-        signal.raise_signal(signal.SIGINT)
-        steps.append("went on")
-    assert steps == ["went on"]
-    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
 
 
 def test_an_includer_can_be_interrupted():

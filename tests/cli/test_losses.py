@@ -122,10 +122,10 @@ def test_a_failing_standard_error_changes_nothing(module, rest):
 @posix
 def test_a_signal_in_a_write_waits_for_its_end():
     script = """import os, signal
-from glslcoop.base.writing import write_files
+from glslcoop.base.writing import write_files_undisturbed
 replace = os.replace
 os.replace = lambda *names: (os.kill(os.getpid(), signal.SIGTERM), replace(*names))
-write_files([("x", b"1"), ("y", b"2")])"""
+write_files_undisturbed([("x", b"1"), ("y", b"2")])"""
     assert subprocess.run([sys.executable, "-c", script]).returncode == -signal.SIGTERM
     assert {path.name for path in Path().iterdir()} == {*FILES, "x", "y"}
 

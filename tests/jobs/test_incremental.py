@@ -104,3 +104,16 @@ def test_a_skipped_job_still_owns_its_files():
     errors = [job.error for job in glslcoop.build("jobs", workers=1).failures]
     assert "already the output of line 1" in errors[0] and "would overwrite an input" in errors[1]
     assert Path("far/value.glsl").read_text() == "#define VALUE 1u\n"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs links")
+def test_a_link_to_a_header_with_pragma_once_becomes_a_copy():
+    header = "#pragma once\n#ifdef SEEN\nlayout(local_size_x = 2) in;\n#endif\n#define SEEN\n"
+    source = '#version 460\n#include "a.h"\n#include "b.h"\nvoid main() {}\n'
+    write(Path(), {"a.h": header, "s.comp": source, "jobs": "s.comp -o s.spv"})
+    os.symlink("a.h", "b.h")
+    assert [compiled(), compiled()] == [[1], []]
+    os.remove("b.h")
+    Path("b.h").write_text(header)
+    assert compiled() == [1]
+    assert glslcoop.reflect(Path("s.spv").read_bytes()).workgroup_size == (2, 1, 1)
