@@ -226,8 +226,11 @@ def _sampled_image(c: Context, type: Opaque, arguments: list[Expr], node: nodes.
     names = [argument.type.name for argument in arguments]
     if names not in ([texture, "sampler"], [texture, "samplerShadow"]):
         return c.error(node, "constructor", f"`{type.name}` is made from a `{texture}` and a `sampler`")
-    if type.dim == "Buffer" or c.options.combine_samplers:  # its two types are one in SPIR-V
+    # In these two cases its types are one in SPIR-V.
+    if c.options.combine_samplers:
         return Operation(type, op.CopyObject, arguments[:1])
+    if type.dim == "Buffer":  # the sampler is not emitted, but counts as used when bindings are chosen
+        return Operation(type, op.CopyObject, arguments)
     return Operation(type, op.SampledImage, arguments)
 
 

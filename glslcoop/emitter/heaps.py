@@ -221,5 +221,7 @@ def _compute(m: Module, opcode: int, left: int, right: int) -> int:
 
 
 def _round_up(m: Module, value: int, alignment: int) -> int:
+    if value == constants.uint_id(m, 0):
+        return value
     missing = _compute(m, op.ISub, alignment, _compute(m, op.UMod, value, alignment))
     return _compute(m, op.IAdd, value, _compute(m, op.UMod, missing, alignment))

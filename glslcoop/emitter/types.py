@@ -192,10 +192,10 @@ def decorate_access(m: Module, target: int, access: int, member: int = -1) -> No
 def declare_block(m: Module, block: Type, storage: int) -> None:
     m.decorate(type_id(m, block), "BufferBlock" if storage_class(m, storage) != storage else "Block")
     for_8_bits, for_16_bits = _STORAGE_CAPABILITIES[storage]
-    if block.contents & (types.HAS_INT8 | types.HAS_FLOAT8):
+    if block.contents & types.HAS_INT8:
         m.require(for_8_bits)
         m.narrow_stored |= types.HAS_INT8
-    if block.contents & (types.HAS_INT16 | types.HAS_HALF | types.HAS_BFLOAT16):
+    if block.contents & (types.HAS_INT16 | types.HAS_HALF):
         m.require(for_16_bits)
         m.narrow_stored |= types.HAS_INT16 | types.HAS_HALF
     if storage == tree.WORKGROUP_MEMORY:
