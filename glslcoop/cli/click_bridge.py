@@ -53,4 +53,6 @@ def _decorator(row: Parameter) -> Callable[[Function], Function]:
         settings["type"] = click.Path(readable=False)
     if not row.flags:
         return click.argument(row.name, nargs=-1 if row.repeats else 1, **settings)
-    return click.option(*row.flags, row.name, is_flag=row.is_switch, multiple=row.repeats, help=row.help, **settings)
+    if row.is_switch:  # `is_flag=False` would make a value optional
+        settings["is_flag"] = True
+    return click.option(*row.flags, row.name, multiple=row.repeats, help=row.help, **settings)

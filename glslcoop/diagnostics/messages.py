@@ -102,7 +102,9 @@ class Diagnostic(Message):
     @staticmethod
     def from_dict(fields: dict[str, Any]) -> Diagnostic:
         """The inverse of `to_dict`."""
-        return Diagnostic(**fields | {"notes": tuple([Note(**note) for note in fields["notes"]])})
+        arguments = dict(fields)
+        arguments["notes"] = tuple([Note(**note) for note in fields["notes"]])
+        return Diagnostic(**arguments)
 
     def __str__(self) -> str:
         from glslcoop.diagnostics.rendering import render

@@ -147,16 +147,17 @@ def test_sigterm_stops_the_workers_with_the_build():
 
 
 @posix
-def test_the_launcher_works_under_a_path_with_spaces(tmp_path):
+def test_the_launcher_works_under_a_path_with_spaces_and_a_foreign_python(tmp_path):
     name = f"python{sys.version_info[0]}.{sys.version_info[1]}"
     prefix = tmp_path / "my env"
-    write(prefix, {"bin/glslcoop-glslang": (ROOT / "scripts/glslcoop-glslc").read_text()})
+    write(prefix, {"bin/glslcoop-glslang": (ROOT / "scripts/glslcoop").read_text()})
     (prefix / "bin/glslcoop-glslang").chmod(0o755)
     (prefix / "bin" / name).symlink_to(os.path.realpath(sys.executable))
     (prefix / "lib" / name).mkdir(parents=True)
     (prefix / "lib" / name / "site-packages").symlink_to(Path(glslcoop.__file__).parent.parent)
     os.symlink(prefix / "bin/glslcoop-glslang", "validator")
-    subprocess.run(["./validator", "-V", "b.comp", "-o", "two words"], check=True, env={**os.environ, "PYTHONPATH": ""})
+    foreign = {**os.environ, "PYTHONPATH": str(tmp_path), "PYTHONHOME": str(tmp_path)}
+    subprocess.run(["./validator", "-V", "b.comp", "-o", "two words"], check=True, env=foreign)
     assert glslcoop.reflect(Path("two words").read_bytes()).workgroup_size == (32, 1, 1)
 
 
