@@ -77,14 +77,6 @@ FAULTY = {
             }
             barrier();
             if (last && T == 0) u[1] = u[8] + u[9];""",
-        "partial sums that are not coherent": """layout(binding = 0) [[|coherent]] buffer P { uint p[]; }; ---
-            if (T != 0) return;
-            p[8 + G] = G + 1; // fault
-            if (atomicAdd(u[0], 1, DEVICE(AcquireRelease)) == 1) u[1] = u[8] + u[9];""",
-        "partial sums read through a cache": """layout(binding = 0) [[|volatile]] buffer P { uint p[]; }; ---
-            if (T != 0) return;
-            u[8 + G] = G + 1;
-            if (atomicAdd(u[0], 1, DEVICE(AcquireRelease)) == 1) u[1] = p[8] + p[9]; // fault""",
         "last workgroup without an acquire": """
             if (T != 0) return;
             u[8 + G] = G + 1; // fault
@@ -160,6 +152,76 @@ FAULTY = {
                 return x;
             } ---
             WIDE(float, Accumulator) m = WIDE(float, Accumulator)(1); coopMatPerElementNV(m, m, put);""",
+        "flag of the neighbour, data of another": """
+            if (T % 32 != 0) return;
+            u[8 + I / 32] = I; atomicStore(u[I / 32], 1, DEVICE(Release)); // fault
+            if (I == 0) { while (atomicLoad(u[3], DEVICE(Acquire)) == 0) {} u[20] = u[ [[10|11]] ]; }""",
+        "one of three readers is not waited for": """
+            if (T % 32 != 0) return;
+            u[16 + I / 32] = u[8]; atomicStore(u[I / 32], 1, DEVICE(Release)); // fault
+            if (I != 0) return;
+            for (uint i = 1; i < 4; i += [[2|1]]) while (atomicLoad(u[i], DEVICE(Acquire)) == 0) {}
+            u[8] = 1;""",
+        "every invocation sets the flag": """
+            if (G == 0) u[64 + T] = T; // fault
+            memoryBarrierBuffer(); [[|barrier();]]
+            if (G == 0) atomicStore(u[0], 1, DEVICE(Release));
+            if (G == 1) { while (atomicLoad(u[0], DEVICE(Acquire)) == 0) {} u[128 + T] = u[64 + T]; }""",
+        "highest id taken for the last": """
+            if (T != 0) return;
+            u[8 + G] = G + 1; // fault
+            uint arrival = atomicAdd(u[0], 1, DEVICE(AcquireRelease));
+            u[4 + G] = arrival / 2;
+            if ([[G|arrival]] == 1) u[1] = u[8] + u[9];""",
+        "rows of a tile that overlap": """
+            if (S == 0) coopMatStore(MAT(float, Accumulator)(1), f, G * 256, [[8|16]] + u[4096], 0); // fault""",
+        "tensor that is narrower than its matrix": """
+            tensorLayoutNV<2> t = setTensorLayoutDimensionNV(createTensorLayoutNV(2), 32, [[16|32]]);
+            coopMatStoreTensorNV(WIDE(float, Accumulator)(G), f, G * 1024, t); // fault""",
+    },
+    "coherence": {
+        "partial sums that are not coherent": """layout(binding = 0) [[|coherent]] buffer P { uint p[]; }; ---
+            if (T != 0) return;
+            p[8 + G] = G + 1; // fault
+            if (atomicAdd(u[0], 1, DEVICE(AcquireRelease)) == 1) u[1] = u[8] + u[9];""",
+        "partial sums read through a cache": """layout(binding = 0) [[|volatile]] buffer P { uint p[]; }; ---
+            if (T != 0) return;
+            u[8 + G] = G + 1;
+            if (atomicAdd(u[0], 1, DEVICE(AcquireRelease)) == 1) u[1] = p[8] + p[9]; // fault""",
+        "only the counter is coherent": """
+            layout(binding = 0) buffer P { coherent uint done; [[|coherent]] uint p[]; }; ---
+            if (T != 0) return;
+            p[G] = G + 1; memoryBarrierBuffer(); // fault
+            if (atomicAdd(done, 1) == 1) { memoryBarrierBuffer(); p[2] = p[0] + p[1]; }""",
+        "within a workgroup": """layout(binding = 0) [[|coherent]] buffer P { uint p[]; }; ---
+            p[I] = T; memoryBarrierBuffer(); barrier(); // fault
+            p[128 + I] = p[I ^ 63];""",
+        "scope of a subgroup": """#pragma use_vulkan_memory_model
+            layout(binding = 0) [[subgroupcoherent|workgroupcoherent]] buffer P { uint p[]; }; ---
+            p[I] = T; groupMemoryBarrier(); barrier(); // fault
+            p[128 + I] = p[I ^ 63];""",
+        "neither available nor visible": """#pragma use_vulkan_memory_model
+            layout(binding = 0) nonprivate buffer P { uint p[]; };
+            #define BARRIER(more) controlBarrier(2, 2, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease | more)
+            ---
+            p[I] = T; BARRIER([[0|gl_SemanticsMakeAvailable + gl_SemanticsMakeVisible]]); // fault
+            p[128 + I] = p[I ^ 63];""",
+        "available but not visible": """#pragma use_vulkan_memory_model
+            layout(binding = 0) nonprivate buffer P { uint p[]; }; ---
+            if (I == 0) { p[8] = 1; atomicStore(u[0], 1, DEVICE(Release) | gl_SemanticsMakeAvailable); } // fault
+            if (I != 64) return;
+            while (atomicLoad(u[0], DEVICE(Acquire) [[|+ gl_SemanticsMakeVisible]]) == 0) {}
+            p[9] = p[8];""",
+        "private load before a store": """#pragma use_vulkan_memory_model
+            layout(binding = 0) [[|nonprivate]] buffer P { uint p[]; }; ---
+            uint x = p[I ^ 63]; memoryBarrierBuffer(); barrier(); // fault
+            p[I] = x;""",
+        "tile through a buffer": """layout(binding = 0) [[|workgroupcoherent]] buffer P { float p[]; }; ---
+            if (S == 0) coopMatStore(MAT(float, Accumulator)(1), p, G * 256, 16, 0); // fault
+            memoryBarrierBuffer(); barrier(); f[1024 + I] = p[G * 256 + T];""",
+        "sum cleared through a cache": """layout(binding = 0) [[|coherent]] buffer P { uint p[]; }; ---
+            if (T == 0) p[G] = 0; // fault
+            memoryBarrierBuffer(); barrier(); atomicAdd(p[G], T);""",
     },
     "uninitialised": {
         "stale value in a loop": """
@@ -375,6 +437,8 @@ FAULTY = {
             float x = 0;
             for (uint i = L; i < 4096 - [[gl_SubgroupSize|64]]; i += gl_SubgroupSize) x += 1.0 / (3 + i % 7);
             f[I] = subgroupAdd(x); // fault""",
+        "appended keys": """
+            if (T % 16 == 0) u[8 + atomicAdd(u[0], 1)] = I + [[L|T % 32]]; // fault""",
         "stores that only some sizes make": "if ([[L|T]] == 40) u[G] = 1; // fault",
     },
     "layout": {
@@ -522,6 +586,35 @@ CLEAN = {
             if (job >= 20) break;
             if (subgroupElect()) u[G * 20 + job] = job * job;
         }""",
+    "queue in a buffer": """
+        while (true) {
+            uint job = subgroupBroadcastFirst(subgroupElect() ? atomicAdd(u[0], 1) : 0);
+            if (job >= 20) break;
+            float x = 0; for (uint i = L; i < 64; i += gl_SubgroupSize) x += sin(job + i * 0.1);
+            x = subgroupAdd(x);
+            if (subgroupElect()) f[8 + job] = x;
+        }""",
+    "list appended to in another order for each size": """
+        if (G != 0 || S != 0) return;
+        for (uint i = L; i < 64; i += gl_SubgroupSize)
+            for (uint k = 0; k < 2; k++) {
+                uvec4 b = subgroupBallot(true); uint first;
+                if (subgroupElect()) first = atomicAdd(u[0], subgroupBallotBitCount(b));
+                u[8 + subgroupBroadcastFirst(first) + subgroupBallotExclusiveBitCount(b)] = i * 2 + k;
+            }""",
+    "message passed on through two flags": """
+        if (I == 0) { u[8] = 5; atomicStore(u[0], 1, DEVICE(Release)); }
+        if (I == 64) { while (atomicLoad(u[0], DEVICE(Acquire)) == 0) {} atomicStore(u[1], 1, DEVICE(Release)); }
+        if (I == 9) { while (atomicLoad(u[1], DEVICE(Acquire)) == 0) {} u[9] = u[8]; }""",
+    "one invocation makes its workgroup's stores available": """#pragma use_vulkan_memory_model
+        layout(binding = 0) workgroupcoherent buffer P { uint p[]; }; shared bool last; ---
+        p[64 + I] = I; groupMemoryBarrier(); barrier();
+        const int BOTH = gl_SemanticsMakeAvailable | gl_SemanticsMakeVisible;
+        if (T == 0) last = atomicAdd(u[0], 1, DEVICE(AcquireRelease) | BOTH) == 1;
+        groupMemoryBarrier(); barrier();
+        if (last) p[256 + T] = p[64 + T] + p[128 + T];""",
+    "load before a store in the older model": """layout(binding = 0) buffer P { uint p[]; }; ---
+        uint x = p[I ^ 63]; memoryBarrierBuffer(); barrier(); p[I] = x;""",
     "float sum that cancels": """
         float x = 0;
         for (uint i = L; i < 640; i += gl_SubgroupSize) x += sin(i * 0.0981747704) * 1000.0;

@@ -15,11 +15,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from glslcoop.runtime.executor.forms import MatrixForm
+from glslcoop.runtime.executor.grid import coordinates
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.sanitizer.sites import DEVICE, INVOCATION, SUBGROUP, WORKGROUP
 
-# From its high bits down, a stamp is a time, an agent and a tag. An agent is a workgroup's number and then an
+# From its high bits down, a stamp is a time, an agent and a tag. An agent is a workgroup's position and then an
 # invocation's index in it, so the more two agents differ bitwise, the further apart they are. The tag is 0 for an
 # invocation's own access. For a matrix it tells the scope and the use, and the agent is the first of the scope.
 TAG_BITS, TIME_SHIFT = 3, 35
@@ -38,6 +39,10 @@ def agent_of(stamps: Array) -> Array:
     return (stamps & WHO) >> TAG_BITS
 
 
+def time_of(stamps: Array) -> Array:
+    return stamps >> TIME_SHIFT
+
+
 class Agents:
     """The agents of one batch's lanes."""
 
@@ -46,18 +51,31 @@ class Agents:
         self.first_group, self.slots = lanes.first_group, lanes.slots
         self.width, self.group_lanes = lanes.grid.subgroup.lanes, lanes.grid.workgroup.lanes
         self.bits = (self.group_lanes - 1).bit_length()  # of an invocation's index
-        self.of_lane: Array = lanes.first_group + lanes.slots << self.bits | lanes.index
+        self.of_lane: Array = ((lanes.first_group + lanes.slots) << self.bits) | lanes.index
         self.stamps: Array = self.of_lane << TAG_BITS
         self.existing: Array = lanes.index < lanes.grid.invocations
 
     def lane_of(self, agents: Array) -> Array:
         """Nonsense for an agent of another batch."""
-        lanes: Array = ((agents >> self.bits) - self.first_group) * self.group_lanes + (agents & (1 << self.bits) - 1)
+        slots, index = (agents >> self.bits) - self.first_group, agents & ((1 << self.bits) - 1)
+        lanes: Array = slots * self.group_lanes + index
         return lanes
 
-    def scope_around(self, one: int, other: int) -> int:
-        """The narrowest that holds both agents."""
-        return next((scope for scope in (INVOCATION, SUBGROUP, WORKGROUP) if one ^ other < self.extent(scope)), DEVICE)
+    def scope_of(self, difference: int) -> int:
+        """The narrowest that holds two agents which differ in these bits."""
+        return next((scope for scope in (INVOCATION, SUBGROUP, WORKGROUP) if difference < self.extent(scope)), DEVICE)
+
+    def scopes_around(self, olds: Array, news: Array) -> Array:
+        """For the stamps of different agents, the narrowest that is sure to hold both."""
+        scopes = SUBGROUP + np.searchsorted([self.width, 1 << self.bits], agent_of(olds ^ news), "right")
+        return np.where((olds | news) & WORKGROUP_TAGS, np.maximum(scopes, WORKGROUP), scopes)
+
+    def lanes_in(self, scope: int) -> int:
+        return self.width if scope == SUBGROUP else self.group_lanes
+
+    def in_whole_subgroups(self, active: Array) -> Array:
+        whole: Array = active & ~self.most_in(SUBGROUP, self.existing & ~active)
+        return whole
 
     def extent(self, scope: int) -> int:
         """Two agents share the scope if they differ bitwise by less than this."""
@@ -65,21 +83,17 @@ class Agents:
 
     def most_in(self, scope: int, values: Array) -> Array:
         """For each lane, the greatest value in its subgroup or workgroup."""
-        lanes = self.width if scope == SUBGROUP else self.group_lanes
+        lanes = self.lanes_in(scope)
         most: Array = values.reshape(-1, lanes).max(1).repeat(lanes)
         return most
 
     def describe(self, agent: int, tag: int = 0) -> str:
         group, index = divmod(agent, 1 << self.bits)
-        workgroup = f"workgroup {_coordinates(group, self.grid.groups)}"
+        workgroup = f"workgroup {self.grid.workgroup_at(group)}"
         if tag:
             team = workgroup if tag >= WORKGROUP_TAGS else f"subgroup {index // self.width} of {workgroup}"
             return f"any invocation of {team}"
-        return f"local invocation {_coordinates(index, self.grid.size)} of {workgroup}"
-
-
-def _coordinates(index: int, sizes: tuple[int, int, int]) -> tuple[int, int, int]:
-    return index % sizes[0], index // sizes[0] % sizes[1], index // sizes[0] // sizes[1]
+        return f"local invocation {coordinates(index, self.grid.size)} of {workgroup}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -125,7 +139,7 @@ class Clocks:
     def after_barrier(self, active: Array, scope: int) -> Clocks:
         agents, width = self.agents, self.agents.width
         heard = np.maximum(self.offered[SUBGROUP] * active, self.known_in_subgroup(active))
-        whole = ~agents.most_in(SUBGROUP, agents.existing & ~active)
+        whole = agents.in_whole_subgroups(active)
         pairs, partly = self.pairs, active & ~whole
         if partly.any():
             rows = heard.reshape(-1, width).repeat(width, 0) * partly[:, None]
@@ -135,18 +149,30 @@ class Clocks:
             workgroup = np.maximum(workgroup, self.offered[WORKGROUP] * agents.most_in(WORKGROUP, active))
         return Clocks(agents, self.offered, np.maximum(self.subgroup, heard * whole), workgroup, pairs, self.all_met)
 
-    def all_precede(self, stamps: Array, latest: int, later: Array, tag: int) -> bool:
-        """A quick test for the usual case. `latest` is the greatest of the stamps, and `later` are the lanes' own."""
+    def is_uneven(self) -> bool:
+        """Whether only some invocations of a team have released before they met, or have met at all."""
+        agents = self.agents
+        known = (SUBGROUP, self.subgroup), (WORKGROUP, self.workgroup)
+        lagging = (agents.existing & (times != agents.most_in(scope, times)) for scope, times in known)
+        return self.pairs is not None or any(each.any() for each in lagging)
+
+    def all_precede(self, stamps: Array, latest: int, later: Array, tag: int, widest: int) -> bool:
+        """A quick test for the usual case. `latest` is the greatest of the stamps, and `later` are the lanes' own.
+
+        It fails for accesses that are further apart than the scope `widest`.
+        """
         apart = int(np.bitwise_or.reduce(stamps ^ later)) & WHO
-        scope = self.agents.scope_around(apart >> TAG_BITS, 0)
+        scope = self.agents.scope_of(apart >> TAG_BITS)
         if (apart | tag) & TAG:
             scope = max(scope, WORKGROUP if (apart | tag) & WORKGROUP_TAGS else SUBGROUP)
-        return scope == INVOCATION or (scope != DEVICE and latest >> TIME_SHIFT <= self.all_met[scope - SUBGROUP])
+        if scope == INVOCATION:
+            return True
+        return scope <= min(widest, WORKGROUP) and (latest >> TIME_SHIFT) <= self.all_met[scope - SUBGROUP]
 
     def precede(self, stamps: Array, lanes: Array, tag: int) -> Array:
         """Whether each stamped access happens before what the lane does now, alone or for its team."""
         agents = self.agents
-        times, theirs, tags = stamps >> TIME_SHIFT, agent_of(stamps), stamps & TAG
+        times, theirs, tags = time_of(stamps), agent_of(stamps), stamps & TAG
         distance = theirs ^ agents.of_lane[lanes]
         together = distance < agents.extent(WORKGROUP)
         others = agents.lane_of(theirs) * together

@@ -22,6 +22,7 @@ UNWRITTEN_OUTPUT = "unwritten"
 NONFINITE = "nonfinite"
 SUBGROUP_SIZE = "subgroup-size"
 LAYOUT = "layout"
+DEVICE_LIMIT = "device"
 
 Remark = tuple[str, Instruction | None]
 

@@ -51,7 +51,7 @@ class Inspector(Watcher):
         self.checks = checks
         self.given_shadows = shadows
         self.origins = Origins(self.findings, checks)
-        self.races = RaceFinder(self.findings) if RACE in checks or COHERENCE in checks else None
+        self.races = RaceFinder(self.findings, checks) if RACE in checks or COHERENCE in checks else None
         self.follows_values = bool(shadows) or any(name in checks for name in _NEED_MARKS)
         self.variables = Variables(self.origins, UNINITIALISED in checks)
         self.stores = Stores(self.origins, UNINITIALISED in checks, bool(shadows)) if self.follows_values else None

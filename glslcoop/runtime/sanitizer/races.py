@@ -1,11 +1,12 @@
 """The race finder. Invocations run in lockstep, so a race never shows in the results: it is derived.
 
-`clocks` and `signals` know what is ordered, and `history` who has used each place. This module feeds them from the
-instructions, and words what they find.
+`clocks` and `signals` know what is ordered, `coherence` what is also visible, and `history` who has used each place.
+This module feeds them from the instructions, and words what they find.
 """
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,11 +16,12 @@ from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.watching import Access
-from glslcoop.runtime.sanitizer.clocks import TAG, TIME_SHIFT, WHO, WORKGROUP_TAGS, Agents, agent_of, tag_of
-from glslcoop.runtime.sanitizer.findings import RACE, Finding, Findings
-from glslcoop.runtime.sanitizer.history import STORE, Clash, History, Kind, Visit
-from glslcoop.runtime.sanitizer.signals import Order
+from glslcoop.runtime.executor.watching import Access, bare
+from glslcoop.runtime.sanitizer.clocks import TAG, TIME_SHIFT, WHO, Agents, agent_of, tag_of
+from glslcoop.runtime.sanitizer.coherence import Coherence, cure
+from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Findings
+from glslcoop.runtime.sanitizer.history import STORE, Clash, History, Kind, Rules, Visit
+from glslcoop.runtime.sanitizer.signals import Atomic, Order
 from glslcoop.runtime.sanitizer.sites import (
     DEVICE,
     INVOCATION,
@@ -28,17 +30,21 @@ from glslcoop.runtime.sanitizer.sites import (
     WORKGROUP,
     Site,
     element_name,
+    has_memory_model,
     root_of,
     scope_of,
     storage_of,
 )
 from glslcoop.spec import op
-from glslcoop.spec.semantics import ACQUIRE, ACQUIRE_RELEASE, BUFFERS, RELEASE, SHARED
+from glslcoop.spec.semantics import ACQUIRE, ACQUIRE_RELEASE, BUFFERS, MAKE_AVAILABLE, MAKE_VISIBLE, RELEASE, SHARED
 from glslcoop.spirv.reader import Instruction
 
 RELEASES, ACQUIRES = RELEASE | ACQUIRE_RELEASE, ACQUIRE | ACQUIRE_RELEASE
 MASKS_KEPT = 64  # before they are merged into one
 _PREPOSITIONS = {"load": "from", "store": "to"}
+_BUFFER_BARRIER = (
+    "`controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)`"
+)
 AGREE = "the two stores write the same value, which is still a race"
 DISAGREE = "the two stores write different values"
 
@@ -53,11 +59,12 @@ class _RacingStores:
 
 
 class RaceFinder:
-    def __init__(self, findings: Findings) -> None:
+    def __init__(self, findings: Findings, checks: Collection[str]) -> None:
+        self.checks = checks
         self.findings = findings
         self.written: set[int] = set()  # the variables that some instruction may write; 0 for all references
         self.all_written = False
-        self.sites: list[Site | None] = [None]  # by time
+        self.scopes: dict[int, set[int]] = {SHARED: set(), BUFFERS: set()}  # of the fences and atomics, by storage
         self.times: dict[Site, int] = {}  # since the last fence, one time serves all of a site's accesses
         self.shared_users: dict[int, Array] = {}  # the sets of lanes that have used shared memory, by identity
         self.racing: list[_RacingStores] = []
@@ -66,7 +73,12 @@ class RaceFinder:
 
     @property
     def now(self) -> int:
-        return len(self.sites) - 1
+        return len(self.sites)
+
+    def _note_scope(self, storage: int, scope: int) -> None:
+        for each, scopes in self.scopes.items():
+            if each & storage:
+                scopes.add(min(scope, WORKGROUP) if each == SHARED else scope)
 
     def watch_site(self, program: Program, site: Site, step: Step) -> Step:
         if site.writes:
@@ -88,34 +100,60 @@ class RaceFinder:
         return store
 
     def _watch_atomic(self, program: Program, site: Site, step: Step) -> Step:
-        opcode, semantics = site.instruction.opcode, program.integer(site.instruction.values[2])
-        scope, reads = site.atomic or 0, opcode != op.AtomicStore
-        in_turn = opcode != op.AtomicCompareExchange
+        instruction, scope = site.instruction, site.atomic or INVOCATION
+        compares, reads = instruction.opcode == op.AtomicCompareExchange, instruction.opcode != op.AtomicStore
         # An atomic orders its own storage, whether or not it names it.
-        named = semantics | (SHARED if storage_of(program, site.pointer) == "Workgroup" else BUFFERS)
+        own = SHARED if storage_of(program, site.pointer) == "Workgroup" else BUFFERS
+        semantics, if_unequal = (program.integer(instruction.values[at]) | own for at in (2, 2 + compares))
+        turns = slice(None, None, -1 if program.choices.reversed_atomics and reads else 1)
+        self._note_scope(SHARED | BUFFERS, scope)
 
         def atomic(machine: Machine) -> None:
             self.atomics = []
             step(machine)
             if machine.in_callback:
                 return
-            active, self.times = machine.mask.bits, {}
-            for storage, order in self.orders.items():
-                if named & storage and semantics & RELEASES:
-                    order.release(active, scope, self.now)
-                for lanes, index in self.atomics:
-                    order.atomic(lanes, index, scope, reads, site.writes, in_turn)
-                if named & storage and semantics & ACQUIRES:
-                    order.acquire(active, scope)
+            succeeded, self.times = machine.mask.bits, {}
+            if compares:
+                found, expected = (bare(machine.values[id]) for id in (instruction.result, instruction.values[-1]))
+                succeeded = succeeded & (found == expected)
+            self._release(succeeded, scope, semantics)
+            for lanes, index in self.atomics:
+                lanes, places = lanes[turns], np.broadcast_to(index, lanes.shape)[turns]
+                for order in self.orders.values():
+                    order.atomic(
+                        Atomic(lanes, places, scope, reads, succeeded[lanes] & site.writes, not compares), self.now
+                    )
+            self._acquire(succeeded, scope, semantics)
+            if compares:
+                self._acquire(machine.mask.bits & ~succeeded, scope, if_unequal)
 
         return atomic
+
+    def _release(self, active: Array, scope: int, semantics: int) -> None:
+        for storage, order in self.orders.items():
+            if semantics & RELEASES and semantics & storage:
+                order.release(active, scope, self.now)
+        self._make_available(active, scope, semantics)
+
+    def _make_available(self, active: Array, scope: int, semantics: int) -> None:
+        if semantics & MAKE_AVAILABLE and semantics & BUFFERS:
+            self.coherence.available.add(self.agents, active, scope, self.now)
+
+    def _acquire(self, active: Array, scope: int, semantics: int) -> None:
+        for storage, order in self.orders.items():
+            if semantics & ACQUIRES and semantics & storage:
+                order.acquire(active, scope)
+        if semantics & MAKE_VISIBLE and semantics & BUFFERS:
+            self.coherence.visible.add(self.agents, active, scope, self.now)
 
     def watch_barrier(self, program: Program, instruction: Instruction, step: Step | None) -> Step:
         *_, scope = scopes = [scope_of(program, each) for each in instruction.values[:-1]]
         waits = instruction.opcode in (op.ControlBarrier, op.ControlBarrierWaitEXT)
         meeting = min(scopes[0], WORKGROUP) if waits else INVOCATION
         semantics = program.integer(instruction.values[-1])
-        released, acquired = (semantics if semantics & order else 0 for order in (RELEASES, ACQUIRES))
+        released = semantics if semantics & RELEASES else 0
+        self._note_scope(semantics, scope)
 
         def barrier(machine: Machine) -> None:
             if step:
@@ -124,9 +162,9 @@ class RaceFinder:
                 return
             active, self.times = machine.mask.bits, {}
             everyone = machine.mask.count == machine.existing.count
+            self._acquire(active, scope, semantics)
+            self._make_available(active, scope, semantics)
             for storage, order in self.orders.items():
-                if acquired & storage:
-                    order.acquire(active, scope)
                 if released & storage and everyone and meeting == scope != INVOCATION:
                     order.full_barrier(active, scope, self.now)
                     continue
@@ -134,6 +172,8 @@ class RaceFinder:
                     order.release(active, scope, self.now)
                 if meeting != INVOCATION:
                     order.barrier(active, meeting)
+            if meeting != INVOCATION:  # now also what the others have read
+                self._acquire(active, scope, semantics)
             if released & SHARED and meeting == WORKGROUP <= scope and (everyone or self._holds_all_users(active)):
                 self._forget_shared()
 
@@ -151,18 +191,21 @@ class RaceFinder:
     def begin_run(self, program: Program, memory: Memory) -> None:
         self.program = program
         self.orders: dict[int, Order] = {}  # by the bit of the storage in memory semantics, if it has any history
+        self.coherence = Coherence()
+        self.sites: list[Site] = []  # by time, from 1
         self.histories: dict[Region, History] = {}
         self.shared_histories: list[History] = []
         for regions in _overlapping(memory.regions[1:]):
             shared = regions[0].shared
             if not (shared or self.all_written or any(region.variable in self.written for region in regions)):
                 continue
-            order = self.orders.setdefault(SHARED if shared else BUFFERS, Order(shared, len(memory.arena)))
+            storage = SHARED if shared else BUFFERS
+            rules = Rules(self.orders.setdefault(storage, Order(self.scopes[storage])), self.coherence, self.sites)
             if shared:
-                history = History(regions, order, len(memory.shared) // memory.shared_size, memory.shared_size)
+                history = History(regions, rules, len(memory.shared) // memory.shared_size, memory.shared_size)
                 self.shared_histories.append(history)
             else:
-                history = History(regions, order, 1, 0)
+                history = History(regions, rules, 1, 0)
             self.histories |= dict.fromkeys(regions, history)
 
     def begin_batch(self, lanes: Lanes) -> None:
@@ -187,50 +230,62 @@ class RaceFinder:
         if time is None:
             self.sites.append(site)
             time = self.times[site] = self.now
-            if site.incoherent and site.writes:
-                history.incoherent_stores.append(time)
         kind, tag = Kind(access.writes, site.atomic, site.instruction.opcode in VECTOR_PRODUCTS), tag_of(site.matrix)
         if tag:  # a tensor's elements come with the lanes that hold them
             assert site.matrix is not None
             lanes = lanes - lanes % site.matrix.scope.lanes
-        stamp, clocks = time << TIME_SHIFT | tag, history.order.clocks
-        visit = Visit(kind, stamp, tag, clocks, lanes, access.index, access.size, access.offsets, site.incoherent)
+            if access.writes and RACE in self.checks:
+                self._check_overlap(site, access, lanes)
+        stamp, clocks = (time << TIME_SHIFT) | tag, history.order.clocks
+        visit = Visit(site, kind, stamp, tag, clocks, lanes, access.index, access.size, access.offsets)
         for clash in history.visit(visit, region.start + access.low, region.start + access.high):
-            self._report(site, access, history, kind, clash)
+            if (COHERENCE if clash.is_ordered else RACE) in self.checks:
+                self._report(site, access, history, kind, clash)
+
+    def _check_overlap(self, site: Site, access: Access, teams: Array) -> None:
+        """No two elements of one matrix may go to the same place."""
+        starts = access.index.reshape(len(access.index), -1)
+        owners = np.broadcast_to(teams[: len(starts), None], starts.shape).ravel()
+        order = np.lexsort((starts.ravel(), owners))
+        starts, owners = starts.ravel()[order], owners[order]
+        overlaps = (np.diff(starts) < access.size) & (np.diff(owners) == 0)
+        if overlaps.any():
+            at, region = int(overlaps.argmax()) + 1, access.region
+            place = int(starts[at]) % access.machine.memory.shared_size if region.shared else int(starts[at])
+            element = element_name(self.program, region, place - region.start)
+            message = f"this {site.noun} overlaps itself: two of its elements go to {element}"
+            who = self.agents.describe(int(self.agents.of_lane[owners[at]]), tag_of(site.matrix))
+            help = "no barrier helps: make the stride, or the layout's spans, as large as the matrix"
+            finding = Finding(RACE, message, [site.instruction], [(f"they are stored by {who}", None)], help)
+            self.findings.setdefault((RACE, site), finding).count += len(np.unique(owners[1:][overlaps]))
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         if self.racing:
             self.last_write = index, window, chunks
 
     def _report(self, site: Site, access: Access, history: History, kind: Kind, clash: Clash) -> None:
-        times, distances = clash.earlier >> TIME_SHIFT, (clash.earlier ^ clash.later) & WHO
-        for time in times[:1] if (times == times[0]).all() else np.unique(times):
-            other, chosen = self.sites[time], np.flatnonzero(times == time)
-            assert other is not None
-            at = chosen[distances[chosen].argmax()]  # the pair that needs the strongest barrier
-            stamps = np.array([clash.earlier[at], clash.later[at]])
-            tags, agents = (stamps & TAG).tolist(), agent_of(stamps).tolist()
-            scope = max(self.agents.scope_around(*agents), WORKGROUP if max(tags) >= WORKGROUP_TAGS else SUBGROUP)
-            key = RACE, site, other
-            finding = self.findings.setdefault(key, Finding(RACE, "", [site.instruction, other.instruction]))
-            finding.count += 1 + int(np.count_nonzero(np.diff(clash.later[chosen])))  # a lane's units are together
-            if scope > finding.weight:
-                place = int(history.place_of(clash.units[at] % (history.length // history.unit)))
-                element = element_name(self.program, access.region, place - access.region.start)
-                earlier, later = map(self.agents.describe, agents, tags)
-                rival = "itself in another invocation" if clash.simultaneous else f"{_article(other.noun)} {other.noun}"
-                finding.message = (
-                    f"this {site.noun} {_PREPOSITIONS.get(site.noun.split()[-1], 'on')} {element} races with {rival}"
-                )
-                finding.notes[:2] = [
-                    (f"this one is by {later}", None),
-                    (f"the other is by {earlier}", None if clash.simultaneous else other.instruction),
-                ]
-                finding.help, finding.weight = _remedy(scope, access.region.shared, kind, clash), scope
-            if kind == clash.kind == STORE and (DISAGREE, None) not in finding.notes:
-                places = history.place_of(clash.units[chosen])[:, None] + np.arange(history.unit)
-                before = access.machine.memory.arena[places]
-                self.racing.append(_RacingStores(finding, *((None, None) if clash.simultaneous else (places, before))))
+        name, other = COHERENCE if clash.is_ordered else RACE, clash.site
+        finding = self.findings.setdefault(
+            (name, site, other), Finding(name, "", [site.instruction, other.instruction])
+        )
+        finding.count += 1 + int(np.count_nonzero(np.diff(clash.later)))  # a lane's units are together
+        at = ((clash.earlier ^ clash.later) & WHO).argmax()  # the pair that needs the strongest barrier
+        stamps = np.array([clash.earlier[at], clash.later[at]])
+        scope = int(self.agents.scopes_around(stamps[:1], stamps[1:])[0])
+        if scope > finding.weight:
+            place = int(history.place_of(clash.units[at] % (history.length // history.unit)))
+            element = element_name(self.program, access.region, place - access.region.start)
+            earlier, later = map(self.agents.describe, agent_of(stamps).tolist(), (stamps & TAG).tolist())
+            finding.message, finding.weight = _message(site, element, clash), scope
+            finding.notes[:2] = [
+                (f"this one is by {later}", None),
+                (f"the other is by {earlier}", None if clash.simultaneous else other.instruction),
+            ]
+            finding.help = _remedy(self.program, site, clash, scope, access.region.shared)
+        if name == RACE and kind == clash.kind == STORE and (DISAGREE, None) not in finding.notes:
+            places = history.place_of(clash.units)[:, None] + np.arange(history.unit)
+            before = access.machine.memory.arena[places]
+            self.racing.append(_RacingStores(finding, *((None, None) if clash.simultaneous else (places, before))))
 
     def _compare_stores(self, memory: Memory) -> None:
         for stores in self.racing:
@@ -256,23 +311,35 @@ def _overlapping(regions: list[Region]) -> list[list[Region]]:
     return groups
 
 
-def _article(noun: str) -> str:
-    return "an" if noun[0] in "aeiou" else "a"
+def _message(site: Site, element: str, clash: Clash) -> str:
+    this = f"this {site.noun} {_PREPOSITIONS.get(site.noun.split()[-1], 'on')} {element}"
+    other = f"{'an' if clash.site.noun[0] in 'aeiou' else 'a'} {clash.site.noun}"
+    if not clash.is_ordered:
+        return f"{this} races with {'itself in another invocation' if clash.simultaneous else other}"
+    if site.writes and not site.updates:
+        return f"{this} may take effect before {other} that comes before it"
+    return f"{this} need not see {other} that comes before it"
 
 
-def _remedy(scope: int, shared: bool, kind: Kind, clash: Clash) -> str:
-    if kind.frozen or clash.kind.frozen:
+def _remedy(program: Program, site: Site, clash: Clash, scope: int, shared: bool) -> str:
+    """All that is missing: order, and then coherence."""
+    if site.instruction.opcode in VECTOR_PRODUCTS or clash.kind.frozen:
         return "no barrier helps: nothing may write a product's matrix or bias during the dispatch, so use a second one"
-    if kind.atomic is not None and clash.kind.atomic is not None:
+    if site.atomic is not None and clash.site.atomic is not None:
         return "give both atomics a scope that holds both invocations"
-    if clash.stale:
-        return "the two are in order, but another workgroup is sure to see a store only if the buffer is `coherent`"
     if clash.simultaneous:
         return "no barrier helps: let one invocation store, or use an atomic operation"
+    declaration = cure(clash.site, site, scope, has_memory_model(program))
+    if clash.is_ordered:
+        return f"the two are in order, but a device may keep either in a cache or a register: {declaration}"
+    also = f", and {declaration}" if declaration and not shared else ""
     if scope == DEVICE:
-        return "no barrier orders two workgroups: use a second dispatch, or an atomic flag with release and acquire"
+        return (
+            f"no barrier orders two workgroups: use a second dispatch; or an atomic flag with release and acquire{also}"
+        )
     if scope == SUBGROUP:
-        return "put `subgroupBarrier()` between the two: even a subgroup need not run in lockstep"
+        return f"put `subgroupBarrier()` between the two{also}: even a subgroup need not run in lockstep"
     if shared:
         return "put `barrier()` between the two"
-    return "put `memoryBarrierBuffer()` and then `barrier()` between the two: `barrier()` orders only shared memory"
+    barrier = _BUFFER_BARRIER if has_memory_model(program) else "`memoryBarrierBuffer()` and then `barrier()`"
+    return f"put {barrier} between the two{also}: `barrier()` alone orders only shared memory"

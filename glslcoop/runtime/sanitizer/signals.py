@@ -1,175 +1,215 @@
 """The order that atomics give: a release and then an atomic write, read by another agent who then acquires.
 
-This is a Lamport clock. Each lane's atomic operation has a turn. A releasing write publishes, at its turn, all the
-accesses that the lane knows of, and leaves that turn at its address. A read picks it up, and an acquire makes it the
-lane's horizon. An access counts as ordered if it was published no later than the horizon. Whatever the memory model
-orders passes this test; so does an access whose own flag was never read, if a later flag was.
+A write publishes the lane's own accesses up to its last release, and all that it has heard of. That is added to the
+release sequence at its address. A read picks the sequence up, and an acquire adds it to what the lane knows.
+
+Real kernels let one invocation write or read the flag for its whole workgroup, and devices honour that. So a control
+barrier hands on what its invocations have read or acquired, whatever its semantics.
 """
 
 from __future__ import annotations
 
-import math
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 
 from glslcoop.runtime.executor.numerics import Array
-from glslcoop.runtime.sanitizer.clocks import TIME_SHIFT, Agents, Clocks, agent_of
+from glslcoop.runtime.sanitizer.clocks import Agents, Clocks, agent_of, time_of
+from glslcoop.runtime.sanitizer.knowledge import Knowledge
 from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, WORKGROUP
 
-WORD = 4  # narrower atomics share their word's place on the board
-NEVER = np.iinfo(np.int64).max
+
+@dataclass(slots=True)
+class Atomic:
+    """One operation, by some lanes in the order of their turns."""
+
+    lanes: Array
+    places: Array  # in the arena
+    scope: int
+    reads: bool
+    writes: Array  # for each lane: a comparison may fail
+    in_turn: bool  # if not, the turns are unknown, and each lane counts as reading what all have written
 
 
-class Signals:
-    """For one kind of storage, and for agents of one workgroup or of the whole device."""
+class _Channel:
+    """The signals between the agents of one scope. The release, both atomics and the acquire must reach that far."""
 
-    def __init__(self, scope: int, arena_bytes: int) -> None:
+    def __init__(self, scope: int) -> None:
         self.scope = scope
-        self.arena_bytes = arena_bytes
-        self.turns = 1
-        self.board: Array | None = None  # by word; None until something is published
-        # Four rows, by agent: the time up to which it is published, and at which turn; the time before that, and its
-        # first turn, which stands in for all but the last.
-        self.published: Array | None = None
+        self.heads: dict[int, int] = {}  # the last link of each release sequence, by its key
 
     def begin_batch(self, agents: Agents) -> None:
         self.agents = agents
-        self.armed = np.zeros(len(agents.of_lane), bool)  # the lane has passed a release of this scope
-        self.seen = self.horizon = np.zeros(len(agents.of_lane), np.int64)
+        self.armed = np.zeros(len(agents.of_lane), bool)  # the lane has released something that the scope may not know
+        self.seen = np.zeros(len(agents.of_lane), np.int64)  # what it has read, but not yet acquired
         if self.scope != DEVICE:
-            self.published = None
+            self.heads = {}
 
-    def _columns(self, agents: Array) -> Array:
-        return agents if self.scope == DEVICE else self.agents.lane_of(agents)
+    def keys(self, places: Array, lanes: Array) -> Array:
+        """Each instance of the scope has its own sequence at a place."""
+        if self.scope == DEVICE:
+            return places
+        keys: Array = places * len(self.armed) + lanes // self.agents.lanes_in(self.scope)
+        return keys
 
-    def release(self, active: Array) -> None:
-        self.armed = self.armed | active
-
-    def acquire(self, active: Array) -> None:
-        if self.published is not None:
-            self.horizon = np.maximum(self.horizon, self.seen * active)
-
-    def barrier(self, active: Array, scope: int) -> None:
-        """Kernels commonly let one invocation read the flag, and others acquire after a barrier."""
-        if self.published is not None:
-            self.seen, self.horizon = (
-                np.maximum(turns, self.agents.most_in(scope, turns * active) * active)
-                for turns in (self.seen, self.horizon)
-            )
-
-    def write(self, clocks: Clocks, lanes: Array, index: Array, within: Signals | None) -> None:
-        """`within` has what the workgroup's own atomics have told the lanes."""
-        agents, chosen = self.agents, self.armed[lanes]
-        offered = clocks.offered[DEVICE if self.scope == DEVICE else SUBGROUP]
-        if not chosen.any() or (self.scope == WORKGROUP and offered is clocks.workgroup):  # nothing new to tell
-            return
-        if self.published is None:
-            count = math.prod(agents.grid.groups) << agents.bits if self.scope == DEVICE else len(self.armed)
-            self.published = np.zeros((4, count), np.int64)
-        if self.board is None:
-            self.board = np.zeros(self.arena_bytes // WORD + 1, np.int64)
-        lanes, index = lanes[chosen], np.broadcast_to(index, lanes.shape)[chosen]
-        np.maximum.at(self.board, index // WORD, self.turns + lanes)
-
-        active, everyone = np.zeros_like(self.armed), np.arange(len(self.armed))
-        active[lanes] = True
-        heard = np.maximum(clocks.known_in_subgroup(active), clocks.workgroup * agents.most_in(WORKGROUP, active))
-        if within is not None and within.published is not None:
-            informed = agents.most_in(WORKGROUP, within.horizon * active)
-            heard = np.maximum(heard, within.published[0] * (within.published[3] <= informed))
-        own = offered * active
-        first_speaker = -agents.most_in(WORKGROUP, np.where(active, -everyone, -len(everyone)))
-        self._publish(heard, self.turns + first_speaker)
-        self._publish(own, self.turns + everyone)
-
-    def _publish(self, times: Array, turns: Array) -> None:
-        assert self.published is not None
-        latest, turn, previous, first_turn = self.published
-        columns = self._columns(self.agents.of_lane)
-        news = times > latest[columns]
-        columns, times, turns = columns[news], times[news], turns[news]
-        first_turn[columns] = np.where(latest[columns] == 0, turns, first_turn[columns])
-        previous[columns], latest[columns], turn[columns] = latest[columns], times, turns
-
-    def read(self, lanes: Array, index: Array, in_turn: bool) -> None:
-        """`in_turn`: the lanes went in their order, so that none saw what a later one wrote."""
-        if self.published is not None and self.board is not None:
-            found = self.board[index // WORD]
-            seen = self.seen = self.seen.copy()
-            seen[lanes] = np.maximum(seen[lanes], np.minimum(found, self.turns + lanes) if in_turn else found)
-
-    def have_seen(self, places: Array, lanes: Array) -> Array:
-        """Whether each lane has acquired the last release at its place, and so is after all the atomics there."""
-        if self.board is None:
-            return np.zeros(len(lanes), bool)
-        last = self.board[places // WORD]
-        seen: Array = (last != 0) & (last <= self.horizon[lanes])
-        return seen
-
-    def end_operation(self) -> None:
-        self.turns += len(self.armed)
-
-    def precede(self, stamps: Array, lanes: Array) -> Array:
-        """Whether each stamped access happens before what the lane does now."""
-        if self.published is None:
-            return np.zeros(len(stamps), bool)
-        times, theirs = stamps >> TIME_SHIFT, agent_of(stamps)
-        in_scope = theirs ^ self.agents.of_lane[lanes] < self.agents.extent(self.scope)
-        latest, turn, previous, first_turn = self.published[:, self._columns(theirs) * in_scope]
-        published_at = np.where(times <= previous, first_turn, np.where(times <= latest, turn, NEVER))
-        ordered: Array = in_scope & (published_at <= self.horizon[lanes])
-        return ordered
+    def heads_at(self, keys: Array) -> Array:
+        return np.array([self.heads.get(key, 0) for key in keys.tolist()], np.int64)
 
 
 class Order:
     """Happens-before for one kind of storage."""
 
-    def __init__(self, shared: bool, arena_bytes: int) -> None:
-        scopes = [WORKGROUP] if shared else [WORKGROUP, DEVICE]
-        self.signals = [Signals(scope, arena_bytes) for scope in scopes]
+    def __init__(self, scopes: Iterable[int]) -> None:
+        """`scopes` are those of the module's fences and atomics."""
+        self.channels = [_Channel(scope) for scope in sorted(scopes) if scope >= SUBGROUP]
+        self.knowledge = Knowledge()
+        # To spare most searches: by agent, the time up to which it was last published and the link; and the two before.
+        self.published: Array | None = None
 
     def begin_batch(self, agents: Agents) -> None:
+        self.agents = agents
         self.clocks = Clocks.at_start(agents)
-        for signals in self.signals:
-            signals.begin_batch(agents)
+        self.acquired = np.zeros(len(agents.of_lane), np.int64)  # a node for each lane
+        self.heard: dict[int, tuple[Array, Array]] = {}  # by scope: a clock, and the leaf that each team has of it
+        for channel in self.channels:
+            channel.begin_batch(agents)
 
-    def within(self, scope: int) -> list[Signals]:
-        """Subgroup scope counts as that of the workgroup."""
-        return [each for each in self.signals if each.scope <= (WORKGROUP if scope == SUBGROUP else scope)]
+    @property
+    def has_signals(self) -> bool:
+        return self.knowledge.count > 1
+
+    def _within(self, scope: int) -> list[_Channel]:
+        return [each for each in self.channels if each.scope <= scope]
 
     def release(self, active: Array, scope: int, now: int) -> None:
         self.clocks = self.clocks.after_release(active, scope, now)
-        for signals in self.within(scope):
-            signals.release(active)
+        for channel in self._within(scope):
+            channel.armed |= active
 
     def acquire(self, active: Array, scope: int) -> None:
-        for signals in self.within(scope):
-            signals.acquire(active)
+        for channel in self._within(scope) if self.has_signals else ():
+            self.acquired = self.knowledge.unions(channel.seen * active, self.acquired)
+            channel.seen[active] = 0
 
     def barrier(self, active: Array, scope: int) -> None:
         self.clocks = self.clocks.after_barrier(active, scope)
-        for signals in self.signals:
-            signals.barrier(active, scope)
+        self._meet(active, scope, self.agents.in_whole_subgroups(active))
 
     def full_barrier(self, active: Array, scope: int, now: int) -> None:
         """The usual case, quickly: all lanes of the batch release to their subgroups or workgroups, and meet there."""
         self.clocks = self.clocks.after_everything(scope, now)
-        self.signals[0].release(active)
-        for signals in self.signals:
-            signals.barrier(active, scope)
+        self._meet(active, scope, active)
 
-    def atomic(self, lanes: Array, index: Array, scope: int, reads: bool, writes: bool, in_turn: bool) -> None:
-        for signals in self.within(scope):
-            if writes:
-                signals.write(self.clocks, lanes, index, self.signals[0] if signals.scope == DEVICE else None)
-            if reads:
-                signals.read(lanes, index, in_turn)
-        for signals in self.signals:
-            signals.end_operation()
+    def _meet(self, active: Array, scope: int, complete: Array) -> None:
+        for channel in self._within(scope):
+            channel.armed &= ~complete
+        if self.has_signals:
+            self.acquired = self._pooled(self.acquired, active, scope)
+            for channel in self.channels:
+                channel.seen = self._pooled(channel.seen, active, scope)
+
+    def _pooled(self, nodes: Array, active: Array, scope: int) -> Array:
+        size = self.agents.lanes_in(scope)
+        teams = (nodes * active).reshape(-1, size)
+        pooled = teams.max(1)
+        mixed = ((teams != pooled[:, None]) & (teams != 0)).any(1)
+        if mixed.any():
+            pooled[mixed] = self.knowledge.union_of_rows(teams[mixed])
+        return np.where(active, pooled.repeat(size), nodes)
+
+    def atomic(self, atomic: Atomic, now: int) -> None:
+        for channel in self._within(atomic.scope):
+            if channel.heads or channel.armed.any():
+                self._exchange(channel, atomic, now)
+
+    def _exchange(self, channel: _Channel, atomic: Atomic, now: int) -> None:
+        keys = channel.keys(atomic.places, atomic.lanes)
+        turns = np.argsort(keys, kind="stable")
+        keys, lanes = keys[turns], atomic.lanes[turns]
+        is_first = np.diff(keys, prepend=-1) != 0
+        is_last, runs = np.roll(is_first, -1), is_first.cumsum() - 1
+        gives = atomic.writes[turns] & channel.armed[lanes]
+        if atomic.reads:
+            heads = channel.heads_at(keys[is_first])
+        else:  # a store ends the sequence, and only the last one is ever read
+            heads, gives = np.zeros(runs[-1] + 1, np.int64), gives & is_last
+        after = heads[runs]
+        if gives.any():
+            links = np.zeros(len(lanes), np.int64)
+            links[gives] = self.knowledge.links(heads, runs[gives], self._news(channel.scope, lanes[gives]), now)
+            latest = np.maximum.accumulate(np.arange(len(lanes)) * gives)
+            after = np.where(gives[latest] & (runs[latest] == runs), links[latest], after)
+            if channel is self.channels[-1]:
+                self._note_published(channel.scope, lanes[gives], links[gives])
+        if gives.any() or not atomic.reads:
+            channel.heads.update(zip(keys[is_last].tolist(), after[is_last].tolist(), strict=True))
+        if atomic.reads:
+            found = np.where(is_first, heads[runs], np.roll(after, 1)) if atomic.in_turn else after[is_last][runs]
+            # A lane has its own link too, which tells that it was the last to count itself in.
+            found = np.where(gives & atomic.in_turn, after, found)
+            channel.seen[lanes] = self.knowledge.unions(found, channel.seen[lanes])
+
+    def _news(self, scope: int, lanes: Array) -> Array:
+        """A node for each lane with what it publishes."""
+        agents, clocks, knowledge = self.agents, self.clocks, self.knowledge
+        news = knowledge.leaves(agents.of_lane[lanes, None], clocks.offered[scope][lanes, None])
+        heard = self._heard_by_team(WORKGROUP, clocks.workgroup, lanes)
+        if clocks.subgroup is not clocks.workgroup:
+            heard = knowledge.unions(heard, self._heard_by_team(SUBGROUP, clocks.subgroup, lanes))
+        if clocks.pairs is not None:
+            subgroups = agents.of_lane.reshape(-1, agents.width)[lanes // agents.width]
+            heard = knowledge.unions(heard, knowledge.leaves(subgroups, clocks.pairs[lanes]))
+        return knowledge.unions(news, knowledge.unions(heard, self.acquired[lanes]))
+
+    def _heard_by_team(self, scope: int, clock: Array, lanes: Array) -> Array:
+        size = self.agents.lanes_in(scope)
+        if scope not in self.heard or self.heard[scope][0] is not clock:
+            self.heard[scope] = clock, np.full(len(clock) // size, -1)
+        leaves, teams = self.heard[scope][1], lanes // size
+        new = np.unique(teams[leaves[teams] < 0])
+        leaves[new] = self.knowledge.leaves(self.agents.of_lane.reshape(-1, size)[new], clock.reshape(-1, size)[new])
+        heard: Array = leaves[teams]
+        return heard
+
+    def _note_published(self, scope: int, lanes: Array, links: Array) -> None:
+        agents, clocks = self.agents, self.clocks
+        if self.published is None:
+            self.published = np.zeros((4, agents.grid.count << agents.bits), np.int32)
+        slots, first = np.unique(agents.slots[lanes], return_index=True)
+        others = (slots[:, None] * agents.group_lanes + np.arange(agents.group_lanes)).ravel()
+        for who, times, by in (
+            (others, clocks.workgroup, links[first].repeat(agents.group_lanes)),
+            (lanes, clocks.offered[scope], links),
+        ):
+            columns, times = agents.of_lane[who], times[who]
+            time, link = self.published[:2, columns]
+            is_news = (times > time) | ((times == time) & ~self.knowledge.plainly_has(by, link))
+            self.published[:, columns[is_news]] = np.array([times, by, time, link])[:, is_news]
 
     def precede(self, stamps: Array, lanes: Array, tag: int) -> Array:
+        """Whether each stamped access happens before what the lane does now."""
         ordered = self.clocks.precede(stamps, lanes, tag)
-        for signals in self.signals:
-            if signals.published is not None:
-                ordered |= signals.precede(stamps, lanes)
-        return ordered
+        if not self.has_signals or ordered.all():
+            return ordered
+        nodes, agents, times = self.acquired[lanes], agent_of(stamps), time_of(stamps)
+        known = ordered.copy()
+        if self.published is not None:
+            for time, link in self.published[:, agents].reshape(2, 2, -1):
+                known |= (times <= time) & self.knowledge.plainly_has(nodes, link)
+        return self.knowledge.has(nodes, agents, times, known)
+
+    def have_seen(self, stamps: Array, places: Array, lanes: Array) -> Array:
+        """For atomics at some places: whether each lane has acquired the last release there, and that is no earlier."""
+        seen = np.zeros(len(stamps), bool)
+        for channel in self.channels if self.has_signals else ():
+            keys, inverse = np.unique(channel.keys(places, lanes), return_inverse=True)
+            links = channel.heads_at(keys)[inverse]
+            in_scope = (agent_of(stamps) ^ self.agents.of_lane[lanes]) < self.agents.extent(channel.scope)
+            links *= in_scope & (time_of(stamps) <= self.knowledge.nodes["time"][links]) & ~seen
+            seen |= self.knowledge.has_links(self.acquired[lanes], links)
+        return seen
+
+    def is_uneven(self) -> bool:
+        """Whether an invocation may know of some accesses of a team, and not of others from the same time."""
+        return self.has_signals or self.clocks.is_uneven()

@@ -19,6 +19,7 @@ Operation = int | str  # an opcode, or the name of an extended instruction
 
 # Scopes, from narrow to wide.
 INVOCATION, SUBGROUP, WORKGROUP, DEVICE = range(4)
+PRIVATE = -1  # in place of a scope, for an access that no barrier or flag concerns
 _NARROW_SCOPES = dict(zip(values_of("Scope", "Invocation Subgroup Workgroup"), range(3), strict=True))
 
 CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain)
@@ -40,6 +41,8 @@ _ACCESSES: dict[int, tuple[str, tuple[int, ...]]] = {
     OUTER_PRODUCT: ("outer product", (2, 3)),
     REDUCE_SUM: ("reduce-sum", (2,)),
 }
+# Those that `coherent` applies to.
+_QUALIFIED = (op.Load, op.Store, *MATRIX_LOADS, *MATRIX_STORES, op.CooperativeVectorLoadNV, op.CooperativeVectorStoreNV)
 _POINTER_RESULTS = ("Modf", "Frexp")
 _BUFFER_STORAGE = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer")
 
@@ -64,7 +67,7 @@ class Site:
     dtype: DType  # of what is read or written
     atomic: int | None = None  # the scope within which it is atomic
     matrix: MatrixForm | None = None  # that a whole subgroup or workgroup loads or stores
-    incoherent: bool = False  # it may go no further than its workgroup's cache, whatever fences surround it
+    coherence: int = DEVICE  # the scope to which it is made available, or from which visible, without a fence
 
     @property
     def updates(self) -> bool:
@@ -78,7 +81,9 @@ def site_of(program: Program, instruction: Instruction) -> Site | None:
     if instruction.name.startswith("Atomic"):
         stored = values[4:5] if opcode == op.AtomicCompareExchange else values[3:]
         dtype, scope = program.pointee(values[0]).dtype, scope_of(program, values[1])
-        return Site(instruction, "atomic operation", values[0], opcode != op.AtomicLoad, stored, dtype, scope)
+        return Site(
+            instruction, "atomic operation", values[0], opcode != op.AtomicLoad, stored, dtype, scope, None, scope
+        )
     if operation_of(program, instruction) in _POINTER_RESULTS:
         return Site(instruction, "store", values[3], True, [], program.pointee(values[3]).dtype)
     if opcode not in _ACCESSES:
@@ -95,25 +100,42 @@ def site_of(program: Program, instruction: Instruction) -> Site | None:
         dtype=component_type(program, values[5]) if opcode == OUTER_PRODUCT else form.dtype,
         atomic=DEVICE if opcode in (OUTER_PRODUCT, REDUCE_SUM) else None,
         matrix=form if isinstance(form, MatrixForm) and opcode in MATRIX_LOADS + MATRIX_STORES else None,
-        incoherent=opcode in (op.Load, op.Store) and _is_incoherent(program, instruction),
+        coherence=_coherence(program, instruction) if opcode in _QUALIFIED else DEVICE,
     )
 
 
-def _is_incoherent(program: Program, access: Instruction) -> bool:
-    """In doubt, as for a pointer parameter or a block with some coherent members, it counts as coherent."""
-    declared, pointer = program.declared, access.values[0]
+def _coherence(program: Program, access: Instruction) -> int:
+    """Shared memory is coherent by definition. The older memory model has no private accesses."""
+    pointer = access.operands[0].value
     if storage_of(program, pointer) not in _BUFFER_STORAGE:
-        return False
-    if "VulkanMemoryModel" in declared.capabilities:
-        masks = [each for each in access.operands if each.kind == "MemoryAccess"]
-        return not any(bit.name == "NonPrivatePointer" for mask in masks for bit in mask.bits)
-    root = root_of(program, pointer).result
-    block = declared.type_of(root).inner
+        return DEVICE
+    if not has_memory_model(program):
+        return DEVICE if _is_declared_coherent(program, pointer) else INVOCATION
+    flags = {bit.name for mask in access.operands if mask.kind == "MemoryAccess" for bit in mask.bits}
+    if "NonPrivatePointer" not in flags:
+        return PRIVATE
+    return next((scope_of(program, each.value) for each in access.operands if each.kind == "IdScope"), INVOCATION)
+
+
+def has_memory_model(program: Program) -> bool:
+    """Vulkan's, as against the older one of GLSL."""
+    return "VulkanMemoryModel" in program.declared.capabilities
+
+
+def _is_declared_coherent(program: Program, pointer: int) -> bool:
+    """In doubt, as for a parameter that points into a block, it is."""
+    declared, root, path = program.declared, program.definitions[pointer], list[int]()
+    while root.opcode in CHAINS or root.opcode == op.CopyObject:
+        path[:0] = root.values[1:] if root.opcode in (op.AccessChain, op.InBoundsAccessChain) else root.values[2:]
+        root = program.definitions[root.values[0]]
+    block = declared.type_of(root.result).inner
     while block.kind in ARRAYS:
-        block = block.inner
-    targets: list[int | tuple[int, int]] = [root, *((block.id, index) for index in range(len(block.fields)))]
-    is_block = declared.has(block.id, "Block") or declared.has(block.id, "BufferBlock")
-    return is_block and not any(declared.has(each, mark) for each in targets for mark in ("Coherent", "Volatile"))
+        block, path = block.inner, path[1:]
+    if not (declared.has(block.id, "Block") or declared.has(block.id, "BufferBlock")):
+        return True
+    members = [program.integer(path[0])] if path else range(len(block.fields))
+    targets: list[int | tuple[int, int]] = [root.result, *((block.id, member) for member in members)]
+    return any(declared.has(each, decoration) for each in targets for decoration in ("Coherent", "Volatile"))
 
 
 def storage_of(program: Program, pointer: int) -> str:

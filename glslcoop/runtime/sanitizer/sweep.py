@@ -83,10 +83,29 @@ class Sweep:
                 differing += [(size, each) for each in self._compare(*base, size, trial.output)[:1]]
         findings = self._merged()
         if base is not None:
+            findings += self._in_reverse(*base)
             layout = self._layouts(*base) if LAYOUT in self.checks else []
             # A dependence on the layout shows between sizes too, since the size decides what an invocation holds.
             findings += layout or ([self._size_finding(*base, differing)] if differing else [])
         return findings
+
+    def _in_reverse(self, size: int, base: Trial) -> list[Finding]:
+        """Where tickets give the workgroups their parts, another order may break what this one happens to keep."""
+        if not base.tickets.are_used:
+            return []
+        # Within a batch, only the turns at the atomics tell the workgroups' order.
+        order = base.origins.lanes.grid.order[::-1] if base.batches > 1 else base.origins.lanes.grid.order
+        trial = Trial(self.launches[size], self.checks, replace(QUIET, reversed_atomics=True, workgroups=order))
+        if trial.output is None and not trial.faulted:  # it has waited for a workgroup that now comes later
+            return []
+        known = {key for findings in self.found.values() for key in findings}
+        kept = [each for each in trial.findings.values() if trial.output or each.name != NONFINITE]
+        new = [each for key, each in self.source.by_place(kept).items() if key not in known]
+        for finding in new:
+            finding.notes.append(
+                ("this happens only when the workgroups and their atomics come in another order", None)
+            )
+        return new
 
     def _both_in_doubt(self, size: int, other: int) -> bool:
         """Where two runs have the same race or undefined value, that explains a difference well enough."""
@@ -116,12 +135,13 @@ class Sweep:
             self.noisy_runs.add((each, seed))
             with suppress(RunError):
                 memory = dry_run(self.launches[each], Noise(seed), replace(QUIET, reversed_atomics=seed == 0))
-                self.noise.measure(outputs[each], buffer_bytes(memory))
+                self.noise.measure(outputs[each], base.tickets.sort_lists(outputs[each], buffer_bytes(memory)))
         return found
 
     def _element(self, base: Trial, difference: Difference) -> str:
         variable = root_of(base.program, difference.site.pointer).result
-        return element_name(base.program, *difference.output.region_at(difference.offset, variable))
+        name = element_name(base.program, *difference.output.region_at(difference.offset, variable))
+        return f"once the list is sorted, {name}" if base.tickets.appends(difference.site) else name
 
     def _size_finding(self, size: int, base: Trial, differing: list[tuple[int, Difference]]) -> Finding:
         other, first = differing[0]

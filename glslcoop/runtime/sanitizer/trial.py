@@ -11,6 +11,7 @@ from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.forms import MatrixForm
+from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
@@ -22,6 +23,7 @@ from glslcoop.runtime.sanitizer.inspector import Inspector
 from glslcoop.runtime.sanitizer.outputs import Output, buffer_bytes
 from glslcoop.runtime.sanitizer.sites import BARRIERS, CHAINS, MATRIX_STORES, Site, element_access, is_private, site_of
 from glslcoop.runtime.sanitizer.spreading import PICKS
+from glslcoop.runtime.sanitizer.tickets import Tickets
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -43,6 +45,7 @@ class Trial(Inspector):
         self.store_numbers: dict[Site, int] = {}
         self.output: Output | None = None  # None if a fault has made it meaningless
         self.faulted = False
+        self.batches = 0
         try:
             memory = dry_run(launch, self, choices)
         except RunError as error:
@@ -53,9 +56,12 @@ class Trial(Inspector):
                 self.end_run()
             data = buffer_bytes(memory)
             _reverse(data, reversed(self.reordered))
-            sites: list[Site | None] = [None, *self.store_numbers][: MOST_SITES + 1]
+            self.tickets = Tickets(self.program)
+            compared = [None if self.tickets.is_queue(site) else site for site in self.store_numbers]
             writers = self.writers.arena[self.start : memory.end]
-            self.output = None if self.faulted else Output(data, writers, sites, memory.regions, self.start)
+            if not self.faulted:
+                self.output = Output(data, writers, [None, *compared[:MOST_SITES]], memory.regions, self.start)
+                self.tickets.sort_lists(self.output, data)
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         watched = super().watch_step(program, instruction, step)
@@ -82,6 +88,10 @@ class Trial(Inspector):
         self.writers = Memory(self)  # only for its windows
         self.writers.arena = np.zeros(len(memory.arena), np.uint8)
         _reverse(buffer_bytes(memory), self.reordered)
+
+    def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
+        super().begin_batch(machine, lanes)
+        self.batches += 1
 
     def access(self, access: Access) -> None:
         super().access(access)

@@ -1,148 +1,274 @@
 """The race finder against a slow reference, on random straight-line programs.
 
-The reference builds the happens-before graph of the Vulkan memory model, one node for each thing that each invocation
-does, and compares all pairs of accesses. As in GLSL, a control barrier acquires whatever was released before it.
+The reference gives each invocation the set of accesses that happen before its next one, by the rules in
+docs/sanitizer.md, and compares all pairs of accesses.
 """
 
 import random
 import re
-from itertools import combinations, dropwhile, product
+from collections import defaultdict
+from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 
 import glslcoop
+from glslcoop.runtime.dispatch import prepare
+from glslcoop.runtime.executor import execution
+from glslcoop.runtime.sanitizer import inspect
 
-GROUPS, SIZE, SUBGROUP = 2, 8, 4
+GROUPS, SIZE, WIDTH = 3, 8, 4
 HEADER = f"""#version 460
 #extension GL_EXT_null_initializer : require
 #extension GL_KHR_shader_subgroup_basic : require
 #extension GL_KHR_memory_scope_semantics : require
 layout(local_size_x = {SIZE}) in;
 layout(binding = 0) coherent buffer B {{ uint buffers[]; }};
-shared uint shareds[{SIZE}] = {{}};
+shared uint shareds[32] = {{}};
 void main() {{ uint t = gl_LocalInvocationIndex, g = gl_WorkGroupID.x, x;
 #line 1
 """
 INVOCATIONS = list(product(range(GROUPS), range(SIZE)))
 BOTH = ("shareds", "buffers")
-# For each fence or barrier: who meets there, and which storage it releases to whom.
-BARRIERS = {
-    "barrier()": ("workgroup", ("shareds",), "workgroup"),
-    "subgroupBarrier()": ("subgroup", BOTH, "subgroup"),
-    "memoryBarrierBuffer()": (None, ("buffers",), "device"),
-    "groupMemoryBarrier()": (None, BOTH, "workgroup"),
-    "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, 0, 0)": ("workgroup", (), None),
-    "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)": (
-        "workgroup",
-        ("buffers",),
-        "workgroup",
-    ),
-}
-FLAG = (
-    "atomicAdd(buffers[16], 1, gl_ScopeDevice, gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, "
-    "gl_SemanticsAcquireRelease)"
-)
-ACCESSES = {"load": "x = {}", "store": "{} = t", "add": "atomicAdd({}, 1)"}
+SUBGROUP, WORKGROUP, DEVICE = SCOPES = (1, 2, 3)
+SCOPE_NAMES = {SUBGROUP: "gl_ScopeSubgroup", WORKGROUP: "gl_ScopeWorkgroup", DEVICE: "gl_ScopeDevice"}
 GUARDS = ["t < 8"] * 4 + ["t == 0", "t == 5", "t < 4", "t < 2", "t % 2 == 0", "t % 4 > 0", "g == 1", "t + g * 8 == 2"]
 INDICES = ["t"] * 4 + ["t ^ 1", "t ^ 2", "t ^ 4", "(t + 1) % 8", "t & 6", "t & 4", "0"]
 
 
-def random_program(rng, flags):
-    """Statements as (guard, what, storage, index)."""
+class Statement(NamedTuple):
+    text: str
+    guard: str = "t < 8"
+    storage: str = ""  # that it accesses
+    index: str = ""
+    reads: bool = False
+    writes: bool = False
+    atomic: bool = False
+    scope: int = 0  # of the atomic or the fence
+    releases: tuple = ()  # the kinds of storage
+    acquires: tuple = ()
+    meeting: int = 0
+
+
+def fence(text, scope, storage, meeting=0):
+    return Statement(text, scope=scope, releases=storage, acquires=storage, meeting=meeting)
+
+
+CONTROL = "controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, {})"
+FENCES = [
+    fence("barrier()", WORKGROUP, ("shareds",), WORKGROUP),
+    fence("subgroupBarrier()", SUBGROUP, BOTH, SUBGROUP),
+    fence("memoryBarrier()", DEVICE, BOTH),
+    fence("memoryBarrierBuffer()", DEVICE, ("buffers",)),
+    fence("groupMemoryBarrier()", WORKGROUP, BOTH),
+    fence(CONTROL.format("0, 0"), WORKGROUP, (), WORKGROUP),
+    fence(CONTROL.format("gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease"), WORKGROUP, ("buffers",), WORKGROUP),
+]
+
+
+def random_fence(rng):
+    [chosen] = rng.choices(FENCES, [4, 4, 2, 2, 2, 1, 2])
+    return chosen._replace(guard=rng.choice(["t < 8", "t < 8", "g == 1"] if chosen.meeting == WORKGROUP else GUARDS))
+
+
+def plain(guard, storage, index, writes):
+    element = f"{storage}[{index}]"
+    return Statement(f"{element} = t" if writes else f"x = {element}", guard, storage, index, not writes, writes)
+
+
+def atomic(rng, guard, storage, index, reads=True, writes=True, ordering=0.8):
+    scope = rng.choice([DEVICE] * 8 + [WORKGROUP] * 2 + [SUBGROUP])
+    releases, acquires = (BOTH if able and rng.random() < ordering else () for able in (writes, reads))
+    order = "Acquire" * bool(acquires) + "Release" * bool(releases)
+    semantics = f"gl_StorageSemanticsBuffer | gl_StorageSemanticsShared, gl_Semantics{order}" if order else "0, 0"
+    function = {(True, True): "atomicAdd", (True, False): "atomicLoad", (False, True): "atomicStore"}[reads, writes]
+    text = f"{function}({storage}[{index}], {'1, ' * writes}{SCOPE_NAMES[scope]}, {semantics})"
+    return Statement(text, guard, storage, index, reads, writes, True, scope, releases, acquires)
+
+
+def with_barriers(rng, flags=False):
+    """Mostly each workgroup works on its own part."""
     storage, statements = rng.choice(BOTH), []
     for _ in range(rng.randint(2, 4)):
         what, guard = rng.choice(["load", "load", "store", "store", "add"]), rng.choice(GUARDS)
         index = rng.choice(INDICES[:8] if what == "store" and rng.random() < 0.9 else INDICES)
-        own_part = storage == "buffers" and rng.random() < 0.9
-        statements.append((guard, what, storage, f"({index}) + g * 8" if own_part else index))
-        for barrier in rng.choices(list(BARRIERS), [4, 4, 2, 2, 1, 2], k=rng.randint(0, 3)):
-            guards = ["t < 8", "t < 8", "g == 1"] if BARRIERS[barrier][0] == "workgroup" else GUARDS
-            statements.append((rng.choice(guards), barrier, None, None))
+        index = f"({index}) + g * 8" if storage == "buffers" and rng.random() < 0.9 else index
+        is_atomic = what == "add"
+        statements.append(
+            atomic(rng, guard, storage, index, ordering=0.2)
+            if is_atomic
+            else plain(guard, storage, index, what == "store")
+        )
+        for _ in range(rng.randint(0, 3)):
+            statements.append(random_fence(rng))
             if flags and rng.random() < 0.7:
-                statements.append((rng.choice(GUARDS), FLAG, None, None))
+                statements.append(atomic(rng, rng.choice(GUARDS), rng.choice(BOTH), rng.choice(["24", "25", "26 + g"])))
+    return statements
+
+
+def with_barriers_and_flags(rng):
+    return with_barriers(rng, flags=True)
+
+
+def with_messages(rng):
+    """A few invocations hand one element on through flags, and now and then something is amiss."""
+    storage, statements = rng.choice(BOTH), []
+    pool = range(8, 16) if storage == "shareds" or rng.random() < 0.3 else range(24)
+    actors = rng.sample(pool, 1)
+    statements.append(plain(f"t + g * 8 == {actors[0]}", storage, "0", True))
+
+    def guard(who):
+        return " or ".join(f"t + g * 8 == {each}" for each in who if rng.random() < 0.95) or "t > 8"
+
+    for _ in range(rng.randint(1, 3)):
+        flag, followers = rng.choice(["24", "25", "25", "24 + t % 2"]), rng.sample(pool, rng.choice([1, 1, 3]))
+        statements += [random_fence(rng) for _ in range(rng.randint(0, 2))]
+        statements.append(atomic(rng, guard(actors), storage, flag, reads=rng.random() < 0.7, ordering=0.9))
+        statements.append(atomic(rng, guard(followers), storage, flag, writes=rng.random() < 0.3, ordering=0.9))
+        statements += [random_fence(rng) for _ in range(rng.randint(0, 1))]
+        index = rng.choice(["0"] * 6 + ["1", flag])
+        statements.append(plain(guard(followers), storage, index, len(followers) == 1 and rng.random() < 0.8))
+        actors = followers
     return statements
 
 
 def source(statements):
-    lines = [
-        f"if ({guard}) {ACCESSES[what].format(f'{storage}[{index}]') if storage else what};"
-        for guard, what, storage, index in statements
-    ]
-    return HEADER + "\n".join(lines) + "\n}"
+    return HEADER + "".join(f"if ({each.guard.replace(' or ', ' || ')}) {each.text};\n" for each in statements) + "}"
 
 
-def instance(scope, g, t):
-    return {"subgroup": (g, t // SUBGROUP), "workgroup": g, "device": 0}[scope]
+def instance(scope, who):
+    return {SUBGROUP: (who[0], who[1] // WIDTH), WORKGROUP: who[0], DEVICE: 0}[scope]
 
 
-def reference(statements):
-    """The pairs of lines that race."""
-    events = [
-        (line, g, t)
-        for line, (guard, *_) in enumerate(statements)
-        for g, t in INVOCATIONS
-        if eval(guard, {"g": g, "t": t})
-    ]
-    storage = statements[0][2]
-    before = {event: set() for event in events}  # all that happens before each
-    for event in events:
-        line, *who = event
-        sources = [each for each in events if each[0] < line and list(each[1:]) == who]
-        meeting = BARRIERS.get(statements[line][1], [None])[0]
-        for other in events if meeting else ():
-            if other[0] == line and instance(meeting, *other[1:]) == instance(meeting, *who):
-                for fence in events:
-                    _, storages, scope = BARRIERS.get(statements[fence[0]][1], (None, (), None))
-                    releases = fence[1:] == other[1:] and fence[0] <= line and storage in storages
-                    if releases and instance(scope, *fence[1:]) == instance(scope, *who):
-                        sources += [each for each in events if each[0] < fence[0] and each[1:] == fence[1:]]
-        if statements[line][1] == FLAG:  # the executor gives the turns in this order
-            sources += [each for each in events if each < event and statements[each[0]][1] == FLAG]
-        for each in sources:
-            before[event] |= {each} | before[each]
+def together(scope, one, other):
+    return instance(scope, one) == instance(scope, other)
 
-    def place(line, g, t):
-        return eval(statements[line][3], {"g": g, "t": t}), g if storage == "shareds" else 0
 
-    accesses = [(event, statements[event[0]][1], place(*event)) for event in events if statements[event[0]][2]]
-    return {
-        (a[0] + 1, b[0] + 1)
-        for (a, first, here), (b, second, there) in combinations(accesses, 2)
-        if here == there and (first != second or first == "store") and a not in before[b]
-    }
+class Access(NamedTuple):
+    line: int
+    who: tuple
+    place: tuple
+    statement: Statement
+
+
+class Order:
+    """Happens-before for one kind of storage. Its sets hold accesses."""
+
+    def __init__(self, scopes):
+        self.scopes = scopes
+        self.own, self.heard, self.acquired = defaultdict(set), defaultdict(set), defaultdict(set)  # by invocation
+        self.offered, self.seen = defaultdict(set), defaultdict(set)  # by invocation and scope
+        self.armed = set()  # invocations and scopes
+        self.sequences = {}  # by place, scope and its instance: all that is published there, and the last write
+
+    def within(self, scope):
+        return [each for each in self.scopes if each <= scope]
+
+    def release(self, who, scope):
+        for each in self.within(scope):
+            self.offered[who, each] = self.own[who] | self.heard[who]
+            self.armed.add((who, each))
+
+    def acquire(self, who, scope):
+        for each in self.within(scope):
+            self.acquired[who] |= self.seen[who, each]
+
+    def meet(self, active, scope):
+        for who, other in product(active, active):
+            if together(scope, who, other):
+                narrowest = SUBGROUP if together(SUBGROUP, who, other) else WORKGROUP
+                self.heard[who] |= self.offered[other, narrowest]
+                self.acquired[who] |= self.acquired[other]
+                for each in self.scopes:
+                    self.seen[who, each] |= self.seen[other, each]
+        for who in active:
+            if all(other in active for other in INVOCATIONS if together(scope, who, other)):
+                self.armed -= {(who, each) for each in self.within(scope)}
+
+    def atomic(self, access):
+        who, statement = access.who, access.statement
+        for scope in self.within(statement.scope):
+            key = access.place, scope, instance(scope, who)
+            published, last = self.sequences.get(key, (set(), None)) if statement.reads else (set(), None)
+            if statement.writes and (who, scope) in self.armed:
+                last = access, scope
+                published = published | self.offered[who, scope] | self.heard[who] | self.acquired[who] | {last}
+            self.sequences[key] = published, last
+            if statement.reads:
+                self.seen[who, scope] |= published
+
+    def precedes(self, earlier, later):
+        who = later.who
+        if earlier in self.own[who] | self.heard[who] | self.acquired[who]:
+            return True
+        for scope in self.scopes if earlier.statement.atomic and not later.statement.atomic else ():
+            _, last = self.sequences.get((later.place, scope, instance(scope, who)), (None, None))
+            if last in self.acquired[who] and earlier.line <= last[0].line and together(scope, earlier.who, who):
+                return True
+        return False
+
+
+def conflict(one, other):
+    a, b = one.statement, other.statement
+    both_atomic = a.atomic and b.atomic and together(min(a.scope, b.scope), one.who, other.who)
+    return one.place == other.place and (a.writes or b.writes) and not both_atomic
+
+
+def reference(statements, batches):
+    """The pairs of lines that race, the later one last, in the order in which they come about."""
+    orders = {"shareds": Order([SUBGROUP, WORKGROUP]), "buffers": Order(SCOPES)}
+    accesses, races = [], []
+    for batch, (line, statement) in product(batches, enumerate(statements, 1)):
+        active = [(g, t) for g, t in INVOCATIONS if g in batch and eval(statement.guard, {"g": g, "t": t})]
+        made = []
+        for g, t in active if statement.storage else ():
+            place = statement.storage, eval(statement.index, {"g": g, "t": t}), g * (statement.storage == "shareds")
+            made.append(Access(line, (g, t), place, statement))
+        for access in made:
+            order = orders[statement.storage]
+            races += [
+                (each.line, line) for each in accesses if conflict(each, access) and not order.precedes(each, access)
+            ]
+            accesses.append(access)
+            order.own[access.who].add(access)
+        for storage, order in orders.items():
+            acquirers = active if storage in statement.acquires else []
+            for who in active if storage in statement.releases else ():
+                order.release(who, statement.scope)
+            for access in made if statement.atomic else ():
+                order.atomic(access)
+            if statement.meeting:
+                order.meet(active, statement.meeting)
+            for who in acquirers:
+                order.acquire(who, statement.scope)
+    return races
 
 
 def found_pairs(statements):
     shader = glslcoop.compile(source(statements), debug=True, hazards=False)
-    found = glslcoop.sanitize(shader, {0: np.zeros(17, "u4")}, groups=GROUPS, subgroup_sizes=SUBGROUP)
+    launch = prepare(shader, {0: np.zeros(32, "u4")}, groups=GROUPS, subgroup_size=WIDTH)
+    found = [each.diagnostic for each in inspect(launch, ["race"])]
     assert {each.name for each in found} <= {"race"}
-    lines = [[each.line, *(note.line for note in each.notes if note.line)] for each in found]
-    return {(min(each), max(each)) for each in lines}
+    return {frozenset([each.line, *(note.line for note in each.notes if note.line)]) for each in found}
 
 
-def first_line(pairs):
-    return min((later for _, later in pairs), default=0)
-
-
-def compare(seed, flags=False):
+def compare(statements, batches=(range(GROUPS),)):
     """A race may hide a later one on the same place, but the first line that races is always named."""
-    statements = random_program(random.Random(seed), flags)
-    expected, found = reference(statements), found_pairs(statements)
+    expected, found = reference(statements, batches), found_pairs(statements)
     shown = re.sub(r"(?s).*#line 1\n", "", source(statements))
-    assert found <= expected, shown
-    # An atomic after a barrier may signal, and there the finder errs towards silence.
-    after_a_barrier = dropwhile(lambda what: what in ACCESSES, [what for _, what, _, _ in statements])
-    if not {"add", FLAG} & set(after_a_barrier):
-        assert first_line(found) == first_line(expected), shown
+    assert found <= set(map(frozenset, expected)), shown
+    assert not expected or found & {frozenset(pair) for pair in expected if pair[1] == expected[0][1]}, shown
     return bool(found)
 
 
-def test_finds_no_race_that_flags_order():
-    assert 10 < sum(compare(seed, flags=True) for seed in range(60)) < 50
+@pytest.mark.parametrize("program", [with_barriers, with_barriers_and_flags, with_messages])
+def test_agrees_with_the_reference(program):
+    racy = sum(compare(program(random.Random(seed))) for seed in range(60))
+    assert 10 < racy < 55
 
 
-@pytest.mark.parametrize("first", [0, 50])
-def test_agrees_with_the_reference(first):
-    racy = sum(map(compare, range(first, first + 50)))
-    assert 10 < racy < 40
+def test_agrees_with_the_reference_across_batches(monkeypatch):
+    monkeypatch.setattr(execution, "BATCH_LANES", 2 * SIZE)
+    racy = sum(compare(with_messages(random.Random(seed)), [(0, 1), (2,)]) for seed in range(100, 130))
+    assert 5 < racy < 28

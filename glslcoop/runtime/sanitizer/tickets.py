@@ -1,0 +1,54 @@
+"""What a kernel does with the results of its atomics, which come in any order.
+
+An append list holds the same elements on every device, but in another order. The counter of a work queue ends past the
+last job by as many as there are workers. Neither is a difference between devices.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.program import Program
+from glslcoop.runtime.sanitizer.flow import Flow
+from glslcoop.runtime.sanitizer.outputs import Output
+from glslcoop.runtime.sanitizer.sites import Site
+from glslcoop.spec import op
+
+_COUNTING = (op.AtomicIAdd, op.AtomicISub, op.AtomicIIncrement, op.AtomicIDecrement)
+
+
+class Tickets:
+    def __init__(self, program: Program) -> None:
+        self.are_used = False
+        self.dependent: set[int] = set()  # the values that are computed from them
+        self.queues: set[int] = set()  # the results of the counters that decide a branch
+        functions = program.declared.functions.values()
+        atomics = [each for body in functions for each in body if each.name.startswith("Atomic") and each.result]
+        if atomics:
+            flow = Flow(program)
+            conditions = [
+                each.values[0] for each in flow.instructions if each.opcode in (op.BranchConditional, op.Switch)
+            ]
+            deciding = flow.ancestors(conditions)
+            self.dependent = flow.descendants(each.result for each in atomics)
+            self.queues = {each.result for each in atomics if each.opcode in _COUNTING} & deciding
+            self.are_used = bool(deciding & self.dependent) or any(flow.users[each.result] for each in atomics)
+
+    def is_queue(self, site: Site) -> bool:
+        return site.instruction.result in self.queues
+
+    def appends(self, site: Site) -> bool:
+        """Whether the place that it stores to depends on a ticket."""
+        operands = (each.value for each in site.instruction.operands if each.kind == "IdRef")
+        return site.atomic is None and any(id in self.dependent for id in operands if id not in site.stored)
+
+    def sort_lists(self, output: Output, data: Array) -> Array:
+        """Sorts, in `data`, the scalars at the places to which each store of that run has appended."""
+        for number, site in enumerate(output.sites):
+            if site is not None and self.appends(site):
+                dtype = np.dtype(np.uint8) if site.dtype.names else site.dtype
+                scalars, places = data.view(dtype), np.flatnonzero(output.writers[:: dtype.itemsize] == number)
+                keys = scalars[places] if dtype.kind in "iub" else scalars[places].astype(np.float64)
+                scalars[places] = scalars[places[np.argsort(keys)]]
+        return data
