@@ -447,6 +447,18 @@ FAULTY = {
             MAT(float, Accumulator) m = MAT(float, Accumulator)(1);
             for (int i = 0; i < m.length(); i++) m[i] *= [[(L * m.length() + i) / 16|2]]; // fault
             coopMatStore(m, f, G * 256, 16, 0);""",
+        "sum of squares in a reduction": """shared float s[1024];
+            float add(const in float a, const in float b) { return a + b [[* b|]]; } ---
+            FILL(s, 1024, i % 3 * 0.125) barrier();
+            WIDE(float, Accumulator) m; coopMatLoad(m, s, 0, 32, 0);
+            coopMatReduceNV(m, m, gl_CooperativeMatrixReduceRowNV, add); // fault
+            coopMatStore(m, f, G * 1024, 32, 0);""",
+        "mean of pairs in a reduction": """shared float s[1024];
+            float mean(const in float a, const in float b) { return (a + b) [[/ 2|]]; } ---
+            FILL(s, 1024, sin(i)) barrier();
+            WIDE(float, Accumulator) m; coopMatLoad(m, s, 0, 32, 0);
+            coopMatReduceNV(m, m, gl_CooperativeMatrixReduceColumnNV, mean); // fault
+            coopMatStore(m, f, G * 1024, 32, 0);""",
         "first element": """shared float s[256]; ---
             FILL(s, 256, i) barrier();
             MAT(float, Accumulator) m; coopMatLoad(m, s, 0, 16, 0);

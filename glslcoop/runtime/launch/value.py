@@ -51,6 +51,7 @@ class Shadow:
     undefined: NDArray[np.bool_] | None = None
     read: NDArray[np.bool_] | None = None
     written: NDArray[np.bool_] | None = None
+    atomic: NDArray[np.bool_] | None = None  # if it is given, atomic operations count here and not in those two
     is_output: bool = False  # the launch must leave no byte undefined
 
 

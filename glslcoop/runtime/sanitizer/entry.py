@@ -17,6 +17,7 @@ from glslcoop.runtime.host.specialized import SUBGROUP_SIZES, module_errors
 from glslcoop.runtime.launch import Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import (
     COHERENCE,
+    DEVICE_LIMIT,
     LAYOUT,
     NONFINITE,
     OVERFLOW,
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
     from glslcoop.devices.profile import DeviceProfile
 
 ONE_PASS_CHECKS = (RACE, COHERENCE, UNINITIALISED, UNDEFINED, OVERFLOW, UNWRITTEN_OUTPUT, *faults.KINDS)
-CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype")
+CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype", DEVICE_LIMIT)
 _ORDERING_CHECKS = frozenset([RACE, COHERENCE])
 SWEPT_SIZES = (32, 8, 16, 64)
 
@@ -136,13 +137,16 @@ def sanitize(
     The arguments that `run` has mean the same here, but the arrays are left as they are.
 
     subgroup_sizes: those with which the kernel must work; by default 8, 16, 32 and 64.
-    like: a device profile, or the name or path of one, whose subgroup sizes are to be used instead.
+    like: a device profile, or the name or path of one, whose subgroup sizes are to be used instead, and
+        whose features and limits the launch must keep to.
     outputs: the keys of the arrays that the kernel must store to whole, and whose first contents it must not use.
     disable: the names of the findings not to look for.
 
     Raises `RunError` if the kernel cannot be started with these arguments.
     """
+    from glslcoop.devices.profile import DeviceProfile, load_profile
     from glslcoop.runtime.dispatch import prepare
+    from glslcoop.runtime.sanitizer.device import check_launch
     from glslcoop.runtime.sanitizer.sweep import Sweep, uses_subgroups
 
     disabled = [disable] if isinstance(disable, str) else list(disable)
@@ -152,31 +156,30 @@ def sanitize(
     limit = {} if step_limit is None else {"step_limit": step_limit}
     launch = prepare(shader, buffers, groups=groups, spec=spec, push=push, caller="sanitize", **limit)
     launch.shadows = output_shadows(launch, outputs)
-    sizes = _sizes(launch, subgroup_sizes, like)
+    if subgroup_sizes is not None and like is not None:
+        raise RunError("give `subgroup_sizes` or `like`, not both")
+    profile = like if like is None or isinstance(like, DeviceProfile) else load_profile(like)
+    sizes = _sizes(launch, subgroup_sizes, profile)
     by_default = subgroup_sizes is None and like is None
     if (by_default and SUBGROUP_SIZE not in checks) or not uses_subgroups(launch.module):
         sizes = sizes[:1]
     with module_errors():
         sweep = Sweep(launch, checks, sizes)
-        found = [*launch.warnings, *map(sweep.source.diagnostic, sweep.findings())]
+        refusals = check_launch(launch, profile) if profile and DEVICE_LIMIT in checks else []
+        found = [*refusals, *launch.warnings, *map(sweep.source.diagnostic, sweep.findings())]
     return [each for each in found if each.name not in disabled]
 
 
-def _sizes(
-    launch: Launch, given: int | Iterable[int] | None, like: DeviceProfile | str | os.PathLike[str] | None
-) -> list[int]:
+def _sizes(launch: Launch, given: int | Iterable[int] | None, profile: DeviceProfile | None) -> list[int]:
     """The usual one first."""
-    from glslcoop.devices.profile import DeviceProfile, load_profile
-
-    if given is not None and like is not None:
-        raise RunError("give `subgroup_sizes` or `like`, not both")
     if required := launch.reflection.required_subgroup_size:  # a lowered module is made for one
         return [required]
-    if like is not None:
-        profile = like if isinstance(like, DeviceProfile) else load_profile(like)
+    if profile is not None:
         low, high = profile.min_subgroup_size, profile.max_subgroup_size
         given = [size for size in SUBGROUP_SIZES if low <= size <= high or size == profile.subgroup_size] or None
-    sizes = list(SWEPT_SIZES) if given is None else list(given) if isinstance(given, Iterable) else [given]
+    if given is None:
+        return list(SWEPT_SIZES)
+    sizes = list(given) if isinstance(given, Iterable) else [given]
     if not sizes or not all(isinstance(size, numbers.Integral) and size in SUBGROUP_SIZES for size in sizes):
         raise RunError(f"`subgroup_sizes` must be powers of two from 1 to 128, not {given!r}")
     return sorted(set(map(int, sizes)), key=lambda size: (size != SWEPT_SIZES[0], size))

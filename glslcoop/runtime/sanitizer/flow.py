@@ -10,8 +10,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable
 
 from glslcoop.runtime.executor.access import PER_INVOCATION
+from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.sanitizer.sites import Operation, operation_of, root_of, storage_of
+from glslcoop.runtime.sanitizer.sites import Operation, operation_of, storage_of
 from glslcoop.runtime.sanitizer.spreading import MOVES, PICKS
 from glslcoop.spec import op
 from glslcoop.spirv.declarations import ids

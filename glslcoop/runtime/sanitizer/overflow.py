@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with, signed, unsigned
 from glslcoop.runtime.executor.program import Program
@@ -18,7 +19,6 @@ from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import OVERFLOW
 from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.origins import WIDENED, WRAPPED, Origin, Origins, first_of, mark_result, numbers_of
-from glslcoop.runtime.sanitizer.sites import CHAINS
 from glslcoop.runtime.sanitizer.spreading import CARRIERS, value_operands
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction

@@ -14,6 +14,7 @@ import numpy as np
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.naming import element_name, root_of
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, bare
@@ -29,9 +30,7 @@ from glslcoop.runtime.sanitizer.sites import (
     VECTOR_PRODUCTS,
     WORKGROUP,
     Site,
-    element_name,
     has_memory_model,
-    root_of,
     scope_of,
     storage_of,
 )

@@ -10,6 +10,7 @@ import numpy as np
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.access import Placed
 from glslcoop.runtime.executor.arena import Memory, Region
+from glslcoop.runtime.executor.naming import element_name
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access
@@ -17,10 +18,23 @@ from glslcoop.runtime.host.bindings import find_slot, slots_of
 from glslcoop.runtime.launch import Bytes, Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import UNWRITTEN_OUTPUT, Finding, Remark
 from glslcoop.runtime.sanitizer.origins import UNWRITTEN
-from glslcoop.runtime.sanitizer.sites import Site, element_name
+from glslcoop.runtime.sanitizer.sites import Site
 from glslcoop.spirv.types import ARRAYS
 
 SHOWN_STORES = 4
+
+
+class _Use(NamedTuple):
+    reads: bool
+    writes: bool
+    is_atomic: bool
+
+    def masks(self, shadow: Shadow) -> list[Array]:
+        """Those that record it."""
+        if self.is_atomic and shadow.atomic is not None:
+            return [shadow.atomic]
+        chosen = (self.reads, shadow.read), (self.writes, shadow.written)
+        return [mask for applies, mask in chosen if applies and mask is not None]
 
 
 class Overlap(NamedTuple):
@@ -37,8 +51,8 @@ class Shadows:
             for region in memory.regions:
                 if region.source is not None and (overlap := _overlap(shadow, region.source)):
                     self.overlaps.setdefault(region, []).append(overlap)
-        # By region and by whether they were written, the bytes that were touched; None if nobody asks.
-        self.touched: dict[tuple[Region, bool], Array | None] = {}
+        # By region and by kind of access, the bytes that were touched; None if nobody asks.
+        self.touched: dict[tuple[Region, _Use], Array | None] = {}
         self.stores: dict[Region, dict[Site, None]] = {}  # in the order in which they first ran
         # These regions have a record of their undefined bytes, so such a value may be stored there.
         self.lenient = {region for region, shadow, _, _ in self._with_undefined() if not shadow.is_output}
@@ -66,18 +80,14 @@ class Shadows:
             return
         if access.writes:
             self.stores.setdefault(region, {})[site] = None
-            self._touch(access, True)
-        if site.updates or not access.writes:
-            self._touch(access, False)
-
-    def _touch(self, access: Access, writes: bool) -> None:
-        region = access.region
-        if (region, writes) not in self.touched:
-            wanted = any(_footprint(each.shadow, writes) is not None for each in self.overlaps[region])
-            self.touched[region, writes] = np.zeros(region.size, bool) if wanted else None
-        touched, starts = self.touched[region, writes], access.index - region.start
+        use = _Use(site.updates or not access.writes, access.writes, site.atomic is not None)
+        if (region, use) not in self.touched:
+            is_wanted = any(use.masks(each.shadow) for each in self.overlaps[region])
+            self.touched[region, use] = np.zeros(region.size, bool) if is_wanted else None
+        touched = self.touched[region, use]
         if touched is None:
             return
+        starts = access.index - region.start
         if access.offsets is None:
             window: Array = np.ndarray(region.size - access.size + 1, f"V{access.size}", touched, strides=(1,))
             window[starts] = np.ones(access.size, bool).view(window.dtype)[0]
@@ -85,11 +95,12 @@ class Shadows:
             touched[starts[..., None] + access.offsets] = True
 
     def commit(self, marks: Array) -> None:
-        for (region, writes), touched in self.touched.items():
+        for (region, use), touched in self.touched.items():
+            if touched is None:
+                continue
             for shadow, theirs, ours in self.overlaps[region]:
-                footprint = _footprint(shadow, writes)
-                if footprint is not None and touched is not None:
-                    footprint[theirs] |= touched[ours]
+                for mask in use.masks(shadow):
+                    mask[theirs] |= touched[ours]
         for region, _, undefined, place in self._with_undefined():
             if region.written:
                 undefined[:] = marks[place] != 0
@@ -135,10 +146,6 @@ def _overlap(shadow: Shadow, source: Bytes) -> Overlap | None:
     shift = source.ctypes.data - shadow.data.ctypes.data
     start, stop = max(shift, 0), min(shift + len(source), len(shadow.data))
     return Overlap(shadow, slice(start, stop), slice(start - shift, stop - shift)) if start < stop else None
-
-
-def _footprint(shadow: Shadow, writes: bool) -> Array | None:
-    return shadow.written if writes else shadow.read
 
 
 def _data_bytes(placed: Placed, size: int) -> Array:

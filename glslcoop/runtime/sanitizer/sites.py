@@ -1,11 +1,10 @@
-"""What an instruction does to shared or buffer memory, and the names of the things that lie there."""
+"""What an instruction does to shared or buffer memory."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from glslcoop.runtime.executor.access import PER_INVOCATION, Placed
-from glslcoop.runtime.executor.arena import Region
+from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.program import Program
@@ -22,7 +21,6 @@ INVOCATION, SUBGROUP, WORKGROUP, DEVICE = range(4)
 PRIVATE = -1  # in place of a scope, for an access that no barrier or flag concerns
 _NARROW_SCOPES = dict(zip(values_of("Scope", "Invocation Subgroup Workgroup"), range(3), strict=True))
 
-CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain)
 BARRIERS = (op.ControlBarrier, op.ControlBarrierArriveEXT, op.ControlBarrierWaitEXT, op.MemoryBarrier)
 MATRIX_LOADS = (op.CooperativeMatrixLoadKHR, op.CooperativeMatrixLoadNV, op.CooperativeMatrixLoadTensorNV)
 MATRIX_STORES = (op.CooperativeMatrixStoreKHR, op.CooperativeMatrixStoreNV, op.CooperativeMatrixStoreTensorNV)
@@ -148,14 +146,6 @@ def is_private(program: Program, site: Site) -> bool:
     return storage_of(program, site.pointer) in PER_INVOCATION
 
 
-def root_of(program: Program, pointer: int) -> Instruction:
-    """The variable, parameter or other instruction at which a pointer's chain begins."""
-    definition = program.definitions[pointer]
-    while definition.opcode in CHAINS or definition.opcode == op.CopyObject:
-        definition = program.definitions[definition.values[0]]
-    return definition
-
-
 def element_access(program: Program, instruction: Instruction) -> MatrixForm | None:
     """The cooperative matrix, if the instruction gets at one of the elements that an invocation holds of it."""
     opcode = instruction.opcode
@@ -173,28 +163,3 @@ def element_access(program: Program, instruction: Instruction) -> MatrixForm | N
         type = type.fields[program.integer(index) if opcode in CHAINS else index].type if type.fields else type.inner
     form = program.forms[type]
     return form if isinstance(form, MatrixForm) else None
-
-
-def element_name(program: Program, region: Region, offset: int) -> str:
-    """The scalar or vector at a byte of a region, as the source spells it."""
-    fallback = f"byte {offset} of {region.name}"
-    if not region.variable:
-        return fallback
-    variable = program.declared.variables[region.variable]
-    placed, path = Placed(variable.type), variable.name
-    if region.variable in program.descriptor_counts:
-        return fallback
-    while placed.type.fields or placed.type.kind in ARRAYS:
-        if placed.type.fields:
-            members = zip(placed.members(), placed.type.fields, strict=True)
-            before = [(start, member, each.name) for (start, member), each in members if start <= offset]
-            if not before:
-                return fallback
-            start, placed, name = max(before, key=lambda each: each[0])
-            offset, path = offset - start, f"{path}.{name}" if path else name
-        else:
-            index, offset = divmod(offset, placed.step)
-            placed, path = placed.element, f"{path}[{index}]"
-    if not path[:1].isidentifier() or path.endswith("."):  # the module has no names
-        return fallback
-    return f"shared `{path}`" if region.shared else f"`{path}`"

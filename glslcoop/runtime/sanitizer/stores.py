@@ -15,6 +15,7 @@ import numpy as np
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.naming import element_name
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
@@ -33,7 +34,7 @@ from glslcoop.runtime.sanitizer.origins import (
     unwritten_origin,
 )
 from glslcoop.runtime.sanitizer.shadows import Shadows
-from glslcoop.runtime.sanitizer.sites import Site, element_name, storage_of
+from glslcoop.runtime.sanitizer.sites import Site, storage_of
 from glslcoop.runtime.sanitizer.spreading import value_operands
 from glslcoop.runtime.sanitizer.tracking import markable, run_bare, run_with, unless_marked, watch_uses
 from glslcoop.spec import op

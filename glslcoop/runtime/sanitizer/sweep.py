@@ -9,6 +9,7 @@ from dataclasses import replace
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.faults import STEP_LIMIT
+from glslcoop.runtime.executor.naming import element_name, root_of
 from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.launch import Launch
@@ -31,7 +32,7 @@ from glslcoop.runtime.sanitizer.outputs import (
     differences,
     rounding_step,
 )
-from glslcoop.runtime.sanitizer.sites import BARRIERS, element_name, root_of
+from glslcoop.runtime.sanitizer.sites import BARRIERS
 from glslcoop.runtime.sanitizer.trial import Trial
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
@@ -160,6 +161,11 @@ class Sweep:
             message = "the results depend on which elements of a matrix each invocation holds"
             help = "each device deals them out in its own way, and differently for each use; go through a load or store"
             findings += self._layout_finding(size, base, trial, list(base.element_accesses.values()), message, help)
+        if base.reductions:
+            trial = Trial(self.launches[size], (), replace(QUIET, uneven_reductions=True))
+            message = "the results depend on the order in which a reduction combines its elements"
+            help = "its function gets partial results on both sides, so it must be associative and commutative"
+            findings += self._layout_finding(size, base, trial, list(base.reductions.values()), message, help)
         if base.optimal:
             trial = Trial(self.launches[size], (), replace(QUIET, reversed_optimal=True), base.optimal)
             message = "the results depend on the order of the elements in an optimal layout"

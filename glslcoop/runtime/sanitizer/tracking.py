@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.program import Program
@@ -26,7 +27,7 @@ from glslcoop.runtime.sanitizer.origins import (
     settled,
     within,
 )
-from glslcoop.runtime.sanitizer.sites import CHAINS, VECTOR_PRODUCTS, Operation, operation_of
+from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
 from glslcoop.runtime.sanitizer.spreading import (
     CARRIERS,
     MOVES,

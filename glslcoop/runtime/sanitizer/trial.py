@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.faults import Fault
@@ -21,7 +22,7 @@ from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import Inspector
 from glslcoop.runtime.sanitizer.outputs import Output, buffer_bytes
-from glslcoop.runtime.sanitizer.sites import BARRIERS, CHAINS, MATRIX_STORES, Site, element_access, is_private, site_of
+from glslcoop.runtime.sanitizer.sites import BARRIERS, MATRIX_STORES, Site, element_access, is_private, site_of
 from glslcoop.runtime.sanitizer.spreading import PICKS
 from glslcoop.runtime.sanitizer.tickets import Tickets
 from glslcoop.spec import op
@@ -42,10 +43,8 @@ class Trial(Inspector):
         self.reordered = sorted(reordered)
         self.element_accesses: dict[int, Instruction] = {}  # those to matrices that ran, by identity
         self.optimal: dict[OptimalMatrix, Instruction] = {}
-        self.store_numbers: dict[Site, int] = {}
         self.output: Output | None = None  # None if a fault has made it meaningless
-        self.faulted = False
-        self.batches = 0
+        self.reductions: dict[int, Instruction] = {}
         try:
             memory = dry_run(launch, self, choices)
         except RunError as error:
@@ -54,21 +53,24 @@ class Trial(Inspector):
         else:
             if not self.faulted:
                 self.end_run()
-            data = buffer_bytes(memory)
-            _reverse(data, reversed(self.reordered))
-            self.tickets = Tickets(self.program)
-            compared = [None if self.tickets.is_queue(site) else site for site in self.store_numbers]
-            writers = self.writers.arena[self.start : memory.end]
-            if not self.faulted:
-                self.output = Output(data, writers, [None, *compared[:MOST_SITES]], memory.regions, self.start)
-                self.tickets.sort_lists(self.output, data)
+                self.output = self._output(memory)
+
+    def _output(self, memory: Memory) -> Output:
+        data, writers = buffer_bytes(memory), self.writers.arena[self.start : memory.end]
+        _reverse(data, reversed(self.reordered))
+        self.tickets = Tickets(self.program)
+        compared = [None if self.tickets.is_queue(site) else site for site in self.store_numbers]
+        output = Output(data, writers, [None, *compared[:MOST_SITES]], memory.regions, self.start)
+        self.tickets.sort_lists(output, data)
+        return output
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         watched = super().watch_step(program, instruction, step)
         site, grid = site_of(program, instruction), program.grid
         picks, matrix = element_access(program, instruction), _subgroup_matrix(program, instruction)
         may_fault = instruction.opcode in _MAY_FAULT or (site is not None and not is_private(program, site))
-        if watched is None or not (may_fault or picks or matrix):
+        reduces = instruction.opcode == op.CooperativeMatrixReduceEXT
+        if watched is None or not (may_fault or picks or reduces or matrix):
             return watched
         partial = matrix and SUBGROUP_SIZE in self.checks and grid.invocations % grid.subgroup_size
 
@@ -76,6 +78,8 @@ class Trial(Inspector):
             self.current = instruction, machine
             if picks:
                 self.element_accesses[id(instruction)] = instruction
+            if reduces:
+                self.reductions[id(instruction)] = instruction
             if partial:
                 _require_whole_subgroups(machine)
             watched(machine)
@@ -84,6 +88,9 @@ class Trial(Inspector):
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         super().begin_run(program, memory)
+        self.store_numbers: dict[Site, int] = {}
+        self.faulted = False
+        self.batches = 0
         self.start = len(memory.shared)
         self.writers = Memory(self)  # only for its windows
         self.writers.arena = np.zeros(len(memory.arena), np.uint8)

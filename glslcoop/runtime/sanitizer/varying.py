@@ -5,13 +5,13 @@ from __future__ import annotations
 import numpy as np
 
 from glslcoop.runtime.executor import subgroups
+from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.faults import VARYING
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import bare
 from glslcoop.runtime.sanitizer.findings import Finding
 from glslcoop.runtime.sanitizer.origins import Origins
-from glslcoop.runtime.sanitizer.sites import CHAINS
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import ARRAYS

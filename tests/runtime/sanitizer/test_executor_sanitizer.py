@@ -107,10 +107,10 @@ def test_no_false_alarms(kernel):
 def test_unknown_instructions_are_refused_before_running(glslang_compile, capsys):
     source = """#version 450
         #extension GL_EXT_debug_printf : require
-        #extension GL_ARB_shader_clock : require
+        #extension GL_NV_shader_subgroup_partitioned : require
         layout(binding = 0) buffer O { uvec2 o; };
-        void main() { debugPrintfEXT("ran"); if (o.x == 1) o = clock2x32ARB(); }"""
-    with pytest.raises(glslcoop.RunError, match="does not support the instruction `OpReadClockKHR`"):
+        void main() { debugPrintfEXT("ran"); if (o.x == 1) o = subgroupPartitionNV(o.y).xy; }"""
+    with pytest.raises(glslcoop.RunError, match="does not support the instruction `OpGroupNonUniformPartition"):
         run(glslang_compile(source), np.zeros(2, "u4"))
     assert not capsys.readouterr().out
 

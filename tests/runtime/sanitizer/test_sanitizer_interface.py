@@ -1,5 +1,6 @@
 """`sanitize`, the checks of `run`, and the command."""
 
+import dataclasses
 import json
 import pickle
 import warnings
@@ -94,6 +95,23 @@ def test_narrowing_the_sweep():
     assert [each.name for each in sanitize(body)] == ["subgroup-size"]
     assert sanitize(body, subgroup_sizes=[8, 32]) == sanitize(body, like="nvidia-h200") == []
     assert sanitize(body, disable="subgroup-size") == []
+
+
+def test_a_launch_that_the_device_cannot_take():
+    shader = glslcoop.compile("#version 450\nlayout(local_size_x_id = 0) in; void main() {}")
+    assert glslcoop.sanitize(shader, groups=65536, like="nvidia-h200") == []
+    [finding] = glslcoop.sanitize(shader, groups=(1, 65536), like="nvidia-h200")
+    assert (finding.name, finding.severity) == ("device", "error") and "65,535" in finding.message
+    assert [each.name for each in glslcoop.sanitize(shader, spec={0: 2048}, like="nvidia-h200")][:1] == ["device"]
+    assert glslcoop.sanitize(shader, groups=(1, 65536), like="nvidia-h200", disable="device") == []
+
+
+def test_a_buffer_that_is_too_large_for_the_device():
+    shader = glslcoop.compile("#version 450\nlayout(binding = 0) buffer B { uint b[]; }; void main() { b[0] = 1; }")
+    profile = glslcoop.load_profile("nvidia-h200")
+    small = dataclasses.replace(profile, limits={**profile.limits, "maxStorageBufferRange": 64})
+    assert glslcoop.sanitize(shader, {0: np.zeros(16, "u4")}, like=small) == []
+    assert "68 bytes" in glslcoop.sanitize(shader, {0: np.zeros(17, "u4")}, like=small)[0].message
 
 
 def test_partial_subgroups_under_a_matrix_operation():

@@ -100,6 +100,14 @@ def test_reports_keep_their_keys(body):
     assert first.occurrences == 4 and "times" not in first.diagnostic.message
 
 
+def test_atomics_can_be_told_apart():
+    launch, (_, read, written) = launch_in(np.zeros(32, "f4"), kernel("d[i] = 0; atomicAdd(d[i + 8], 1);", "uint"))
+    launch.shadows[0].atomic = np.zeros(128, bool)
+    inspect(launch)
+    assert np.flatnonzero(launch.shadows[0].atomic[::4]).tolist() == list(range(24, 32))
+    assert np.flatnonzero(read | written).tolist() == list(range(16, 24))
+
+
 def test_a_fault_changes_nothing():
     memory = np.ones(32, "f4")
     launch, (_, _, written) = launch_in(memory, kernel("d[i] = 2; d[i + 9] = a[0];"))
