@@ -74,6 +74,11 @@ class RaceFinder:
     def now(self) -> int:
         return len(self.sites)
 
+    @property
+    def has_signals(self) -> bool:
+        """Whether any atomic has published something."""
+        return any(order.has_signals for order in self.orders.values())
+
     def _note_scope(self, storage: int, scope: int) -> None:
         for each, scopes in self.scopes.items():
             if each & storage:

@@ -92,7 +92,7 @@ class Sweep:
 
     def _in_reverse(self, size: int, base: Trial) -> list[Finding]:
         """Where tickets give the workgroups their parts, another order may break what this one happens to keep."""
-        if not base.tickets.are_used:
+        if not (base.tickets.are_used or (base.races and base.races.has_signals)):
             return []
         # Within a batch, only the turns at the atomics tell the workgroups' order.
         order = base.origins.lanes.grid.order[::-1] if base.batches > 1 else base.origins.lanes.grid.order

@@ -12,8 +12,13 @@ from support.sanitizer_cases import CLEAN, FAULTY, source
 FILES = sorted((TESTS / "sanitized").glob("*.comp"))
 
 
-def findings(shader, **options):
-    return glslcoop.sanitize(shader, {0: np.zeros(16384, "u4")}, groups=2, **options)
+def findings(shader, groups=2, **options):
+    return glslcoop.sanitize(shader, {0: np.zeros(16384, "u4")}, groups=groups, **options)
+
+
+def groups_of(text):
+    stated = re.search(r"^// groups: (\d+)", text, re.M)
+    return int(stated[1]) if stated else 2
 
 
 def assert_found(kind, text, found, exactly=True):
@@ -30,10 +35,10 @@ def assert_clean(shader, **options):
 def test_whole_kernels(path):
     text = path.read_text()
     kind = re.search(r"// kind: (\S+)", text)[1]
-    assert_clean(glslcoop.compile(text, defines={"FIXED": 1}))
+    assert_clean(glslcoop.compile(text, defines={"FIXED": 1}), groups=groups_of(text))
     if kind != "clean":
         # A kernel that counts on one subgroup size may fail in any way with another.
-        assert_found(kind, text, findings(glslcoop.compile(text)), exactly=kind != "subgroup-size")
+        assert_found(kind, text, findings(glslcoop.compile(text), groups_of(text)), exactly=kind != "subgroup-size")
 
 
 @pytest.mark.parametrize(("kind", "name"), [(kind, name) for kind in FAULTY for name in FAULTY[kind]])
@@ -49,8 +54,10 @@ def test_kernels_that_tempt_a_false_finding(name):
     assert_clean(glslcoop.compile(source(CLEAN[name], fixed=True)))
 
 
-@pytest.mark.parametrize("path", [path for path in FILES if "race-s" in path.stem or "uninit" in path.stem][::2])
+@pytest.mark.parametrize(
+    "path", [path for path in FILES if path.stem.startswith(("race-s", "uninit", "coh", "over"))][::2]
+)
 def test_modules_of_glslang(glslang_compile, path):
     text = path.read_text()
-    assert_clean(glslang_compile(text, "-g", "-DFIXED"))
-    assert_found(path.stem.partition("-")[0], text, findings(glslang_compile(text, "-g")))
+    assert_clean(glslang_compile(text, "-g", "-DFIXED"), groups=groups_of(text))
+    assert_found(path.stem.partition("-")[0], text, findings(glslang_compile(text, "-g"), groups_of(text)))
