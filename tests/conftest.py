@@ -1,5 +1,6 @@
 """Fixtures for the outside tools. A missing one skips its tests, or fails them under GLSLCOOP_REQUIRE_TOOLS=1."""
 
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -25,6 +26,11 @@ def pytest_terminal_summary(terminalreporter):
 @pytest.fixture(scope="session")
 def tool():
     return lambda name: shutil.which(name) or missing(f"{name} is not on PATH")
+
+
+@pytest.fixture(scope="session")
+def package():
+    return lambda name: importlib.util.find_spec(name) or missing(f"the package {name} is not installed")
 
 
 @pytest.fixture(scope="session")

@@ -22,7 +22,7 @@ COMMANDS = {
     "test": "test",
     "dis": "dis",
     "reflect": "reflect",
-    "devices": "inspect",
+    "devices": "devices",
     "run": "run",
     "lsp": "lsp",
     "sanitize": "sanitize",

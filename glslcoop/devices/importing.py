@@ -20,6 +20,12 @@ from glslcoop.devices.structures import FLATTENED, Member, members
 IDS = {"vendorID": "vendor id", "deviceID": "device id", "driverID": "driver id", "deviceType": "type of device"}
 _DEVICE = re.compile(r"^GPU\d+:\n(?=VkPhysicalDeviceProperties:)", re.MULTILINE)
 _LINE = re.compile(r"(\t*)(-?[\w\[\].]+(?: Extensions)?) *(?:= (.*)|:.*)?")
+# Of the members that profiles know by the names that Vulkan 1.2 gave them.
+_OWN_NAMES = {
+    "subgroupSupportedStages": "supportedStages",
+    "subgroupSupportedOperations": "supportedOperations",
+    "subgroupQuadOperationsInAllStages": "quadOperationsInAllStages",
+}
 _VENDOR = re.compile(r"(KHR|EXT|NV)$")
 
 
@@ -126,7 +132,7 @@ def _lacks(values: Values, extensions: set[str], rows: dict[str, list[Values]], 
 def _values(structure: str, given: dict[str, Any]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name, member in members(structure).items():
-        value = given.get(name, given.get(name.removesuffix("NV")))
+        value = given.get(name, given.get(_OWN_NAMES.get(name) or name.removesuffix("NV")))
         if value is None:
             continue
         if member.type in FLATTENED:

@@ -263,7 +263,7 @@ def test_features_that_an_old_profile_never_recorded(glslang_compile):
     module = glslang_compile("""#version 460
         #extension GL_EXT_ray_query : require
         void main() { rayQueryEXT query; rayQueryProceedEXT(query); }""")
-    old = load_profile(TESTS / "released" / "profile.json")
+    old = load_profile(TESTS / "released" / "e84443f" / "profile.json")
     old = replace(old, extensions=old.extensions | {"VK_KHR_ray_query"})
     assert check_module(module, old) == []
     [error] = check_module(module, replace(old, records_all_features=True))

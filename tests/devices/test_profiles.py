@@ -5,6 +5,7 @@ import json
 import pytest
 
 from glslcoop.devices.profile import MatrixCombination, ProfileError, load_profile, shipped_profiles
+from glslcoop.devices.properties import LISTINGS, make_profile, properties_of, rows_of
 
 # A file of format version 1, which must stay readable.
 FIRST_VERSION = {
@@ -23,11 +24,27 @@ def load(tmp_path, text, encoding="utf-8"):
     return load_profile(tmp_path / "gpu.json")
 
 
-@pytest.mark.parametrize("name", ["lavapipe", "nvidia-h200"])
+@pytest.mark.parametrize("name", shipped_profiles())
 def test_shipped_profiles_survive_saving(name, tmp_path):
-    assert name in shipped_profiles()
     load_profile(name).save(tmp_path / "copy.json")
     assert load_profile(tmp_path / "copy.json") == load_profile(name)
+
+
+@pytest.mark.parametrize("name", shipped_profiles())
+def test_a_shipped_profile_is_whole_and_survives_vulkans_structures(name):
+    profile = load_profile(name)
+    assert profile.source and profile.vendor_id and profile.driver_id and "maxImageDimension2D" in profile.limits
+    assert bool(profile.matrix_combinations) == ("VK_KHR_cooperative_matrix" in profile.extensions)
+    rows = {listing.structure: rows_of(profile, listing) for listing in LISTINGS}
+    assert make_profile(properties_of(profile), profile.extensions, profile.features, rows, profile.source) == profile
+
+
+def test_an_older_profile_has_the_known_quirks_of_its_driver(tmp_path):
+    assert (
+        load(tmp_path, json.dumps(FIRST_VERSION | {"driver": "llvmpipe Mesa 25"})).quirks
+        == load_profile("lavapipe").quirks
+    )
+    assert not load(tmp_path, json.dumps(FIRST_VERSION | {"driver": "llvmpipe Mesa 99", "quirks": []})).quirks
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

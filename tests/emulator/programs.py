@@ -74,8 +74,8 @@ def atomics(host):
 
 def two_queues(host, name="two_queues", semaphore=None):
     (a, _), (b, result), first, second = host.buffer(0), host.buffer(), host.begin(), host.begin()
-    host.dispatch(first, host.pipeline(f"{name}-first", "a[I] = I;"), a, b)
-    host.dispatch(second, host.pipeline(name, "b[I] = a[I];"), a, b)
+    host.dispatch(first, host.pipeline(name, "a[I] = I;"), a, b)
+    host.dispatch(second, host.pipeline(f"{name}-reader", "b[I] = a[I];"), a, b)
     host.submit(second, 1, wait=semaphore)
     host.submit(first, 0, signal=semaphore)
     vk.vkDeviceWaitIdle(host.device)

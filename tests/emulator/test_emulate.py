@@ -1,6 +1,5 @@
 """`glslcoop emulate`, on programs that know nothing of it."""
 
-import importlib.util
 import json
 import re
 import signal
@@ -129,8 +128,8 @@ def test_vulkaninfo_shows_the_profile_and_its_text_can_be_imported(emulate, tool
     assert seen.limits["maxComputeWorkGroupCount"] == given.limits["maxComputeWorkGroupCount"]
 
 
-def test_a_network_in_ncnn_gives_the_result_of_the_cpu(emulate, require):
-    require(importlib.util.find_spec("ncnn"), "ncnn is not installed")
+def test_a_network_in_ncnn_gives_the_result_of_the_cpu(emulate, package):
+    package("ncnn")
     done = emulate(sys.executable, HERE / "network.py")
     assert done.returncode == 0 and float(done.stdout) < 2e-3, done.stderr
     assert int(re.search(r"(\d+) dispatches", done.stderr)[1]) > 8

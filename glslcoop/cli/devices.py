@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import click
 
+from glslcoop.base.writing import overwrites
 from glslcoop.cli.common import fail_on_input, write_output
 from glslcoop.cli.tables import combination_sections, dotted, listed, section
 from glslcoop.devices.features import BY_STAGE
@@ -17,12 +18,22 @@ from glslcoop.runtime.errors import RunError
 @click.option("--json", "as_json", is_flag=True, help="Print one device's profile, for `check --device`.")
 @click.option("-o", "--output", metavar="OUT", help="Write that profile to a file.")
 @click.option("--profile", metavar="NAME_OR_JSON", help="Show a shipped or saved profile in place of a real device.")
-def devices_command(device: str | None, as_json: bool, output: str | None, profile: str | None) -> None:
+@click.option(
+    "--import", "report", metavar="FILE", help="Read the text of `vulkaninfo --show-all`, or a Khronos profile's JSON."
+)
+def devices_command(
+    device: str | None, as_json: bool, output: str | None, profile: str | None, report: str | None
+) -> None:
     """Show this machine's Vulkan devices, or the one whose index or part of whose name is DEVICE."""
-    if device is not None and profile is not None:
-        raise click.UsageError("give DEVICE or --profile, not both")
+    if profile is not None and (device is not None or report is not None):
+        raise click.UsageError(f"give {'--import' if device is None else 'DEVICE'} or --profile, not both")
+    if report and output and overwrites(output, [report]):
+        raise click.UsageError("the output would overwrite the report")
     try:
-        found = {0: load_profile(profile)} if profile is not None else _real_devices(device)
+        if report is not None:
+            found = _imported_devices(report, device)
+        else:
+            found = {0: load_profile(profile)} if profile is not None else _real_devices(device)
     except ProfileError as error:
         raise click.UsageError(printable(str(error))) from None
     except RunError as error:
@@ -34,6 +45,20 @@ def devices_command(device: str | None, as_json: bool, output: str | None, profi
         write_output(output or "-", first.to_json())
     else:
         write_output("-", "\n".join(_device_text(index, each) for index, each in found.items()))
+
+
+def _imported_devices(path: str, choice: str | None) -> dict[int, DeviceProfile]:
+    from glslcoop.devices.importing import import_profiles
+
+    found = {}
+    for index, (profile, lacks) in enumerate(import_profiles(path)):
+        if choice is None or choice == str(index) or (len(choice) > 2 and choice.casefold() in profile.name.casefold()):
+            found[index] = profile
+            for lack in lacks:
+                click.echo(printable(f"note: the report of {profile.name} lacks {lack}"), err=True)
+    if not found:
+        raise ProfileError(f"`{path}` has no device `{choice}`")
+    return found
 
 
 def _real_devices(choice: str | None) -> dict[int, DeviceProfile]:
@@ -50,6 +75,7 @@ def _device_text(index: int, device: DeviceProfile) -> str:
     facts = [
         ("type", device.device_type.replace("_", " ")),
         ("driver", f"{device.driver}, Vulkan {dotted(device.api_version)}"),
+        ("vendor and device", f"{device.vendor_id:#06x}, {device.device_id:#06x}" if device.vendor_id else "unknown"),
         ("subgroup size", f"{device.subgroup_size}{choice}"),
         ("workgroup invocations", device.limits.get("maxComputeWorkGroupInvocations", "unknown")),
         ("shared memory bytes", device.limits.get("maxComputeSharedMemorySize", "unknown")),
@@ -57,6 +83,8 @@ def _device_text(index: int, device: DeviceProfile) -> str:
     for noun, limit, _ in BY_STAGE.values():
         if limit in device.limits:
             facts.append((noun, "in " + ", ".join(device.stages_of(limit) or ["no stage"])))
+    if device.source:
+        facts.append(("source", device.source))
     lines = section(f"device {index}: {device.name}", facts) + combination_sections(device)
     flexible = [(each.shape, each.signature) for each in device.flexible_combinations]
     lines += section("flexible dimensions (multiples of M×N×K)", flexible)
