@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
 from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
@@ -25,7 +26,7 @@ def _size(type: Type) -> int:
             end = round_up(end, _alignment(member.type)) + _size(member.type)
         return round_up(end, _alignment(type))
     if isinstance(type, (Array, Matrix)):
-        return max(type.count, 1) * _size(type.element)
+        return product(max(type.count, 1), _size(type.element))
     return type.lanes * type.bits // 8
 
 
@@ -72,7 +73,7 @@ def next_offset(end: int, type: Type) -> int:
 
 
 def finish(c: Context) -> None:
-    most = 4 * c.limit("MaxTransformFeedbackInterleavedComponents")
+    most = product(4, c.limit("MaxTransformFeedbackInterleavedComponents"))
     for buffer in sorted({each.buffer for each in c.io.captures}):
         captures = [each for each in c.io.captures if each.buffer == buffer]
         alignment = max([each.alignment for each in captures])

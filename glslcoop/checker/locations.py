@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
 from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
@@ -25,7 +26,7 @@ def count(type: Type) -> int:
     if isinstance(type, Struct):
         return sum([count(member.type) for member in type.members])
     if isinstance(type, (Array, Matrix)):
-        return max(type.count, 1) * count(type.element)
+        return product(max(type.count, 1), count(type.element))
     return 2 if _words(type) > _WORDS else 1
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
 from glslcoop.builtins.stage_qualifiers import IMPLIED, LIMITS, REQUIRED, StageQualifier
 from glslcoop.checker import extents
@@ -45,7 +46,7 @@ def _set(c: Context, row: StageQualifier, value: int, span: Span) -> None:
     elif row.vertices:
         extents.settle(c, "primitive" if row.group == "input primitive" else "corners", row.vertices)
     if "primitives" in c.io.extents and "corners" in c.io.extents:
-        extents.settle(c, "indices", c.io.extents["primitives"] * c.io.extents["corners"])
+        extents.settle(c, "indices", product(c.io.extents["primitives"], c.io.extents["corners"]))
 
 
 def finish(c: Context, start: Span) -> None:
@@ -94,6 +95,7 @@ def _check_derivative_group(c: Context, span: Span) -> None:
         if any(isinstance(size, Constant) and size.integer % 2 for size in sizes[:2]):
             c.error(span, "execution-mode", "derivatives in quads need a workgroup whose width and height are even")
     elif (
-        all(isinstance(size, Constant) for size in sizes) and sizes[0].integer * sizes[1].integer * sizes[2].integer % 4
+        all(isinstance(size, Constant) for size in sizes)
+        and product(product(sizes[0].integer, sizes[1].integer), sizes[2].integer) % 4
     ):
         c.error(span, "execution-mode", "derivatives in linear groups need a workgroup whose size is a multiple of 4")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_EXPANDED_ELEMENTS
+from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
 from glslcoop.checker import expressions, family_operators, selections
 from glslcoop.checker.builtin_types import require_arithmetic
@@ -228,7 +229,9 @@ def _leaves(type: Type, known: dict[Type, int]) -> int:
         if isinstance(type, Struct):
             known[type] = sum([_leaves(member.type, known) for member in type.members])
         else:
-            known[type] = 1 if type.lanes != 0 or not type.is_indexable() else type.count * _leaves(type.element, known)
+            known[type] = (
+                1 if type.lanes != 0 or not type.is_indexable() else product(type.count, _leaves(type.element, known))
+            )
     return known[type]
 
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 from math import gcd
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.ir.numbers import wrapped
 from glslcoop.ir.opcodes import BITWISE, INTEGER_ORDERINGS, LOGICAL, S_MAX, S_MIN, U_MAX, U_MIN
 from glslcoop.ir.tree import Constant, Static
@@ -105,7 +106,9 @@ def keyed(facts: list[Fact]) -> Fact:
     keys = [0]
     for fact in facts:
         if fact.varies():
-            keys = [(keys[i % len(keys)] * 1_000_003 + item) & 0xFFFFFFFFFF for i, item in enumerate(fact.items)]
+            keys = [
+                (product(keys[i % len(keys)], 1_000_003) + item) & 0xFFFFFFFFFF for i, item in enumerate(fact.items)
+            ]
     return Fact(FETCHED, keys, 0) if len(keys) > 1 else derived(facts)
 
 
@@ -186,7 +189,7 @@ def operation(opcode: int, type: Type, operands: list[Fact]) -> Fact:
         return fact.offset_by(unknowns, _common_step(a, b))
     if opcode == op.IMul:
         moving, factor = (a, b) if a.unknowns else (b, a)
-        return fact.offset_by(unknowns, moving.step * abs(factor.items[0]) if factor.is_constant() else 0)
+        return fact.offset_by(unknowns, product(moving.step, abs(factor.items[0])) if factor.is_constant() else 0)
     return fact
 
 
@@ -206,8 +209,8 @@ def _at_limit(opcode: int, a: Fact, b: Fact) -> Fact | None:
         return None
     gaps = [a.at(i) - b.at(i) for i in range(_width([a, b]))]
     lowest = min(gaps)
-    for limit in (lowest // step * step, lowest // step * step + step):
-        if a.unknowns | b.unknowns == GRID and limit * (gaps[-1] - gaps[0]) > 0:
+    for limit in (lowest - lowest % step, lowest - lowest % step + step):
+        if a.unknowns | b.unknowns == GRID and product(limit, gaps[-1] - gaps[0]) > 0:
             continue  # that would be in a workgroup before the first
         items = [_folded(opcode, gap, limit) or 0 for gap in gaps]
         if 0 in items and 1 in items:

@@ -306,7 +306,7 @@ class Flow:
         """Equal integers share a value, which is then evaluated once."""
         if not isinstance(expr, Constant) or expr.type is not UINT and expr.type is not INT:
             return Value(STATIC, expr.type, NO_VALUES, expr)
-        key = expr.integer * 2 + int(expr.type is UINT)
+        key = (expr.integer << 1) + int(expr.type is UINT)
         value = self.integers.get(key)
         if value is None:
             value = self.integers[key] = Value(STATIC, expr.type, NO_VALUES, expr)

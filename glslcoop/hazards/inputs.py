@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.hazards.facts import ANYTHING, GRID, SAME, WORKGROUP_ID, Fact, composite, exact
 from glslcoop.hazards.specialization import Specialization
 from glslcoop.hazards.worlds import QUAD, World
@@ -43,7 +44,7 @@ class Group:
         self.size = [max(size or 1, 1) for size in known]
         if known[0] is None:
             self.size[0] = SMALLEST_SUBGROUP
-        self.count = min(self.size[0] * self.size[1] * self.size[2], MOST_INVOCATIONS)
+        self.count = min(product(self.size[0], product(self.size[1], self.size[2])), MOST_INVOCATIONS)
         # Where several sizes are specialized, x might be 1. It is taken not to be if its default is larger, or if the
         # shader has cooperative matrices, for which Vulkan wants a multiple of the subgroup size in x.
         self.x_is_known = (
@@ -90,11 +91,11 @@ class Group:
             return ANYTHING
         if name == "LocalInvocationIndex":
             return exact(numbers)
-        x, y = max(self.size[0], len(numbers) // (self.size[1] * self.size[2])), self.size[1]
+        x, y = max(self.size[0], len(numbers) // product(self.size[1], self.size[2])), self.size[1]
         axes = [[n % x for n in numbers], [n // x % y for n in numbers], [n // x // y for n in numbers]]
         parts = [exact(axis) for axis in axes]
         if name == "GlobalInvocationId" and position >= 0:
-            parts = [exact([n + position * self.size[axis] for n in axes[axis]]) for axis in range(3)]
+            parts = [exact([n + product(position, self.size[axis]) for n in axes[axis]]) for axis in range(3)]
         elif name == "GlobalInvocationId" and world.scope and not self.is_open:
             parts = [parts[axis].offset_by(GRID, self.size[axis]) for axis in range(3)]
         if not self.x_is_known:

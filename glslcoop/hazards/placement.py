@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.hazards.budget import PER_SAMPLE
 from glslcoop.hazards.evaluation import Evaluator
@@ -39,7 +40,7 @@ class Number:
         return self.value % alignment != 0
 
     def scaled(self, factor: int) -> Number:
-        return Number(self.value * factor, self.known + (factor & -factor).bit_length() - 1)
+        return Number(product(self.value, factor), self.known + (factor & -factor).bit_length() - 1)
 
     def plus(self, other: Number) -> Number:
         return Number(self.value + other.value, min(self.known, other.known))
@@ -111,7 +112,7 @@ def _capacity(array: Expr, specialization: Specialization) -> int:
     type = array.type
     if not isinstance(type, Array) or type.size is None:
         return 0
-    return max(specialization.integer(type.size, 0), 0) * _element_bytes(array)
+    return product(max(specialization.integer(type.size, 0), 0), _element_bytes(array))
 
 
 def _check_start(sample: Sample, alignment: int) -> None:
@@ -135,15 +136,15 @@ def _check_tile(sample: Sample) -> None:
     size, stride = _element_bytes(sample.argument("buf")), sample.numbers["stride"]
     alignments, extents = [], []
     for lines, length in shapes if order < 0 else [shapes[order]]:
-        line = max(length * matrix.bits // 8, 1)
+        line = max(product(length, matrix.bits) // 8, 1)
         alignments.append(tile_alignment(line))
-        extents.append((lines - 1) * stride.value * size + line)
+        extents.append(product(lines - 1, product(stride.value, size)) + line)
     _check_start(sample, min(alignments))
     advice = f"the stride counts elements of {_bytes(size)}"
     sample.align("stride", "stride", stride.scaled(size), min(alignments), advice)
     if sample.node.effects.accesses[0].writes and stride.value == 0 and stride.known == ALL_BITS:
         sample.add("zero-stride", "stride", f"the stride of `{sample.node.name}` must be above 0")
-    sample.fit("buf", "element", "tile", sample.numbers["element"].value * size + min(extents), size)
+    sample.fit("buf", "element", "tile", product(sample.numbers["element"].value, size) + min(extents), size)
 
 
 def _interpreted(sample: Sample, name: str) -> int:
@@ -161,15 +162,15 @@ def _check_vector(sample: Sample) -> None:
         sample.align(parameter, prefix + "offset", offset, alignment)
         noun, extent = "matrix", 1  # all that is known of an optimal layout
         if access.kind == "bias":
-            noun, extent = "bias", sample.constant("M", 1) * _interpreted(sample, "biasInterpretation")
+            noun, extent = "bias", product(sample.constant("M", 1), _interpreted(sample, "biasInterpretation"))
         elif access.kind == "vector":
             vector = sample.argument("v").type
             assert isinstance(vector, FamilyType)
-            noun, extent = "vector", sample.dimension(vector, 0) * vector.bits // 8
+            noun, extent = "vector", product(sample.dimension(vector, 0), vector.bits) // 8
         elif access.kind == "matrix" and sample.constant("layout", -1) in (ROW_MAJOR, COLUMN_MAJOR):
             lines, length = ("M", "K") if sample.constant("layout", -1) == ROW_MAJOR else ("K", "M")
-            extent = (sample.constant(lines, 1) - 1) * sample.numbers["stride"].value
-            extent += sample.constant(length, 1) * _interpreted(sample, "matrixInterpretation")
+            extent = product(sample.constant(lines, 1) - 1, sample.numbers["stride"].value)
+            extent += product(sample.constant(length, 1), _interpreted(sample, "matrixInterpretation"))
             sample.align("stride", "matrix stride", sample.numbers["stride"], MATRIX_STRIDE_ALIGNMENT)
         sample.fit(array, parameter, noun, offset.value + extent, 1)
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.hazards.evaluation import Evaluator
 from glslcoop.hazards.facts import EXACT, MAYBE
 from glslcoop.hazards.graph import UNKNOWN
@@ -91,12 +92,12 @@ class WitnessSearch:
         numbers = [1, 2, width // 2, width + 1, *[constant + more for constant in self.constants for more in (0, 1)]]
         cases: list[Case] = []
         for position in positions:
-            start = position * width
+            start = product(position, width)
             for number in numbers if position == 0 else [1, start + 1, start + width - 1]:
                 cases.append(Case(position, dict.fromkeys(given, number)))
         if len(given) > 1:
             for chosen in given[:_MOST_NUMBERS]:
-                for number, rest in [(1, 0), (0, 1), (1, 2 * width), (2 * width, 1)]:
+                for number, rest in [(1, 0), (0, 1), (1, width + width), (width + width, 1)]:
                     cases.append(Case(0, {bit: number if bit == chosen else rest for bit in given}))
         return cases
 

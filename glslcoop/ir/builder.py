@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_4
 from glslcoop.ir import folding, layout
@@ -372,7 +373,7 @@ class Builder:
             step = type.bits // 8 if type.lanes or is_long_vector(type) else layout.stride(type, base.layout)
             if base.layout & layout.ROW_MAJOR and not isinstance(type, Array):
                 step = type.bits // 8
-            offsets = base.alignment | (step * index.integer if isinstance(index, Constant) else step)
+            offsets = base.alignment | (product(step, index.integer) if isinstance(index, Constant) else step)
             element.alignment = offsets & -offsets
         return element
 

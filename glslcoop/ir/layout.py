@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.ir.types import HAS_UNSIZED_ARRAY, Array, Matrix, Struct, Type, innermost, is_long_vector
 from glslcoop.spec.layout import POINTER_BYTES, SCALAR, aggregate_alignment, round_up, vector_alignment
 
@@ -44,12 +45,12 @@ def size(type: Type, layout: int) -> int:
     if isinstance(type, Matrix):
         return stride(type, layout) * _vectors(type, layout)[1]
     if is_long_vector(type):
-        return max(type.bits // 8, 1) * max(type.count, 1)
+        return product(max(type.bits // 8, 1), max(type.count, 1))
     if not isinstance(type, Array):
         return POINTER_BYTES
     if layout & RULE == SCALAR and type.count:  # nothing is padded at its end
-        return stride(type, layout) * (type.count - 1) + size(type.element, layout)
-    return stride(type, layout) * type.count
+        return product(stride(type, layout), type.count - 1) + size(type.element, layout)
+    return product(stride(type, layout), type.count)
 
 
 def placement(struct: Struct, layout: int) -> tuple[list[int], int, int]:

@@ -7,6 +7,7 @@ and a shift uses the low bits of its count, as GPUs do.
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.spec import op
 
 # The instruction decides how the bits of an integer are read, whatever its type says.
@@ -25,7 +26,7 @@ def wrap(value: int, bits: int, signed: bool) -> int:
     if 0 <= value < 128 and bits >= 8:
         return value
     value &= (1 << bits) - 1
-    return value - (1 << bits) if signed and value >> bits - 1 else value
+    return value - (1 << bits) if signed and value >> (bits - 1) else value
 
 
 def unary(opcode: int, x: int, bits: int) -> int | None:
@@ -50,19 +51,19 @@ def on_numbers(opcode: int, x: int, y: int, bits: int) -> int | None:
     if opcode == op.IAdd:
         return x + y
     if opcode == op.IMul:
-        return x * y
+        return product(x, y)
     if opcode == op.ISub:
         return x - y
     if opcode == op.SDiv or opcode == op.UDiv:
         return _quotient(x, y)
     if opcode == op.SRem:
-        return x - y * _quotient(x, y) if y else 0
+        return x - product(y, _quotient(x, y)) if y else 0
     if opcode == op.SMod or opcode == op.UMod:
         return x % y if y else 0
     if opcode == op.ShiftLeftLogical:
-        return x << y % bits
+        return x << (y % bits)
     if opcode == op.ShiftRightLogical or opcode == op.ShiftRightArithmetic:
-        return x >> y % bits
+        return x >> (y % bits)
     if opcode == op.BitwiseAnd or opcode == op.LogicalAnd:
         return x & y
     if opcode == op.BitwiseOr or opcode == op.LogicalOr:
@@ -73,7 +74,8 @@ def on_numbers(opcode: int, x: int, y: int, bits: int) -> int | None:
 
 
 def _quotient(x: int, y: int) -> int:
-    return abs(x) // abs(y) * (1 if (x < 0) == (y < 0) else -1) if y else 0
+    magnitude = abs(x) // abs(y) if y else 0
+    return magnitude if (x < 0) == (y < 0) else -magnitude
 
 
 # The outcomes for which each comparison is true; `?` is unordered.

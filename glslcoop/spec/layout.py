@@ -12,7 +12,7 @@ POINTER_BYTES: Final = 8
 
 
 def round_up(offset: int, alignment: int) -> int:
-    return (offset + alignment - 1) // alignment * alignment
+    return offset + -offset % alignment
 
 
 def vector_alignment(component_bytes: int, components: int, rule: int) -> int:

@@ -10,7 +10,8 @@ from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_CONDITION_DEPTH
 from glslcoop.base.source import Span, Token
 from glslcoop.diagnostics.reporter import Reporter
-from glslcoop.spec.integers import wrap
+from glslcoop.spec import op
+from glslcoop.spec.integers import on_numbers, wrap
 from glslcoop.syntax import kinds
 from glslcoop.syntax.macros import Expander
 
@@ -29,6 +30,16 @@ _LEVELS: Final = {
     kinds.MULTIPLICATIVE: 10,
 }
 _UNARY: Final = 11
+_OPCODES: Final = {
+    "+": op.IAdd,
+    "-": op.ISub,
+    "*": op.IMul,
+    "/": op.SDiv,
+    "%": op.SRem,
+    "&": op.BitwiseAnd,
+    "|": op.BitwiseOr,
+    "^": op.BitwiseXor,
+}
 
 
 class Condition:
@@ -191,24 +202,10 @@ class Condition:
             if left == right:
                 return self._truth(len(operator) == 2)
             return self._truth((left < right) == (operator[0] == "<"))
-        return self._wrap(_arithmetic(operator, left, right))
+        return self._wrap(on_numbers(_OPCODES[operator], left, right, self.bits) or 0)
 
     def _fail(self, token: Token, message: str) -> int:
         if not self.failed and token.kind != kinds.BAD_EXPRESSION:
             self.reporter.error(Span(token, token), self.error_name, message)
         self.failed = True
         return 0
-
-
-def _arithmetic(operator: str, left: int, right: int) -> int:
-    if operator in ("/", "%"):
-        quotient = abs(left) // abs(right) * (1 if (left < 0) == (right < 0) else -1)
-        return quotient if operator == "/" else left - quotient * right
-    return {
-        "+": left + right,
-        "-": left - right,
-        "*": left * right,
-        "&": left & right,
-        "|": left | right,
-        "^": left ^ right,
-    }[operator]

@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import glslcoop
+from support.paths import TESTS
 
 INTERRUPTED_OFTEN = r"""
 import glslcoop, signal, threading, time
@@ -24,6 +25,36 @@ for attempt in range(1, 41):
         print(signal.getsignal(signal.SIGINT) is signal.default_int_handler)
 assert glslcoop.compile(source).spirv == expected
 """
+# Loads the package from its source, with each `*` watched.
+LARGE_PRODUCTS = r"""
+import ast, importlib.machinery as machinery, importlib.util, pathlib, sys
+def watched(a, b, place):
+    if type(a) is type(b) is int and a and b and max(abs(a), abs(b)) >> 30:
+        print(place)
+    return a * b
+class Watch(ast.NodeTransformer):
+    def visit_BinOp(self, node):
+        self.generic_visit(node)
+        arguments = [node.left, node.right, ast.Constant(f"{self.path}:{node.lineno}")]
+        return ast.Call(ast.Name("watched", ast.Load()), arguments, []) if isinstance(node.op, ast.Mult) else node
+class Loader(machinery.SourceFileLoader):
+    def exec_module(self, module):
+        module.watched, Watch.path = watched, self.path
+        tree = ast.fix_missing_locations(Watch().visit(ast.parse(self.get_source(self.name))))
+        exec(compile(tree, self.path, "exec"), vars(module))
+home = importlib.util.find_spec("glslcoop").submodule_search_locations[0]
+for folder in pathlib.Path(home).glob("**/"):
+    sys.path_importer_cache[str(folder)] = machinery.FileFinder(str(folder), (Loader, [".py"]))
+import glslcoop
+for path in pathlib.Path(sys.argv[1]).glob("*/*.comp"):
+    glslcoop.check(path)
+"""
+
+
+def test_only_one_function_multiplies_large_integers():
+    command = [sys.executable, "-c", LARGE_PRODUCTS, TESTS / "shaders"]
+    places = set(subprocess.check_output(command, text=True).splitlines())
+    assert places and [place for place in places if "numbers.py" not in place] == []
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer that sends a signal")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
+from glslcoop.base.numbers import product
 from glslcoop.base.versions import SPIRV_1_3
 from glslcoop.builtins.constants import CLAMP_MODES, REDUCTIONS
 from glslcoop.builtins.extension import Extension
@@ -142,7 +143,7 @@ def reduce(call: BuiltinCall) -> Expr:
             message = f"`m` {extent(source)}, so `result` needs {spelling(before)} {noun}, but has {spelling(after)}"
             raise call.refuse("result", message)
         if mask == _BY_QUAD and (before is after or None not in (known(before), known(after))):
-            if before is after or before.integer != 2 * after.integer:
+            if before is after or before.integer != product(2, after.integer):
                 message = f"`m` {extent(source)}, so a 2×2 reduction's `result` is half that, but it {extent(result)}"
                 raise call.refuse("result", message)
     _callback(call, "combine", source.component, [source.component, source.component])
