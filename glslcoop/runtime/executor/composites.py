@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import partial
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,7 +13,7 @@ from glslcoop.runtime.executor.faults import BOUNDS, Fault
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
-from glslcoop.runtime.executor.steps import Builder, plain, pure, stateful, typed
+from glslcoop.runtime.executor.steps import Builder, Operation, plain, pure, stateful, typed
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -48,7 +50,10 @@ def _guarded(composite: Form, indices: list[int], step: Step) -> Step:
 def _extract(program: Program, instruction: Instruction) -> Step:
     source, *indices = instruction.values
     composite = program.form_of(source)
-    return _guarded(composite, indices, pure(instruction, lambda value: _part(value, composite, indices), [source]))
+    pick: Operation = itemgetter((slice(None), *indices))
+    if composite.dtype.names:
+        pick = partial(_part, composite=composite, indices=indices)
+    return _guarded(composite, indices, pure(instruction, pick, [source]))
 
 
 def _insert(program: Program, instruction: Instruction) -> Step:
@@ -56,7 +61,7 @@ def _insert(program: Program, instruction: Instruction) -> Step:
     composite = program.form(instruction.type)
 
     def insert(part: Array, value: Array) -> Array:
-        changed = np.empty((max(len(part), len(value)), *composite.shape), composite.dtype)
+        changed = composite.empty(max(len(part), len(value)))
         changed[...] = value
         _part(changed, composite, indices)[...] = part
         return changed
@@ -68,15 +73,19 @@ def _shuffle(program: Program, instruction: Instruction) -> Step:
     first, second, *components = instruction.values
     count = program.form_of(first).shape[0]
     picks = np.array([0 if component == ANY_COMPONENT else component for component in components])
-    if picks.max() < count:
-        return pure(instruction, lambda vector: vector[:, picks], [first])
+    start = int(picks[0])
+    if picks.max() < count and picks.tolist() == list(range(start, start + len(picks))):
+        return pure(instruction, itemgetter((slice(None), slice(start, start + len(picks)))), [first])
+    result = program.form(instruction.type)
+    sources = [(pick >= count, pick - count * (pick >= count)) for pick in picks.tolist()]
 
-    def shuffle(a: Array, b: Array) -> Array:
-        both = np.empty((max(len(a), len(b)), count + b.shape[1]), a.dtype)
-        both[:, :count], both[:, count:] = a, b
-        return both[:, picks]
+    def shuffle(*vectors: Array) -> Array:
+        shuffled = result.empty(max(map(len, vectors)))
+        for component, (which, pick) in enumerate(sources):
+            shuffled[:, component] = vectors[which][:, pick]
+        return shuffled
 
-    return pure(instruction, shuffle, [first, second])
+    return pure(instruction, shuffle, [first, second] if picks.max() >= count else [first])
 
 
 def _extract_dynamic(vector: Array, index: Array) -> Array:

@@ -6,7 +6,7 @@ waiting always runs next. So lanes that went different ways meet again as soon a
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -74,7 +74,13 @@ class Function:
         program.watcher.watch_function(program, bodies)
         positions = {label: position for position, label in enumerate(bodies)}
         live = flow.live_variables(program.declared.module, bodies, bits)
-        self.blocks = [self._build(program, label, bodies, positions, live[label]) for label in bodies]
+        reachable = flow.reachable(bodies, program.declared.constants)
+        self.blocks = [
+            self._build(program, label, bodies, positions, live[label])
+            if label in reachable
+            else BasicBlock(body[-1], 0)
+            for label, body in bodies.items()
+        ]
         self._join_straight_runs()
 
     def _build(self, program: Program, label: int, bodies: Bodies, positions: dict[int, int], live: int) -> BasicBlock:
@@ -121,7 +127,7 @@ class Function:
         frame = machine.frame = Frame(entering)
         waiting: dict[int, Mask] = {}  # by position
         earliest = len(blocks)  # of those
-        iterations: dict[int, int] = {}  # by the position of a loop's header
+        iterations: dict[int, int] = defaultdict(int)  # by the position of a loop's header
         block, result = blocks[0], None
         while True:
             try:
@@ -140,7 +146,9 @@ class Function:
             # The usual case: the lanes stay together, and no others come first.
             if edge is not None and edge.target < earliest and not edge.phis:
                 block = blocks[edge.target]
-                if block.loop is not None or edge.repeats:
+                if edge.repeats and iterations[edge.target] < self.step_limit:
+                    iterations[edge.target] += 1
+                elif block.loop is not None or edge.repeats:
                     self.count_iteration(iterations, edge.target, edge, machine.mask)
                 continue
             if block.terminator.opcode == op.ReturnValue:

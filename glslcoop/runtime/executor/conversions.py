@@ -15,6 +15,7 @@ from glslcoop.runtime.executor.numerics import (
     DType,
     aligned_with,
     by_component,
+    converter,
     from_bits,
     reinterpret,
     signed,
@@ -62,6 +63,9 @@ def _to_float(read: Operation) -> Builder:
         mode = program.declared.decoration(instruction.result, "FPRoundingMode")
         if mode:
             return pure(instruction, lambda value: _round(read(value), dtype, mode))
+        source = program.form_of(instruction.values[0])
+        if read(source.zero).dtype == source.dtype:
+            return pure(instruction, converter(source.dtype, dtype))
         return pure(instruction, lambda value: to_float(read(value), dtype))
 
     return build

@@ -178,7 +178,7 @@ class BuiltKernel:
 
     def run(self, launch: Launch) -> Memory:
         """If the workgroups that have started wait for others, it begins again with more of them at once."""
-        grid, lanes = _grid_of(launch, self.choices.workgroups), BATCH_LANES
+        grid, lanes = _grid_of(launch, self.choices.workgroups), self.choices.batch_lanes or BATCH_LANES
         with _explained():
             while True:
                 try:
@@ -194,7 +194,7 @@ class BuiltKernel:
         group_bytes = program.lane_bytes * grid.workgroup.lanes + memory.shared_size + 1
         if group_bytes > WORKGROUP_BYTES:
             raise Unsupported(f"a workgroup whose variables and values take more than {WORKGROUP_BYTES >> 30} GiB")
-        most_bytes = BATCH_BYTES * lanes // BATCH_LANES
+        most_bytes = BATCH_BYTES * max(lanes // BATCH_LANES, 1)
         batch = max(min(grid.count, min(lanes, RESIDENT_LANES) // grid.workgroup.lanes, most_bytes // group_bytes), 1)
         more_may_start = grid.count < math.prod(grid.groups) or (batch < grid.count and lanes < RESIDENT_LANES)
         memory.allocate(batch)

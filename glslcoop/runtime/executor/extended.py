@@ -9,8 +9,21 @@ import numpy as np
 from glslcoop.runtime.executor.access import storer
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, DType, highest_bit, lowest_bit, reinterpret, to_bits, to_integer
-from glslcoop.runtime.executor.steps import Builder, integer, plain, real, stateful, typed
+from glslcoop.runtime.executor.numerics import (
+    DOUBLE,
+    HALF,
+    SINGLE,
+    Array,
+    DType,
+    converter,
+    highest_bit,
+    lowest_bit,
+    reinterpret,
+    to_bits,
+    to_integer,
+)
+from glslcoop.runtime.executor.steps import Builder, integer, plain, pure, real, stateful, typed
+from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 if TYPE_CHECKING:
@@ -96,6 +109,20 @@ def _recast(result: Form, value: Array) -> Array:
     return reinterpret(value, result.dtype, result.shape)
 
 
+def _is_from_half(program: Program, id: int) -> bool:
+    definition = program.definitions[id]
+    return definition.opcode == op.FConvert and program.form_of(definition.operands[0].value).dtype == HALF
+
+
+def _multiply_add(program: Program, instruction: Instruction) -> Step:
+    """As `real` would, but with fewer calls: scalar kernels do little else."""
+    form = program.form(instruction.type)
+    if form.dtype == SINGLE and all(_is_from_half(program, id) for id in instruction.values[:2]):
+        return pure(instruction, lambda a, b, c: a * b + c)  # a single holds the product exactly
+    widen, narrow = converter(form.dtype, DOUBLE), converter(DOUBLE, form.dtype)
+    return pure(instruction, lambda a, b, c: narrow(widen(a) * widen(b) + widen(c)))
+
+
 def _clamp(x: Array, low: Array, high: Array) -> Array:
     clamped: Array = np.fmin(np.fmax(x, low), high)
     return clamped
@@ -156,7 +183,7 @@ BUILDERS: dict[str, Builder] = {
     "FMix": real(lambda x, y, a: x * (1 - a) + y * a),
     "Step": plain(lambda edge, x: (~(x < edge)).astype(x.dtype)),
     "SmoothStep": real(_smooth_step),
-    "Fma": real(lambda a, b, c: a * b + c),
+    "Fma": _multiply_add,
     "PackSnorm4x8": _pack(np.int8),
     "PackUnorm4x8": _pack(np.uint8),
     "PackSnorm2x16": _pack(np.int16),

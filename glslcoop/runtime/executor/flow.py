@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.machine import ANYTHING
@@ -50,6 +50,22 @@ def _in_structured_order(bodies: Bodies) -> Bodies:
             seen.add(successor)
             stack.append((successor, successors(successor)))
     return {label: bodies[label] for label in reversed(finished)}
+
+
+def reachable(bodies: Bodies, constants: Mapping[int, object]) -> set[int]:
+    """The labels of the blocks that can run, now that the specialization constants are known."""
+    found = {next(iter(bodies))}
+    for label, body in bodies.items():
+        if label not in found:
+            continue
+        last, targets = body[-1], targets_of(body[-1])
+        selector = constants.get(last.operands[0].value) if len(targets) > 1 else None
+        if isinstance(selector, int) and last.opcode == op.BranchConditional:
+            targets = [targets[0 if selector else 1]]
+        elif isinstance(selector, int) and selector < 1 << 7:  # the same in every width and sign
+            targets = [dict(zip(last.values[2::2], targets[1:], strict=True)).get(selector, targets[0])]
+        found.update(targets)
+    return found
 
 
 def loops_of(bodies: Bodies) -> list[range]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.grid import Grid, Scope
-from glslcoop.runtime.executor.numerics import SHORT, SIGNED, UNSIGNED, Array, DType, lanes_last, scalar_dtype
+from glslcoop.runtime.executor.numerics import SHORT, SIGNED, UNSIGNED, Array, DType, scalar_dtype
 from glslcoop.spec.layout import POINTER_BYTES
 from glslcoop.spirv.constants import Value
 from glslcoop.spirv.cooperative import matrix_type
@@ -41,12 +41,14 @@ class Form:
     def part(self, index: int) -> Form:
         return self.parts[index if self.is_struct else 0]
 
+    def empty(self, lanes: int) -> Array:
+        if self.is_short:
+            return np.empty((self.shape[0], lanes), self.dtype).T
+        return np.empty((lanes, *self.shape), self.dtype)
+
     def construct(self, *parts: Array) -> Array:
         """A part may be a run of elements. A single element stands for them all."""
-        lanes = max(map(len, parts))
-        value = (
-            lanes_last(lanes, self.shape, self.dtype) if self.is_short else np.empty((lanes, *self.shape), self.dtype)
-        )
+        value = self.empty(max(map(len, parts)))
         start = 0
         for index, part in enumerate(parts):
             if self.is_struct:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -40,9 +41,12 @@ class Lanes:
 
     def workgroup_id(self, axis: int) -> Integer:
         """Batches whose ids differ only by a constant share a table."""
-        if self.groups == 1 or self.grid.groups[axis] == 1:
+        sizes = self.grid.groups
+        if sizes[axis] == 1:
+            return 0
+        if self.groups == 1:
             return self.grid.workgroup_at(self.first_group)[axis]
-        ids = coordinates(self.grid.numbers(self.first_group, self.groups), self.grid.groups)[axis]
+        ids = self.grid.numbers(self.first_group, self.groups) // math.prod(sizes[:axis]) % sizes[axis]
         relative = ids - ids[0]
         key = "workgroups", relative.tobytes()
         if key not in self.memo:

@@ -21,6 +21,7 @@ from glslcoop.runtime.executor.numerics import (
     reinterpret,
     saturating_add,
     to_float,
+    widened,
     with_sign,
 )
 from glslcoop.runtime.executor.steps import Builder, pure, stateful, values_of
@@ -80,17 +81,17 @@ class _Tile:
         elif self.layout != ROW_MAJOR:
             raise Unsupported(f"the matrix layout {self.layout}")
 
-    def locate(self, teams: Teams, address: Array, stride: Array | None) -> Array:
+    def locate(self, teams: Teams) -> Array:
         """The arena index of each line, or else of each element (at a robust buffer's end) or byte (ARM)."""
         machine, lanes, size = teams.machine, teams.leaders, self.length * self.matrix.dtype.itemsize
         alignment = tile_alignment(size)
-        address = teams.uniform(address, "position")
+        address = teams.integer(self.pointer, "position")
         machine.memory.require_aligned(lanes, address, alignment, self.access)
         if self.order is not None:
             size, used = int(self.order.max()) + 1, self.order.ravel()
             index = machine.memory.locate(machine, lanes, address, size, self.access, self.stores, used)
             return index[:, None, None] + self.order
-        step = np.zeros(1, np.int64) if stride is None else teams.uniform(stride, "stride").astype(np.int64) * self.unit
+        step = teams.integer(self.stride, "stride") * self.unit if self.stride else np.zeros(1, np.int64)
         machine.memory.require_aligned_stride(lanes, step, alignment, self.access)
         if self.stores and not step.all():
             raise Fault(INVALID, lanes[(step == 0).argmax()], "a matrix store needs a stride greater than 0")
@@ -100,18 +101,18 @@ class _Tile:
             lines = lines[..., None] + np.arange(self.length) * size
         return machine.memory.locate(machine, lanes, lines, size, self.access, self.stores)
 
-    def load(self, machine: Machine, address: Array, stride: Array | None) -> Array:
+    def load(self, machine: Machine) -> Array:
         teams = Teams(machine, self.matrix, self.access)
-        index = self.locate(teams, address, stride)
+        index = self.locate(teams)
         if self.order is not None:
             return teams.spread(machine.memory.arena[index].view(self.matrix.dtype), self.matrix)
         run = self.length if index.ndim == 2 else 1
         lines = machine.memory.read(index, self.matrix.dtype, run).reshape(-1, self.lines, self.length)
         return teams.spread(lines.swapaxes(1, 2) if self.layout == COLUMN_MAJOR else lines, self.matrix)
 
-    def store(self, machine: Machine, address: Array, stride: Array | None, value: Array) -> None:
+    def store(self, machine: Machine, value: Array) -> None:
         teams = Teams(machine, self.matrix, self.access)
-        index, lines = self.locate(teams, address, stride), teams.gather(value, self.matrix)
+        index, lines = self.locate(teams), teams.gather(value, self.matrix)
         if self.order is not None:
             lines = np.ascontiguousarray(lines).view(np.uint8)
         elif self.layout == COLUMN_MAJOR:
@@ -121,12 +122,12 @@ class _Tile:
 
 def _load(program: Program, instruction: Instruction) -> Step:
     tile = _Tile(program, instruction, stores=False)
-    return stateful(instruction, tile.load, [tile.pointer, tile.stride])
+    return stateful(instruction, tile.load, [])
 
 
 def _store(program: Program, instruction: Instruction) -> Step:
     tile = _Tile(program, instruction, stores=True)
-    return stateful(instruction, tile.store, [tile.pointer, tile.stride, tile.object])
+    return stateful(instruction, tile.store, [tile.object])
 
 
 def _multiply_add(program: Program, instruction: Instruction) -> Step:
@@ -150,7 +151,8 @@ def _multiply_add(program: Program, instruction: Instruction) -> Step:
         )
         product = multiply_matrices(left, right, result.dtype)
         if result.dtype.kind not in "iu":
-            total = to_float(product + addend.astype(product.dtype, copy=False), result.dtype)
+            product += widened(addend, product.dtype)
+            total = to_float(product, result.dtype)
         elif flags & SATURATING:
             limits = (SIGNED if flags & RESULT_SIGNED else UNSIGNED)[result.dtype.itemsize]
             total = saturating_add(product, addend, limits).view(result.dtype)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from fractions import Fraction
-from functools import cache
+from functools import partial
+from operator import methodcaller
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,9 @@ SIGNED: dict[int, DType] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 UNSIGNED: dict[int, DType] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
 HALF, SINGLE, DOUBLE = map(np.dtype, ("f2", "f4", "f8"))
 FEW = 256  # elements, up to which the number of NumPy calls matters more than what each does
+MANY = 4096
+LARGEST_HALF = 65504
+_SUBNORMAL = np.uint32(1 << 22).view(np.float32)
 SHORT = 4  # components; NumPy is slow along an inner axis of no more
 
 
@@ -101,22 +106,29 @@ def by_component(value: Array) -> Array:
     return np.asfortranarray(value) if value.ndim == 2 and value.shape[1] <= SHORT and value.size > FEW else value
 
 
-@cache
-def _all_halves(dtype: DType) -> Array:
-    return np.arange(1 << 16, dtype=np.uint16).view(HALF).astype(dtype)
-
-
 def widened(value: Array, dtype: DType) -> Array:
-    """`astype`. For halves a table is quicker."""
-    if value.dtype != HALF or value.size <= FEW:
+    """`astype`. NumPy converts halves one by one, so for many it is quicker to move their bits."""
+    if value.size <= MANY or value.dtype != HALF:
         return value.astype(dtype, copy=False)
-    table, bits = _all_halves(dtype), value.view(np.uint16)
-    return table.take(bits.T, mode="wrap").T if value.flags.f_contiguous else table.take(bits, mode="wrap")
+    bits = value.view(np.int16).astype(np.int32)
+    bits <<= 13  # the fraction to its place
+    bits &= np.int32(-0x70000001)  # of the copies of the sign, only the highest stays
+    singles = bits.view(SINGLE)
+    singles *= np.float32(2.0**112)  # the difference of the biases
+    # An infinity or a NaN has become a finite number that no half can be.
+    if max(singles.max(), -singles.min()) > LARGEST_HALF or _flushes_subnormals():
+        return value.astype(dtype)
+    return singles.astype(dtype, copy=False)
+
+
+def _flushes_subnormals() -> bool:
+    """Some libraries switch the processor to that."""
+    return not _SUBNORMAL * np.float32(4)
 
 
 def on_halves(operation: np.ufunc, a: Array, b: Array) -> Array:
     """NumPy too works in singles, which for sums, products and quotients rounds as halves do."""
-    few = max(a.size, b.size) <= FEW
+    few = a.size <= MANY and b.size <= MANY
     result: Array = operation(a, b) if few else operation(widened(a, SINGLE), widened(b, SINGLE)).astype(HALF)
     return result
 
@@ -132,6 +144,15 @@ def to_float(value: Array, dtype: DType) -> Array:
         beyond = np.where(value > single, np.float32(np.inf), np.float32(-np.inf))
         single = np.where(even, np.nextafter(single, beyond), single)
     return single.astype(dtype)
+
+
+def converter(source: DType, dtype: DType) -> Callable[[Array], Array]:
+    """`to_float` for values of one dtype."""
+    if not issubclass(dtype.type, np.floating):
+        return partial(to_float, dtype=dtype)
+    if source == HALF:
+        return lambda value: value.astype(dtype) if value.size <= MANY else widened(value, dtype)
+    return methodcaller("astype", dtype)
 
 
 def to_largest_float(value: Array, dtype: DType) -> Array:

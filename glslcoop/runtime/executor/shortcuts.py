@@ -16,7 +16,7 @@ import numpy as np
 from glslcoop.runtime.executor import indices
 from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION, forgets
 from glslcoop.runtime.executor.forms import MatrixForm
-from glslcoop.runtime.executor.indices import LARGEST, Integer, as_integer, computed, magnitude, within
+from glslcoop.runtime.executor.indices import LARGEST, Index, Integer, as_integer, computed, magnitude, within
 from glslcoop.runtime.executor.machine import Machine, Mask, Step
 from glslcoop.runtime.executor.variables import Parts
 from glslcoop.runtime.executor.watching import Marked
@@ -150,6 +150,7 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
     (a_low, a_high), (b_low, b_high) = rule.first(width), rule.second(width)
     low, high = _range_of(program.declared.type_of(result))
     on_numbers, on_indices = rule.on_numbers, rule.on_indices
+    shifts = on_indices is indices.add and width < 64
 
     def exact(a: Integer, b: Integer, mask: Mask) -> Integer | None:
         if not (within(a, a_low, a_high, mask) and within(b, b_low, b_high, mask)):
@@ -168,6 +169,9 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
             if a_low <= a <= a_high and b_low <= b <= b_high and low <= (value := on_numbers(a, b)) <= high:
                 registers[result] = value
                 return
+        elif shifts and type(a) is Index and type(b) is int and low <= a.offset + b <= high - a.table.span:
+            registers[result] = Index(a.table, a.offset + b)
+            return
         elif (a := as_integer(a)) is not None and (b := as_integer(b)) is not None:
             key = result, a, b, machine.mask
             value = machine.memo.get(key)
@@ -230,10 +234,13 @@ def _store(instruction: Instruction, ordinary: Step) -> Step:
     def step(machine: Machine) -> None:
         registers = machine.registers
         place, value = registers[pointer], registers[stored]
-        if place.cell.marks is None and type(value) is not Marked:
+        cell = place.cell
+        if cell.marks is not None or type(value) is Marked:
+            ordinary(machine)
+        elif place.path or cell.frame.spared or machine.mask is not cell.frame.running:
             place.store(machine, value)
         else:
-            ordinary(machine)
+            cell.content, cell.owned = value, False
 
     return step
 

@@ -46,14 +46,22 @@ def pure(instruction: Instruction, operation: Operation, operands: Sequence[int]
             b = machine.values[last]
         registers[result] = operation(a, b)
 
+    def ternary(machine: Machine) -> None:
+        registers = machine.registers
+        a, b, c = registers[first], registers[ids[1]], registers[last]
+        if type(a) is ndarray and type(b) is ndarray and type(c) is ndarray:
+            registers[result] = operation(a, b, c)
+        else:
+            general(machine)
+
     def general(machine: Machine) -> None:
         values = machine.values
         values[result] = operation(*[values[operand] for operand in ids])
 
-    if len(ids) not in (1, 2):
+    if len(ids) not in (1, 2, 3):
         return general
     first, last = ids[0], ids[-1]
-    return unary if len(ids) == 1 else binary
+    return (unary, binary, ternary)[len(ids) - 1]
 
 
 def stateful(instruction: Instruction, operation: Callable[..., Array | None], operands: Sequence[int]) -> Step:

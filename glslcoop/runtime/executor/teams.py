@@ -13,8 +13,9 @@ import numpy as np
 from glslcoop.runtime.executor import arithmetic, conversions
 from glslcoop.runtime.executor.faults import VARYING, Fault
 from glslcoop.runtime.executor.forms import MatrixForm
+from glslcoop.runtime.executor.indices import Index, as_array
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, unsigned
+from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, reinterpret, unsigned
 from glslcoop.runtime.executor.watching import bare, moved
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
@@ -52,12 +53,26 @@ class Teams:
         if len(value) == 1:
             return value
         teams = self._active(value)
+        words = self._active(reinterpret(value, UNSIGNED[4], (-1,))) if value.dtype.names else teams
+        if not np.count_nonzero(words != words[:, :1]):
+            return teams[:, 0]
         differs = (teams != teams[:, :1]) & self._active(self.machine.mask.bits)
         if differs.any():
             team, lane = np.argwhere(differs)[0]
             problem = f"the {operand} of a {self.operation} must be the same in the whole {self.scope.name}"
             raise Fault(VARYING, self.leaders[team] + lane, f"{problem}, but differs", count=differs.any(1).sum())
         return teams[:, 0]
+
+    def integer(self, id: int, operand: str) -> Array:
+        """`uniform` of a register, as 64-bit integers."""
+        machine, wide = self.machine, SIGNED[8]
+        value = machine.registers[id]
+        if type(value) is not Index or not value.table.lasting:
+            return self.uniform(machine.values[id], operand).astype(wide, copy=False)
+        key = "by team", value.table, machine.mask, self.scope
+        by_team = machine.memo.array(key, lambda: self.uniform(value.table.by_lane(wide), operand).copy())
+        moved_on: Array = by_team + as_array(value.offset, wide)
+        return moved_on
 
     def gather(self, value: Array, matrix: MatrixForm) -> Array:
         """Rows and columns for each team."""
@@ -105,7 +120,8 @@ def as_a_team(program: Program, instruction: Instruction, step: Step) -> Step:
         step(machine)
         if isinstance(source, MatrixForm) and (transposes or (source.use != result.use and result.dealing is not None)):
             converted = moved(lambda value: teams.gather(value, source), machine.values[instruction.result])
-            converted = moved(lambda value: value.swapaxes(1, 2), converted) if transposes else converted
+            if transposes:
+                converted = moved(lambda value: value.swapaxes(1, 2), converted)
             machine.values[instruction.result] = moved(lambda value: teams.spread(value, result), converted)
 
     return checked

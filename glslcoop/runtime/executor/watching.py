@@ -36,6 +36,7 @@ class Choices:
     uneven_reductions: bool = False  # a matrix reduction combines in another tree, and swaps the operands
     silent: bool = False  # `debugPrintfEXT` prints nothing
     workgroups: Sequence[int] | None = None  # the numbers of those that run, in order; see `Grid`
+    batch_lanes: int | None = None  # how many invocations run at once, unless they wait for more
 
 
 @dataclass(slots=True)

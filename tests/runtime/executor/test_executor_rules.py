@@ -10,7 +10,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import glslcoop
-from glslcoop.runtime.executor.numerics import UNSIGNED, fused_multiply_add, scalar_dtype, to_float
+from glslcoop.runtime.executor.numerics import UNSIGNED, fused_multiply_add, scalar_dtype, to_float, widened
 from glslcoop.runtime.executor.program import BUILDERS
 from glslcoop.spec import integers, op
 from glslcoop.spec.floats import FLOATS
@@ -232,3 +232,9 @@ def test_debug_information_is_passed_over():
     data = np.array([4, 0], "i4")
     assert not glslcoop.run(glslcoop.compile(text, debug_info=True).spirv, {0: data}).findings
     assert data[1] == 5
+
+
+@pytest.mark.parametrize("count", [0x7C00, 0x7C01, 0x8000])  # the finite ones, then infinity, then NaNs
+def test_many_halves_widen_as_few_do(count):
+    halves = np.concatenate([np.arange(count), 0x8000 + np.arange(count)]).astype(np.uint16).view(np.float16)
+    assert_array_equal(widened(halves, np.dtype(np.float32)).view(np.uint32), halves.astype(np.float32).view(np.uint32))
