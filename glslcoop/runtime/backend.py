@@ -4,16 +4,18 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.launch import Bytes
+from glslcoop.runtime.launch import Bytes, ImageView
 
 if TYPE_CHECKING:
     from glslcoop.devices.profile import DeviceProfile
     from glslcoop.diagnostics.messages import Diagnostic
     from glslcoop.runtime.host.specialized import Arguments, Specialized
     from glslcoop.runtime.resident.matrices import MatrixForm
+    from glslcoop.runtime.statistics import Statistics
 
 Groups: TypeAlias = tuple[int, int, int]
 
@@ -33,12 +35,27 @@ class Storage(ABC):
     def read(self, into: Bytes) -> None: ...
 
     @abstractmethod
+    def part(self, offset: int, size: int) -> Storage:
+        """It shares this memory, and is never released."""
+
+    @abstractmethod
+    def address(self) -> int:
+        """From now on, any kernel that uses addresses may read and write this memory."""
+
+    @abstractmethod
     def release(self) -> None:
         """The garbage collector may call this at any moment and from any thread."""
 
 
 # A kernel's argument is resident, or else the caller's own memory.
 Operand: TypeAlias = Storage | Bytes
+
+
+class Image(NamedTuple):
+    """An image whose levels may be resident."""
+
+    view: ImageView  # without levels
+    levels: list[Operand]
 
 
 class Call(ABC):
@@ -64,8 +81,13 @@ class Call(ABC):
 class Executable(ABC):
     """A specialized shader, ready to run."""
 
+    warnings: Sequence[Diagnostic] = ()  # about running it on this device
+
     @abstractmethod
     def bind(self, arguments: Arguments) -> Call: ...
+
+    def statistics(self) -> Statistics | None:
+        return None
 
     def check_groups(self, groups: Groups) -> None:
         """Raise if the device cannot dispatch so many."""

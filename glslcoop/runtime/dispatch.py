@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from contextlib import closing
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from glslcoop.runtime.host.specialized import STEP_LIMIT, Settings, Specialized
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.resident import Device, DeviceChoice, opened
-from glslcoop.runtime.resident.kernels import bound, warn
+from glslcoop.runtime.resident.kernels import run_once, warn
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
@@ -39,11 +38,12 @@ def run(
     checks: bool = True,
     strict: bool = False,
     lower: bool = False,
+    robust: bool = False,
 ) -> RunResult:
     """Run a compute shader, or any compiler's SPIR-V, once. The arrays are updated in place.
 
     buffers: NumPy arrays by binding, (set, binding) or name. An array of descriptors takes a list of them, and a
-        uniform block may be a dict of its members.
+        block that is only read may be a dict of its members. An image is an array or a `Texture`.
     groups: the number of workgroups in up to three dimensions.
     spec: specialization constants by id or name.
     push: the push constants, as a dict of members or as bytes. A buffer reference takes an array.
@@ -55,6 +55,7 @@ def run(
         warning, and is in the result.
     strict: raise an error for findings instead.
     lower: compile the cooperative vectors or matrices to ordinary code, if the device cannot run them as they are.
+    robust: outside a buffer or an image, reads give zero and writes are dropped.
 
     Raises `RunError`, and then leaves the arrays as they were.
     """
@@ -67,9 +68,9 @@ def run(
             checks=checks,
             strict=strict,
             lower=lower,
+            robust=robust,
         )
-        with closing(kernel), bound(kernel, buffers, groups, push) as (call, _):
-            seconds, findings = call.run(timed=True)
+        seconds, findings = run_once(kernel, buffers, groups, push)
     warn(findings)
     return RunResult(device=where.name, seconds=seconds, findings=findings)
 
@@ -83,10 +84,12 @@ def prepare(
     push: Mapping[Any, Any] | bytes | None = None,
     subgroup_size: int | None = None,
     step_limit: int = STEP_LIMIT,
+    robust: bool = False,
     caller: str = "a kernel",
 ) -> Launch:
     """The arguments of `run`, checked, as the executor takes them."""
     from glslcoop.runtime.cpu import launch_of
 
-    specialized = Specialized(shader, Settings(spec=spec, subgroup_size=subgroup_size, step_limit=step_limit), caller)
+    settings = Settings(spec=spec, subgroup_size=subgroup_size, step_limit=step_limit, robust=robust)
+    specialized = Specialized(shader, settings, caller)
     return launch_of(specialized, specialized.arguments(buffers, groups, push, None))

@@ -1,4 +1,4 @@
-"""Runs graphics and ray-tracing pipelines once, for tests and tools. The product itself runs only compute shaders.
+"""Runs graphics and ray-tracing pipelines once, for tests and tools. The product has no rasteriser.
 
 Importing a submodule raises `RunError` without the `vulkan` package.
 """

@@ -1,4 +1,4 @@
-"""A device with the extensions of every stage, and Vulkan calls that take their structures as dictionaries."""
+"""A device with the extensions of every stage."""
 
 from __future__ import annotations
 
@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from glslcoop.runtime.vulkan.api import check, ffi, lib, vk
+from glslcoop.runtime.vulkan import structures
+from glslcoop.runtime.vulkan.api import ffi, vk
+from glslcoop.runtime.vulkan.pipeline import stage_of
 from glslcoop.runtime.vulkan.buffers import FOR_KERNELS, Memory, Region
 from glslcoop.runtime.vulkan.device import KERNEL_EXTENSIONS, LogicalDevice
 from glslcoop.runtime.vulkan.instance import choose_adapter
@@ -53,15 +55,7 @@ class Context:
                 self._alive.clear()
 
     def call(self, name: str, *arguments: Any) -> Any:
-        """`vk<name>`. Where it takes a pointer, give a dictionary or a list."""
-        address = lib.vkGetDeviceProcAddr(self.device.handle, f"vk{name}".encode())
-        assert address != ffi.NULL, f"`{self.device.profile.name}` lacks vk{name}"
-        function = ffi.cast(f"PFN_vk{name}", address)
-        signature = ffi.typeof(function)
-        result = function(*(self._convert(*pair) for pair in zip(signature.args, arguments, strict=True)))
-        if signature.result == ffi.typeof("VkResult"):
-            check(result, f"calling vk{name}")
-        return result
+        return structures.call(self.device, name, *arguments)
 
     def create(self, kind: str, **members: Any) -> Any:
         handle = ffi.new(f"Vk{kind}*")
@@ -69,20 +63,12 @@ class Context:
         self.cleanup.callback(self.call, f"Destroy{kind}", self.device.handle, handle[0], None)
         return handle[0]
 
-    def create_pipeline(self, function: str, *arguments: Any) -> Any:
-        handle = ffi.new("VkPipeline*")
-        self.call(function, self.device.handle, *arguments, None, handle)
-        self.cleanup.callback(self.call, "DestroyPipeline", self.device.handle, handle[0], None)
-        return handle[0]
-
     def structure(self, name: str, **members: Any) -> Any:
-        """For `pNext`, whose type does not say what it points to, and for results."""
-        return self._convert(ffi.typeof(f"Vk{name}*"), members)
+        """One that a call is to fill in."""
+        return structures.convert(None, structures.Chained(name, members), self._alive)
 
     def stage(self, suffix: str, spirv: bytes) -> Members:
-        code = np.frombuffer(spirv, np.uint32)
-        module = self.create("ShaderModule", codeSize=code.nbytes, pCode=code)
-        return {"stage": STAGE_BITS[suffix], "module": module, "pName": np.frombuffer(b"main\0", np.uint8)}
+        return stage_of(self.device, self.cleanup, STAGE_BITS[suffix], spirv)
 
     def allocate(self, size: int) -> Region:
         region = self.memory.allocate(size)
@@ -96,25 +82,3 @@ class Context:
 
     def download(self, region: Region, array: Array) -> None:
         self.memory.read(region, np.frombuffer(array.data, np.uint8))
-
-    def _convert(self, type: Any, value: Any) -> Any:
-        """What cffi takes for a `type`. It fills in each `sType`, and the count that precedes a list."""
-        if value is None:
-            return ffi.NULL
-        if isinstance(value, np.ndarray):
-            self._alive.append(ffi.from_buffer(value))
-            return ffi.cast(type, self._alive[-1])
-        if isinstance(value, dict | list) and type.kind == "pointer":
-            items = [self._convert(type.item, each) for each in (value if isinstance(value, list) else [value])]
-            self._alive.append(ffi.new(ffi.getctype(type.item, "[]"), items))
-            return self._alive[-1]
-        if not isinstance(value, dict):
-            return value
-        fields = dict(type.fields)
-        members = {name: self._convert(fields[name].type, each) for name, each in value.items()}
-        for count, name in zip(fields, list(fields)[1:], strict=False):
-            if count.endswith("Count") and isinstance(value.get(name), list):
-                members[count] = len(value[name])
-        if "sType" in fields:
-            members.setdefault("sType", getattr(vk, type.cname.removeprefix("struct "))().sType)
-        return members

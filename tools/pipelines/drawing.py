@@ -10,8 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from glslcoop.runtime.vulkan.api import ffi, vk
+from glslcoop.runtime.vulkan.images import GENERAL
+from glslcoop.runtime.vulkan.pipeline import graphics_pipeline
 from pipelines.context import Array, Context, Members
-from pipelines.images import GENERAL, Image, format_of
+from pipelines.images import Image, format_of
 from pipelines.resources import Bindings, Resource
 
 ALL_CHANNELS = 0xF
@@ -88,14 +90,14 @@ def _pipeline(context: Context, modules: Mapping[str, bytes], call: Draw, layout
     topology = "PATCH_LIST" if "tese" in modules else call.topology
     formats = context.structure(
         "PipelineRenderingCreateInfo",
-        pColorAttachmentFormats=[format_of(dtype, 4) for dtype in call.targets],
+        pColorAttachmentFormats=[format_of(dtype, 4).number for dtype in call.targets],
         depthAttachmentFormat=vk.VK_FORMAT_D32_SFLOAT,
     )
     buffers, attributes = [], []
     for index, (location, array) in enumerate(call.attributes.items()):
         buffers.append({"binding": index, "stride": array[0].nbytes})
-        attributes.append({"location": location, "binding": index, "format": format_of(array.dtype, array.shape[1])})
-    viewport = {"width": call.size[0], "height": call.size[1], "maxDepth": 1.0}
+        format = format_of(array.dtype, array.shape[1]).number
+        attributes.append({"location": location, "binding": index, "format": format})
     depth_test = {"depthTestEnable": 1, "depthWriteEnable": 1, "depthCompareOp": vk.VK_COMPARE_OP_LESS_OR_EQUAL}
     info = {
         "pNext": formats,
@@ -103,11 +105,10 @@ def _pipeline(context: Context, modules: Mapping[str, bytes], call: Draw, layout
         "pVertexInputState": {"pVertexBindingDescriptions": buffers, "pVertexAttributeDescriptions": attributes},
         "pInputAssemblyState": {"topology": getattr(vk, f"VK_PRIMITIVE_TOPOLOGY_{topology}")},
         "pTessellationState": {"patchControlPoints": 3},
-        "pViewportState": {"pViewports": [viewport], "pScissors": [{"extent": call.size}]},
         "pRasterizationState": {"lineWidth": 1.0},
         "pMultisampleState": {"rasterizationSamples": call.samples},
         "pDepthStencilState": depth_test,
         "pColorBlendState": {"pAttachments": [{"colorWriteMask": ALL_CHANNELS} for _ in call.targets]},
         "layout": layout,
     }
-    return context.create_pipeline("CreateGraphicsPipelines", ffi.NULL, 1, info)
+    return graphics_pipeline(context.device, context.cleanup, call.size, **info)

@@ -10,8 +10,10 @@ import numpy as np
 
 from glslcoop.runtime.vulkan.api import ffi, vk
 from glslcoop.runtime.vulkan.buffers import Region
+from glslcoop.runtime.launch import Sampler
+from glslcoop.runtime.vulkan.images import GENERAL, create_sampler
 from pipelines.context import Array, Context, Members
-from pipelines.images import GENERAL, Image
+from pipelines.images import Image
 from pipelines.scenes import Instance, build_scene
 
 ALL_STAGES = vk.VK_SHADER_STAGE_ALL
@@ -92,18 +94,10 @@ class Bindings:
         image = Image(
             self.context, base.shape, base.dtype, usage, texture.view, len(texture.levels), sparse=texture.sparse
         )
-        for level, texels in enumerate(texture.levels):
-            image.write(level, texels)
-        linear = base.dtype.kind == "f"
-        sampler = self.context.create(
-            "Sampler",
-            magFilter=vk.VK_FILTER_LINEAR if linear else vk.VK_FILTER_NEAREST,
-            minFilter=vk.VK_FILTER_LINEAR if linear else vk.VK_FILTER_NEAREST,
-            mipmapMode=vk.VK_SAMPLER_MIPMAP_MODE_LINEAR if linear else vk.VK_SAMPLER_MIPMAP_MODE_NEAREST,
-            compareEnable=image.is_depth,
-            compareOp=vk.VK_COMPARE_OP_LESS,
-            maxLod=len(texture.levels),
-        )
+        image.write(texture.levels)
+        integers = base.dtype.kind != "f"
+        how = Sampler(filter="nearest" if integers else "linear", compare="less" if image.is_depth else None)
+        sampler = create_sampler(self.context.device, self.context.cleanup, how, integers)
         return {"sampler": sampler, "imageView": image.view, "imageLayout": GENERAL}
 
 

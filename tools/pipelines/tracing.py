@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glslcoop.runtime.vulkan.api import ffi, lib, vk
+from glslcoop.runtime.vulkan.structures import create_pipeline
 from pipelines.context import Context, Members
 from pipelines.resources import Bindings, Resource
 
@@ -69,6 +70,6 @@ def _pipeline(context: Context, groups: Sequence[Group], layout: Any, recursion:
         members["type"] = getattr(vk, f"VK_RAY_TRACING_SHADER_GROUP_TYPE_{kind}_KHR")
         described.append({"sType": GROUP_INFO, **members})
     info = {"pStages": stages, "pGroups": described, "maxPipelineRayRecursionDepth": recursion, "layout": layout}
-    return context.create_pipeline(
-        "CreateRayTracingPipelinesKHR", ffi.NULL, ffi.NULL, 1, {"sType": PIPELINE_INFO, **info}
+    return create_pipeline(
+        context.device, context.cleanup, "CreateRayTracingPipelinesKHR", ffi.NULL, ffi.NULL, 1, {"sType": PIPELINE_INFO, **info}
     )

@@ -6,7 +6,7 @@ import math
 import numbers
 import struct
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ from glslcoop.runtime.host.arrays import DeviceArray, flat_bytes, from_dlpack, i
 from glslcoop.runtime.host.dtypes import dtype_warning
 from glslcoop.runtime.launch import Bytes
 from glslcoop.spec.floats import FLOATS
+from glslcoop.spec.layout import round_up
 from glslcoop.spirv.reflection import Block, Member
 from glslcoop.spirv.scalars import glsl_name
 
@@ -30,7 +31,7 @@ def listed(names: Iterable[object]) -> str:
 
 
 class Pointer(NamedTuple):
-    """An array whose address belongs at `offset` in `holder`, which is the push constants or a packed block."""
+    """An array whose address belongs at `offset` in `holder`, a block that was given as a dict."""
 
     name: str
     target: Operand
@@ -47,13 +48,18 @@ class Packer:
         self.pointers: list[Pointer] = []
         self.warnings: list[Diagnostic] = []
 
-    def operand(self, name: str, array: object, blocks: list[Block], written: bool) -> Operand:
-        """The array's memory, if it can hold each of the blocks through which the kernel sees it."""
+    def array(self, name: str, value: object, written: bool) -> NDArray[Any] | DeviceArray:
+        return value if isinstance(value, DeviceArray) else _host_array(name, value, written)
+
+    def memory(self, name: str, array: NDArray[Any] | DeviceArray) -> Operand:
         if isinstance(array, DeviceArray):
-            memory: Operand = storage_of(array, self.backend, f"the array for {name}")
-        else:
-            array = _host_array(name, array, written)
-            memory = flat_bytes(array)
+            return storage_of(array, self.backend, f"the array for {name}")
+        return flat_bytes(array)
+
+    def operand(self, name: str, value: object, blocks: list[Block], written: bool) -> Operand:
+        """The array's memory, if it can hold each of the blocks through which the kernel sees it."""
+        array = self.array(name, value, written)
+        memory = self.memory(name, array)
         needed = max([1] + [block.size or block.runtime_stride for block in blocks])
         if memory.size < needed:
             raise RunError(
@@ -70,10 +76,22 @@ class Packer:
         return memory
 
     def pack(self, owner: str, block: Block, values: Mapping[Any, object]) -> Bytes:
+        size = block.size
+        if block.runtime_stride:
+            last = values.get(block.members[-1].name or len(block.members) - 1)
+            size += block.runtime_stride * max(len(last) if _is_sequence(last) else 0, 1)
+        holder = np.zeros(round_up(size, 4), np.uint8)
+        _Filler(self, owner, holder).struct("", block.members, values, 0)
+        return holder
+
+
+class _Filler:
+    """Puts a dict's values in their places in one block."""
+
+    def __init__(self, packer: Packer, owner: str, holder: Bytes) -> None:
+        self.packer = packer
         self.owner = owner
-        self.holder = np.zeros(-(-block.size // 4) * 4, np.uint8)
-        self.struct("", block.members, values, 0)
-        return self.holder
+        self.holder = holder
 
     def name(self, path: str) -> str:
         return f"`{path}` in {self.owner}" if path else self.owner
@@ -92,29 +110,38 @@ class Packer:
     def member(self, path: str, member: Member, axis: int, value: Any, offset: int) -> None:
         if is_foreign(value):
             value = from_dlpack(value, self.name(path))
-        is_array = isinstance(value, np.ndarray) and value.ndim > 0
         if axis < len(member.shape):
             count, stride = member.shape[axis], member.strides[axis]
-            if not (is_array or isinstance(value, list | tuple)) or len(value) != count:
-                raise RunError(f"{self.name(path)} needs a sequence of {count} values, as part of a `{member.type}`")
+            if not _is_sequence(value) or count not in (len(value), 0):
+                amount = f"{count} values" if count else "values"
+                raise RunError(f"{self.name(path)} needs a sequence of {amount}, as part of a `{member.type}`")
             for index, item in enumerate(value):
                 self.member(f"{path}[{index}]", member, axis + 1, item, offset + index * stride)
         elif member.members:
             self.struct(path, member.members, value, offset)
-        elif member.reference or member.scalar == "u64" and (is_array or isinstance(value, DeviceArray)):
+        elif member.reference or (member.scalar == "u64" and getattr(value, "ndim", 0)):
             self.reference(path, member, value, offset)
         else:
             encoded = _encode(self.name(path), member.scalar, value)
             self.holder[offset : offset + len(encoded)] = list(encoded)
 
-    def reference(self, path: str, member: Member, array: object, offset: int) -> None:
-        if array is None:
+    def reference(self, path: str, member: Member, value: object, offset: int) -> None:
+        name, packer = self.name(path), self.packer
+        if value is None or type(value) is int:
+            self.holder[offset : offset + 8] = list(_encode(name, "u64", value or 0))
             return
         # Without names the pointee is unknown, and so it is for an address in a `uint64_t`.
-        blocks = [block for block in self.pointees if block.name and block.name == member.type.partition("[")[0]]
+        blocks = [block for block in packer.pointees if block.name and block.name == member.type.partition("[")[0]]
         written = any(not each.readonly for block in blocks for each in block.members)
-        name = self.name(path)
-        self.pointers.append(Pointer(name, self.operand(name, array, blocks, written), self.holder, offset))
+        if isinstance(value, Mapping) and blocks and not written:
+            target: Operand = packer.pack(name, blocks[0], value)
+        else:
+            target = packer.operand(name, value, blocks, written)
+        packer.pointers.append(Pointer(name, target, self.holder, offset))
+
+
+def _is_sequence(value: object) -> TypeGuard[list[Any] | tuple[Any, ...] | NDArray[Any]]:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
 
 
 def _host_array(name: str, array: object, written: bool) -> NDArray[Any]:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import numbers
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,14 +15,14 @@ from glslcoop.diagnostics.messages import CompileError, Diagnostic
 from glslcoop.ir.stages import STAGES
 from glslcoop.runtime.backend import Backend, Groups, Operand
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.host.bindings import bind, slots_of
+from glslcoop.runtime.host.bindings import Key, Resources, Slot, bind, slots_of
 from glslcoop.runtime.host.packing import Packer, Pointer
 from glslcoop.runtime.launch import Bytes
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import SpirvError, read
-from glslcoop.spirv.reflection import describe
+from glslcoop.spirv.reflection import Reflection, describe
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 SUBGROUP_SIZES = [1 << exponent for exponent in range(8)]
 STEP_LIMIT = 100_000
 MOST_GROUPS = (1 << 32) - 1
+REMEMBERED_MODULES = 16
 RAW = bytes | bytearray | memoryview
 
 
@@ -42,6 +44,8 @@ class Settings:
     step_limit: int = STEP_LIMIT
     checks: bool = True
     strict: bool = False
+    robust: bool = False
+    pixels: tuple[int, int] | None = None  # that a fragment shader covers; None for a compute shader
 
     def __post_init__(self) -> None:
         if self.subgroup_size is not None and self.subgroup_size not in SUBGROUP_SIZES:
@@ -56,29 +60,24 @@ class Arguments:
     """Those of one call, checked."""
 
     groups: Groups
-    buffers: dict[tuple[int, int], list[Operand]]  # by (set, binding), one for each descriptor
+    resources: Resources
     push: Bytes  # covers the whole block; empty if there is none
     pointers: list[Pointer]
     warnings: list[Diagnostic]
 
+    def operands(self) -> list[Operand]:
+        found = [each for operands in self.resources.buffers.values() for each in operands]
+        found += [level for images in self.resources.images.values() for each in images for level in each.levels]
+        return found + [each.target for each in self.pointers]
+
 
 class Specialized:
     def __init__(self, shader: Shader | bytes, settings: Settings, caller: str = "a kernel") -> None:
-        if isinstance(shader, RAW):
-            self.binary = self.described = bytes(shader)
-        elif hasattr(shader, "debug_spirv"):
-            # Only the second is sure to have names and lines.
-            self.binary, self.described = shader.spirv, shader.debug_spirv
-        else:
-            given = type(shader).__name__
-            raise RunError(f"{caller} needs a `Shader` or SPIR-V bytes, not a `{given}`; compile it first")
+        self.binary, self.described = binaries_of(shader, caller)
         self.settings = settings
-        with module_errors():
-            declared = Declarations(read(self.described), settings.spec)
-            self.reflection = reflection = describe(declared)
-        if reflection.stage != "GLCompute":
-            noun = next((each.noun for each in STAGES.values() if each.model == reflection.stage), "another")
-            raise RunError(f"only compute shaders can run, and this is {noun} (stage `{reflection.stage}`)")
+        declared, reflection = read_module(self.described, settings.spec)
+        self.reflection = reflection
+        require_stage(reflection, "Fragment" if settings.pixels else "GLCompute")
         self.workgroup_size = declared.workgroup_size
         if 0 in self.workgroup_size:
             raise RunError(f"the workgroup size {self.workgroup_size} has no invocations")
@@ -90,11 +89,8 @@ class Specialized:
             raise RunError(f"the shader was lowered for subgroups of {required}, not of {self.subgroup_size}")
         self.push_size = round_up(reflection.push_constants.size, 4) if reflection.push_constants else 0
         self.uses_push = any(declared.variables[id].storage == "PushConstant" for id in declared.used_variables)
-        self.slots = slots_of(reflection)
-        for slot in self.slots.values():
-            for each in slot.used:
-                if each.block is None:
-                    raise RunError(f"{slot} is a `{each.kind}` descriptor, but only buffers can be given to a kernel")
+        self.uses_addresses = "PhysicalStorageBufferAddresses" in reflection.capabilities
+        self.slots = _slots(self.described, _Spec.of(settings.spec))
 
     def arguments(self, buffers: Any, groups: object, push: object, backend: Backend | None) -> Arguments:
         require_dict("buffers", buffers)
@@ -121,13 +117,60 @@ class Specialized:
         return packer.pack("the push constants", block, push or {})
 
 
+def binaries_of(shader: Shader | bytes, caller: str) -> tuple[bytes, bytes]:
+    """The module for a driver, and one that is as sure as can be to have names and lines."""
+    if isinstance(shader, RAW):
+        return bytes(shader), bytes(shader)
+    if not hasattr(shader, "debug_spirv"):
+        raise RunError(f"{caller} needs a `Shader` or SPIR-V bytes, not a `{type(shader).__name__}`; compile it first")
+    return shader.spirv, shader.debug_spirv
+
+
+def require_stage(reflection: Reflection, stage: str) -> None:
+    if reflection.stage != stage:
+        noun = next((each.noun for each in STAGES.values() if each.model == reflection.stage), "another")
+        rule = "only fragment shaders can be drawn" if stage == "Fragment" else "only compute shaders can run"
+        advice = "; use `draw`" if reflection.stage == "Fragment" else ""
+        raise RunError(f"{rule}, and this is {noun} (stage `{reflection.stage}`){advice}")
+
+
+@dataclass(frozen=True)
+class _Spec:
+    """Specialization constants as the key of a cache, in which 1, 1.0 and True differ."""
+
+    text: str
+    values: dict[Any, Any] = field(compare=False)
+
+    @staticmethod
+    def of(spec: Mapping[Any, Any] | None) -> _Spec:
+        values = dict(spec or {})
+        return _Spec(repr([(key, type(value), value) for key, value in values.items()]), values)
+
+
+def read_module(binary: bytes, spec: Mapping[Any, Any] | None) -> tuple[Declarations, Reflection]:
+    """Reading takes longer than many kernels, so the last few results are kept. They must not be changed."""
+    return _read_module(binary, _Spec.of(spec))
+
+
+@lru_cache(REMEMBERED_MODULES)
+def _read_module(binary: bytes, spec: _Spec) -> tuple[Declarations, Reflection]:
+    with module_errors():
+        declared = Declarations(read(binary), spec.values)
+        return declared, describe(declared)
+
+
+@lru_cache(REMEMBERED_MODULES)
+def _slots(binary: bytes, spec: _Spec) -> dict[Key, Slot]:
+    return slots_of(*_read_module(binary, spec))
+
+
 def lowered_for(profile: DeviceProfile, shader: Shader | bytes, settings: Settings) -> Shader | bytes:
     """The shader with ordinary code in place of those cooperative types that the device cannot run as they are."""
     from glslcoop.api import compile_again
     from glslcoop.devices.check import lacking
 
     with module_errors():
-        lower = lacking(Specialized(shader, settings).described, profile, settings.spec)
+        lower = lacking(binaries_of(shader, "a kernel")[1], profile, settings.spec)
     if not lower:
         return shader
     problem = f"`{profile.name}` needs the shader's {' and '.join(sorted(lower))} lowered"

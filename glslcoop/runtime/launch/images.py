@@ -11,7 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.launch.formats import Format
+from glslcoop.runtime.launch.formats import BY_DECLARATION, Format
+from glslcoop.spirv.reader import Operand
+from glslcoop.spirv.types import Type
 
 # A flat view: a write to it is a write to the user's array, and it is read-only if that is. Views may overlap.
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -26,11 +28,44 @@ BORDERS = ("transparent_black", "opaque_black", "opaque_white")  # Vulkan has ea
 REDUCTIONS = ("weighted_average", "min", "max")
 SWIZZLES = "01rgba"  # after Vulkan's identity
 NO_LOD_CLAMP = 1000.0
+DIMENSIONS = {0: "1d", 1: "2d", 2: "3d", 3: "cube", 5: "buffer"}  # by SPIR-V's `Dim`
+NUMERIC = {"f": "float", "u": "uint", "s": "sint"}
 
 
 def level_extent(extent: Extent, level: int) -> Extent:
     width, height, depth = (max(side >> level, 1) for side in extent)
     return width, height, depth
+
+
+@dataclass(frozen=True, slots=True)
+class ImageType:
+    """An image as a shader declares it."""
+
+    kind: str  # one of `KINDS`
+    numeric: str  # as a format's
+    is_wide: bool  # its components have 64 bits
+    format: Format | None
+    storage: bool
+    shadow: bool
+    multisampled: bool
+
+    @staticmethod
+    def of(type: Type) -> ImageType:
+        """Of an image, with or without a sampler."""
+        image = type.inner if type.kind == "sampled_image" else type
+        dim, depth, arrayed, multisampled, _, format = image.parameters[:6]
+        kind = DIMENSIONS.get(dim, "") + ("_array" if arrayed else "")
+        if kind not in KINDS or image.scalar[:1] not in NUMERIC:
+            raise RunError(f"images of the dimension `{Operand('Dim', dim).name}` are not supported")
+        return ImageType(
+            kind=kind,
+            numeric=NUMERIC[image.scalar[0]],
+            is_wide=image.width == 64,
+            format=BY_DECLARATION.get(Operand("ImageFormat", format).name),
+            storage=image.is_storage_image,
+            shadow=depth == 1,
+            multisampled=bool(multisampled),
+        )
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 ALLOCATION_BITS = 48  # of an address, the offset takes the low bits and the number of an allocation the others
 ALLOCATION_NUMBERS = range(0x1000, 0x8000)  # the lower ones are the executor's own
+TILE = 8
 
 
 @dataclass(slots=True)
@@ -78,6 +79,8 @@ class Launch:
     allocations: list[Allocation] = field(default_factory=list)
     robust: bool = False  # outside a buffer or an image, reads give zero and writes are dropped
     shadows: list[Shadow] = field(default_factory=list)
+    # For a fragment shader, the width and height that it covers. Each of `groups` is then a square of `TILE` pixels.
+    pixels: tuple[int, int] | None = None
 
     def write_addresses(self, address_of: Callable[[Reference], int]) -> None:
         """A back end calls this once it has placed the referenced arrays, before it reads `push` and `buffers`."""

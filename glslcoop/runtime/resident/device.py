@@ -77,9 +77,12 @@ class Device:
         checks: bool = True,
         strict: bool = False,
         lower: bool = False,
+        robust: bool = False,
     ) -> Kernel:
         """Check a compute shader against the device and build its pipeline. The arguments are those of `run`."""
-        settings = Settings(spec=spec, subgroup_size=subgroup_size, step_limit=step_limit, checks=checks, strict=strict)
+        settings = Settings(
+            spec=spec, subgroup_size=subgroup_size, step_limit=step_limit, checks=checks, strict=strict, robust=robust
+        )
         if lower and self.profile:
             shader = lowered_for(self.profile, shader, settings)
         return Kernel(self._backend, Specialized(shader, settings))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from typing import Any
 
 from glslcoop.diagnostics.messages import Diagnostic
@@ -12,6 +12,9 @@ from glslcoop.runtime.backend import Backend, Call, Executable, Groups
 from glslcoop.runtime.errors import FindingWarning, RunError
 from glslcoop.runtime.host.packing import REFUSALS, plain_packer
 from glslcoop.runtime.host.specialized import Arguments, Specialized, group_counts
+from glslcoop.runtime.host.textures import Texture
+from glslcoop.runtime.launch import Sampler
+from glslcoop.runtime.statistics import Statistics
 from glslcoop.spirv.reflection import Reflection
 
 REMEMBERED_CALLS = 256  # for each kernel
@@ -25,7 +28,7 @@ class Kernel:
     def __init__(self, backend: Backend, shader: Specialized) -> None:
         self._backend = backend
         self._shader = shader
-        self._calls: dict[tuple[object, ...], Call] = {}  # by the keys of `buffers`, then their storage
+        self._calls: dict[tuple[object, ...], Call] = {}  # by the keys of `buffers`, then their identities
         self._pack = _push_shortcut(shader)
         self._last_groups: tuple[object, Groups] = 1, (1, 1, 1)  # as given, and as checked
         with backend.lock:
@@ -41,6 +44,12 @@ class Kernel:
     def reflection(self) -> Reflection:
         """With the specialization constants applied."""
         return self._shader.reflection
+
+    @property
+    def statistics(self) -> Statistics | None:
+        """What the driver's compiler made of it. None if the driver does not tell, and on the CPU."""
+        with self._backend.lock:
+            return self._open().statistics()
 
     def __call__(
         self,
@@ -84,7 +93,13 @@ class Kernel:
         finally:
             if not kept:
                 call.close()
-        return findings
+        return [*self._first_warnings(), *findings]
+
+    def _first_warnings(self) -> Sequence[Diagnostic]:
+        """Those about the kernel itself are given once."""
+        executable = self._open()
+        found, executable.warnings = executable.warnings, ()
+        return found
 
     def _remember(self, buffers: Any, arguments: Arguments, call: Call) -> bool:
         """Keep the call if nothing but its groups and its push constants can differ the next time."""
@@ -142,6 +157,13 @@ def bound(kernel: Kernel, buffers: Any, groups: object, push: object) -> Iterato
             call.close()
 
 
+def run_once(kernel: Kernel, buffers: Any, groups: object, push: object) -> tuple[float | None, list[Diagnostic]]:
+    """The kernel's seconds, and the findings. It is closed afterwards."""
+    with closing(kernel), bound(kernel, buffers, groups, push) as (call, _):
+        seconds, findings = call.run(timed=True)
+        return seconds, [*kernel._first_warnings(), *findings]
+
+
 def warn(findings: list[Diagnostic]) -> None:
     """As from the line that called this function's caller."""
     for each in findings:
@@ -149,10 +171,23 @@ def warn(findings: list[Diagnostic]) -> None:
 
 
 def _identity(buffers: Any) -> tuple[object, ...]:
-    """Raises `AttributeError` unless all the buffers are resident arrays. A closed one has lost its storage."""
+    """Raises `AttributeError` unless all the arrays are resident. A closed one has lost its identity."""
     if buffers is None:
         return ()
-    return (*buffers, *[array._storage for array in buffers.values()])
+    try:
+        return (*buffers, *[array._identity for array in buffers.values()])
+    except AttributeError:
+        return (*buffers, *map(_identity_of, buffers.values()))
+
+
+def _identity_of(value: Any) -> object:
+    if isinstance(value, Sampler):
+        return value
+    if isinstance(value, Texture):
+        return value.sampler, value.format, value.levels, value.swizzle, _identity_of(value.arrays)
+    if isinstance(value, list | tuple):
+        return tuple(map(_identity_of, value))
+    return value._identity
 
 
 def _push_shortcut(shader: Specialized) -> Callable[[Any], bytes]:

@@ -17,8 +17,8 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.host.packing import listed
 from glslcoop.runtime.host.specialized import Specialized, module_errors
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.vulkan.buffers import Memory
-from glslcoop.runtime.vulkan.calls import VulkanExecutable, VulkanStorage
+from glslcoop.runtime.vulkan.calls import VulkanExecutable
+from glslcoop.runtime.vulkan.storage import Heap
 from glslcoop.runtime.vulkan.device import CORE_EXTENSIONS, Adapter
 from glslcoop.runtime.vulkan.stream import Stream
 
@@ -30,14 +30,12 @@ class VulkanBackend(Backend):
     def __init__(self, adapter: Adapter) -> None:
         super().__init__(adapter.profile.name, adapter.profile)
         self._released: deque[Callable[[], object]] = deque()  # finalizers leave their work here
-        self._kernels: set[ExitStack] = set()  # what destroys each
         with ExitStack() as cleanup:  # which runs from the last callback to the first
             self.device = adapter.acquire()
             cleanup.callback(adapter.release, self.device)
             self.stream = Stream(self.device, self.device.compute_queue, cleanup.enter_context(ExitStack()))
-            self.memory = Memory(self.stream)
-            cleanup.callback(self.memory.close)
-            cleanup.callback(_close_all, self._kernels)
+            self.heap = Heap(self.stream, self._released.append)
+            cleanup.callback(self.heap.close)
             cleanup.callback(self.stream.close)
             self._finalize = weakref.finalize(self, cleanup.pop_all().close)
         self._finalize.atexit = False  # another thread may be using it then
@@ -50,23 +48,17 @@ class VulkanBackend(Backend):
     def allocate(self, size: int) -> Storage:
         self.stream.require_device()
         self.collect()
-        return VulkanStorage(self.memory, size, self._released.append)
+        return self.heap.allocate(size)
 
     def load(self, shader: Specialized) -> Executable:
         self.stream.require_device()
         self.collect()
         self._require_support(shader)
-        cleanup, stream, kernels, later = ExitStack(), self.stream, self._kernels, self._released.append
-
-        def destroy() -> None:
-            kernels.discard(cleanup)
-            cleanup.close()
-
-        kernels.add(cleanup)
+        cleanup = self.heap.new_stack()
         try:
-            return VulkanExecutable(shader, stream, self.memory, cleanup, lambda: later(lambda: stream.defer(destroy)))
+            return VulkanExecutable(shader, self.heap, cleanup)
         except BaseException:
-            destroy()
+            self.heap.retire(cleanup)
             raise
 
     def _require_support(self, shader: Specialized) -> None:
@@ -76,7 +68,7 @@ class VulkanBackend(Backend):
             raise RunError("\n".join([f"the kernel cannot run on `{self.name}`:", *errors]))
         needed = self.device.profile.extensions.intersection(shader.reflection.extensions)
         if unused := sorted(needed - self.device.extensions - CORE_EXTENSIONS):
-            raise RunError(f"the kernel needs {listed(unused)}, which glslcoop does not enable for kernels on buffers")
+            raise RunError(f"the kernel needs {listed(unused)}, which glslcoop does not enable")
 
     def convert(self, data: Bytes, source: MatrixForm, target: MatrixForm) -> Bytes:
         if "cooperativeVector" not in self.device.features:
@@ -106,11 +98,6 @@ class VulkanBackend(Backend):
     def close(self) -> None:
         super().close()
         self._finalize()
-
-
-def _close_all(stacks: set[ExitStack]) -> None:
-    while stacks:
-        stacks.pop().close()
 
 
 def _abandon_all() -> None:

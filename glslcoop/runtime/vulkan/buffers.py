@@ -24,7 +24,9 @@ INLINE_BYTES = 1 << 16  # the most that vkCmdUpdateBuffer takes
 STAGING_BYTES = 16 << 20
 TRANSFER = vk.VK_BUFFER_USAGE_TRANSFER_SRC_BIT | vk.VK_BUFFER_USAGE_TRANSFER_DST_BIT
 USAGE_DEVICE_ADDRESS, ALLOCATE_DEVICE_ADDRESS = 0x20000, 0x2  # the package has no values for these bits
-FOR_KERNELS = vk.VK_BUFFER_USAGE_STORAGE_BUFFER_BIT | vk.VK_BUFFER_USAGE_UNIFORM_BUFFER_BIT | USAGE_DEVICE_ADDRESS
+FOR_KERNELS = USAGE_DEVICE_ADDRESS | sum(
+    getattr(vk, f"VK_BUFFER_USAGE_{kind}_BUFFER_BIT") for kind in ("STORAGE", "UNIFORM", "STORAGE_TEXEL", "UNIFORM_TEXEL")
+)
 MAPPABLE = vk.VK_MEMORY_PROPERTY_HOST_VISIBLE_BIT | vk.VK_MEMORY_PROPERTY_HOST_COHERENT_BIT
 
 
@@ -61,7 +63,7 @@ def memory_type(device: LogicalDevice, allowed: int, mapped: bool) -> int:
         index
         for wanted in choices
         for index, flags in enumerate(device.memory_types)
-        if allowed >> index & 1 and flags & wanted == wanted
+        if (allowed >> index) & 1 and (flags & wanted) == wanted
     )
 
 

@@ -19,23 +19,23 @@ from glslcoop.runtime.vulkan.features import FeatureChain
 from glslcoop.spec.vulkan import CAPABILITIES, DEPENDENCIES, EXTENSIONS, PROMOTED
 
 CORE_EXTENSIONS = frozenset(name for name, version in PROMOTED.items() if version <= (1, 3))
-# Those for other stages or for other resources than buffers stay off: some exclude each other, and ray tracing makes
+# Those for other stages stay off: some exclude each other, and ray tracing makes
 # a device slow to open.
 _FOR_KERNELS = re.compile("_shader_|cooperative_|workgroup_memory|raw_access_chains")
-_NOT_FOR_KERNELS = re.compile("fragment|vertex|geometry|stencil|image|enqueue|abort")
+_NOT_FOR_KERNELS = re.compile("fragment|vertex|geometry|stencil|tile_image|enqueue|abort")
 KERNEL_EXTENSIONS = frozenset(
     name
     for ways in (*CAPABILITIES.values(), *EXTENSIONS.values())
     for name, _, _ in ways
     if _FOR_KERNELS.search(name) and not _NOT_FOR_KERNELS.search(name)
 )
+RUNNER_EXTENSIONS = frozenset({"VK_EXT_pipeline_robustness", "VK_KHR_pipeline_executable_properties"})
 PORTABILITY_SUBSET = "VK_KHR_portability_subset"  # a device that has it must be opened with it
 # No shader needs these, and they may cost speed.
 COSTLY_FEATURES = frozenset(
     {
         "bufferDeviceAddressCaptureReplay",
         "bufferDeviceAddressMultiDevice",
-        "cooperativeMatrixRobustBufferAccess",
         "protectedMemory",
         "robustBufferAccess",
         "robustImageAccess",
@@ -57,7 +57,7 @@ class Adapter:
         """The shared device. One that was lost is replaced, and lives on only until its last user has left."""
         with self._lock:
             if self._device is None or self._device.lost:
-                self._device = LogicalDevice(self, KERNEL_EXTENSIONS)
+                self._device = LogicalDevice(self, KERNEL_EXTENSIONS | RUNNER_EXTENSIONS)
             self._users[self._device] = self._users.get(self._device, 0) + 1
             return self._device
 
@@ -103,6 +103,7 @@ class LogicalDevice:
 
     def __init__(self, adapter: Adapter, extensions: Collection[str]) -> None:
         physical, self.profile = adapter.physical, adapter.profile
+        self.physical = physical
         self.lost = False
         families = list(vk.vkGetPhysicalDeviceQueueFamilyProperties(physical))
         computing, drawing = choose_families([(each.queueFlags, each.timestampValidBits) for each in families])

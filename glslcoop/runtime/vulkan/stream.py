@@ -9,8 +9,8 @@ from __future__ import annotations
 import math
 import operator
 from collections import deque
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from time import perf_counter
 from typing import Any
@@ -57,6 +57,7 @@ class Stream:
         self.queue = queue
         self.bound: object = None  # for the user's record of what the current command buffer has bound
         self._cleanup = cleanup
+        self._graphics: Stream | None = None
         flags = vk.VK_COMMAND_POOL_CREATE_RESET_COMMAND_BUFFER_BIT
         self._pool = device.create("CommandPool", cleanup, flags=flags, queueFamilyIndex=queue.family)
         self._timestamps = self._new_timestamps()
@@ -146,6 +147,20 @@ class Stream:
         self.wait()
         return self._seconds_between(self._timestamps)
 
+    @contextmanager
+    def on_graphics_queue(self) -> Iterator[Stream]:
+        """A stream that can draw, whose commands come after those of this one so far, and before its next."""
+        queue = self.device.graphics_queue
+        if queue is None:
+            raise RunError(f"`{self.device.profile.name}` has no graphics queue, which drawing and depth images need")
+        if queue is self.queue:
+            yield self
+            return
+        self.wait()
+        self._graphics = self._graphics or Stream(self.device, queue, self._cleanup)
+        yield self._graphics
+        self._graphics.wait()
+
     def _new_timestamps(self) -> Any:
         return self.device.create("QueryPool", self._cleanup, queryType=vk.VK_QUERY_TYPE_TIMESTAMP, queryCount=2)
 
@@ -156,6 +171,8 @@ class Stream:
 
     def close(self) -> None:
         """Drop what is not submitted, whose results no one can read any more, and outwait the rest."""
+        if self._graphics:
+            self._graphics.close()
         with self.queue.lock:
             if self._running and lib.vkQueueWaitIdle(self.queue.handle) < 0:
                 self.device.lost = True
@@ -169,6 +186,8 @@ class Stream:
 
     def _start(self) -> _Batch:
         self.require_device()
+        if self._graphics:  # whose wait may have been interrupted
+            self._graphics.wait()
         if len(self._running) == BATCHES:
             self._finish_oldest()
         batch = self._idle.pop() if self._idle else self._new_batch()
