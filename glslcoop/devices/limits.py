@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from glslcoop.devices.blame import Blame, series
 from glslcoop.devices.profile import DeviceProfile
+from glslcoop.devices.subgroups import partial_subgroups, requirable_sizes
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.spirv.reflection import shared_variables
 
@@ -52,8 +53,8 @@ class Limits:
         elif "workgroup" in self.scopes and total > at_scope:
             fault = f"{device.name} allows {at_scope} invocations with matrices at workgroup scope"
             yield self._about_workgroup(size, fault)
-        elif self.scopes and device.subgroup_size and (fault := self._partial_subgroups(size, device.subgroup_size)):
-            fitting = [each for each in self._subgroup_sizes() if not self._partial_subgroups(size, each)]
+        elif self.scopes and device.subgroup_size and (fault := self._partial_subgroups(device.subgroup_size)):
+            fitting = [each for each in self._subgroup_sizes() if not self._partial_subgroups(each)]
             offered = sorted({each.invocations for each in device.flexible_combinations} - {0})
             help = ""
             if fitting:
@@ -63,14 +64,8 @@ class Limits:
             warning = "full-subgroups" if fitting or "workgroup" not in self.scopes else ""
             yield self._about_workgroup(size, fault, help, warning)
 
-    def _partial_subgroups(self, size: tuple[int, int, int], subgroup: int) -> str:
-        """What keeps cooperative matrices from having whole subgroups of this size, if anything."""
-        words = f"{self.device.name}'s subgroup size, {subgroup}"
-        if size[0] % subgroup:
-            return f"cooperative matrices need its x size to be a multiple of {words}"
-        if "workgroup" in self.scopes and (math.prod(size) // subgroup).bit_count() != 1:
-            return f"matrices at workgroup scope need it to be a power of two times {words}"
-        return ""
+    def _partial_subgroups(self, subgroup: int) -> str:
+        return partial_subgroups(self.device, self.reflection, subgroup)
 
     def _about_workgroup(self, size: tuple[int, ...], fault: str, help: str = "", warning: str = "") -> Diagnostic:
         message = f"the workgroup is {'×'.join(map(str, size))} ({math.prod(size)} invocations), but {fault}"
@@ -79,12 +74,7 @@ class Limits:
 
     def _subgroup_sizes(self) -> list[int]:
         """Those that the host can have in this stage."""
-        device = self.device
-        sizes = {device.subgroup_size}
-        if device.offers_in("requiredSubgroupSizeStages", self.reflection.stage):
-            powers = (1 << bit for bit in range(device.max_subgroup_size.bit_length()))
-            sizes.update(size for size in powers if size >= device.min_subgroup_size)
-        return sorted(sizes - {0})
+        return sorted({self.device.subgroup_size, *requirable_sizes(self.device, self.reflection.stage)} - {0})
 
     def _subgroups(self) -> Iterator[Diagnostic]:
         device, needed, sizes = self.device, self.reflection.required_subgroup_size, self._subgroup_sizes()

@@ -31,6 +31,7 @@ def partial_subgroups(device: DeviceProfile, reflection: Reflection, subgroup: i
     if size[0] % subgroup:
         return f"cooperative matrices need its x size to be a multiple of {words}"
     at_workgroup_scope = any(each.scope == "workgroup" for each in reflection.matrix_types)
-    if at_workgroup_scope and (math.prod(size) // subgroup).bit_count() != 1:
+    has_scope = "cooperativeMatrixWorkgroupScope" in device.features  # without it, that is the one fault
+    if at_workgroup_scope and has_scope and (math.prod(size) // subgroup).bit_count() != 1:
         return f"matrices at workgroup scope need it to be a power of two times {words}"
     return ""

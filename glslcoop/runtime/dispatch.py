@@ -85,11 +85,18 @@ def prepare(
     subgroup_size: int | None = None,
     step_limit: int = STEP_LIMIT,
     robust: bool = False,
+    size: Sequence[int] | None = None,
+    inputs: Mapping[Any, Any] | None = None,
     caller: str = "a kernel",
 ) -> Launch:
-    """The arguments of `run`, checked, as the executor takes them."""
+    """The arguments of `run`, or with a `size` those of `draw`, checked, as the executor takes them."""
     from glslcoop.runtime.cpu import launch_of
+    from glslcoop.runtime.drawing.entry import Picture, pixel_counts
 
-    settings = Settings(spec=spec, subgroup_size=subgroup_size, step_limit=step_limit, robust=robust)
+    pixels = None if size is None else pixel_counts(size)
+    settings = Settings(spec=spec, subgroup_size=subgroup_size, step_limit=step_limit, robust=robust, pixels=pixels)
+    if pixels:
+        picture = Picture.of(shader, buffers, inputs, settings)
+        shader, buffers, groups = picture.binary, picture.buffers, picture.groups
     specialized = Specialized(shader, settings, caller)
     return launch_of(specialized, specialized.arguments(buffers, groups, push, None))

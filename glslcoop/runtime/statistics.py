@@ -41,7 +41,10 @@ class Statistics:
     def of(reported: Mapping[str, bool | int | float], code: Mapping[str, str]) -> Statistics:
         by_name = {name.lower(): value for name, value in reported.items()}
         figures: dict[str, Any] = {
-            figure: int(by_name[name]) & SIZE_MASK for figure, names in NAMES.items() for name in names if name in by_name
+            figure: int(by_name[name]) & SIZE_MASK
+            for figure, names in NAMES.items()
+            for name in names
+            if name in by_name
         }
         return Statistics(**figures, reported=dict(reported), code=dict(code))
 

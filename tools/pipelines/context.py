@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from glslcoop.runtime.vulkan import structures
 from glslcoop.runtime.vulkan.api import ffi, vk
-from glslcoop.runtime.vulkan.pipeline import stage_of
 from glslcoop.runtime.vulkan.buffers import FOR_KERNELS, Memory, Region
 from glslcoop.runtime.vulkan.device import KERNEL_EXTENSIONS, LogicalDevice
 from glslcoop.runtime.vulkan.instance import choose_adapter
+from glslcoop.runtime.vulkan.pipeline import stage_of
 from glslcoop.runtime.vulkan.stream import Stream
 
 Array = NDArray[Any]

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from glslcoop.runtime.vulkan.api import ffi, vk
+from glslcoop.runtime.vulkan.api import vk
 from glslcoop.runtime.vulkan.images import GENERAL
 from glslcoop.runtime.vulkan.pipeline import graphics_pipeline
 from pipelines.context import Array, Context, Members

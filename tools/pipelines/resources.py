@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from glslcoop.runtime.launch import Sampler
 from glslcoop.runtime.vulkan.api import ffi, vk
 from glslcoop.runtime.vulkan.buffers import Region
-from glslcoop.runtime.launch import Sampler
 from glslcoop.runtime.vulkan.images import GENERAL, create_sampler
 from pipelines.context import Array, Context, Members
 from pipelines.images import Image

@@ -71,5 +71,11 @@ def _pipeline(context: Context, groups: Sequence[Group], layout: Any, recursion:
         described.append({"sType": GROUP_INFO, **members})
     info = {"pStages": stages, "pGroups": described, "maxPipelineRayRecursionDepth": recursion, "layout": layout}
     return create_pipeline(
-        context.device, context.cleanup, "CreateRayTracingPipelinesKHR", ffi.NULL, ffi.NULL, 1, {"sType": PIPELINE_INFO, **info}
+        context.device,
+        context.cleanup,
+        "CreateRayTracingPipelinesKHR",
+        ffi.NULL,
+        ffi.NULL,
+        1,
+        {"sType": PIPELINE_INFO, **info},
     )

@@ -120,13 +120,18 @@ class Resources:
     samplers: dict[Key, list[Sampler]] = field(default_factory=dict)
 
 
-def bind(slots: dict[Key, Slot], buffers: Mapping[Any, object], packer: Packer) -> Resources:
+def by_key(slots: dict[Key, Slot], buffers: Mapping[Any, object]) -> dict[Key, object]:
     given: dict[Key, object] = {}
     for key, value in buffers.items():
         if found := find_slot(slots, key):
             if found.key in given:
                 raise RunError(f"{found} is given twice")
             given[found.key] = value
+    return given
+
+
+def bind(slots: dict[Key, Slot], buffers: Mapping[Any, object], packer: Packer) -> Resources:
+    given = by_key(slots, buffers)
     used = [slot for slot in slots.values() if slot.used]
     if missing := [str(slot) for slot in used if slot.key not in given]:
         raise RunError(f"no array is given for {', '.join(missing)}")

@@ -85,7 +85,7 @@ class Device:
         )
         if lower and self.profile:
             shader = lowered_for(self.profile, shader, settings)
-        return Kernel(self._backend, Specialized(shader, settings))
+        return load_kernel(self, shader, settings)
 
     def to_optimal(
         self, matrix: object, *, layout: Layout = "inferencing", dtype: DTypeLike | None = None
@@ -129,6 +129,10 @@ class Device:
 
     def __repr__(self) -> str:
         return f"<glslcoop.Device {self.name!r}{', closed' if self._backend.closed else ''}>"
+
+
+def load_kernel(device: Device, shader: Shader | bytes, settings: Settings) -> Kernel:
+    return Kernel(device._backend, Specialized(shader, settings))
 
 
 @contextmanager

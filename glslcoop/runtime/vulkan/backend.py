@@ -18,8 +18,8 @@ from glslcoop.runtime.host.packing import listed
 from glslcoop.runtime.host.specialized import Specialized, module_errors
 from glslcoop.runtime.launch import Bytes
 from glslcoop.runtime.vulkan.calls import VulkanExecutable
-from glslcoop.runtime.vulkan.storage import Heap
 from glslcoop.runtime.vulkan.device import CORE_EXTENSIONS, Adapter
+from glslcoop.runtime.vulkan.storage import Heap
 from glslcoop.runtime.vulkan.stream import Stream
 
 if TYPE_CHECKING:

@@ -105,7 +105,7 @@ class LogicalDevice:
         physical, self.profile = adapter.physical, adapter.profile
         self.physical = physical
         self.lost = False
-        families = list(vk.vkGetPhysicalDeviceQueueFamilyProperties(physical))
+        families = vk.vkGetPhysicalDeviceQueueFamilyProperties(physical)
         computing, drawing = choose_families([(each.queueFlags, each.timestampValidBits) for each in families])
         if computing is None:
             raise RunError(f"`{self.profile.name}` has no compute queue")

@@ -108,11 +108,11 @@ def test_flexible_dimensions_need_no_matrix2_in_the_shader(device):
 @pytest.mark.parametrize(("target", "flags"), [("vulkan1.2", 2), ("vulkan1.3", 0)])
 def test_matrices_get_full_subgroups(device, scope, target, flags):
     from glslcoop.runtime.host.specialized import Settings, Specialized
-    from glslcoop.runtime.vulkan.pipeline import stage_flags
+    from glslcoop.runtime.vulkan.pipeline import subgroups_for
 
     text = MATRIX.replace("layout(local", "#extension GL_NV_cooperative_matrix2 : require\nlayout(local")
     shader = Specialized(glslcoop.compile(text, defines={"SCOPE": scope}, target_env=target), Settings())
-    assert stage_flags(device._backend.device, shader) == flags
+    assert subgroups_for(device._backend.device, shader)[1] == flags
 
 
 def test_every_feature_that_a_capability_needs_is_queried(vk, monkeypatch):
