@@ -150,7 +150,7 @@ def soak(profile: glslcoop.DeviceProfile) -> None:
                 device.wait()
                 pages = int(Path("/proc/self/statm").read_text().split()[1])
                 backend: Any = device._backend
-                allocated = sum(each.size for each in backend.memory._buffers)
+                allocated = sum(each.size for each in backend.heap.memory._buffers)
                 print(
                     f"{index * 10:7} dispatches: host {pages * PAGESIZE / 1e6:.1f} MB, device {allocated / 1e6:.1f} MB"
                 )

@@ -18,6 +18,7 @@ from glslcoop.emulator.pipelines import Pipeline
 from glslcoop.runtime.backend import Groups
 from glslcoop.runtime.cpu import launch_of
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.bindings import Resources
 from glslcoop.runtime.host.specialized import Arguments, module_errors
 from glslcoop.runtime.launch import Bytes, Launch, Shadow
 from glslcoop.runtime.launch.value import Allocation
@@ -74,7 +75,7 @@ class Dispatch:
     def _launch(self, groups: Groups) -> tuple[Launch, set[Span]]:
         """With all the memory that it can reach."""
         shader, device = self.pipeline.shader, self.pipeline.device
-        launch = launch_of(shader, Arguments(groups, {}, self.push[: shader.push_size], [], []))
+        launch = launch_of(shader, Arguments(groups, Resources(), self.push[: shader.push_size], [], []))
         launch = replace(launch, robust=self.pipeline.is_robust)
         spans = {span for each in shader.reflection.bindings if each.used for span in self._bind(launch, each)}
         if "PhysicalStorageBufferAddresses" in shader.reflection.capabilities:

@@ -64,9 +64,10 @@ class Statistics:
         return ", ".join(LABELS[name].format(value) for name in names if (value := getattr(self, name)) is not None)
 
     def spill_warning(self) -> Diagnostic:
+        figures = self._listed("registers", "spills", "scratch_bytes")
         return Diagnostic(
             "warning",
-            f"the kernel keeps values in memory, not in registers: {self._listed('registers', 'spills', 'scratch_bytes')}",
+            f"the kernel keeps values in memory, not in registers: {figures}",
             "spill",
             help="try smaller tiles or more invocations, and index local arrays only by constants or in unrolled loops",
         )

@@ -214,7 +214,7 @@ def test_a_wrong_argument_is_named(change, message):
             "layout(binding = 3, r32f) uniform image2D photo; void main() { imageStore(photo, ivec2(0), vec4(1)); }",
             {},
             None,
-            r"binding 3 \(`photo`\) is a `storage_image`",
+            r"no array is given for binding 3 \(`photo`\)",
         ),
     ],
     ids=range(9),

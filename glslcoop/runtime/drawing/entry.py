@@ -100,7 +100,7 @@ class Picture:
         binary = binaries_of(shader, "`draw`")[1]
         declared, reflection = read_module(binary, settings.spec)
         require_stage(reflection, "Fragment")
-        slots = slots_of(declared, reflection)
+        slots = slots_of(reflection)
         outputs = {
             each: np.zeros((height, width, *(each.shape or (1,))), each.stored) for each in varyings(declared, "Output")
         }

@@ -65,7 +65,7 @@ def interface_variables(declared: Declarations, storage: str) -> list[Variable]:
 
 def varyings(declared: Declarations, storage: str) -> list[Varying]:
     """Those that the shader uses."""
-    found = []
+    found: list[Varying] = []
     for variable in interface_variables(declared, storage):
         if variable.id not in declared.used_variables:
             continue

@@ -147,14 +147,18 @@ class DeviceArray:
 class _Part(DeviceArray):
     """Some of another array's memory, which it keeps alive. Closing it leaves that array open."""
 
+    _offset: int
+
     def __init__(self, base: DeviceArray, offset: int, shape: tuple[int, ...], dtype: np.dtype[Any]) -> None:
         self._base: DeviceArray | None = None
         _require_numbers(dtype)
         storage_of(base, base._backend)
         if isinstance(base, _Part) and base._base is not None:
-            base, offset = base._base, base._offset + offset
+            offset += base._offset
+            base = base._base
         self._backend, self._shape, self._dtype = base._backend, shape, dtype
-        self._base, self._offset = base, offset
+        self._base = base
+        self._offset = offset
 
     @property
     def _storage(self) -> Storage | None:  # type: ignore[override]
@@ -207,7 +211,9 @@ def from_dlpack(value: Any, name: str) -> NDArray[Any]:
             import ml_dtypes
 
             dtype = np.dtype(getattr(ml_dtypes, type_name))
-            return np.from_dlpack(value.view(getattr(sys.modules[library], f"int{8 * dtype.itemsize}"))).view(dtype)
+            integer = getattr(sys.modules[library], f"int{8 * dtype.itemsize}")
+            bits: NDArray[Any] = np.from_dlpack(value.view(integer))
+            return bits.view(dtype)
         return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError) as error:
         raise RunError(f"NumPy cannot take {name}, a `{type(value).__name__}`, through DLPack: {error}") from None

@@ -64,11 +64,17 @@ class Slot:
         return f"{place} (`{self.names[0]}`)" if self.names else place
 
 
-def slots_of(declared: Declarations, reflection: Reflection) -> dict[Key, Slot]:
+def slots_of(reflection: Reflection) -> dict[Key, Slot]:
     slots: dict[Key, Slot] = {}
     for each in reflection.bindings:
         key = each.set, each.binding
         slots.setdefault(key, Slot(key, [])).variables.append(each)
+    return slots
+
+
+def slots_with_uses(declared: Declarations, reflection: Reflection) -> dict[Key, Slot]:
+    """With what only the module itself can tell."""
+    slots = slots_of(reflection)
     for slot in slots.values():
         if slot.used and slot.kind in UNSUPPORTED_KINDS:
             raise RunError(f"{slot} is a descriptor of the kind `{slot.kind}`, which a kernel cannot be given")

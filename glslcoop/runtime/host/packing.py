@@ -119,7 +119,7 @@ class _Filler:
                 self.member(f"{path}[{index}]", member, axis + 1, item, offset + index * stride)
         elif member.members:
             self.struct(path, member.members, value, offset)
-        elif member.reference or (member.scalar == "u64" and getattr(value, "ndim", 0)):
+        elif member.reference or (member.scalar == "u64" and getattr(value, "ndim", 0) > 0):
             self.reference(path, member, value, offset)
         else:
             encoded = _encode(self.name(path), member.scalar, value)

@@ -15,7 +15,7 @@ from glslcoop.diagnostics.messages import CompileError, Diagnostic
 from glslcoop.ir.stages import STAGES
 from glslcoop.runtime.backend import Backend, Groups, Operand
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.host.bindings import Key, Resources, Slot, bind, slots_of
+from glslcoop.runtime.host.bindings import Key, Resources, Slot, bind, slots_with_uses
 from glslcoop.runtime.host.packing import Packer, Pointer
 from glslcoop.runtime.launch import Bytes
 from glslcoop.spec.layout import round_up
@@ -161,7 +161,7 @@ def _read_module(binary: bytes, spec: _Spec) -> tuple[Declarations, Reflection]:
 
 @lru_cache(REMEMBERED_MODULES)
 def _slots(binary: bytes, spec: _Spec) -> dict[Key, Slot]:
-    return slots_of(*_read_module(binary, spec))
+    return slots_with_uses(*_read_module(binary, spec))
 
 
 def lowered_for(profile: DeviceProfile, shader: Shader | bytes, settings: Settings) -> Shader | bytes:

@@ -167,5 +167,5 @@ def create_sampler(device: LogicalDevice, cleanup: ExitStack, sampler: Sampler, 
             "maxLod": sampler.max_lod,
         }
     alive: list[Any] = []
-    mode = Chained("SamplerReductionModeCreateInfo", {"reductionMode": REDUCTIONS.index(sampler.reduction)})
-    return device.create("Sampler", cleanup, pNext=convert(None, mode, alive) if reduces else None, **members)
+    reduction = Chained("SamplerReductionModeCreateInfo", {"reductionMode": REDUCTIONS.index(sampler.reduction)})
+    return device.create("Sampler", cleanup, pNext=convert(None, reduction, alive) if reduces else None, **members)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -135,7 +136,7 @@ class Operands:
         if slot.kind == "sampler":
             assert samplers
             return [{"sampler": self._heap.sampler(each, False)} for each in samplers]
-        images = zip(self._resources.images[slot.key], storages, samplers or [None] * len(places), strict=True)
+        images = zip_longest(self._resources.images[slot.key], storages, samplers or ())
         return [self._image_descriptor(slot, *each) for each in images]
 
     def _image_descriptor(self, slot: Slot, image: Image, levels: list[VulkanStorage], sampler: Sampler | None) -> Any:

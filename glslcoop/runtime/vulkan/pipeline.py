@@ -73,9 +73,7 @@ def _require_framebuffer(device: LogicalDevice, shader: Specialized) -> None:
     if pixels[0] > most[0] or pixels[1] > most[1]:
         raise RunError(f"`size` is {pixels}, but `{profile.name}` draws at most {most}")
     if shader.settings.subgroup_size not in (None, profile.subgroup_size):
-        raise RunError(
-            "on a Vulkan device a fragment shader cannot choose its subgroup size; leave out `subgroup_size`"
-        )
+        raise RunError("on Vulkan a fragment shader cannot choose its subgroup size; leave out `subgroup_size`")
 
 
 def _robustness(device: LogicalDevice, shader: Specialized) -> Chained | None:
