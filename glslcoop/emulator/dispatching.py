@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -61,15 +62,8 @@ class Dispatch:
         launch.shadows = list(shadows.values())
         checks = [name for name in (CHECKS if request.thorough else ONE_PASS_CHECKS) if name not in request.disabled]
         found = [(each.diagnostic, str(each.key), each.occurrences) for each in inspect(launch, checks)]
-        place = f"a dispatch of `{self.pipeline.name}`"
-        accesses = []
-        for span, shadow in shadows.items():
-            assert shadow.undefined is not None and shadow.written is not None and shadow.read is not None
-            if shadow.written.any():
-                span.defined[shadow.written] = ~shadow.undefined[shadow.written]
-                accesses.append(Access(span, COMPUTE, True, place, shadow.written))
-            if shadow.read.any():
-                accesses.append(Access(span, COMPUTE, False, place, shadow.read))
+        name = f"a dispatch of `{self.pipeline.name}`"
+        accesses = [access for span, shadow in shadows.items() for access in _take_in(span, shadow, name)]
         return found + [(race, "order", 1) for race in queue.timeline.execute(accesses)]
 
     def _launch(self, groups: Groups) -> tuple[Launch, set[Span]]:
@@ -108,5 +102,18 @@ class Dispatch:
 
 
 def _shadow(span: Span) -> Shadow:
-    read, written = np.zeros((2, len(span.data)), bool)
-    return Shadow(span.data, span.defined == 0, read, written)
+    read, written, atomic = np.zeros((3, len(span.data)), bool)
+    return Shadow(span.data, span.defined == 0, read, written, atomic)
+
+
+def _take_in(span: Span, shadow: Shadow, command: str) -> Iterator[Access]:
+    """What a dispatch did to the span. Also notes which of its bytes are defined now."""
+    for mask, writes, is_atomic in (
+        (shadow.written, True, False),
+        (shadow.atomic, True, True),
+        (shadow.read, False, False),
+    ):
+        if mask is not None and mask.any():
+            if writes and shadow.undefined is not None:
+                span.defined[mask] = ~shadow.undefined[mask]
+            yield Access(span, COMPUTE, writes, command, mask, is_atomic)
