@@ -16,13 +16,13 @@ from glslcoop.base.writing import write_failure
 from glslcoop.cli.bench import timing_options
 from glslcoop.cli.click_bridge import source_options
 from glslcoop.cli.common import read_input, spec_constants, write_output
+from glslcoop.cli.files import Files
 from glslcoop.cli.formulas import Formula
 from glslcoop.cli.run import (
     BUFFER,
     LOWER,
     PUSH,
     STEPS,
-    Files,
     assignments,
     device_options,
     printed_findings,
@@ -90,6 +90,7 @@ def _check_outputs(outputs: list[str], inputs: list[str]) -> None:
 @PUSH
 @click.option("--expect", multiple=True, metavar="KEY=FILE.npy", help="What an array must hold after one dispatch.")
 @click.option("--tolerance", type=click.FloatRange(0), help="The relative error that a float in the output may have.")
+@click.option("--checks/--no-checks", default=True, help="Sanitize the winner before naming it.")
 @STEPS
 @device_options("vulkan")
 @LOWER
@@ -112,7 +113,7 @@ def tune(
     """Find the fastest values of a kernel's constants and macros.
 
     Every combination of the comma-separated values of --spec and -D is checked, run, verified and timed. Without
-    --expect, the output that most candidates give counts as right. Ctrl-C keeps what was measured.
+    --expect, the candidates vote on the right output. Ctrl-C keeps what was measured.
     """
     files, conditions = Files(), [Formula("--where", each) for each in where]
     name, source = read_input(file)
@@ -148,5 +149,5 @@ def tune(
             raise click.ClickException(printable(write_failure(plot, error))) from None
     if tuning.interrupted:
         sys.exit(INTERRUPTED)
-    if not any(each.status == "ok" for each in tuning.candidates):
-        raise click.ClickException("no candidate ran and gave the right output")
+    if tuning.failure:
+        raise click.ClickException(tuning.failure)

@@ -37,6 +37,7 @@ class Finding:
     count: int = 0
     severity: str = "warning"
     weight: int = 0  # of several findings for one place, the heaviest is the one to describe
+    stores_agree: bool | None = None  # in a race of two stores: whether they have always written the same value
 
 
 Findings = dict[Hashable, Finding]  # each check has its own keys
@@ -95,6 +96,7 @@ class Source:
             else:
                 merged[key] = finding if finding.weight > earlier.weight else earlier
                 merged[key].count = earlier.count + finding.count
+                merged[key].stores_agree = earlier.stores_agree and finding.stores_agree
         return merged
 
     def report(self, finding: Finding) -> Report:

@@ -108,7 +108,7 @@ class Crowd:
 
 
 def _weight(visit: Visit) -> int:
-    return len(visit.lanes) * visit.index[0].size + VISIT_BYTES // visit.index.itemsize
+    return len(visit.lanes) * int(visit.index[0].size) + VISIT_BYTES // visit.index.itemsize
 
 
 class Rules(NamedTuple):
@@ -173,7 +173,9 @@ class History:
             return []
         if self.deferred_span.meets(low, high):
             self._catch_up()
-        units, lanes, stamps = self._expand(visit)
+        units, lanes, stamps = self._expand(
+            visit, every_lane=len(visit.index) < len(visit.lanes) and self.order.is_uneven()
+        )
         clashes: list[Clash] = []
         for kind in self.tables:
             if kind.conflicts_with(visit.kind):

@@ -286,7 +286,7 @@ class RaceFinder:
                 (f"the other is by {earlier}", None if clash.simultaneous else other.instruction),
             ]
             finding.help = _remedy(self.program, site, clash, scope, access.region.shared)
-        if name == RACE and kind == clash.kind == STORE and (DISAGREE, None) not in finding.notes:
+        if name == RACE and kind == clash.kind == STORE and finding.stores_agree is not False:
             places = history.place_of(clash.units)[:, None] + np.arange(history.unit)
             before = access.machine.memory.arena[places]
             self.racing.append(_RacingStores(finding, *((None, None) if clash.simultaneous else (places, before))))
@@ -299,8 +299,9 @@ class RaceFinder:
                 assert self.last_write is not None
                 index, window, chunks = self.last_write
                 agree = bool((window[index] == chunks).all())
-            notes = stores.finding.notes
-            notes[2:] = [(AGREE if agree and (DISAGREE, None) not in notes else DISAGREE, None)]
+            finding = stores.finding
+            finding.stores_agree = agree and finding.stores_agree is not False
+            finding.notes[2:] = [(AGREE if finding.stores_agree else DISAGREE, None)]
         self.racing, self.last_write = [], None
 
 

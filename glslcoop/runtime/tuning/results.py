@@ -17,17 +17,20 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.timing import Timing, duration_text
 
 PLOTTED = 40  # the fastest candidates
+Status = Literal["ok", "wrong", "undecided", "failed", "refused"]
 
 
 @dataclass(frozen=True, kw_only=True)
 class Candidate:
-    """One choice of values. It may be `refused` unrun, have `failed` to build or run, or give `wrong` output."""
+    """One choice of values. It may be `refused` unrun, have `failed` to build or run, or give `wrong` output. It is
+    `undecided` if its output differs from others, and nothing tells which is right."""
 
     spec: Mapping[Any, Any]
     defines: Mapping[str, Any]
-    status: Literal["ok", "wrong", "failed", "refused"]
+    status: Status
     reason: str = ""  # unless it is `ok`
     timing: Timing | None = None  # if it is `ok`
+    unwritten: int = 0  # the values that it does not store, in the arrays that it only writes
 
     @property
     def values(self) -> dict[Any, Any]:
@@ -39,6 +42,7 @@ class Candidate:
             "defines": dict(self.defines),
             "status": self.status,
             "reason": self.reason,
+            "unwritten": self.unwritten,
             "timing": self.timing and self.timing.to_dict(),
         }
 
@@ -50,18 +54,34 @@ class Tuning:
     device: str
     candidates: tuple[Candidate, ...]  # those that are `ok`, fastest first, and then the others as they were tried
     interrupted: bool = False  # by Ctrl-C, so that some were not tried
+    remarks: tuple[str, ...] = ()  # what is left in doubt about the best
 
     @property
     def best(self) -> Candidate:
         """Raises `RunError` if no candidate is `ok`."""
-        if not self.candidates or self.candidates[0].status != "ok":
-            raise RunError(f"no candidate ran and gave the right output\n{self}")
+        if self.failure:
+            raise RunError(f"{self.failure}\n{self}")
         return self.candidates[0]
+
+    @property
+    def failure(self) -> str:
+        """Why there is no best candidate; empty if there is one."""
+        statuses = {each.status for each in self.candidates}
+        if "ok" in statuses:
+            return ""
+        if "undecided" in statuses:
+            return "nothing tells which of the candidates' outputs is right"
+        return "no candidate ran and gave the right output"
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
         candidates = [each.to_dict() for each in self.candidates]
-        return {"device": self.device, "interrupted": self.interrupted, "candidates": candidates}
+        return {
+            "device": self.device,
+            "interrupted": self.interrupted,
+            "remarks": list(self.remarks),
+            "candidates": candidates,
+        }
 
     def __str__(self) -> str:
         names, timings = self._searched(), [each.timing for each in self.candidates if each.timing]
@@ -78,6 +98,7 @@ class Tuning:
         for index, each in enumerate(self.candidates, 1):
             if not each.timing:
                 lines[index] += f"  {each.status}: {' '.join(each.reason.splitlines()[:2])}"
+        lines += [f"note: {each}" for each in self.remarks]
         counts = ", ".join(f"{n} {status}" for status, n in Counter(each.status for each in self.candidates).items())
         lines.append(f"{counts or 'none tried'} on {self.device}{'; interrupted' if self.interrupted else ''}")
         return "\n".join(map(printable, lines))

@@ -1,11 +1,11 @@
-"""The search: each candidate is compiled, checked, run once for its output, and only then timed."""
+"""The search: each candidate is compiled, checked, run for its output, and only then timed."""
 
 from __future__ import annotations
 
 import itertools
 import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -16,13 +16,28 @@ import numpy as np
 from glslcoop import api
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.diagnostics.messages import CompileError, Diagnostic
+from glslcoop.runtime.cpu import launch_of
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.host.specialized import STEP_LIMIT, Settings, lowered_for, module_errors, require_dict
+from glslcoop.runtime.host.specialized import (
+    STEP_LIMIT,
+    Settings,
+    Specialized,
+    group_counts,
+    lowered_for,
+    module_errors,
+    require_dict,
+)
+from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.resident import Device, DeviceChoice, open_device, opened
-from glslcoop.runtime.resident.kernels import Kernel, bound, warn
+from glslcoop.runtime.resident.device import load_kernel
+from glslcoop.runtime.resident.kernels import Kernel, bound
 from glslcoop.runtime.timing import WARM_UP, Method, require_amount
-from glslcoop.runtime.tuning.outputs import Arrays, Scratch, Vote, difference, wanted_arrays
+from glslcoop.runtime.tuning.comparison import Arrays, difference
 from glslcoop.runtime.tuning.results import Candidate, Tuning
+from glslcoop.runtime.tuning.sampling import Sample, furthest_reads, sanitized
+from glslcoop.runtime.tuning.scratch import Scratch, wanted_arrays
+from glslcoop.runtime.tuning.targets import Targets
+from glslcoop.runtime.tuning.vote import Vote
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.reader import SpirvError
 
@@ -55,7 +70,9 @@ def tune(
     device: Device | DeviceChoice = "vulkan",
     subgroup_size: int | None = None,
     step_limit: int = STEP_LIMIT,
+    checks: bool = True,
     lower: bool = False,
+    robust: bool = False,
     progress: bool | None = None,
     **options: Any,
 ) -> Tuning:
@@ -66,12 +83,13 @@ def tune(
     buffers, groups, push: as for `run`, or functions of a dict of the candidate's values. No array is changed.
     where: a function of that dict. Only the candidates for which it is true are tried.
     expected: what arrays must hold after one dispatch, by their keys in `buffers` or names in `push`; or a function
-        that gets a dict of all the arrays and says whether they are right. By default most candidates are right.
-    tolerance: how far off a float may be, as a fraction of its size plus the mean size. By default 0.01 for floats
+        that gets a dict of all the arrays and says whether they are right. By default the candidates vote.
+    tolerance: how far off a float may be, as a fraction of its size plus a typical size. By default 0.01 for floats
         of up to 16 bits, 0.001 for wider ones, and 0 for integers.
     flops, bytes, warm_up, duration: as for `bench`.
+    checks: run the sanitizer on a sample of the winner's workgroups, or on the CPU on all of each candidate's.
     progress: show a bar on standard error; by default if that is a terminal.
-    device, subgroup_size, step_limit, lower: as for `run`. The other keywords are those of `compile`.
+    device, subgroup_size, step_limit, lower, robust: as for `run`. The other keywords are those of `compile`.
 
     Ctrl-C ends the search early, and the result has what was measured.
     """
@@ -92,10 +110,10 @@ def tune(
         shaders=_Shaders(source, options, bool(defines)),
         profile=profile,
         arguments=(buffers, groups, push),
-        settings=Settings(subgroup_size=subgroup_size, step_limit=step_limit),
+        settings=Settings(subgroup_size=subgroup_size, step_limit=step_limit, checks=checks, robust=robust),
         lower=lower,
         expected=expected,
-        vote=Vote(tolerance),
+        vote=Vote(tolerance, is_verified=expected is not None),
         method=Method(flops=flops, bytes=bytes, warm_up=warm_up, duration=duration),
     )
     hidden = not (sys.stderr.isatty() if progress is None else progress)
@@ -105,8 +123,8 @@ def tune(
                 search.tried.append(search.attempt(candidate))
     except KeyboardInterrupt:
         pass
-    warn(list(dict.fromkeys(search.warnings)))
-    return Tuning(device=name, candidates=search.ranked(), interrupted=len(search.tried) < len(chosen))
+    ranked, interrupted = search.ranked(), len(search.tried) < len(chosen)
+    return Tuning(device=name, candidates=ranked, interrupted=interrupted, remarks=tuple(search.remarks))
 
 
 def _candidates(spec: Mapping[Any, Any], defines: Mapping[str, Any]) -> Iterable[Candidate]:
@@ -161,7 +179,7 @@ class _Search:
     method: Method
     scratch: Scratch = field(default_factory=Scratch)
     tried: list[Candidate] = field(default_factory=list)
-    warnings: list[Diagnostic] = field(default_factory=list)  # about the arrays
+    remarks: list[str] = field(default_factory=list)
 
     def attempt(self, candidate: Candidate) -> Candidate:
         settings = replace(self.settings, spec=candidate.spec)
@@ -171,17 +189,26 @@ class _Search:
             if isinstance(error.__cause__, SpirvError | SpecializationError) and not candidate.defines:
                 raise  # it is the same for every candidate, or a value that the constant cannot have
             return replace(candidate, status="refused", reason=str(error))
-        buffers, groups, push = (each(candidate.values) if callable(each) else each for each in self.arguments)
+        given = self._arguments(candidate)
         self.scratch.start_candidate()
-        buffers, push = self.scratch.copy(buffers), self.scratch.copy(push)
+        try:
+            specialized = Specialized(shader, settings)
+            targets = Targets(specialized.module, specialized.reflection)
+            buffers = self.scratch.copies(given[0], targets.has_buffer)
+            push = self.scratch.copies(given[2], targets.has_push_constant)
+        except RunError as error:
+            return replace(candidate, status="failed", reason=str(error))
         wanted = wanted_arrays(self.expected, self.scratch.arrays) if isinstance(self.expected, Mapping) else {}
         try:
             # A device for each, so that one that loses it does not end the search.
             with open_device(self.profile or "cpu") as device:
-                kernel = device.kernel(shader, **vars(settings))
-                return self._measure(candidate, kernel, (buffers, groups, push), wanted)
+                kernel = load_kernel(device, shader, settings)
+                return self._measure(candidate, kernel, (buffers, given[1], push), wanted)
         except RunError as error:
             return replace(candidate, status="failed", reason=str(error))
+
+    def _arguments(self, candidate: Candidate) -> list[Any]:
+        return [each(candidate.values) if callable(each) else each for each in self.arguments]
 
     def _vetted(self, defines: Mapping[str, Any], settings: Settings) -> api.Shader | bytes:
         """The shader to run. Raises `RunError` for an error, a hazard, or something that the device lacks."""
@@ -199,14 +226,24 @@ class _Search:
         return shader
 
     def _measure(self, candidate: Candidate, kernel: Kernel, given: tuple[Any, Any, Any], wanted: Arrays) -> Candidate:
-        with bound(kernel, *given) as (call, arguments):
-            self.warnings += arguments.warnings
-            findings = call.run(timed=False)[1]
-            if fault := _in_a_line(findings[0]) if findings else self._fault(wanted):
-                return replace(candidate, status="wrong", reason=fault)
+        findings: list[Diagnostic] = []
+
+        def dispatch() -> None:
+            with bound(kernel, *given) as (call, _):
+                findings.extend(call.run(timed=False)[1])
+
+        written = self.scratch.run(dispatch)
+        unwritten = sum(int(np.count_nonzero(~written[key])) for key in self.scratch.targets)
+        candidate = replace(candidate, unwritten=unwritten)
+        if fault := _in_a_line(findings[0]) if findings else self._fault(wanted):
+            return replace(candidate, status="wrong", reason=fault)
+        if 0 in group_counts(given[1]) and self.expected is None:
+            return replace(candidate, status="wrong", reason="it has no workgroups")
+        with bound(kernel, *given) as (call, _):
             timing = self.method.measure(call, kernel.device)
-        if self.expected is None:
-            self.vote.cast(len(self.tried), self.scratch.changed())
+        if self.expected is not None:  # what is verified and changed in place needs no second opinion
+            written = {key: written[key] for key in self.scratch.targets if key in wanted or not wanted}
+        self.vote.cast(len(self.tried), self.scratch.contents(written), written, self.scratch.targets.keys())
         return replace(candidate, timing=timing)
 
     def _fault(self, wanted: Arrays) -> str:
@@ -216,13 +253,54 @@ class _Search:
 
     def ranked(self) -> tuple[Candidate, ...]:
         candidates = list(self.tried)
-        if self.expected is None:
-            majority = set(self.vote.majority())
-            reason = f"its output differs from the one that {len(majority)} of the candidates gave"
-            for number, each in enumerate(candidates):
-                if each.timing and number not in majority:
-                    candidates[number] = replace(each, status="wrong", reason=reason, timing=None)
-        return tuple(sorted(candidates, key=lambda each: each.timing.seconds if each.timing else np.inf))
+        for number, (status, reason) in self.vote.verdicts(self._reach).items():
+            candidates[number] = replace(candidates[number], status=status, reason=reason, timing=None)
+        while right := [number for number, each in enumerate(candidates) if each.timing]:
+            number = min(right, key=lambda number: _seconds(candidates[number]))
+            if not (fault := self._sanitize(candidates[number])):
+                break
+            candidates[number] = replace(candidates[number], status="wrong", reason=fault, timing=None)
+        candidates.sort(key=_seconds)
+        if right and candidates[0].unwritten:
+            self.remarks.append(
+                f"the best leaves {candidates[0].unwritten:,} values unwritten in arrays that it only writes"
+            )
+        return tuple(candidates)
+
+    def _launch(self, candidate: Candidate) -> Launch:
+        """As the device has run it."""
+        settings = replace(self.settings, spec=candidate.spec)
+        shader, (buffers, groups, push) = self._vetted(candidate.defines, settings), self._arguments(candidate)
+        self.scratch.start_candidate()
+        buffers, push = (self.scratch.copies(each, lambda key: False) for each in (buffers, push))
+        if self.profile and not Specialized(shader, settings).subgroup_size:
+            settings = replace(settings, subgroup_size=self.profile.subgroup_size)
+        specialized = Specialized(shader, settings)
+        return launch_of(specialized, specialized.arguments(buffers, groups, push, None))
+
+    def _reach(self, number: int) -> Mapping[Hashable, int]:
+        return furthest_reads(self._launch(self.tried[number]))
+
+    def _sanitize(self, candidate: Candidate) -> str:
+        """What is wrong with it, if anything. On the executor, its run has been checked already."""
+        if not (self.settings.checks and self.profile):
+            return ""
+        try:
+            sample = sanitized(self._launch(candidate))
+        except KeyboardInterrupt:
+            sample = Sample([], [], "it was interrupted")
+        if sample.findings:
+            return _in_a_line(sample.findings[0])
+        if sample.failure:
+            self.remarks.append(f"the sanitizer has not checked the best: {sample.failure.splitlines()[0]}")
+        self.remarks += [
+            f"in the best, racing stores write the same value: {_in_a_line(each)}" for each in sample.benign
+        ]
+        return ""
+
+
+def _seconds(candidate: Candidate) -> float:
+    return candidate.timing.seconds if candidate.timing else np.inf
 
 
 def _in_a_line(found: Diagnostic) -> str:

@@ -268,6 +268,11 @@ def test_agrees_with_the_reference(program):
     assert 10 < racy < 55
 
 
+@pytest.mark.parametrize(("program", "seed"), [(with_barriers_and_flags, 424), (with_messages, 863)])
+def test_one_of_many_lanes_at_one_place_is_out_of_order(program, seed):
+    assert compare(program(random.Random(seed)))
+
+
 def test_agrees_with_the_reference_across_batches(monkeypatch):
     monkeypatch.setattr(execution, "BATCH_LANES", 2 * SIZE)
     racy = sum(compare(with_messages(random.Random(seed)), [(0, 1), (2,)]) for seed in range(100, 130))

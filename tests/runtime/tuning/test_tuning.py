@@ -15,6 +15,7 @@ from glslcoop.cli.formulas import Formula
 from glslcoop.cli.main import main
 from glslcoop.runtime import timing
 from glslcoop.runtime.cpu import CpuCall
+from glslcoop.runtime.tuning import search
 
 # Right if WIDTH × EACH divides the 64 values and MISTAKE is 0.
 SOURCE = """#version 450
@@ -125,7 +126,9 @@ def test_doing_nothing_wins_no_vote(clock):
 def test_an_expected_output_overrules_the_majority(device):
     tuning = tune(defines={"MISTAKE": [1, "1.0", 0]}, expected={"data": START + 1}, device=device)
     assert outcomes(tuning) == [(0, "ok"), (1, "wrong"), ("1.0", "wrong")]
-    assert tuning.candidates[1].reason == "`data`[0] is 2.0, not 1.0"
+    assert tuning.candidates[1].reason == (
+        "64 of 64 values are off by more than the tolerance of 0.001; at worst, `data`[0] is 2.0, not 1.0"
+    )
 
 
 def test_what_counts_as_right_can_be_chosen(clock):
@@ -135,8 +138,8 @@ def test_what_counts_as_right_can_be_chosen(clock):
 
 
 def test_refused_candidates_never_reach_the_device(vulkan_device, monkeypatch):
-    built, kernel = [], glslcoop.Device.kernel
-    monkeypatch.setattr(glslcoop.Device, "kernel", lambda *a, **k: (built.append(k["spec"]), kernel(*a, **k))[1])
+    built, load = [], search.load_kernel
+    monkeypatch.setattr(search, "load_kernel", lambda *given: (built.append(given[2].spec), load(*given))[1])
     tuning = tune(spec={"local_size_x": [4096, 8]}, defines={"MISTAKE": [0, "nothing"]}, device="vulkan")
     assert built == [{"local_size_x": 8}]
     assert [each.status for each in tuning.candidates] == ["ok", "refused", "refused", "refused"]
@@ -152,13 +155,14 @@ def test_hazards_refuse_by_the_candidates_values(clock):
 def test_candidates_that_the_device_lacks_can_be_lowered(lavapipe):
     arguments = {"buffers": {0: np.zeros(512, np.float32)}, "groups": 1, "device": lavapipe}
     assert outcomes(tune(TILE.replace("16, 16", "4, 4"), **arguments)) == [("refused",)]
-    assert outcomes(tune(TILE.replace("16, 16", "4, 4"), lower=True, **arguments)) == [("ok",)]
+    tuning = tune(TILE.replace("16, 16", "4, 4"), lower=True, **arguments)
+    assert outcomes(tuning) == [("ok",)]
+    assert "racing stores write the same value" in tuning.remarks[0]  # each subgroup stores the tile
 
 
-def test_a_wrong_dtype_is_warned_of_once(clock):
-    with pytest.warns(glslcoop.FindingWarning, match="holds int32") as caught:
-        tune(buffers={0: np.zeros(64, np.int32)}, spec={"EACH": [1, 2]})
-    assert [each.filename for each in caught] == [__file__]
+def test_a_wrong_dtype_fails_each_candidate(clock):
+    tuning = tune(buffers={0: np.zeros(64, np.int32)}, spec={"EACH": [1, 2]})
+    assert outcomes(tuning) == [(1, "failed"), (2, "failed")] and "holds int32" in tuning.candidates[0].reason
 
 
 def test_a_candidate_that_fails_does_not_end_the_search(clock):
