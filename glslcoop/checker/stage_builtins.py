@@ -164,6 +164,10 @@ def _is_implicit(c: Context, row: BuiltinVariable) -> bool:
         if c.program.es:
             return c.enabled.has("GL_EXT_clip_cull_distance")
         return row.builtin == "ClipDistance" or c.program.version >= 450 or c.enabled.has("GL_ARB_cull_distance")
+    return _is_enabled(c, row)
+
+
+def _is_enabled(c: Context, row: BuiltinVariable) -> bool:
     return not row.extensions or any(c.enabled.has(name) for name in row.extensions)
 
 
@@ -246,6 +250,10 @@ def redeclare_block(
             member.type = c.build.array(member.type.element, c.build.literal_size(int(row.sizes[0])))
     for own in [given, *written]:
         _refuse_placing(c, own)
+    # Shaders copy whole declarations from a specification. A member that they cannot use must not cost a feature.
+    usable = [index for index, member in enumerate(members) if _is_enabled(c, known[member.name])]
+    if usable:
+        members, written = [members[index] for index in usable], [written[index] for index in usable]
     # Two stages match only if their members are in the same order, whatever the source's is.
     names = list(known)
     order = [index for _, index in sorted([(names.index(member.name), index) for index, member in enumerate(members)])]

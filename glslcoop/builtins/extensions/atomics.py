@@ -170,7 +170,7 @@ def atomic(call: BuiltinCall, place: Place, pointer: Expr, type: Type, opcode: i
         operands.append(call.get("data"))
     node = call.intrinsic(opcode, call.result, operands)
     if type.lanes > 1:
-        node.capabilities = ["AtomicFloat16VectorNV"]
+        node.capabilities = ["AtomicFloat16VectorNV", "SPV_NV_shader_atomic_fp16_vector"]
     elif type.kind == FLOATING and opcode > op.AtomicXor:
         node.capabilities = [f"AtomicFloat{type.bits}{'Add' if opcode == op.AtomicFAddEXT else 'MinMax'}EXT"]
     elif type.bits == 64 and type.kind != FLOATING:
