@@ -10,7 +10,7 @@ from __future__ import annotations
 import struct
 
 from glslcoop.base.hints import Final
-from glslcoop.base.source import SourceFile, Span, Token, written_first, written_last
+from glslcoop.base.source import Span, Token, written_first, written_last
 from glslcoop.emitter import constants
 from glslcoop.emitter.debug_scopes import Block, Blocks
 from glslcoop.emitter.debug_types import Descriptions
@@ -37,7 +37,7 @@ class Mark:
 class DebugInfo:
     def __init__(self, m: Module, with_text: bool) -> None:
         self.m = m
-        main = _main_file(m)
+        main = m.main_file()
         self.described = Descriptions(m, main, with_text)
         self.blocks = Blocks(m.reporter, main)
         self.marks: list[Mark] = []
@@ -82,13 +82,6 @@ class DebugInfo:
         d, text = self.described, self.m.string(name)
         tail = [d.unit, text, result, d.number(debug.IS_DEFINITION)]
         d.declare(debug.GLOBAL_VARIABLE, [text, type, *d.place(token), *tail])
-
-
-def _main_file(m: Module) -> SourceFile:
-    file = written_first(m.program.main.span.first).file
-    while file in m.reporter.sources.included_at:
-        file = written_first(m.reporter.sources.included_at[file].first).file
-    return file
 
 
 class Annotation:

@@ -70,7 +70,6 @@ class Module:
         self.dead: set[object] = set()  # the statements and parameters that are left out
         self.unless_enabled: list[tuple[str, list[str]]] = []  # a capability, and the others that would serve as well
         self.size_vector = 0  # the built-in `WorkgroupSize`, if the module has it
-        self.has_source = False
 
         self.function_ids: dict[Function, int] = {}  # of the first variant
         self.global_ids: dict[Place, int] = {}
@@ -224,13 +223,24 @@ class Module:
         if self.debug and self.reporter.current is not None:
             self.line(self.code, self.reporter.current)
 
-    def language(self) -> list[int]:
-        """The first operands of `OpSource`."""
+    def main_file(self) -> SourceFile:
+        file = written_first(self.program.main.span.first).file
+        while file in self.reporter.sources.included_at:
+            file = written_first(self.reporter.sources.included_at[file].first).file
+        return file
+
+    def first_source(self) -> None:
+        """SPIRV-Cross takes its version of GLSL from the first `OpSource`, and debuggers the shader's name."""
+        if self.debug and self.debug_info is None:
+            self._source(self.main_file())
+        else:
+            self.strings.write(op.Source, self._language())
+
+    def _language(self) -> list[int]:
         return [_ESSL if self.program.es else _GLSL, self.program.version]
 
     def _source(self, file: SourceFile) -> None:
-        self.has_source = True
-        head = [*self.language(), self.string(file.name)]
+        head = [*self._language(), self.string(file.name)]
         step = 60_000  # characters, of up to four bytes each
         for start in range(0, len(file.text), step):
             words = string_words(file.text[start : start + step])

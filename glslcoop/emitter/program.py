@@ -24,6 +24,7 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
         from glslcoop.emitter.debug_info import DebugInfo
 
         m.debug_info = DebugInfo(m, options.debug_info_source or options.debug)
+    m.first_source()
     m.require("Shader")
     m.require(program.stage.capability)
     if program.vulkan_memory_model:
@@ -44,8 +45,6 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
     _execution_modes(m, main)
     if m.debug_info is not None:
         m.debug_info.finish()
-    if not m.has_source:  # SPIRV-Cross takes its version of GLSL from this
-        m.strings.write(op.Source, m.language())
     _last_capabilities(m)
     _check_bound(m)
     sections = [_preamble(m, main, options.entry_point), m.modes, m.strings, m.names, m.decorations, m.globals]

@@ -230,3 +230,13 @@ def test_a_tree_can_be_emitted_twice(path):
     source = preprocess(files.read(str(path)), options, EXTENSION_NAMES, files, reporter)
     program = check_unit(parse(source, reporter), options, reporter)
     assert emit(program, options, reporter) == emit(program, options, reporter) == glslcoop.compile_file(path).spirv
+
+
+def test_the_first_source_is_the_main_file():
+    files = {"body.glsl": "void main() {}\n"}
+    source = '#version 460\n#include "body.glsl"\n'
+    module = read(glslcoop.compile(source, filename="a.comp", debug=True, includer=lambda name, _: files[name]).spirv)
+    names = [
+        module.definitions[each.values[2]].operands[0].text for each in module.instructions if each.name == "Source"
+    ]
+    assert names == ["a.comp", "body.glsl"]
