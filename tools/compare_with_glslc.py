@@ -162,6 +162,14 @@ def excess(ours: set[str], theirs: set[str]) -> set[str]:
     return ours - theirs - implied(theirs | required) - extensions
 
 
+def differences(ours: Interface, theirs: Interface) -> list[str]:
+    """A host does not notice one more view of a descriptor that both modules have, which `-O` may leave in ours."""
+    views = {fact for fact, descriptor in ours.descriptors.items() if descriptor in theirs.descriptors.values()}
+    missing = theirs.facts - ours.facts
+    extra = ours.facts - theirs.facts - (set() if missing else views)
+    return [f"ours:  {fact}" for fact in sorted(extra)] + [f"glslc: {fact}" for fact in sorted(missing)]
+
+
 def findings(arguments: list[str], theirs: bytes, checks: Sequence[str]) -> Iterator[tuple[str, str]]:
     """Each check that fails, with the details. `theirs` is glslc's module, which is valid."""
     try:
@@ -173,9 +181,8 @@ def findings(arguments: list[str], theirs: bytes, checks: Sequence[str]) -> Iter
     seen, expected = Interface(ours), Interface(theirs)
     if "requirements" in checks and (names := excess(seen.requirements, expected.requirements)):
         yield "requirements", " ".join(sorted(names))
-    if "interface" in checks and seen.facts != expected.facts:
-        lines = [f"ours:  {fact}" for fact in sorted(seen.facts - expected.facts)]
-        yield "interface", "\n".join(lines + [f"glslc: {fact}" for fact in sorted(expected.facts - seen.facts)])
+    if "interface" in checks and (lines := differences(seen, expected)):
+        yield "interface", "\n".join(lines)
     for check, tool in TOOLS.items():
         if check in checks:
             said = failure_of(tool, build_ours([*arguments, "-gVS"]) if check == "opt-debug" else ours)

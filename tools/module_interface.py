@@ -24,6 +24,7 @@ class Interface:
     def __init__(self, module: bytes) -> None:
         self.model = ""
         self.facts: set[str] = set()
+        self.descriptors: dict[str, str] = {}  # for each fact about a resource, its class, set and binding
         self.requirements: set[str] = set()  # capabilities and extensions
         self.definitions: dict[int, tuple[int, tuple[int, ...]]] = {}
         self.marks: dict[tuple[int, int], set[str]] = defaultdict(set)
@@ -71,7 +72,10 @@ class Interface:
             storage, type = name_of("StorageClass", operands[2]), self._type(pointee)
             if storage == "Input" and "BuiltIn" in type:  # the primitive says how long `gl_in` is, whatever its type
                 type = type[: type.rindex("}") + 1]
-            self.facts.add(f"{storage} {self._marks(operands[1])} {type}")
+            head = f"{storage} {self._marks(operands[1])}"
+            self.facts.add(f"{head} {type}")
+            if "Binding" in head:
+                self.descriptors[f"{head} {type}"] = head
 
     def _marks(self, target: int, member: int = -1) -> str:
         marks = self.marks[target, member]
