@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import click
@@ -12,6 +13,7 @@ from glslcoop.cli.run import launch_options, read_launch, run_errors
 from glslcoop.devices.profile import ProfileError
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.runtime import sanitizer
+from glslcoop.runtime.host.specialized import group_counts
 
 
 @click.command("sanitize")
@@ -25,6 +27,12 @@ from glslcoop.runtime import sanitizer
 )
 @click.option("--like", metavar="PROFILE", help="Use the subgroup sizes of this device profile.")
 @click.option(
+    "--sample",
+    metavar="N",
+    type=click.IntRange(1),
+    help="Run only N workgroups: the corners of the grid, their neighbours, and seeded others.",
+)
+@click.option(
     "-W",
     "flags",
     multiple=True,
@@ -34,7 +42,12 @@ from glslcoop.runtime import sanitizer
 )
 @with_parameters([FORMAT])
 def sanitize(
-    sizes: tuple[int, ...], like: str | None, flags: tuple[str, ...], report_format: str = "text", **options: Any
+    sizes: tuple[int, ...],
+    like: str | None,
+    sample: int | None,
+    flags: tuple[str, ...],
+    report_format: str = "text",
+    **options: Any,
 ) -> None:
     """Find races and other faults by running a kernel on the CPU.
 
@@ -46,9 +59,13 @@ def sanitize(
     disabled = [flag.removeprefix("no-") for flag in flags]
     try:
         with run_errors():
-            found = sanitizer.sanitize(shader, subgroup_sizes=sizes or None, like=like, disable=disabled, **arguments)
+            found = sanitizer.sanitize(
+                shader, subgroup_sizes=sizes or None, like=like, disable=disabled, sample=sample, **arguments
+            )
     except ProfileError as error:
         raise click.UsageError(printable(str(error))) from None
+    if sample and sample < (total := math.prod(group_counts(arguments["groups"]))):
+        click.echo(f"checked a sample of {sample:,} of the {total:,} workgroups", err=True)
     for finding in found:
         finding.severity = "error"  # any of them fails the command
     report(found, report_format)

@@ -23,6 +23,7 @@ from glslcoop.runtime.executor.indices import (
 )
 from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
 from glslcoop.runtime.executor.numerics import Array, by_component, extremes, reinterpret, unsigned
+from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.steps import Builder, pure, stateful
 from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.watching import Access, bare
@@ -277,6 +278,8 @@ class _Access:
     def load(self, machine: Machine) -> Array:
         memory, form = machine.memory, self.form
         if access := self._reach(machine, "load", False):
+            if isinstance(access.places, Pattern) and (few := access.places.shared_by_lanes) is not None:
+                return self._spread(machine, memory.window(self.size)[few + access.start])
             chunks = memory.gather(access)
             return by_component(reinterpret(chunks, form.dtype, form.shape)) if form.shape else chunks.view(form.dtype)
         index = self._locate(machine, "load", False)
@@ -285,6 +288,13 @@ class _Access:
         else:
             data = memory.arena[index[:, None] + self.scattered]
         return machine.mask.restore(by_component(reinterpret(data, form.dtype, form.shape)))
+
+    def _spread(self, machine: Machine, chunks: Array) -> Array:
+        """From a table of chunks to a value for each lane."""
+        form, value = self.form, self.form.empty(machine.size)
+        table = reinterpret(chunks.ravel(), form.dtype, form.shape).reshape(*chunks.shape, *form.shape)
+        value.reshape(*machine.memo.shape, *form.shape)[...] = table
+        return value
 
     def store(self, machine: Machine, value: Array) -> None:
         memory, value = machine.memory, machine.mask.select(value)

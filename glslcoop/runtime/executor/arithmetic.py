@@ -13,6 +13,7 @@ from glslcoop.runtime.executor.numerics import (
     DOUBLE,
     HALF,
     SIGNED,
+    SINGLE,
     UNSIGNED,
     Array,
     aligned_with,
@@ -133,7 +134,10 @@ def _dot(program: Program, instruction: Instruction) -> Step:
     result = program.form(instruction.type).dtype
 
     def dot(a: Array, b: Array) -> Array:
-        products = widened(by_component(a), DOUBLE) * widened(by_component(b), DOUBLE)
+        operands = by_component(a), by_component(b)
+        if result == HALF:
+            operands = widened(operands[0], SINGLE), widened(operands[1], SINGLE)
+        products = np.multiply(*operands, dtype=DOUBLE)
         return to_float(np.add.reduce(products, 1), result)
 
     return pure(instruction, dot)

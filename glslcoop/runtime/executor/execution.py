@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ BATCH_BYTES = 1 << 28
 RESIDENT_LANES = 1 << 19  # the largest batch for workgroups that wait for later ones; no GPU holds more at once
 WORKGROUP_BYTES = 1 << 32
 WORKGROUP_INVOCATIONS = 1 << 16
+HEAP_BLOCK = 1 << 23
 KEPT_KERNELS = 32
 KEPT_MEMO_BYTES = 1 << 22  # for each of them
 SHOWN_CHARACTERS = 160  # of a source line
@@ -92,6 +93,13 @@ def _explained() -> Iterator[None]:
         # The executor is no validator: it takes the types of operands on trust.
         problem = f"the CPU executor cannot make sense of the module ({error!r})"
         raise RunError(f"{problem}; if `spirv-val` accepts it, this is a bug in glslcoop") from error
+
+
+@cache
+def _keep_heap_warm() -> None:
+    """glibc returns freed memory to the system unless it has seen a larger block freed, and each step then pays to get
+    its pages back: up to 20 times the cost of the arithmetic."""
+    np.empty(HEAP_BLOCK, np.uint8)
 
 
 def _grid_of(launch: Launch, order: Sequence[int] | None) -> Grid:
@@ -176,15 +184,17 @@ class BuiltKernel:
             memory.add(Region(each.name, len(each.data), source=each.data), each.address)
         return memory
 
-    def run(self, launch: Launch) -> Memory:
+    def run(self, launch: Launch, silent: bool = False) -> Memory:
         """If the workgroups that have started wait for others, it begins again with more of them at once."""
         grid, lanes = _grid_of(launch, self.choices.workgroups), self.choices.batch_lanes or BATCH_LANES
+        self.program.is_silent = silent
+        _keep_heap_warm()
         with _explained():
             while True:
                 try:
                     return self._attempt(launch, grid, lanes)
                 except Stalled:
-                    if grid.count < math.prod(grid.groups):
+                    if grid.is_partial:
                         grid = _grid_of(launch, None)
                     else:
                         lanes *= 4
@@ -196,7 +206,7 @@ class BuiltKernel:
             raise Unsupported(f"a workgroup whose variables and values take more than {WORKGROUP_BYTES >> 30} GiB")
         most_bytes = BATCH_BYTES * max(lanes // BATCH_LANES, 1)
         batch = max(min(grid.count, min(lanes, RESIDENT_LANES) // grid.workgroup.lanes, most_bytes // group_bytes), 1)
-        more_may_start = grid.count < math.prod(grid.groups) or (batch < grid.count and lanes < RESIDENT_LANES)
+        more_may_start = grid.is_partial or (batch < grid.count and lanes < RESIDENT_LANES)
         memory.allocate(batch)
         program.grid = grid
         self.watcher.begin_run(program, memory)

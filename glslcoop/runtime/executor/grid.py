@@ -35,6 +35,7 @@ class Grid:
         self.subgroup_size = subgroup_size
         self.order = range(math.prod(groups)) if order is None else order
         self.count = math.prod(groups) if order is None else len(order)
+        self.is_partial = self.count < math.prod(groups)
         self.invocations = math.prod(size)
         width = min(subgroup_size, 1 << (self.invocations - 1).bit_length())
         self.subgroup = Scope("subgroup", width, self.invocations % width or width)

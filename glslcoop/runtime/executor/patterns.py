@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glslcoop.runtime.executor.indices import Table, flat
-from glslcoop.runtime.executor.numerics import Array, extremes
+from glslcoop.runtime.executor.numerics import MANY, Array, extremes
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.machine import Machine
 
-ARRAYS_KEPT = 2  # by a pattern, on average
+SAVING = 4  # the least factor by which `shared_by_lanes` must cut the work
 
 
 class Pattern:
@@ -25,7 +25,7 @@ class Pattern:
     def __init__(self, machine: Machine, table: Table | None, stride: int) -> None:
         self.table = table
         self.mask = machine.mask
-        self.shape = machine.memo.shape
+        self.memo, self.shape = machine.memo, machine.memo.shape
         self.slots = machine.slots
         self.stride = stride if machine.slots[-1] else 0
         self.lasting = table is None or table.lasting
@@ -48,14 +48,32 @@ class Pattern:
                     distances = distances * self.mask.bits
             if self.stride:
                 distances = distances + self.slots * (self.stride >> shift)
-            self._distances[unit] = distances
+            self._keep(unit, distances)
         return distances
 
     def active(self, unit: int) -> Array:
         """`distances` of the active lanes only."""
+        if self.mask.full:
+            return self.distances(unit)
         if -unit not in self._distances:
-            self._distances[-unit] = self.mask.select(self.distances(unit))
+            self._keep(-unit, self.mask.select(self.distances(unit)))
         return self._distances[-unit]
+
+    def _keep(self, key: int, distances: Array) -> None:
+        self._distances[key] = distances
+        if self.lasting:
+            self.memo.bytes += distances.nbytes
+
+    @cached_property
+    def shared_by_lanes(self) -> Array | None:
+        """In bytes, if many lanes have the same: as a table, with one row for all workgroups or one column for each."""
+        groups, width = self.shape
+        rows = self.table.array if self.table and self.span else np.zeros((1, 1), np.int64)
+        count = (groups if self.stride else len(rows)) * rows.shape[1]
+        if groups * width <= MANY // SAVING or not 1 < count <= groups * width // SAVING:
+            return None
+        distances: Array = np.clip(rows - self.low, 0, self.span)
+        return distances + np.arange(groups)[:, None] * self.stride if self.stride else distances
 
     @cached_property
     def repeats(self) -> bool:
@@ -78,5 +96,5 @@ def pattern_of(machine: Machine, table: Table | None, stride: int) -> Pattern:
     if pattern is None:
         pattern = Pattern(machine, table, stride)
         if pattern.lasting:
-            machine.memo.keep(key, pattern, ARRAYS_KEPT * machine.slots.nbytes)
+            machine.memo.keep(key, pattern)
     return pattern

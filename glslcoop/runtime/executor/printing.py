@@ -42,7 +42,7 @@ def build_printf(program: Program, instruction: Instruction) -> Step:
     template = "\n".join(map(printable, program.definitions[string].operands[0].text.splitlines()))
 
     def print_lines(machine: Machine, *values: Array) -> None:
-        for lane in machine.mask.lanes:
+        for lane in () if program.is_silent else machine.mask.lanes:
             print(_format(template, [value[lane % len(value), None] for value in values]))
 
     return stateful(instruction, print_lines, operands)

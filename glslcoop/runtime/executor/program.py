@@ -67,6 +67,7 @@ class Program:
         self.values: dict[int, Any] = {0: None}  # what every lane starts with: constants and addresses
         self.dtypes = _DTypes(self)
         self.robust = launch.robust
+        self.is_silent = False  # in this run, `debugPrintfEXT` prints nothing
         self.variable_bits: dict[int, int] = {}  # by local variable, its bit of `Frame.spared`
         self.placements: dict[int, Placed] = {}  # by pointer
         self.descriptor_counts: dict[int, int] = {}  # by variable

@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
+import math
 import numbers
 import os
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor import faults
-from glslcoop.runtime.executor.execution import dry_run, reused
-from glslcoop.runtime.executor.watching import Choices, Watchers
+from glslcoop.runtime.executor.grid import sample_of
 from glslcoop.runtime.host.specialized import SUBGROUP_SIZES, module_errors
-from glslcoop.runtime.launch import Launch, Shadow
+from glslcoop.runtime.launch import Launch
+from glslcoop.runtime.sanitizer.checked import run_once
 from glslcoop.runtime.sanitizer.findings import (
     COHERENCE,
     DEVICE_LIMIT,
@@ -26,13 +26,9 @@ from glslcoop.runtime.sanitizer.findings import (
     UNDEFINED,
     UNINITIALISED,
     UNWRITTEN_OUTPUT,
-    Finding,
     Report,
-    Source,
     listed,
 )
-from glslcoop.runtime.sanitizer.inspector import Inspector
-from glslcoop.runtime.sanitizer.screen import Screen
 from glslcoop.runtime.sanitizer.shadows import output_shadows
 
 if TYPE_CHECKING:
@@ -41,59 +37,12 @@ if TYPE_CHECKING:
 
 ONE_PASS_CHECKS = (RACE, COHERENCE, UNINITIALISED, UNDEFINED, OVERFLOW, UNWRITTEN_OUTPUT, *faults.KINDS)
 CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype", DEVICE_LIMIT)
-_ORDERING_CHECKS = frozenset([RACE, COHERENCE])
 SWEPT_SIZES = (32, 8, 16, 64)
-
-
-class _Screened(Watchers):
-    """The checks of one pass, with the screen in place of the race finder."""
-
-    def __init__(self, checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
-        self.inspector, self.screen = Inspector(checks - _ORDERING_CHECKS, shadows), Screen()
-        super().__init__(self.inspector, *[self.screen] * bool(checks & _ORDERING_CHECKS))
-
-
-class _Outcome(NamedTuple):
-    findings: list[Finding]
-    source: Source
-    error: RunError | None  # the fault at which it stopped
-
-
-def _stops_at(run: Callable[[], object], inspector: Inspector) -> RunError | None:
-    try:
-        run()
-    except RunError as error:
-        if not error.kind:
-            raise
-        return error
-    inspector.end_run()
-    return None
-
-
-def _checked(launch: Launch, checks: frozenset[str], accept: Callable[[list[Finding]], bool]) -> _Outcome:
-    """Runs a launch with checks that need one pass. If it ends and its findings are accepted, updates its memory."""
-    with reused(launch, partial(_Screened, checks, launch.shadows), (checks, bool(launch.shadows))) as kernel:
-        watchers = kernel.watcher
-        assert isinstance(watchers, _Screened)
-        inspector = watchers.inspector
-        inspector.given_shadows = launch.shadows
-        error = _stops_at(partial(kernel.run, launch), inspector)
-        found, source = inspector.findings, Source(kernel.program.declared.module)
-        if checks & _ORDERING_CHECKS and watchers.screen.end_run():
-            thorough = Inspector(checks, launch.shadows)
-            _stops_at(partial(dry_run, launch, thorough, Choices(silent=True)), thorough)
-            found, source = thorough.findings, Source(launch.module)
-        findings = list(source.by_place(found.values()).values())
-        if error is None and accept(findings):
-            kernel.commit()
-            inspector.commit()
-        inspector.release()
-    return _Outcome(findings, source, error)
 
 
 def checked_run(launch: Launch, strict: bool = False) -> list[Diagnostic]:
     """Like `execute`. If `strict`, a finding raises and nothing is written."""
-    run = _checked(launch, frozenset(ONE_PASS_CHECKS), lambda found: not (strict and (found or launch.warnings)))
+    run = run_once(launch, frozenset(ONE_PASS_CHECKS), lambda found: not (strict and (found or launch.warnings)))
     found = list(map(run.source.diagnostic, run.findings))
     if run.error:
         run.error.findings = tuple(found)
@@ -114,7 +63,7 @@ def inspect(launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS) -> list[R
     findings = []
     if not set(checks) <= set(ONE_PASS_CHECKS):
         findings = Sweep(launch, checks, [launch.subgroup_size or SWEPT_SIZES[0]]).findings()
-    run = _checked(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), lambda found: True)
+    run = run_once(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), lambda found: True)
     reports = map(run.source.report, [*run.findings, *findings])
     return list({each.key: each for each in reports if each.diagnostic.name in checks or run.error}.values())
 
@@ -131,6 +80,7 @@ def sanitize(
     outputs: Iterable[Any] = (),
     disable: str | Iterable[str] = (),
     step_limit: int | None = None,
+    sample: int | None = None,
 ) -> list[Diagnostic]:
     """Run a compute shader on the CPU as several GPUs would, and return what is wrong with it.
 
@@ -141,6 +91,8 @@ def sanitize(
         whose features and limits the launch must keep to.
     outputs: the keys of the arrays that the kernel must store to whole, and whose first contents it must not use.
     disable: the names of the findings not to look for.
+    sample: run only so many workgroups: the corners of the grid, their neighbours, and seeded others. Each finding
+        then has a note that says so.
 
     Raises `RunError` if the kernel cannot be started with these arguments.
     """
@@ -152,6 +104,8 @@ def sanitize(
     disabled = [disable] if isinstance(disable, str) else list(disable)
     if unknown := [name for name in disabled if name not in CHECKS]:
         raise RunError(f"there is no check named {unknown[0]!r}; the checks are {listed(CHECKS)}")
+    if sample is not None and not (isinstance(sample, numbers.Integral) and sample > 0):
+        raise RunError(f"`sample` must be a positive whole number, not {sample!r}")
     checks = [name for name in CHECKS if name not in disabled]
     limit = {} if step_limit is None else {"step_limit": step_limit}
     launch = prepare(shader, buffers, groups=groups, spec=spec, push=push, caller="sanitize", **limit)
@@ -164,9 +118,12 @@ def sanitize(
     if (by_default and SUBGROUP_SIZE not in checks) or not uses_subgroups(launch.module):
         sizes = sizes[:1]
     with module_errors():
-        sweep = Sweep(launch, checks, sizes)
+        sweep = Sweep(launch, checks, sizes, sample_of(launch.groups, sample) if sample else None)
         refusals = check_launch(launch, profile) if profile and DEVICE_LIMIT in checks else []
-        found = [*refusals, *launch.warnings, *map(sweep.source.diagnostic, sweep.findings())]
+        findings = sweep.findings()
+        for finding in findings if sample and sweep.is_partial else ():
+            finding.notes.append((f"only {sample:,} of the {math.prod(launch.groups):,} workgroups have run", None))
+        found = [*refusals, *launch.warnings, *map(sweep.source.diagnostic, findings)]
     return [each for each in found if each.name not in disabled]
 
 

@@ -120,7 +120,7 @@ class Inspector(Watcher):
 
     def end_run(self) -> None:
         """All workgroups have run to their end."""
-        if self.stores and UNWRITTEN_OUTPUT in self.checks:
+        if self.stores and UNWRITTEN_OUTPUT in self.checks and not self.program.grid.is_partial:
             self.findings |= {id(each): each for each in self.shadows.unwritten(self.stores.shadow.arena)}
 
     def commit(self) -> None:
@@ -129,9 +129,11 @@ class Inspector(Watcher):
             self.shadows.commit(self.stores.shadow.arena)
 
     def release(self) -> None:
-        """Lets go of the launch's shadows, as it may be kept for a later launch."""
+        """Lets go of the launch's shadows and of the races' histories, as it may be kept for a later launch."""
         self.given_shadows = ()
         del self.shadows
+        if self.races:
+            self.races.begin_run(self.program, Memory(self))
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.origins.lanes = lanes

@@ -231,22 +231,22 @@ class Screen(Watcher):
 
     def _check(self, logs: dict[Region, Log], together: int) -> None:
         for log in logs.values():
-            writes = tuple(entry.writes for entry in log.values())
-            if True not in writes:
-                continue
-            proof = "no race", together, writes, *log
-            if proof in self.memo:
-                continue
-            entries = list(log.values())
-            repeats = all(
-                isinstance(each.places, Pattern) and type(key) is tuple and each.places.repeats
-                for key, each in log.items()
-            )
-            length = self.memory.shared_size if repeats else len(self.memory.shared)
-            if _clash(entries, length, together, self.memo.shape[0] if repeats else 1):
-                self.suspect = True
-            elif int not in map(type, log):
-                self.memo.keep(proof, True, 8 * len(log))
+            self._check_log(log, None, together)
+
+    def _check_log(self, log: Log, end: int | None, together: int) -> None:
+        """`end` is that of a buffer in the arena."""
+        writes = tuple(entry.writes for entry in log.values())
+        if self.suspect or True not in writes:
+            return
+        proof = "no race", together, writes, *log
+        if proof in self.memo:
+            return
+        entries, repeats, recurs = list(log.values()), 1, int not in map(type, log)
+        if end is None and recurs and all(isinstance(each.places, Pattern) and each.places.repeats for each in entries):
+            end, repeats = self.memory.shared_size, self.memo.shape[0]
+        self.suspect = _clash(entries, end or len(self.memory.shared), together, repeats)
+        if recurs and not self.suspect:
+            self.memo.keep(proof, True, ENTRY_BYTES * len(log))
 
     def end_batch(self, machine: Machine) -> None:
         self._end_shared()
@@ -267,8 +267,7 @@ class Screen(Watcher):
             other = self.spans.get((group, not is_atomic), (0, 0))
             self.suspect |= any(start < high and low < end for start, end in (other, *_spans(rivals)))
         for group, log in logs.items():
-            end = max(each.start + each.size for each in group.aliases)
-            self.suspect = self.suspect or _clash(list(log.values()), end, 1, 1)
+            self._check_log(log, max(each.start + each.size for each in group.aliases), 1)
         return self.suspect
 
 
@@ -308,15 +307,21 @@ def _clash(entries: list[Entry], length: int, together: int, repeats: int) -> bo
         bits |= each.bits
     unit = bits & -bits
     table = np.zeros(length // unit + 1, np.int32)  # its pages cost nothing until they are touched
+    known: dict[Hashable, Array | int] = {}
+
+    def touches(entry: Entry) -> tuple[Array, Array | int]:
+        units, lanes = entry.units(unit, repeats)
+        key = id(entry.lanes), entry.first_lane, entry.owner, entry.team, units.ndim
+        if key not in known:
+            known[key] = entry.owners(lanes, together)
+        return units, known[key]
+
+    for units, owners in (touches(each) for each in entries if each.writes):
+        table[units] = owners
     for each in entries:
-        if each.writes:
-            units, lanes = each.units(unit, repeats)
-            table[units] = each.owners(lanes, together)
-    for each in entries:
-        units, lanes = each.units(unit, repeats)
+        units, owners = touches(each)
         found = table.take(units, mode="wrap")
-        foreign = found != each.owners(lanes, together)
-        if (foreign if each.writes else foreign & (found != 0)).any():
+        if np.count_nonzero(found != owners if each.writes else (found != owners) & (found != 0)):
             return True
     return False
 

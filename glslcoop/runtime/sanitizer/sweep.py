@@ -37,7 +37,6 @@ from glslcoop.runtime.sanitizer.trial import Trial
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
 
-QUIET = Choices(silent=True)
 NOISY_RUNS = 2  # for each side of a comparison
 SHOWN_ACCESSES = 4
 NARROW_THE_SWEEP = "if the kernel is meant for some sizes only, name them with `subgroup_sizes=` or `--subgroup-size`"
@@ -57,8 +56,12 @@ def _is_subgroup_scope(module: Module, constant: int) -> bool:
 
 
 class Sweep:
-    def __init__(self, launch: Launch, checks: Collection[str], sizes: Sequence[int]) -> None:
-        """The first size is the one that the others are compared with."""
+    def __init__(
+        self, launch: Launch, checks: Collection[str], sizes: Sequence[int], workgroups: Sequence[int] | None = None
+    ) -> None:
+        """The first size is the one that the others are compared with. By default all workgroups run."""
+        self.quiet = Choices(silent=True, workgroups=workgroups)
+        self.is_partial = False  # only some workgroups have run; all do if those wait for others
         self.checks = checks
         self.source = Source(launch.module)
         self.launches = {size: replace(launch, subgroup_size=size) for size in sizes}
@@ -70,7 +73,8 @@ class Sweep:
         base: tuple[int, Trial] | None = None
         differing: list[tuple[int, Difference]] = []
         for size, launch in self.launches.items():
-            trial = Trial(launch, self.checks, QUIET if self.found else Choices())
+            trial = Trial(launch, self.checks, replace(self.quiet, silent=bool(self.found)))
+            self.is_partial = trial.program.grid.is_partial
             # After a fault the kernel computes with made-up values.
             kept = [each for each in trial.findings.values() if trial.output or each.name != NONFINITE]
             self.found[size] = self.source.by_place(kept)
@@ -96,7 +100,7 @@ class Sweep:
             return []
         # Within a batch, only the turns at the atomics tell the workgroups' order.
         order = base.origins.lanes.grid.order[::-1] if base.batches > 1 else base.origins.lanes.grid.order
-        trial = Trial(self.launches[size], self.checks, replace(QUIET, reversed_atomics=True, workgroups=order))
+        trial = Trial(self.launches[size], self.checks, replace(self.quiet, reversed_atomics=True, workgroups=order))
         if trial.output is None and not trial.faulted:  # it has waited for a workgroup that now comes later
             return []
         known = {key for findings in self.found.values() for key in findings}
@@ -135,7 +139,7 @@ class Sweep:
             each, seed = runs.pop(0)
             self.noisy_runs.add((each, seed))
             with suppress(RunError):
-                memory = dry_run(self.launches[each], Noise(seed), replace(QUIET, reversed_atomics=seed == 0))
+                memory = dry_run(self.launches[each], Noise(seed), replace(self.quiet, reversed_atomics=seed == 0))
                 self.noise.measure(outputs[each], base.tickets.sort_lists(outputs[each], buffer_bytes(memory)))
         return found
 
@@ -157,17 +161,17 @@ class Sweep:
     def _layouts(self, size: int, base: Trial) -> list[Finding]:
         findings = []
         if base.element_accesses:
-            trial = Trial(self.launches[size], (), replace(QUIET, shuffled_elements=True))
+            trial = Trial(self.launches[size], (), replace(self.quiet, shuffled_elements=True))
             message = "the results depend on which elements of a matrix each invocation holds"
             help = "each device deals them out in its own way, and differently for each use; go through a load or store"
             findings += self._layout_finding(size, base, trial, list(base.element_accesses.values()), message, help)
         if base.reductions:
-            trial = Trial(self.launches[size], (), replace(QUIET, uneven_reductions=True))
+            trial = Trial(self.launches[size], (), replace(self.quiet, uneven_reductions=True))
             message = "the results depend on the order in which a reduction combines its elements"
             help = "its function gets partial results on both sides, so it must be associative and commutative"
             findings += self._layout_finding(size, base, trial, list(base.reductions.values()), message, help)
         if base.optimal:
-            trial = Trial(self.launches[size], (), replace(QUIET, reversed_optimal=True), base.optimal)
+            trial = Trial(self.launches[size], (), replace(self.quiet, reversed_optimal=True), base.optimal)
             message = "the results depend on the order of the elements in an optimal layout"
             help = "that order is the device's own; convert the matrix with `vkCmdConvertCooperativeVectorMatrixNV`"
             findings += self._layout_finding(size, base, trial, list(base.optimal.values()), message, help)

@@ -1,0 +1,74 @@
+"""One run with the checks that need no more, as `run` and the emulator make it.
+
+The race finder costs more than the run itself. So the screen goes first, and the finder runs only a kernel that it
+has found suspect.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NamedTuple
+
+from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.executor.execution import BuiltKernel, reused
+from glslcoop.runtime.executor.watching import Watchers
+from glslcoop.runtime.launch import Launch, Shadow
+from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Source
+from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.sanitizer.screen import Screen
+
+ORDERING_CHECKS = frozenset([RACE, COHERENCE])
+
+
+class Outcome(NamedTuple):
+    findings: list[Finding]
+    source: Source
+    error: RunError | None  # the fault at which it stopped
+
+
+class _Screened(Watchers):
+    def __init__(self, checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
+        self.inspector, self.screen = Inspector(checks - ORDERING_CHECKS, shadows), Screen()
+        super().__init__(self.inspector, self.screen)
+
+
+def run_once(launch: Launch, checks: frozenset[str], accept: Callable[[list[Finding]], bool]) -> Outcome:
+    """Updates the launch's memory and shadows if it runs to its end, and its findings are accepted."""
+    purpose, has_printed = (checks, bool(launch.shadows)), False
+    if checks & ORDERING_CHECKS:
+        with reused(launch, partial(_Screened, checks, launch.shadows), (Screen, purpose)) as kernel:
+            screened = kernel.watcher
+            assert isinstance(screened, _Screened)
+            if not (screened.screen.suspect or kernel.polls.loops):
+                outcome, has_printed = _run(kernel, screened.inspector, launch, silent=False), True
+                if not screened.screen.end_run():
+                    return _settled(kernel, screened.inspector, outcome, accept)
+                screened.inspector.release()
+    with reused(launch, partial(Inspector, checks, launch.shadows), purpose) as kernel:
+        inspector = kernel.watcher
+        assert isinstance(inspector, Inspector)
+        return _settled(kernel, inspector, _run(kernel, inspector, launch, silent=has_printed), accept)
+
+
+def _run(kernel: BuiltKernel, inspector: Inspector, launch: Launch, silent: bool) -> Outcome:
+    inspector.given_shadows, fault = launch.shadows, None
+    try:
+        kernel.run(launch, silent)
+        inspector.end_run()
+    except RunError as error:
+        if not error.kind:
+            raise
+        fault = error
+    source = Source(kernel.program.declared.module)
+    return Outcome(list(source.by_place(inspector.findings.values()).values()), source, fault)
+
+
+def _settled(
+    kernel: BuiltKernel, inspector: Inspector, outcome: Outcome, accept: Callable[[list[Finding]], bool]
+) -> Outcome:
+    if outcome.error is None and accept(outcome.findings):
+        kernel.commit()
+        inspector.commit()
+    inspector.release()
+    return outcome
