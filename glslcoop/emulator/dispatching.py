@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.messages import Diagnostic, Note
+from glslcoop.emulator import saving
 from glslcoop.emulator.channel import FAILURE, channel
 from glslcoop.emulator.descriptors import BUFFERS, INLINE, SAMPLERS, DescriptorSet
 from glslcoop.emulator.device import Queue
@@ -23,6 +24,7 @@ from glslcoop.runtime.host.bindings import Resources
 from glslcoop.runtime.host.specialized import Arguments, module_errors
 from glslcoop.runtime.launch import Bytes, Launch, Shadow
 from glslcoop.runtime.launch.value import Allocation
+from glslcoop.runtime.sanitizer.device import check_arguments
 from glslcoop.runtime.sanitizer.entry import CHECKS, ONE_PASS_CHECKS, inspect
 from glslcoop.spirv.reflection import Binding
 
@@ -43,28 +45,34 @@ class Dispatch:
     push: Bytes
 
     def run(self, queue: Queue, groups: Groups) -> None:
-        pipeline = self.pipeline
         channel().send(kind="dispatch")
         try:
             with module_errors():
-                found = [(each, each.message, 1) for each in pipeline.check()]
-                found += self._execute(queue, groups)
+                self._execute(queue, groups)
         except (Failure, RunError) as error:
-            found = [(Diagnostic("error", f"the dispatch did not run: {error}", FAILURE), str(error), 1)]
-        for finding, origin, count in found:
-            finding.notes = (*finding.notes, pipeline.note())
-            channel().report(finding, f"{pipeline.digest} {origin}", count)
+            self._report(Diagnostic("error", f"the dispatch did not run: {error}", FAILURE))
 
-    def _execute(self, queue: Queue, groups: Groups) -> list[tuple[Diagnostic, str, int]]:
-        request = channel().request
+    def _report(self, finding: Diagnostic, key: object = "", count: int = 1, notes: Sequence[Note] = ()) -> None:
+        finding.notes = (*finding.notes, self.pipeline.note(), *notes)
+        channel().report(finding, f"{self.pipeline.digest} {key or finding.message}", count)
+
+    def _execute(self, queue: Queue, groups: Groups) -> None:
+        request, pipeline = channel().request, self.pipeline
         launch, spans = self._launch(groups)
+        for finding in [*pipeline.check(), *check_arguments(launch, pipeline.device.profile)]:
+            self._report(finding)
         shadows = {span: _shadow(span) for span in spans}
         launch.shadows = list(shadows.values())
+        before = saving.snapshot(pipeline, launch)
         checks = [name for name in (CHECKS if request.thorough else ONE_PASS_CHECKS) if name not in request.disabled]
-        found = [(each.diagnostic, str(each.key), each.occurrences) for each in inspect(launch, checks)]
-        name = f"a dispatch of `{self.pipeline.name}`"
+        reports = [each for each in inspect(launch, checks) if each.diagnostic.name not in request.disabled]
+        notes = saving.keep(pipeline, before, bool(reports))
+        for report in reports:
+            self._report(report.diagnostic, report.key, report.occurrences, notes)
+        name = f"a dispatch of `{pipeline.name}`"
         accesses = [access for span, shadow in shadows.items() for access in _take_in(span, shadow, name)]
-        return found + [(race, "order", 1) for race in queue.timeline.execute(accesses)]
+        for race in queue.timeline.execute(accesses):
+            self._report(race, "between commands")
 
     def _launch(self, groups: Groups) -> tuple[Launch, set[Span]]:
         """With all the memory that it can reach."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import struct
+from collections import Counter
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -55,6 +56,7 @@ class Pipeline(Object):
             raise unsupported(f"other entry points than a module's first, such as `{stage.pName}`")
         self.name = stage.module.name or _source_name(self.shader.module) or f"module {self.digest}"
         self.is_checked = False
+        self.saved: Counter[str] = Counter()  # launches, by the reason
 
     def check(self) -> list[Diagnostic]:
         """The device check, once. It waits for the first dispatch, since a program names a pipeline after making it,

@@ -99,6 +99,7 @@ def launch_of(shader: Specialized, arguments: Arguments, backend: Backend | None
         robust=shader.settings.robust,
         pixels=shader.settings.pixels,
         warnings=arguments.warnings,
+        shadows=arguments.shadows,
     )
 
 

@@ -45,3 +45,9 @@ def _may_hold(scalar: str, given: str, dtype: np.dtype[Any]) -> bool:
     # An unsigned integer carries the bits of any type of its size, and a signed one those of a type that NumPy lacks.
     carries_bits = dtype.kind == "u" or scalar[0] == "u" or (dtype.kind == "i" and scalar not in NATIVE)
     return size == dtype.itemsize and carries_bits
+
+
+def common_dtype(blocks: list[Block]) -> np.dtype[Any]:
+    """That of all the blocks' members, if they agree and NumPy has it; else bytes."""
+    held = _scalars(member for block in blocks for member in block.members)
+    return np.dtype(NATIVE[held.pop()] if len(held) == 1 and held <= NATIVE.keys() - {"bool"} else np.uint8)

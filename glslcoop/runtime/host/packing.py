@@ -16,13 +16,15 @@ from glslcoop.runtime.backend import Backend, Operand
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.host.arrays import DeviceArray, flat_bytes, from_dlpack, is_foreign, storage_of
 from glslcoop.runtime.host.dtypes import dtype_warning
-from glslcoop.runtime.launch import Bytes
+from glslcoop.runtime.launch import Bytes, Shadow
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv.reflection import Block, Member
 from glslcoop.spirv.scalars import glsl_name
 
 STRUCT_CODES = dict(zip("s8 u8 s16 u16 s32 u32 s64 u64 f16 f32 f64".split(), "bBhHiIqQefd", strict=True))
+# A block of a saved launch is a dict with its bytes under this key, and under its offset the array for each address.
+PACKED = ...
 REFUSALS = (LookupError, OverflowError, TypeError, struct.error)
 
 
@@ -47,6 +49,7 @@ class Packer:
         self.backend = backend  # whose resident arrays may be given
         self.pointers: list[Pointer] = []
         self.warnings: list[Diagnostic] = []
+        self.shadows: list[Shadow] = []  # of the masked arrays
 
     def array(self, name: str, value: object, written: bool) -> NDArray[Any] | DeviceArray:
         return value if isinstance(value, DeviceArray) else _host_array(name, value, written)
@@ -54,6 +57,9 @@ class Packer:
     def memory(self, name: str, array: NDArray[Any] | DeviceArray) -> Operand:
         if isinstance(array, DeviceArray):
             return storage_of(array, self.backend, f"the array for {name}")
+        if hasattr(array, "mask"):  # `isinstance` would import numpy.ma
+            undefined = np.repeat(np.ma.getmaskarray(array).reshape(-1), array.itemsize)
+            self.shadows.append(Shadow(flat_bytes(array), undefined))
         return flat_bytes(array)
 
     def operand(self, name: str, value: object, blocks: list[Block], written: bool) -> Operand:
@@ -76,12 +82,24 @@ class Packer:
         return memory
 
     def pack(self, owner: str, block: Block, values: Mapping[Any, object]) -> Bytes:
+        if PACKED in values:
+            return self._link(owner, block, values)
         size = block.size
         if block.runtime_stride:
             last = values.get(block.members[-1].name or len(block.members) - 1)
             size += block.runtime_stride * max(len(last) if _is_sequence(last) else 0, 1)
         holder = np.zeros(round_up(size, 4), np.uint8)
         _Filler(self, owner, holder).struct("", block.members, values, 0)
+        return holder
+
+    def _link(self, owner: str, block: Block, values: Mapping[Any, Any]) -> Bytes:
+        holder = np.frombuffer(values[PACKED], np.uint8).copy()
+        offsets = [key for key in values if key is not PACKED]
+        if holder.size < block.size or not all(0 <= offset <= holder.size - 8 for offset in offsets):
+            raise RunError(f"the saved bytes for {owner} are too few: there are {holder.size}")
+        for offset in offsets:
+            name = f"the address at byte {offset} of {owner}"
+            self.pointers.append(Pointer(name, self.operand(name, values[offset], [], True), holder, offset))
         return holder
 
 

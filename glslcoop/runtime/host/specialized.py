@@ -17,7 +17,7 @@ from glslcoop.runtime.backend import Backend, Groups, Operand
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.host.bindings import Key, Resources, Slot, bind, slots_with_uses
 from glslcoop.runtime.host.packing import Packer, Pointer
-from glslcoop.runtime.launch import Bytes
+from glslcoop.runtime.launch import Bytes, Shadow
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.declarations import Declarations
@@ -64,6 +64,7 @@ class Arguments:
     push: Bytes  # covers the whole block; empty if there is none
     pointers: list[Pointer]
     warnings: list[Diagnostic]
+    shadows: list[Shadow] = field(default_factory=list)
 
     def operands(self) -> list[Operand]:
         found = [each for operands in self.resources.buffers.values() for each in operands]
@@ -96,7 +97,8 @@ class Specialized:
         require_dict("buffers", buffers)
         packer = Packer(self.reflection.buffer_references, backend)
         counts, bound = group_counts(groups), bind(self.slots, buffers or {}, packer)
-        return Arguments(counts, bound, self._push_constants(push, packer), packer.pointers, packer.warnings)
+        pushed = self._push_constants(push, packer)
+        return Arguments(counts, bound, pushed, packer.pointers, packer.warnings, packer.shadows)
 
     def _push_constants(self, push: object, packer: Packer) -> Bytes:
         block, data = self.reflection.push_constants, np.zeros(self.push_size, np.uint8)

@@ -17,9 +17,11 @@ _RANGES = {"storage_buffer": "maxStorageBufferRange", "uniform_buffer": "maxUnif
 def check_launch(launch: Launch, profile: DeviceProfile) -> list[Diagnostic]:
     spec = {each.id: each.value for each in launch.reflection.spec_constants if each.specified}
     found = [each for each in check_module(launch.binary, profile, spec) if each.severity == "error"]
-    return found + [
-        Diagnostic("error", message, DEVICE_LIMIT, help=help) for message, help in _excesses(launch, profile)
-    ]
+    return found + check_arguments(launch, profile)
+
+
+def check_arguments(launch: Launch, profile: DeviceProfile) -> list[Diagnostic]:
+    return [Diagnostic("error", message, DEVICE_LIMIT, help=help) for message, help in _excesses(launch, profile)]
 
 
 def _excesses(launch: Launch, profile: DeviceProfile) -> Iterator[tuple[str, str]]:

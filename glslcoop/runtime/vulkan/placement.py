@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.launch import Bytes
+from glslcoop.runtime.launch.overlaps import address_of, overlapping
 from glslcoop.runtime.vulkan.buffers import ALIGNMENT
 from glslcoop.spec.layout import round_up
 
@@ -20,21 +21,13 @@ class Placement:
 
     @property
     def start(self) -> int:
-        return int(self.data.ctypes.data)
+        return address_of(self.data)
 
 
 def arrange(placements: list[Placement]) -> int:
     """Give each array its offset, and return the bytes needed. Arrays that overlap on the host do so on the device."""
-    groups: list[list[Placement]] = []
-    end = 0
-    for placement in sorted(placements, key=lambda placement: placement.start):
-        if placement.start >= end:
-            groups.append([])
-        groups[-1].append(placement)
-        end = max(end, placement.start + placement.data.size)
-
     size = 0
-    for group in groups:
+    for group in overlapping(placements, lambda placement: placement.data):
         first, base = group[0], size
         shared = any(placement.written for placement in group)
         for placement in group:
