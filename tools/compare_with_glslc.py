@@ -163,10 +163,12 @@ def excess(ours: set[str], theirs: set[str]) -> set[str]:
 
 
 def differences(ours: Interface, theirs: Interface) -> list[str]:
-    """A host does not notice one more view of a descriptor that both modules have, which `-O` may leave in ours."""
+    """Optimizers leave different dead code, but a host notices no second view of a descriptor and no unread input."""
+    extra, missing = ours.facts - theirs.facts, theirs.facts - ours.facts
     views = {fact for fact, descriptor in ours.descriptors.items() if descriptor in theirs.descriptors.values()}
-    missing = theirs.facts - ours.facts
-    extra = ours.facts - theirs.facts - (set() if missing else views)
+    unread = {fact for fact in missing if fact.startswith("Input (BuiltIn") and "BuiltIn Sample" not in fact}
+    if (extra <= views and not missing) or (missing <= unread and not extra):
+        return []
     return [f"ours:  {fact}" for fact in sorted(extra)] + [f"glslc: {fact}" for fact in sorted(missing)]
 
 

@@ -58,7 +58,7 @@ class Interface:
         elif opcode in (op.Decorate, op.MemberDecorate):
             member, rest = (-1, operands[1:]) if opcode == op.Decorate else (operands[1], operands[2:])
             mark = name_of("Decoration", rest[0])
-            if mark in COMPARED:
+            if mark in COMPARED and (mark, *rest[1:]) != ("Stream", 0):  # which is the default
                 values = [name_of("BuiltIn", rest[1])] if mark == "BuiltIn" else map(str, rest[1:])
                 self.marks[operands[0], member].add(" ".join([mark, *values]))
         elif opcode == op.TypeForwardPointer:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import io
 import os
 import sys
 
@@ -12,6 +13,13 @@ from glslcoop.diagnostics.terminal import print_message, print_result
 from glslcoop.driver.refusal import Refusal
 
 INTERRUPTED = 130
+
+
+def use_utf8() -> None:
+    """For pipes and files, which on Windows would get the system's code page. A terminal knows its own encoding."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
 
 
 def deliver(files: Sequence[tuple[str, bytes]]) -> None:
@@ -35,6 +43,7 @@ def refuse(program: str, refusal: Refusal) -> int:
 def run_and_exit(run: Callable[[list[str]], int]) -> None:
     """For a process that compiles one shader. `run` gives the exit status, and must leave no output in a buffer."""
     gc.disable()  # the process is short, and the passes leave next to no cycles
+    use_utf8()
     try:
         status = run(sys.argv[1:])
     except KeyboardInterrupt:

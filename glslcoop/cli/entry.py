@@ -16,7 +16,7 @@ import glslcoop.spec  # noqa: F401
 from glslcoop.arguments.parameters import read_plain
 from glslcoop.base.hints import Final
 from glslcoop.cli.commands import Command, UsageError
-from glslcoop.cli.delivery import INTERRUPTED
+from glslcoop.cli.delivery import INTERRUPTED, use_utf8
 from glslcoop.diagnostics.terminal import print_message
 from glslcoop.driver.refusal import Refusal
 
@@ -25,6 +25,7 @@ _CONTAINERS_PER_COLLECTION: Final = 200_000  # the passes make many objects, and
 
 
 def main() -> None:
+    use_utf8()
     words = sys.argv[1:]
     if words and words[0] in PLAIN_COMMANDS:
         gc.set_threshold(_CONTAINERS_PER_COLLECTION)

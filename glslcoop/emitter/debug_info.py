@@ -153,7 +153,7 @@ class Annotation:
             variable = parameter.variable
             if variable.name and parameter not in self.m.dead and variable not in self.m.parts:
                 instruction = debug.DECLARE if variable.in_memory else debug.VALUE
-                self._declare(variable, instruction, self.m.ids[variable], number)
+                self._declare(variable, instruction, self.m.variant.given.get(variable) or self.m.ids[variable], number)
 
     def _declare_up_to(self, span: Span) -> None:
         rank = self.m.reporter.rank

@@ -9,6 +9,7 @@ from glslcoop.ir.tree import (
     HANDLE,
     NONUNIFORM,
     PRIVATE,
+    RELAXED,
     Address,
     Call,
     Constant,
@@ -106,6 +107,12 @@ def _receive(m: Module, parameter: Parameter, given: int) -> None:
         places.decorate_variable(m, given, variable)
         if variable.name:
             m.name(given, variable.name)
+        # SPIRV-Cross writes invalid GLSL where a parameter itself is an operand at another precision.
+        if m.relaxes and not parameter.by_reference and variable.type.bits == 32:
+            m.variant.given[variable] = given
+            m.ids[variable] = m.emit1(op.CopyObject, types.type_id(m, variable.type), given)
+            if variable.access & RELAXED:
+                m.decorate(m.ids[variable], "RelaxedPrecision")
 
 
 def define(m: Module, variant: Variant) -> None:

@@ -38,6 +38,7 @@ class Variant:
         self.function = function
         self.id = id
         self.forms = forms
+        self.given: dict[Variable, int] = {}  # the parameters that the code works on a copy of
 
 
 class Module:

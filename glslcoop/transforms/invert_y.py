@@ -48,6 +48,7 @@ def invert_y(program: Program, spirv_version: int) -> Program:
     if program.stage.suffix != "geom":  # the vertex is put out as the shader ends, at whichever `return`
         old = result.main
         result.main = Function(old.name, VOID, [], span)
+        old.name += "_upright"  # SPIRV-Cross would write two functions of one name
         result.main.body = [Evaluate(span, Call(old, [], span)), Evaluate(span, flip())]
         result.main.calls[old] = span
         result.functions.append(result.main)

@@ -21,6 +21,14 @@ void main() { colour = texture(image, vec2(TYPE(gl_FragCoord.x))); }
 """
 # The checks that fail on purpose.
 EXPECTED = {
+    # The SPIR-V extension requires Vulkan's memory model, and glslc leaves it out.
+    "builtins/indexing-pragmas.comp": "requirements",
+    "matrix-qcom/arrays-alone.comp": "requirements",
+    "rays/narrow-shader-record.rmiss": "requirements",  # by VUID-RuntimeSpirv-storageBuffer8BitAccess-06328
+    # docs/language.md lists these two.
+    "fragments/cube-array-shadow-bias.frag": "cross-glsl",
+    "primitives/no-vertices.geom": "interface",
+    "spirv-intrinsics/decorated-local-and-parameter.comp": "cross-glsl",  # SPIRV-Cross mishandles it
     "optimized/effects-stay.comp": "interface",  # glslc's optimizer drops a volatile read, and a loop that waits
 }
 
