@@ -62,6 +62,14 @@ STEPS = click.option(
     show_default=True,
     help="Iterations after which a loop on the CPU counts as endless.",
 )
+OUTPUTS = click.option(
+    "--output",
+    "outputs",
+    multiple=True,
+    metavar="KEY",
+    callback=lambda context, parameter, keys: tuple(map(key_of, keys)),
+    help="An array that the kernel must store to whole, and whose first contents it must not use.",
+)
 LOWER = click.option("--lower", is_flag=True, help="Replace the cooperative features that the device lacks.")
 
 
@@ -131,6 +139,7 @@ def printed_findings() -> Iterator[None]:
 @launch_options
 @device_options("cpu")
 @LOWER
+@OUTPUTS
 @click.option("--checks/--no-checks", default=True, help="On the CPU, look for races and for undefined values.")
 @click.option("--strict", is_flag=True, help="Fail on a finding, and change no file.")
 @click.option("--time", "timed", is_flag=True, help="Print the kernel's time on a Vulkan device.")
@@ -139,7 +148,7 @@ def run(timed: bool, **options: Any) -> None:
 
     FILE is GLSL or SPIR-V. The files whose contents the kernel changes are rewritten.
     """
-    own = {name: options.pop(name) for name in ("device", "subgroup_size", "lower", "checks", "strict")}
+    own = {name: options.pop(name) for name in ("device", "subgroup_size", "lower", "checks", "strict", "outputs")}
     if timed and own["device"] == "cpu":
         raise click.UsageError("`--time` needs a Vulkan `--device`")
     shader, files, arguments = read_launch(**options)

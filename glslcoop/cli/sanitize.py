@@ -9,7 +9,7 @@ import click
 
 from glslcoop.cli.click_bridge import with_parameters
 from glslcoop.cli.common import FORMAT, report
-from glslcoop.cli.run import launch_options, read_launch, run_errors
+from glslcoop.cli.run import OUTPUTS, launch_options, read_launch, run_errors
 from glslcoop.devices.profile import ProfileError
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.runtime import sanitizer
@@ -25,7 +25,8 @@ from glslcoop.runtime.host.specialized import group_counts
     type=click.IntRange(1),
     help="A size with which the kernel must work; may be repeated. By default 8, 16, 32 and 64.",
 )
-@click.option("--like", metavar="PROFILE", help="Use the subgroup sizes of this device profile.")
+@click.option("--like", metavar="PROFILE", help="Use the subgroup sizes of this device profile, and check its limits.")
+@OUTPUTS
 @click.option(
     "--sample",
     metavar="N",
@@ -44,6 +45,7 @@ from glslcoop.runtime.host.specialized import group_counts
 def sanitize(
     sizes: tuple[int, ...],
     like: str | None,
+    outputs: tuple[Any, ...],
     sample: int | None,
     flags: tuple[str, ...],
     report_format: str = "text",
@@ -60,7 +62,13 @@ def sanitize(
     try:
         with run_errors():
             found = sanitizer.sanitize(
-                shader, subgroup_sizes=sizes or None, like=like, disable=disabled, sample=sample, **arguments
+                shader,
+                subgroup_sizes=sizes or None,
+                like=like,
+                outputs=outputs,
+                disable=disabled,
+                sample=sample,
+                **arguments,
             )
     except ProfileError as error:
         raise click.UsageError(printable(str(error))) from None

@@ -119,7 +119,7 @@ class CpuCall(Call):
         launch, settings = launch_of(self.shader, arguments, self.backend), self.shader.settings
         with module_errors():
             if settings.checks:
-                return checked_run(launch, settings.strict)
+                return checked_run(launch, settings.strict, settings.outputs)
             execute(launch)
         return []
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -39,6 +39,7 @@ def run(
     strict: bool = False,
     lower: bool = False,
     robust: bool = False,
+    outputs: Iterable[Any] = (),
 ) -> RunResult:
     """Run a compute shader, or any compiler's SPIR-V, once. The arrays are updated in place.
 
@@ -56,6 +57,7 @@ def run(
     strict: raise an error for findings instead.
     lower: compile the cooperative vectors or matrices to ordinary code, if the device cannot run them as they are.
     robust: outside a buffer or an image, reads give zero and writes are dropped.
+    outputs: for the checks, the keys of the arrays that the kernel must store to whole before it reads them.
 
     Raises `RunError`, and then leaves the arrays as they were.
     """
@@ -69,6 +71,7 @@ def run(
             strict=strict,
             lower=lower,
             robust=robust,
+            outputs=outputs,
         )
         seconds, findings = run_once(kernel, buffers, groups, push)
     warn(findings)

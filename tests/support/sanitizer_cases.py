@@ -173,6 +173,17 @@ FAULTY = {
             uint arrival = atomicAdd(u[0], 1, DEVICE(AcquireRelease));
             u[4 + G] = arrival / 2;
             if ([[G|arrival]] == 1) u[1] = u[8] + u[9];""",
+        "wait for one arrival in place of all": """
+            if (T != 0) return;
+            u[8 + G] = G + 1; atomicAdd(u[0], 1, DEVICE(Release)); // fault
+            if (G != 0) return;
+            while (atomicLoad(u[0], DEVICE(Acquire)) < [[1|2]]) {}
+            u[1] = u[8] + u[9];""",
+        "flag that is looked at only once": """
+            if (I == 0) { u[8] = 1; atomicStore(u[0], 1, DEVICE(Release)); } // fault
+            if (I != 64) return;
+            [[if|while]] (atomicLoad(u[0], DEVICE(Acquire)) == 0) u[2] = 0;
+            u[1] = u[8];""",
         "rows of a tile that overlap": """
             if (S == 0) coopMatStore(MAT(float, Accumulator)(1), f, G * 256, [[8|16]] + u[4096], 0); // fault""",
         "tensor that is narrower than its matrix": """

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import lru_cache
@@ -45,6 +45,7 @@ class Settings:
     checks: bool = True
     strict: bool = False
     robust: bool = False
+    outputs: Iterable[Any] = ()
     pixels: tuple[int, int] | None = None  # that a fragment shader covers; None for a compute shader
 
     def __post_init__(self) -> None:

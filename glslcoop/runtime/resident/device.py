@@ -78,10 +78,17 @@ class Device:
         strict: bool = False,
         lower: bool = False,
         robust: bool = False,
+        outputs: Iterable[Any] = (),
     ) -> Kernel:
         """Check a compute shader against the device and build its pipeline. The arguments are those of `run`."""
         settings = Settings(
-            spec=spec, subgroup_size=subgroup_size, step_limit=step_limit, checks=checks, strict=strict, robust=robust
+            spec=spec,
+            subgroup_size=subgroup_size,
+            step_limit=step_limit,
+            checks=checks,
+            strict=strict,
+            robust=robust,
+            outputs=outputs,
         )
         if lower and self.profile:
             shader = lowered_for(self.profile, shader, settings)

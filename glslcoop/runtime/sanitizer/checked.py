@@ -15,7 +15,7 @@ from glslcoop.runtime.executor.execution import BuiltKernel, reused
 from glslcoop.runtime.executor.watching import Watchers
 from glslcoop.runtime.launch import Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Source
-from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.sanitizer.inspector import Inspector, PersistentInspector
 from glslcoop.runtime.sanitizer.screen import Screen
 
 ORDERING_CHECKS = frozenset([RACE, COHERENCE])
@@ -28,16 +28,19 @@ class Outcome(NamedTuple):
 
 
 class _Screened(Watchers):
-    def __init__(self, checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
-        self.inspector, self.screen = Inspector(checks - ORDERING_CHECKS, shadows), Screen()
+    def __init__(self, kind: type[Inspector], checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
+        self.inspector, self.screen = kind(checks - ORDERING_CHECKS, shadows), Screen()
         super().__init__(self.inspector, self.screen)
 
 
-def run_once(launch: Launch, checks: frozenset[str], accept: Callable[[list[Finding]], bool]) -> Outcome:
+def run_once(
+    launch: Launch, checks: frozenset[str], accept: Callable[[list[Finding]], bool], goes_on: bool = False
+) -> Outcome:
     """Updates the launch's memory and shadows if it runs to its end, and its findings are accepted."""
-    purpose, has_printed = (checks, bool(launch.shadows)), False
+    kind = PersistentInspector if goes_on else Inspector
+    purpose, has_printed = (kind, checks, bool(launch.shadows)), False
     if checks & ORDERING_CHECKS:
-        with reused(launch, partial(_Screened, checks, launch.shadows), (Screen, purpose)) as kernel:
+        with reused(launch, partial(_Screened, kind, checks, launch.shadows), (Screen, purpose)) as kernel:
             screened = kernel.watcher
             assert isinstance(screened, _Screened)
             if not (screened.screen.suspect or kernel.polls.loops):
@@ -45,7 +48,7 @@ def run_once(launch: Launch, checks: frozenset[str], accept: Callable[[list[Find
                 if not screened.screen.end_run():
                     return _settled(kernel, screened.inspector, outcome, accept)
                 screened.inspector.release()
-    with reused(launch, partial(Inspector, checks, launch.shadows), purpose) as kernel:
+    with reused(launch, partial(kind, checks, launch.shadows), purpose) as kernel:
         inspector = kernel.watcher
         assert isinstance(inspector, Inspector)
         return _settled(kernel, inspector, _run(kernel, inspector, launch, silent=has_printed), accept)

@@ -12,7 +12,7 @@ from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor import faults
 from glslcoop.runtime.executor.grid import sample_of
-from glslcoop.runtime.host.specialized import SUBGROUP_SIZES, module_errors
+from glslcoop.runtime.host.specialized import STEP_LIMIT, SUBGROUP_SIZES, module_errors
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.checked import run_once
 from glslcoop.runtime.sanitizer.findings import (
@@ -40,8 +40,9 @@ CHECKS = (*ONE_PASS_CHECKS, NONFINITE, SUBGROUP_SIZE, LAYOUT, "dtype", DEVICE_LI
 SWEPT_SIZES = (32, 8, 16, 64)
 
 
-def checked_run(launch: Launch, strict: bool = False) -> list[Diagnostic]:
+def checked_run(launch: Launch, strict: bool = False, outputs: Iterable[Any] = ()) -> list[Diagnostic]:
     """Like `execute`. If `strict`, a finding raises and nothing is written."""
+    launch.shadows += output_shadows(launch, outputs)
     run = run_once(launch, frozenset(ONE_PASS_CHECKS), lambda found: not (strict and (found or launch.warnings)))
     found = list(map(run.source.diagnostic, run.findings))
     if run.error:
@@ -55,17 +56,17 @@ def checked_run(launch: Launch, strict: bool = False) -> list[Diagnostic]:
 def inspect(launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS) -> list[Report]:
     """Runs a launch for a program that makes many, and updates its memory and its shadows.
 
-    A fault is a report whose severity is `error`, and then nothing is updated. The checks that need more than one pass
-    come first, and keep to the launch's subgroup size, since the program has chosen its kernel for that.
+    It goes on after a fault where a GPU would. The checks that need more than one pass keep to the launch's subgroup
+    size, since the program has chosen its kernel for that.
     """
     from glslcoop.runtime.sanitizer.sweep import Sweep
 
     findings = []
     if not set(checks) <= set(ONE_PASS_CHECKS):
         findings = Sweep(launch, checks, [launch.subgroup_size or SWEPT_SIZES[0]]).findings()
-    run = run_once(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), lambda found: True)
-    reports = map(run.source.report, [*run.findings, *findings])
-    return list({each.key: each for each in reports if each.diagnostic.name in checks or run.error}.values())
+    run = run_once(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), lambda found: True, goes_on=True)
+    reports = map(run.source.report, [*findings, *run.findings])
+    return list({each.key: each for each in reports if each.diagnostic.name in checks or each.is_fatal}.values())
 
 
 def sanitize(
@@ -107,8 +108,8 @@ def sanitize(
     if sample is not None and not (isinstance(sample, numbers.Integral) and sample > 0):
         raise RunError(f"`sample` must be a positive whole number, not {sample!r}")
     checks = [name for name in CHECKS if name not in disabled]
-    limit = {} if step_limit is None else {"step_limit": step_limit}
-    launch = prepare(shader, buffers, groups=groups, spec=spec, push=push, caller="sanitize", **limit)
+    limit = STEP_LIMIT if step_limit is None else step_limit
+    launch = prepare(shader, buffers, groups=groups, spec=spec, push=push, step_limit=limit, caller="sanitize")
     launch.shadows = output_shadows(launch, outputs)
     if subgroup_sizes is not None and like is not None:
         raise RunError("give `subgroup_sizes` or `like`, not both")
@@ -121,8 +122,9 @@ def sanitize(
         sweep = Sweep(launch, checks, sizes, sample_of(launch.groups, sample) if sample else None)
         refusals = check_launch(launch, profile) if profile and DEVICE_LIMIT in checks else []
         findings = sweep.findings()
-        for finding in findings if sample and sweep.is_partial else ():
-            finding.notes.append((f"only {sample:,} of the {math.prod(launch.groups):,} workgroups have run", None))
+        if sample and sweep.is_partial:
+            for finding in findings:
+                finding.notes.append((f"only {sample:,} of the {math.prod(launch.groups):,} workgroups have run", None))
         found = [*refusals, *launch.warnings, *map(sweep.source.diagnostic, findings)]
     return [each for each in found if each.name not in disabled]
 

@@ -37,6 +37,7 @@ class Finding:
     count: int = 0
     severity: str = "warning"
     weight: int = 0  # of several findings for one place, the heaviest is the one to describe
+    is_fatal: bool = False  # the run has stopped there
     stores_agree: bool | None = None  # in a race of two stores: whether they have always written the same value
 
 
@@ -49,6 +50,7 @@ class Report(NamedTuple):
     key: Hashable  # its name and its places: the same in every launch of the module
     occurrences: int
     diagnostic: Diagnostic  # its text has no count
+    is_fatal: bool  # the launch has stopped there, and has changed nothing
 
 
 class Source:
@@ -96,11 +98,14 @@ class Source:
             else:
                 merged[key] = finding if finding.weight > earlier.weight else earlier
                 merged[key].count = earlier.count + finding.count
+                merged[key].is_fatal = earlier.is_fatal or finding.is_fatal
                 merged[key].stores_agree = earlier.stores_agree and finding.stores_agree
         return merged
 
     def report(self, finding: Finding) -> Report:
-        return Report(self.key(finding), max(finding.count, 1), self.diagnostic(replace(finding, count=0)))
+        return Report(
+            self.key(finding), max(finding.count, 1), self.diagnostic(replace(finding, count=0)), finding.is_fatal
+        )
 
     def diagnostic(self, finding: Finding) -> Diagnostic:
         notes = [Note(text, *self._span(instruction)) for text, instruction in finding.notes]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from glslcoop.runtime.executor.access import PER_INVOCATION
+from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.faults import VARYING, Fault
 from glslcoop.runtime.executor.inputs import Lanes
@@ -33,14 +33,17 @@ from glslcoop.runtime.sanitizer.races import RaceFinder
 from glslcoop.runtime.sanitizer.selections import Selection, selections_in, spoil_results
 from glslcoop.runtime.sanitizer.shadows import Shadows
 from glslcoop.runtime.sanitizer.sites import BARRIERS, VECTOR_PRODUCTS, Site, is_private, site_of, storage_of
+from glslcoop.runtime.sanitizer.spreading import PICKS
 from glslcoop.runtime.sanitizer.stores import Stores
 from glslcoop.runtime.sanitizer.tracking import track
 from glslcoop.runtime.sanitizer.undefined import watch_undefined
 from glslcoop.runtime.sanitizer.variables import Variables
 from glslcoop.runtime.sanitizer.varying import watch_varying
+from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 _NEED_MARKS = (UNINITIALISED, UNDEFINED, OVERFLOW, NONFINITE)
+_MAY_FAULT = (*CHAINS, *PICKS, *BARRIERS, op.CooperativeMatrixGetCoordinateEXT)  # besides accesses to memory
 
 
 class Inspector(Watcher):
@@ -156,9 +159,36 @@ class Inspector(Watcher):
             self.races.writing(index, window, chunks)
 
     def stopped(self, fault: Fault) -> None:
-        self.record(fault, fault.trace, self.origins.lanes.describe(fault.lane))
+        self.record(fault, fault.trace, self.origins.lanes.describe(fault.lane)).is_fatal = True
 
-    def record(self, fault: Fault, trace: list[Instruction], who: str) -> None:
+    def record(self, fault: Fault, trace: list[Instruction], who: str) -> Finding:
         notes: list[Remark] = [(f"{fault.culprit} {who}", None), *(("called from here", each) for each in trace[1:])]
         finding = Finding(fault.kind, str(fault), trace[:1], notes, severity="error")
-        self.findings.setdefault((fault.kind, id(trace[0])), finding).count += fault.count
+        finding = self.findings.setdefault((fault.kind, id(trace[0])), finding)
+        finding.count += fault.count
+        return finding
+
+
+class PersistentInspector(Inspector):
+    """Goes on after a fault wherever the executor can, as a GPU would."""
+
+    def begin_run(self, program: Program, memory: Memory) -> None:
+        super().begin_run(program, memory)
+        self.faulted = False
+
+    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+        watched, site = super().watch_step(program, instruction, step), site_of(program, instruction)
+        if watched is None or not (instruction.opcode in _MAY_FAULT or (site and not is_private(program, site))):
+            return watched
+
+        def noted(machine: Machine) -> None:
+            self.current = instruction, machine.owners
+            watched(machine)
+
+        return noted
+
+    def fault(self, fault: Fault) -> None:
+        instruction, owners = self.current
+        lane = fault.lane if owners is None else int(owners[fault.lane])
+        self.faulted = True
+        self.record(fault, [instruction], self.origins.lanes.describe(lane))

@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.executor.execution import dry_run
-from glslcoop.runtime.executor.faults import STEP_LIMIT
+from glslcoop.runtime.executor.execution import BATCH_LANES, dry_run
+from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT
 from glslcoop.runtime.executor.naming import element_name, root_of
 from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.watching import Choices
@@ -39,6 +39,7 @@ from glslcoop.spirv.reader import Instruction, Module
 
 NOISY_RUNS = 2  # for each side of a comparison
 SHOWN_ACCESSES = 4
+STAGGERED_BATCHES = 8
 NARROW_THE_SWEEP = "if the kernel is meant for some sizes only, name them with `subgroup_sizes=` or `--subgroup-size`"
 
 
@@ -75,10 +76,8 @@ class Sweep:
         for size, launch in self.launches.items():
             trial = Trial(launch, self.checks, replace(self.quiet, silent=bool(self.found)))
             self.is_partial = trial.program.grid.is_partial
-            # After a fault the kernel computes with made-up values.
-            kept = [each for each in trial.findings.values() if trial.output or each.name != NONFINITE]
-            self.found[size] = self.source.by_place(kept)
-            if len(self.found) == 1 and any(each.name == STEP_LIMIT for each in kept):
+            self.found[size] = self._of_trial(trial)
+            if len(self.found) == 1 and any(each.name == STEP_LIMIT for each in trial.findings.values()):
                 break  # the other sizes would take as long to say the same
             if trial.output is None:
                 continue
@@ -88,29 +87,41 @@ class Sweep:
                 differing += [(size, each) for each in self._compare(*base, size, trial.output)[:1]]
         findings = self._merged()
         if base is not None:
-            findings += self._in_reverse(*base)
+            findings += self._in_other_orders(*base)
             layout = self._layouts(*base) if LAYOUT in self.checks else []
             # A dependence on the layout shows between sizes too, since the size decides what an invocation holds.
             findings += layout or ([self._size_finding(*base, differing)] if differing else [])
         return findings
 
-    def _in_reverse(self, size: int, base: Trial) -> list[Finding]:
-        """Where tickets give the workgroups their parts, another order may break what this one happens to keep."""
-        if not (base.tickets.are_used or (base.races and base.races.has_signals)):
-            return []
-        # Within a batch, only the turns at the atomics tell the workgroups' order.
-        order = base.origins.lanes.grid.order[::-1] if base.batches > 1 else base.origins.lanes.grid.order
-        trial = Trial(self.launches[size], self.checks, replace(self.quiet, reversed_atomics=True, workgroups=order))
-        if trial.output is None and not trial.faulted:  # it has waited for a workgroup that now comes later
-            return []
-        known = {key for findings in self.found.values() for key in findings}
-        kept = [each for each in trial.findings.values() if trial.output or each.name != NONFINITE]
-        new = [each for key, each in self.source.by_place(kept).items() if key not in known]
-        for finding in new:
+    def _in_other_orders(self, size: int, base: Trial) -> list[Finding]:
+        """Where atomics give the workgroups their parts, another order may break what this one happens to keep."""
+        grid, has_signals = base.program.grid, base.races is not None and base.races.has_signals
+        orders = []
+        if base.tickets.are_used or has_signals:
+            # Within a batch, only the turns at the atomics tell the workgroups' order.
+            order = grid.order[::-1] if base.batches > 1 else grid.order
+            orders.append(replace(self.quiet, reversed_atomics=True, workgroups=order))
+        if base.tickets.are_used and has_signals and grid.count > 1:
+            # In lockstep every flag is set in time, so that a wait which is too short does not show.
+            lanes = min(-(-grid.count // STAGGERED_BATCHES) * grid.workgroup.lanes, BATCH_LANES)
+            orders += [
+                replace(self.quiet, workgroups=order, batch_lanes=lanes) for order in (grid.order, grid.order[::-1])
+            ]
+        known, new = {key for findings in self.found.values() for key in findings}, Findings()
+        for choices in orders:
+            trial = Trial(self.launches[size], self.checks, choices)
+            # It may have waited for a workgroup that now comes too late.
+            if not any(each.name in (STEP_LIMIT, DEADLOCK) for each in trial.findings.values()):
+                new = {key: each for key, each in self._of_trial(trial).items() if key not in known} | new
+        for finding in new.values():
             finding.notes.append(
                 ("this happens only when the workgroups and their atomics come in another order", None)
             )
-        return new
+        return list(new.values())
+
+    def _of_trial(self, trial: Trial) -> Findings:
+        """After a fault the kernel computes with made-up values, so that its NaNs mean nothing."""
+        return self.source.by_place(each for each in trial.findings.values() if trial.output or each.name != NONFINITE)
 
     def _both_in_doubt(self, size: int, other: int) -> bool:
         """Where two runs have the same race or undefined value, that explains a difference well enough."""

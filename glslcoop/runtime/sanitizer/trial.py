@@ -1,4 +1,4 @@
-"""One run of the sweep: it goes on after a fault where it can, and notes what the comparisons need."""
+"""One run of the sweep: it notes what the comparisons need."""
 
 from __future__ import annotations
 
@@ -7,7 +7,6 @@ from collections.abc import Collection, Iterable
 import numpy as np
 
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.faults import Fault
@@ -20,21 +19,19 @@ from glslcoop.runtime.executor.vectors import optimal_element_size
 from glslcoop.runtime.executor.watching import Access, Choices
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
-from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.sanitizer.inspector import PersistentInspector
 from glslcoop.runtime.sanitizer.outputs import Output, buffer_bytes
-from glslcoop.runtime.sanitizer.sites import BARRIERS, MATRIX_STORES, Site, element_access, is_private, site_of
-from glslcoop.runtime.sanitizer.spreading import PICKS
+from glslcoop.runtime.sanitizer.sites import MATRIX_STORES, Site, element_access
 from glslcoop.runtime.sanitizer.tickets import Tickets
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
-_MAY_FAULT = (*CHAINS, *PICKS, *BARRIERS, op.CooperativeMatrixGetCoordinateEXT)  # besides accesses to memory
 MOST_SITES = 255  # that the bytes of `Output.writers` tell apart
 # Where a matrix in an optimal layout begins among the buffers' bytes, and the size of it and of one element.
 OptimalMatrix = tuple[int, int, int]
 
 
-class Trial(Inspector):
+class Trial(PersistentInspector):
     def __init__(
         self, launch: Launch, checks: Collection[str], choices: Choices, reordered: Collection[OptimalMatrix] = ()
     ) -> None:
@@ -66,16 +63,14 @@ class Trial(Inspector):
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         watched = super().watch_step(program, instruction, step)
-        site, grid = site_of(program, instruction), program.grid
+        grid = program.grid
         picks, matrix = element_access(program, instruction), _subgroup_matrix(program, instruction)
-        may_fault = instruction.opcode in _MAY_FAULT or (site is not None and not is_private(program, site))
         reduces = instruction.opcode == op.CooperativeMatrixReduceEXT
-        if watched is None or not (may_fault or picks or reduces or matrix):
+        if watched is None or not (picks or reduces or matrix):
             return watched
         partial = matrix and SUBGROUP_SIZE in self.checks and grid.invocations % grid.subgroup_size
 
         def noted(machine: Machine) -> None:
-            self.current = instruction, machine
             if picks:
                 self.element_accesses[id(instruction)] = instruction
             if reduces:
@@ -89,7 +84,6 @@ class Trial(Inspector):
     def begin_run(self, program: Program, memory: Memory) -> None:
         super().begin_run(program, memory)
         self.store_numbers: dict[Site, int] = {}
-        self.faulted = False
         self.batches = 0
         self.start = len(memory.shared)
         self.writers = Memory(self)  # only for its windows
@@ -115,11 +109,6 @@ class Trial(Inspector):
                 window[index] = np.full(access.size, number, np.uint8).view(window.dtype)[0]
             else:
                 self.writers.arena[index[..., None] + access.offsets] = number
-
-    def fault(self, fault: Fault) -> None:
-        instruction, machine = self.current
-        self.faulted = True
-        self.record(fault, [instruction], self.origins.invocation(machine, fault.lane))
 
 
 def _reverse(data: Array, matrices: Iterable[OptimalMatrix]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.control import targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.watching import Marked, bare
@@ -23,6 +24,8 @@ from glslcoop.runtime.sanitizer.origins import (
     any_marks,
     filled,
     first_read,
+    marks_from,
+    numbers_of,
     unwritten_origin,
 )
 from glslcoop.runtime.sanitizer.sites import Site
@@ -106,12 +109,16 @@ class Variables:
 
     def watch_site(self, program: Program, site: Site, step: Step | None) -> Step | None:
         if step is None:  # the store of an `OpUndef`
-            return self._forget(program, site) if self.finds_unwritten else self._clearing(program, site, None)
+            return (
+                self._forget(program, site)
+                if self.finds_unwritten
+                else self._store_marks(site, program.pointee(site.pointer).zero)
+            )
         if site.instruction.opcode == op.Load:
             return self._load(program, site)
-        return (
-            self._store(program, site) if site.instruction.opcode == op.Store else self._clearing(program, site, step)
-        )
+        if site.instruction.opcode == op.Store:
+            return self._store(program, site)
+        return self._indirect_store(program, site, step)
 
     def _forget(self, program: Program, site: Site) -> Step:
         unwritten = filled(program.pointee(site.pointer), UNWRITTEN)
@@ -171,15 +178,23 @@ class Variables:
 
         return store
 
-    def _clearing(self, program: Program, site: Site, step: Step | None) -> Step:
-        """`modf`, `frexp` and `OpCopyMemory` count as giving well-defined values."""
-        operands = value_operands(program, site.instruction)
+    def _store_marks(self, site: Site, marks: Array) -> Step:
+        return lambda machine: marks_at(machine.values[site.pointer]).store(machine, marks)
+
+    def _indirect_store(self, program: Program, site: Site, step: Step) -> Step:
+        """`OpCopyMemory`, or a `modf` or `frexp` that stores its second result."""
+        [source] = [id for id in value_operands(program, site.instruction) if id != site.pointer]
+        form, result = program.pointee(site.pointer), site.instruction.result
 
         def write(machine: Machine) -> None:
-            if step:
-                run_bare(machine, step, operands)
-            place = machine.values[site.pointer]
-            if place.cell.marks is not None:
-                marks_at(place).store(machine, program.pointee(site.pointer).zero)
+            values, marks = machine.values, form.zero
+            given = values[source]
+            run_bare(machine, step, [source])
+            if type(given) is Marked:
+                marks = marks_from(numbers_of(given), form)
+                values[result] = Marked(values[result], given.marks)
+            elif isinstance(given, Place) and given.cell.marks is not None:
+                marks = marks_at(given).load(machine)
+            marks_at(values[site.pointer]).store(machine, marks)
 
         return write

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
 import glslcoop
+from glslcoop.cli.main import main
 from glslcoop.runtime.dispatch import prepare
 from glslcoop.runtime.launch import Shadow
 from glslcoop.runtime.sanitizer import CHECKS, inspect
@@ -59,6 +61,20 @@ def test_the_first_contents_of_an_output(body, element, names):
     assert [each.name for each in sanitize(body, element=element)] == names
 
 
+def test_run_and_the_commands_take_outputs(tmp_path, monkeypatch):
+    buffers = {0: np.ones(8, "f4"), 1: np.zeros(9, "f4")}
+    with pytest.warns(glslcoop.FindingWarning, match="1 of the 9"):
+        glslcoop.run(kernel("d[i] = a[i];"), buffers, outputs=[1])
+    assert buffers[1].tolist() == [1] * 8 + [0]
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "k.spv").write_bytes(kernel("d[i] = 1;").debug_spirv)
+    np.save("d.npy", buffers[1])
+    for command in ["sanitize"], ["run", "--strict"]:
+        assert CliRunner().invoke(main, [*command, "k.spv", "-b", "d=d.npy"]).exit_code == 0
+        done = CliRunner().invoke(main, [*command, "k.spv", "-b", "d=d.npy", "--output", "1"])
+        assert done.exit_code == 1 and "-Wunwritten" in done.output
+
+
 def test_an_output_behind_a_reference():
     declarations = "layout(buffer_reference) buffer R { float at[]; }; layout(push_constant) uniform P { R to; };"
     shader = kernel("to.at[i] = 1;", declarations=declarations)
@@ -108,10 +124,18 @@ def test_atomics_can_be_told_apart():
     assert np.flatnonzero(read | written).tolist() == list(range(16, 24))
 
 
-def test_a_fault_changes_nothing():
+def test_a_launch_goes_on_after_a_fault():
     memory = np.ones(32, "f4")
-    launch, (_, _, written) = launch_in(memory, kernel("d[i] = 2; d[i + 9] = a[0];"))
-    assert ("bounds", "error") in [(each.diagnostic.name, each.diagnostic.severity) for each in inspect(launch)]
+    launch, (_, _, written) = launch_in(memory, kernel("d[i] = 2; d[i + 9] = a[0] + 2;\nd[i] += a[i + 16];"))
+    assert [(each.diagnostic.name, each.is_fatal) for each in inspect(launch)] == [("bounds", False)] * 2
+    assert memory[16:].tolist() == [2] * 8 + [1] + [3] * 7 and written.sum() == 15
+
+
+def test_a_launch_that_never_ends_changes_nothing():
+    memory = np.ones(32, "f4")
+    launch, (_, _, written) = launch_in(memory, kernel("while (a[0] > 0) d[i] = 2;"))
+    launch.step_limit = 9
+    assert [(each.diagnostic.name, each.is_fatal) for each in inspect(launch)] == [("step-limit", True)]
     assert (memory == 1).all() and not written.any()
 
 
