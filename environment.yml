@@ -1,4 +1,5 @@
 # The outside tools that the tests compare with and run on. Users of glslcoop need none of them.
+# conda-forge lacks one, SPIRV-Cross, which is Debian's `spirv-cross` and part of the Vulkan SDK.
 name: glslcoop
 channels:
   - conda-forge
@@ -10,6 +11,7 @@ dependencies:
   - shaderc=2026.3
   - mesa-lavapipe
   - libvulkan-loader
+  - vulkan-tools
   - vulkan-validation-layers
   - cmake
   - ninja
