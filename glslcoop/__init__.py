@@ -18,6 +18,7 @@ __all__ = [
     "Reflection",
     "RunError",
     "RunResult",
+    "SavedLaunch",
     "Shader",
     "SpirvError",
     "Timing",
@@ -29,6 +30,7 @@ __all__ = [
     "compile_file",
     "disassemble",
     "list_devices",
+    "load_launch",
     "open_device",
     "reflect",
     "run",
@@ -49,6 +51,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.resident import Device, open_device
     from glslcoop.runtime.resident.kernels import Kernel
     from glslcoop.runtime.sanitizer import sanitize
+    from glslcoop.runtime.saved.reading import SavedLaunch, load_launch
     from glslcoop.runtime.timing import Timing, bench
     from glslcoop.runtime.tuning import Candidate, Tuning, tune
     from glslcoop.runtime.vulkan import list_devices
@@ -69,6 +72,7 @@ else:
         "runtime.host.arrays": ("DeviceArray",),
         "runtime.resident.kernels": ("Kernel",),
         "runtime.resident": ("Device", "open_device"),
+        "runtime.saved.reading": ("SavedLaunch", "load_launch"),
         "runtime.timing": ("Timing", "bench"),
         "runtime.tuning": ("Candidate", "Tuning", "tune"),
         "runtime.vulkan": ("list_devices",),
