@@ -424,6 +424,9 @@ FAULTY = {
             f16vec4 a = f16vec4([[200|20]] + T);
             float16_t size = sqrt(dot(a, a)); // fault
             h[I] = a.x / size;""",
+        "sum that is narrowed and then divided by": """
+            float sum = subgroupClusteredAdd([[30000.0|300.0]] + T, 4);
+            h[I] = 100.0hf / float16_t(sum); // fault""",
         "tanh of halves": "h[I] = tanh(float16_t(T * [[0.25|0.125]])); // fault",
         "length of halves": "h[I] = length(f16vec2([[200|20]] + T)); // fault",
         "terms of a matrix product that cancel": """shared float16_t s[256]; ---
@@ -738,6 +741,12 @@ CLEAN = {
         uint state = I, seed = I * 1664525u + 1013904223u, mixed = (I ^ 61) * (u[9000] + 0x27d4eb2du);
         uint sum = u[4096 + pcg(state) % 100] + u[4096 + uint(uint64_t(seed) * 100 >> 32)];
         u[I] = sum + u[4096 + uint(uint64_t(mixed) * 100 >> 32)] + u[4096 + (T * (u[9000] + 0x9E3779B8u) & 255)];""",
+    "rolling hashes joined into a key": """
+        uint a = T, b = 5381;
+        for (uint i = 0; i < 16; i++) { a = a * 31 + u[9000 + i]; b = b * (u[9000] + 1000) + T; }
+        uint64_t key = uint64_t(b) << 32 | uint64_t(b + 1), spread = uint64_t(a) * 100;
+        u[I] = u[4096 + uint(key % 97)] + u[4096 + uint(spread >> 32)];""",
+    "sigmoid whose exponential is narrowed": "h[I] = 1.0hf / float16_t(1.0 + exp(T * 0.5));",
     "ring of sequence numbers": """
         uint head = u[9000] + 0xFFFF0000u; head += T * 4096; u[I] = u[4096 + head % 64] + uint(head > 5) + head;""",
     "infinity as a start": """

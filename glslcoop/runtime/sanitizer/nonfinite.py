@@ -19,6 +19,7 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import component_type
 from glslcoop.runtime.executor.watching import Access, Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, listed, shown
+from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.formulas import watch_formula
 from glslcoop.runtime.sanitizer.origins import GIVEN, PASSING, STORED, Origin, Origins, mark_result, numbers_of, within
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
@@ -51,6 +52,7 @@ _NOUNS: dict[Operation, str] = {
 }
 # The operations that may make a wrong number of a NaN, and by the position of the divisor, of an infinity.
 _SWALLOWING = (*_BOUNDING, "PackSnorm4x8", "PackUnorm4x8", "PackSnorm2x16", "PackUnorm2x16")
+_EXPONENTIALS = ("Exp", "Exp2")
 _DIVISORS: dict[Operation, int] = {op.FDiv: 1, "InverseSqrt": 0, "Pow": 0}
 
 
@@ -115,7 +117,7 @@ class Nonfinite:
             numbers = numbers_of(machine.values[result])
             new, changed = worse & (numbers == 0), worse & within(numbers, PASSING)
             note = "it turns into a NaN here", instruction
-            if operation in ("Exp", "Exp2"):  # from here on it is a sigmoid's infinity, which may be divided by
+            if operation in _EXPONENTIALS:  # from here on it is a sigmoid's infinity, which may be divided by
                 changed, note = within(numbers, PASSING), ("it passes through an exponential here", instruction)
             if changed.any():
                 mark_result(machine, result, form, changed, self.origins.derived(numbers * changed, note, PASSING))
@@ -180,7 +182,9 @@ class Nonfinite:
         subject = "a NaN" if outcome != outcome else "an infinity"
         who = self.origins.invocation(machine, int(at[0]))
         note = f"it is the {noun} of {operands} as a `{type}`, in {who}"
-        return Origin(NONFINITE, subject, [(note, instruction)], is_sum=operation in _SUMS)
+        return Origin(
+            NONFINITE, subject, [(note, instruction)], is_sum=operation in _SUMS or _narrows_sum(program, instruction)
+        )
 
     def _watch_update(self, site: Site, step: Step) -> Step:
         def checked(machine: Machine) -> None:
@@ -212,6 +216,15 @@ class Nonfinite:
         else:
             numbers = np.full(np.count_nonzero(new), number)
             self.origins.report(access.machine, site.instruction, numbers, access.lanes[:1], STORED)
+
+
+def _narrows_sum(program: Program, instruction: Instruction) -> bool:
+    """Whether it converts a sum or a product in which no exponential has a part."""
+    if instruction.opcode != op.FConvert:
+        return False
+    ancestors = Flow(program).ancestors(instruction.values, [*_SUMS, op.FDiv])
+    operations = {operation_of(program, program.definitions[id]) for id in ancestors}
+    return not operations.isdisjoint(_SUMS) and operations.isdisjoint(_EXPONENTIALS)
 
 
 def _contents(site: Site, access: Access) -> Array:

@@ -28,7 +28,9 @@ _OPERATIONS = {op.IAdd: ("sum", "+", np.add), op.IMul: ("product", "*", np.multi
 _WIDTHS = (16, 32)  # narrower counters wrap on purpose
 _FOLLOWED = CARRIERS | SHUFFLES
 _INDEXING = ("Tensor", "Cooperative", "Image")  # besides access chains
-HASH_MULTIPLIER = 1 << 20  # an odd constant above this is taken for one
+# An odd constant from here on is taken for the multiplier of a hash, and from the second if it is applied repeatedly.
+HASH_MULTIPLIER, ROLLING_MULTIPLIER = 1 << 20, 31
+_WIDE_MIXING = (op.BitwiseXor, op.BitwiseOr, op.UMod)
 SMALL_NEGATIVE = 128  # any unsigned value this close below 2ⁿ is taken for a negative number
 HELP = "widen the operands to 64 bits first, or divide before multiplying"
 
@@ -36,8 +38,11 @@ HELP = "widen the operands to 64 bits first, or divide before multiplying"
 class Overflows:
     def __init__(self, origins: Origins, flow: Flow) -> None:
         self.origins = origins
+        self.flow = flow
         self.program = program = flow.program
         hashes = flow.descendants((each.result for each in flow.instructions if self._mixes(each)), _FOLLOWED)
+        mixed = [id for each in flow.instructions if each.opcode in _WIDE_MIXING for id in each.values]
+        self.in_wide_hashes = flow.ancestors(mixed, {op.ShiftLeftLogical, op.IMul})
         indices = [id for each in flow.instructions for id in self._indices(each)]
         self.watched = flow.ancestors(indices, _FOLLOWED) - hashes
         signed_values = (each.result for each in flow.instructions if _may_be_negative(program, each))
@@ -47,7 +52,10 @@ class Overflows:
         if instruction.opcode != op.IMul:
             return instruction.opcode == op.BitwiseXor
         constants = [self.program.declared.constants.get(id) for id in instruction.values]
-        return any(isinstance(bits, int) and bits % 2 == 1 and bits > HASH_MULTIPLIER for bits in constants)
+        multiplier = max((bits for bits in constants if isinstance(bits, int) and bits % 2 == 1), default=0)
+        if ROLLING_MULTIPLIER <= multiplier < HASH_MULTIPLIER:
+            return instruction.result in self.flow.ancestors(instruction.values, [op.IAdd])
+        return multiplier >= HASH_MULTIPLIER
 
     def _indices(self, instruction: Instruction) -> list[int]:
         """The operands at which a wrapped value is reported."""
@@ -58,7 +66,7 @@ class Overflows:
         return []
 
     def watch(self, instruction: Instruction, step: Step) -> Step:
-        if _widens(self.program, instruction):
+        if _widens(self.program, instruction) and instruction.result not in self.in_wide_hashes:
             return self._watch_widening(instruction, step)
         if instruction.opcode in _OPERATIONS and instruction.result in self.watched:
             if self.program.form(instruction.type).width in _WIDTHS:
