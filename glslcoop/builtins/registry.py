@@ -70,6 +70,6 @@ class Enabled:
     def require_spirv(self, version: int, span: Span, what: str) -> None:
         if version > self.spirv_version:
             target = [name for name in TARGET_ENVS if TARGET_ENVS[name] >= version][0]
-            message = f"{what} needs SPIR-V 1.{version >> 8 & 7}, but the target is 1.{self.spirv_version >> 8 & 7}"
+            message = f"{what} needs SPIR-V 1.{(version >> 8) & 7}, but the target is 1.{(self.spirv_version >> 8) & 7}"
             self.reporter.error(span, "target-version", message).help(f"compile with `--target-env={target}` or later")
             self.spirv_version = version

@@ -82,15 +82,18 @@ LOOSE_TYPES: Final = {
     "string": "a string",
     "tensor": "a `tensorARM`",
 }
+_NAMED_TYPES: Final = {"void": VOID, "offset": UINT}
 
 
 class Pattern:
     def __init__(self, text: str) -> None:
         head, _, rest = text.removesuffix(">").partition("<")
         self.text = text
-        self.exact = VOID if text == "void" else UINT if text == "offset" else NUMERIC.get(text)
+        self.exact = _NAMED_TYPES.get(text) or NUMERIC.get(text)
         self.head = "scalar" if head[0].isupper() else head
-        self.arguments = [head] if head[0].isupper() else rest.split(",") if rest else []
+        self.arguments = rest.split(",") if rest else []
+        if head[0].isupper():
+            self.arguments = [head]
         self.numeric = self.head in ("scalar", "gen", "vec", "mat")
         if self.head in ("gen", "vec") and len(self.arguments) == 1:
             self.arguments.append("N")
@@ -116,8 +119,11 @@ class Pattern:
             return False
         if isinstance(type, Opaque) and head == type.role:
             return True
-        wanted = "array" if isinstance(type, Array) else "opaque" if isinstance(type, Opaque) else ""
-        return head == wanted or (head == "any" and type is not VOID)
+        if head == "array":
+            return isinstance(type, Array)
+        if head == "opaque":
+            return isinstance(type, Opaque)
+        return head == "any" and type is not VOID
 
 
 class Parameter:

@@ -137,6 +137,7 @@ def decorate_raw(m: Module, target: int, raw: Raw, member: int = -1) -> None:
     textual = any(isinstance(operand, Text) for operand in raw.operands)
     if member >= 0:
         m.decorations.write(op.MemberDecorateString if textual else op.MemberDecorate, [target, member, *words])
+    elif textual:
+        m.decorations.write(op.DecorateString, [target, *words])
     else:
-        opcode = op.DecorateString if textual else op.DecorateId if takes_ids(raw) else op.Decorate
-        m.decorations.write(opcode, [target, *words])
+        m.decorations.write(op.DecorateId if takes_ids(raw) else op.Decorate, [target, *words])

@@ -12,7 +12,7 @@ import struct
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span, Token, written_first, written_last
 from glslcoop.emitter import constants
-from glslcoop.emitter.debug_scopes import Block, Blocks
+from glslcoop.emitter.debug_scopes import LexicalBlock, LexicalBlocks
 from glslcoop.emitter.debug_types import Descriptions
 from glslcoop.emitter.module import Module
 from glslcoop.emitter.words import Section
@@ -39,9 +39,9 @@ class DebugInfo:
         self.m = m
         main = m.main_file()
         self.described = Descriptions(m, main, with_text)
-        self.blocks = Blocks(m.reporter, main)
+        self.blocks = LexicalBlocks(m.reporter, main)
         self.marks: list[Mark] = []
-        # The first mention of a meaning is its declaration. The compiler's own variables have none.
+        # The first token that names a symbol declares it. Variables that the compiler made have no token.
         firsts: dict[int, Token] = {}
         if m.reporter.recorder is not None:
             for token, meaning in m.reporter.recorder.meanings:
@@ -94,7 +94,7 @@ class Annotation:
         self.function = function
         self.out = Section()
         self.own_scope = self._describe_function()
-        self.scopes: dict[Block, int] = {}
+        self.scopes: dict[LexicalBlock, int] = {}
         # What is in force in the block being written.
         self.scope = 0
         self.line: list[int] = []
@@ -183,7 +183,7 @@ class Annotation:
             self.line = operands
             self._define(self.out, debug.LINE, operands)
 
-    def _scope_of(self, block: Block | None) -> int:
+    def _scope_of(self, block: LexicalBlock | None) -> int:
         if block is None:
             return self.own_scope
         if block not in self.scopes:

@@ -6,34 +6,34 @@ from glslcoop.base.source import SourceFile, Token, written_first, written_last
 from glslcoop.diagnostics.reporter import Reporter
 
 
-class Block:
+class LexicalBlock:
     """Places are `Reporter.rank`s, so a block may hold an `#include`."""
 
-    def __init__(self, first: Token, start: list[int], end: list[int], parent: Block | None) -> None:
+    def __init__(self, first: Token, start: list[int], end: list[int], parent: LexicalBlock | None) -> None:
         self.first = first
         self.start = start
         self.end = end
         self.parent = parent
 
 
-class Blocks:
+class LexicalBlocks:
     def __init__(self, reporter: Reporter, main: SourceFile) -> None:
         self.reporter = reporter
         self.main = main
-        self.blocks: list[Block] = []  # by their starts
+        self.blocks: list[LexicalBlock] = []  # by their starts
         spans = [] if reporter.recorder is None else reporter.recorder.scopes
         for start, index in sorted([(reporter.rank(span.first), index) for index, span in enumerate(spans)]):
             # The blocks of one macro use are all in one place, and so are those of a file that is included twice.
             if not self.blocks or self.blocks[-1].start != start:
                 end = reporter.rank(written_last(spans[index].last))
-                self.blocks.append(Block(spans[index].first, start, end, self._innermost(start)))
+                self.blocks.append(LexicalBlock(spans[index].first, start, end, self._innermost(start)))
 
-    def around(self, token: Token) -> Block | None:
+    def around(self, token: Token) -> LexicalBlock | None:
         file = written_first(token).file
         is_written = file is self.main or file in self.reporter.sources.included_at  # and not made by the compiler
         return self._innermost(self.reporter.rank(token)) if is_written else None
 
-    def _innermost(self, place: list[int]) -> Block | None:
+    def _innermost(self, place: list[int]) -> LexicalBlock | None:
         low, high = 0, len(self.blocks)
         while low < high:
             middle = (low + high) >> 1

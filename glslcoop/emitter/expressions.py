@@ -121,7 +121,8 @@ def _other_operand(m: Module, expr: Expr) -> int:
 def _operation(m: Module, node: Operation) -> int:
     opcode, operands = node.opcode, node.operands
     first = value(m, operands[0])
-    if op.UConvert <= opcode <= op.FConvert and node.type.lanes != 0:  # all that narrow storage types allow
+    is_resizing = opcode == op.UConvert or opcode == op.SConvert or opcode == op.FConvert
+    if is_resizing and node.type.lanes != 0:  # which the storage capabilities allow, so it asks for no arithmetic
         return m.emit1(opcode, types.type_id(m, node.type, STD430), first)
     if node.type.contents & HAS_OPAQUE:
         return _handle(m, node, first)

@@ -30,7 +30,7 @@ from glslcoop.spec.layout import SCALAR
 _DECORATED: Final = tree.READONLY | tree.WRITEONLY | tree.RESTRICT | tree.VOLATILE | tree.COHERENT
 
 
-class Laid:
+class HeapType:
     """A type in a heap. All three are ids."""
 
     def __init__(self, type: int, size: int, alignment: int) -> None:
@@ -44,7 +44,7 @@ def untyped_pointer(m: Module, storage: int) -> int:
 
 
 def resolve(m: Module, place: Element) -> None:
-    """Gives a place in a heap its pointer in `m.ids`. For one in a buffer from a heap, the buffer gets it."""
+    """Emits the pointer to a place in a heap, into `m.ids`. For part of a buffer, that is the pointer to the buffer."""
     if not is_in_heap(place):
         return
     path = [place]
@@ -142,7 +142,7 @@ def _block(m: Module, variable: Variable, interface: Interface) -> list[int]:
     return [m.interned[variable], start]
 
 
-def _descriptor(m: Module, type: Type, storage: int, interface: Interface) -> Laid:
+def _descriptor(m: Module, type: Type, storage: int, interface: Interface) -> HeapType:
     if isinstance(type, Struct):
         result = m.intern(op.TypeBufferEXT, 0, [_storage(type, storage)])
     else:
@@ -151,37 +151,39 @@ def _descriptor(m: Module, type: Type, storage: int, interface: Interface) -> La
         size = constants.uint_id(m, interface.heap_stride)
     else:
         size = m.intern(op.ConstantSizeOfEXT, types.type_id(m, UINT), [result])
-    return Laid(result, size, size)
+    return HeapType(result, size, size)
 
 
-def _laid(m: Module, type: Type, rules: int, interface: Interface) -> Laid:
+def _heap_type(m: Module, type: Type, rules: int, interface: Interface) -> HeapType:
     if not type.contents & HAS_OPAQUE:
         size, alignment = layout.size(type, rules), layout.alignment(type, rules)
-        return Laid(types.type_id(m, type, rules), constants.uint_id(m, size), constants.uint_id(m, alignment))
+        return HeapType(types.type_id(m, type, rules), constants.uint_id(m, size), constants.uint_id(m, alignment))
     if isinstance(type, Array):
-        element = _laid(m, type.element, rules, interface)
+        element = _heap_type(m, type.element, rules, interface)
         stride = _round_up(m, element.size, element.alignment)
         count = 0 if type.size is None else constants.constant_id(m, type.size)
         size = _compute(m, op.IMul, stride, count) if count else stride
-        return Laid(_array(m, element.type, count, stride), size, element.alignment)
+        return HeapType(_array(m, element.type, count, stride), size, element.alignment)
     if isinstance(type, Struct) and not type.block:
         return _struct(m, type, rules, [Interface() for _ in type.members])
     return _descriptor(m, type, tree.HANDLE, interface)
 
 
-def _struct(m: Module, struct: Struct, rules: int, parts: list[Interface]) -> Laid:
+def _struct(m: Module, struct: Struct, rules: int, parts: list[Interface]) -> HeapType:
     members: list[int] = []
     offsets: list[int] = []
     end, strictest = constants.uint_id(m, 0), constants.uint_id(m, 1)
     for member, part in zip(struct.members, parts, strict=True):
-        laid = _laid(m, member.type, member.layout or rules, part)
+        placed = _heap_type(m, member.type, member.layout or rules, part)
         is_placed = struct.block and member.offset >= 0
-        members.append(laid.type)
-        offsets.append(constants.uint_id(m, member.offset) if is_placed else _round_up(m, end, laid.alignment))
-        end = _compute(m, op.IAdd, offsets[-1], laid.size)
-        is_stricter = m.intern(op.SpecConstantOp, types.type_id(m, BOOL), [op.UGreaterThan, laid.alignment, strictest])
+        members.append(placed.type)
+        offsets.append(constants.uint_id(m, member.offset) if is_placed else _round_up(m, end, placed.alignment))
+        end = _compute(m, op.IAdd, offsets[-1], placed.size)
+        is_stricter = m.intern(
+            op.SpecConstantOp, types.type_id(m, BOOL), [op.UGreaterThan, placed.alignment, strictest]
+        )
         strictest = m.intern(
-            op.SpecConstantOp, types.type_id(m, UINT), [op.Select, is_stricter, laid.alignment, strictest]
+            op.SpecConstantOp, types.type_id(m, UINT), [op.Select, is_stricter, placed.alignment, strictest]
         )
     result = _new_struct(m, members, offsets)
     m.name(result, struct.name)
@@ -193,7 +195,7 @@ def _struct(m: Module, struct: Struct, rules: int, parts: list[Interface]) -> La
             m.decorate(result, "MatrixStride", [layout.stride(inner, own)], index)
         elif isinstance(inner, Opaque):
             types.decorate_access(m, result, member.access, index)
-    return Laid(result, end, strictest)
+    return HeapType(result, end, strictest)
 
 
 def _new_struct(m: Module, members: list[int], offsets: list[int]) -> int:

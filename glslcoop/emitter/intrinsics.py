@@ -24,6 +24,8 @@ _EXPLICIT_LOD: Final = {
     op.ImageSparseSampleImplicitLod: op.ImageSparseSampleExplicitLod,
     op.ImageSparseSampleDrefImplicitLod: op.ImageSparseSampleDrefExplicitLod,
 }
+_DERIVATIVES: Final = frozenset(range(op.DPdx, op.FwidthCoarse + 1))
+_IMAGE_PROCESSING: Final = frozenset(range(op.ImageSampleWeightedQCOM, op.ImageBlockMatchGatherSADQCOM + 1))
 _INTERLOCKS: Final = (op.BeginInvocationInterlockEXT, op.EndInvocationInterlockEXT)
 
 
@@ -39,7 +41,7 @@ def intrinsic(m: Module, node: Intrinsic) -> int:
         else:
             words.append(expressions.value(m, operand))
             m.narrow_computed |= operand.type.contents
-    if op.DPdx <= opcode <= op.FwidthCoarse and node.raw is None and not m.program.has_derivatives():
+    if opcode in _DERIVATIVES and node.raw is None and not m.program.has_derivatives():
         return expressions.value(m, tree.Null(node.type))
     if node.raw is not None:
         m.require_raw(node.raw)
@@ -49,7 +51,7 @@ def intrinsic(m: Module, node: Intrinsic) -> int:
         _require(m, node)
         if opcode == op.AbortKHR:
             words = _message(m, node, words)
-        elif op.ImageSampleWeightedQCOM <= opcode <= op.ImageBlockMatchGatherSADQCOM:
+        elif opcode in _IMAGE_PROCESSING:
             _mark_processed(m, node)
     m.line(m.code, node.span)
     if node.type is VOID and opcode != op.ExtInst:
@@ -110,7 +112,7 @@ def _require(m: Module, node: Intrinsic) -> None:
 
 
 def _require_interlock(m: Module) -> None:
-    """A shader that does not say how its invocations are interlocked has them by pixel and in order."""
+    """Without a `layout` for it, the interlock is `pixel_interlock_ordered`."""
     is_stated = any("Interlock" in mode for mode in m.program.modes)
     if not is_stated and not m.has_capability("FragmentShaderPixelInterlockEXT"):
         m.require("FragmentShaderPixelInterlockEXT")

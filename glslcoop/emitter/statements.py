@@ -93,7 +93,7 @@ def _declare(m: Module, variable: Variable) -> None:
             m.deferred[variable] = m.deferred.get(last.place) or last.place.initializer or last.place
         if m.debug_info is not None:
             m.debug_info.name_value(variable)
-            m.narrow_computed |= variable.type.contents  # storage alone does not let a debugger be given the value
+            m.narrow_computed |= variable.type.contents  # the storage capabilities do not cover `DebugValue`
 
 
 def _if(m: Module, node: If) -> None:

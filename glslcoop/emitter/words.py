@@ -31,18 +31,18 @@ class Section:
             self._room = max(4 * (length + 1), _LATER_BYTES)
             self._data, self._end = bytearray(self._room), 0
         self.add(opcode)
-        self._data[self._end - 2] = length + 1 & 0xFF
+        self._data[self._end - 2] = (length + 1) & 0xFF
         if length >= 0xFF:
-            self._data[self._end - 1] = length + 1 >> 8
+            self._data[self._end - 1] = (length + 1) >> 8
 
     def add(self, word: i64) -> None:
         data, end = self._data, self._end
         self._end = end + 4
         data[end] = word & 0xFF
         if word >> 8:  # most bytes stay zero
-            data[end + 1] = word >> 8 & 0xFF
+            data[end + 1] = (word >> 8) & 0xFF
             if word >> 16:
-                data[end + 2] = word >> 16 & 0xFF
+                data[end + 2] = (word >> 16) & 0xFF
                 data[end + 3] = word >> 24  # refused if the word is negative or too large
 
     def write(self, opcode: int, operands: list[int]) -> None:
@@ -67,4 +67,6 @@ def name_length(name: str) -> i64:
 
 def string_words(text: str) -> list[int]:
     data = text.replace("\0", " ").encode("utf-8", "replace") + b"\0\0\0\0"
-    return [data[i] | data[i + 1] << 8 | data[i + 2] << 16 | data[i + 3] << 24 for i in range(0, len(data) - 3, 4)]
+    return [
+        data[i] | (data[i + 1] << 8) | (data[i + 2] << 16) | (data[i + 3] << 24) for i in range(0, len(data) - 3, 4)
+    ]

@@ -17,8 +17,8 @@ class FloatFormat:
         self.fraction_bits = fraction_bits
         self.glsl = glsl
         self.specials = specials
-        self.bias = (1 << exponent_bits - 1) - 1
-        self.sign = 1 << exponent_bits + fraction_bits
+        self.bias = (1 << (exponent_bits - 1)) - 1
+        self.sign = 1 << (exponent_bits + fraction_bits)
         reserved = {"ieee": 1 << fraction_bits, "nan": 1, "none": 0}[specials]
         self.largest = self.sign - 1 - reserved  # the bits of the largest finite value
         self.largest_value = self.decode(self.largest)
@@ -26,13 +26,13 @@ class FloatFormat:
 
     def decode(self, bits: int) -> float:
         """A NaN keeps its payload."""
-        magnitude = bits & self.sign - 1
-        exponent, fraction = magnitude >> self.fraction_bits, magnitude & (1 << self.fraction_bits) - 1
+        magnitude = bits & (self.sign - 1)
+        exponent, fraction = magnitude >> self.fraction_bits, magnitude & ((1 << self.fraction_bits) - 1)
         if magnitude > self.largest:
             import struct  # only for this, and slow to load
 
             wide = (0xFFF if bits & self.sign else 0x7FF) << _DOUBLE_FRACTION
-            wide |= fraction << _DOUBLE_FRACTION - self.fraction_bits
+            wide |= fraction << (_DOUBLE_FRACTION - self.fraction_bits)
             return float(struct.unpack("<d", wide.to_bytes(8, "little"))[0])
         significand = fraction | (1 << self.fraction_bits if exponent else 0)
         value = math.ldexp(float(significand), max(exponent, 1) - self.bias - self.fraction_bits)
@@ -59,13 +59,13 @@ class FloatFormat:
         if math.isnan(value) and self.specials == "ieee":
             import struct
 
-            fraction = int.from_bytes(struct.pack("<d", value), "little") & (1 << _DOUBLE_FRACTION) - 1
-            return sign | self.largest + 1 | (fraction >> _DOUBLE_FRACTION - self.fraction_bits or 1)
+            fraction = int.from_bytes(struct.pack("<d", value), "little") & ((1 << _DOUBLE_FRACTION) - 1)
+            return sign | (self.largest + 1) | (fraction >> (_DOUBLE_FRACTION - self.fraction_bits) or 1)
         if math.isnan(value) or math.isinf(value):
-            return sign | self.largest + 1
+            return sign | (self.largest + 1)
         exponent = self._exponent(value)
         significand = int(math.ldexp(abs(value), self.fraction_bits - exponent))
-        return sign | (exponent + self.bias - 1 << self.fraction_bits) + significand
+        return sign | (((exponent + self.bias - 1) << self.fraction_bits) + significand)
 
     def _exponent(self, value: float) -> int:
         return max(math.frexp(value)[1] - 1, 1 - self.bias)
@@ -105,7 +105,7 @@ class FixedFormat(FloatFormat):
     def encode(self, value: float) -> int:
         """Saturates, and leaves out -2 so that the range is symmetric."""
         bounded = 0.0 if math.isnan(value) else min(max(value, -self.largest_value), self.largest_value)
-        return round(math.ldexp(bounded, self.fraction_bits)) & 2 * self.sign - 1
+        return round(math.ldexp(bounded, self.fraction_bits)) & (2 * self.sign - 1)
 
 
 FLOATS: Final[dict[str, FloatFormat]] = {

@@ -18,7 +18,7 @@ class Entry:
         self.operands = operands.split()  # kinds, each perhaps ending in `?` or `*`
         self.capabilities = capabilities.split()  # any one of them enables the entry
         self.extensions = extensions.split()
-        self.version = SPIRV_1_0 | int(version[2]) << 8 if version else 0  # 0: in no core version
+        self.version = SPIRV_1_0 | (int(version[2]) << 8) if version else 0  # 0: in no core version
 
 
 _BY_NAME: Final[dict[str, dict[str, Entry]]] = {kind: {} for kind in TABLES}

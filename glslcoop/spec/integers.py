@@ -97,4 +97,8 @@ def compare(opcode: int, less: bool, equal: bool, greater: bool) -> int | None:
     outcomes = _COMPARISONS.get(opcode)
     if outcomes is None:
         return None
-    return int(("<" if less else "=" if equal else ">" if greater else "?") in outcomes)
+    if less:
+        return int("<" in outcomes)
+    if equal:
+        return int("=" in outcomes)
+    return int((">" if greater else "?") in outcomes)

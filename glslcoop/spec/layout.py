@@ -17,7 +17,9 @@ def round_up(offset: int, alignment: int) -> int:
 
 def vector_alignment(component_bytes: int, components: int, rule: int) -> int:
     """A scalar is a vector of one, and a long vector is aligned like one of four."""
-    return component_bytes * (1 if rule == SCALAR or components == 1 else 2 if components == 2 else 4)
+    if rule == SCALAR or components == 1:
+        return component_bytes
+    return component_bytes * (2 if components == 2 else 4)
 
 
 def aggregate_alignment(strictest_part: int, rule: int) -> int:

@@ -56,7 +56,7 @@ def encode(value: object, type: Type, label: str) -> int:
             raise SpecializationError(problem)
         return format.encode(float(value))
     width = 1 if type.kind == "bool" else type.width
-    low = -(1 << width - 1) if type.scalar.startswith("s") else 0
+    low = -(1 << (width - 1)) if type.scalar.startswith("s") else 0
     high = low + (1 << width) - 1
     if not low <= value <= high or value % 1:
         allowed = "true or false" if type.kind == "bool" else f"a whole number from {low} to {high}"

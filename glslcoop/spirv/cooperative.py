@@ -167,4 +167,6 @@ def _flags(instruction: Instruction) -> int:
 
 def _component(type: Type, signed: int) -> str:
     """Signedness is the operation's, not the type's."""
-    return f"{'s' if signed else 'u'}{type.width}" if type.element and type.element.kind == "int" else type.scalar
+    if type.element is None or type.element.kind != "int":
+        return type.scalar
+    return f"{'s' if signed else 'u'}{type.width}"

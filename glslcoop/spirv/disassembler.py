@@ -170,8 +170,10 @@ class _Assembly:
             self.suggest(id, NAME_PATTERNS[opcode].format(*[self.operand(instruction, o) for o in operands], id=id))
         elif opcode == op.TypeInt:
             width, signed = instruction.values
-            name = INTEGER_NAMES.get(width)
-            self.suggest(id, ("" if signed else "u") + name if name else f"{'i' if signed else 'u'}{width}")
+            if width in INTEGER_NAMES:
+                self.suggest(id, ("" if signed else "u") + INTEGER_NAMES[width])
+            else:
+                self.suggest(id, f"{'i' if signed else 'u'}{width}")
         elif opcode == op.TypeFloat:
             self.suggest(id, FLOAT_NAMES.get(scalars.float_name(*instruction.values), f"fp{operands[0].value}"))
         elif opcode == op.Constant:

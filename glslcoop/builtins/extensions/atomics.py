@@ -62,20 +62,22 @@ _INSTRUCTIONS: Final = {
     "Load": "AtomicLoad",
     "Store": "AtomicStore",
 }
-_BARRIERS_FORBID: Final = {
+# The semantics that an instruction cannot have.
+_FORBIDDEN: Final = {
+    op.AtomicLoad: RELEASE | ACQUIRE_RELEASE,
+    op.AtomicStore: ACQUIRE | ACQUIRE_RELEASE,
     op.MemoryBarrier: VOLATILE,
     op.ControlBarrier: VOLATILE,
     op.ControlBarrierArriveEXT: VOLATILE | ACQUIRE | ACQUIRE_RELEASE,
     op.ControlBarrierWaitEXT: VOLATILE | RELEASE | ACQUIRE_RELEASE,
 }
+_FLOAT_ARITHMETIC: Final = (op.AtomicFAddEXT, op.AtomicFMinEXT, op.AtomicFMaxEXT)
 OPERATIONS: Final = list(_INSTRUCTIONS)
 
 
 def atomic_rows(prefix: str, operation: str, target: str, type: str) -> list[str]:
     """The plain and the scoped form. `target` is the parameters that say where."""
-    data = (
-        "" if operation == "Load" else f", {type} compare, {type} data" if operation == "CompSwap" else f", {type} data"
-    )
+    data = {"Load": "", "CompSwap": f", {type} compare, {type} data"}.get(operation, f", {type} data")
     scoped = ", literal int scope, literal int storage, literal int semantics"
     if operation == "CompSwap":
         scoped += ", literal int storageUnequal, literal int semanticsUnequal"
@@ -125,7 +127,7 @@ def _semantics(call: BuiltinCall, suffix: str, forbidden: int) -> int:
         raise call.refuse("storage" + suffix, "this must be a combination of `gl_StorageSemantics` values")
     if semantics & ~sum(_SEMANTICS.values()):
         raise call.refuse(name, "this must be a combination of `gl_Semantics` values")
-    if order & order - 1:
+    if order & (order - 1):
         raise call.refuse(name, "only one of acquire, release and acquire-release may be given")
     for flag, bit in _SEMANTICS.items():
         if semantics & forbidden & bit:
@@ -143,35 +145,28 @@ def _semantics(call: BuiltinCall, suffix: str, forbidden: int) -> int:
     return effective
 
 
-def _on(call: BuiltinCall, place: Place, semantics: int) -> Expr:
+def _semantics_operand(call: BuiltinCall, place: Place, semantics: int) -> Expr:
     return tree.VolatileSemantics(semantics) if place.access & tree.VOLATILE else call.build.literal_size(semantics)
 
 
 def atomic(call: BuiltinCall, place: Place, pointer: Expr, type: Type, opcode: int) -> Expr:
     scoped = call.has("scope")
-    forbidden = (
-        RELEASE | ACQUIRE_RELEASE
-        if opcode == op.AtomicLoad
-        else ACQUIRE | ACQUIRE_RELEASE
-        if opcode == op.AtomicStore
-        else 0
-    )
     operands = [pointer, _scope(call, "scope") if scoped else Scope(0)]
-    semantics = _semantics(call, "", forbidden) if scoped else 0
-    operands.append(_on(call, place, semantics))
+    semantics = _semantics(call, "", _FORBIDDEN.get(opcode, 0)) if scoped else 0
+    operands.append(_semantics_operand(call, place, semantics))
     if call.has("compare"):
         unequal = _semantics(call, "Unequal", RELEASE | ACQUIRE_RELEASE) if scoped else 0
         if (semantics ^ unequal) & VOLATILE:
             raise call.refuse("semanticsUnequal", "both semantics must be volatile, or neither")
         if unequal & ~ACQUIRE & ~semantics or (unequal & ACQUIRE and not semantics & (ACQUIRE | ACQUIRE_RELEASE)):
             raise call.refuse("semanticsUnequal", "a failed comparison may not have stronger semantics than a good one")
-        operands += [_on(call, place, unequal), call.get("data"), call.get("compare")]
+        operands += [_semantics_operand(call, place, unequal), call.get("data"), call.get("compare")]
     elif call.has("data"):
         operands.append(call.get("data"))
     node = call.intrinsic(opcode, call.result, operands)
     if type.lanes > 1:
         node.capabilities = ["AtomicFloat16VectorNV", "SPV_NV_shader_atomic_fp16_vector"]
-    elif type.kind == FLOATING and opcode > op.AtomicXor:
+    elif opcode in _FLOAT_ARITHMETIC:
         node.capabilities = [f"AtomicFloat{type.bits}{'Add' if opcode == op.AtomicFAddEXT else 'MinMax'}EXT"]
     elif type.bits == 64 and type.kind != FLOATING:
         node.capabilities = ["Int64Atomics"]
@@ -187,7 +182,7 @@ def _memory_atomic(call: BuiltinCall) -> Expr:
 
 def _barrier(call: BuiltinCall) -> Expr:
     opcode = call.opcode(call.row.recipe[1])
-    operands = [_scope(call, "scope"), call.build.literal_size(_semantics(call, "", _BARRIERS_FORBID[opcode]))]
+    operands = [_scope(call, "scope"), call.build.literal_size(_semantics(call, "", _FORBIDDEN[opcode]))]
     ordered = call.known("semantics") != 0
     if not ordered and not call.has("execution"):
         raise call.refuse("semantics", "a memory barrier needs acquire, release or acquire-release semantics")

@@ -67,7 +67,7 @@ def _convert(call: BuiltinCall) -> Expr:
         message = f"each {'column' if use == 1 else 'row'} of `m` goes with an invocation, but no subgroup has {lines}"
         raise call.refuse("m", message)
     if use == ACCUMULATOR:
-        if line is not None and (line & line - 1 or line > _LARGEST_SUBGROUP):
+        if line is not None and (line & (line - 1) or line > _LARGEST_SUBGROUP):
             message = f"`m` needs as many columns as a subgroup has invocations, or a half or a quarter, but has {line}"
             raise call.refuse("m", message)
     else:

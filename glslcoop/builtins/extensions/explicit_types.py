@@ -95,12 +95,15 @@ def _dot_rows() -> str:
 
 def _dot(call: BuiltinCall) -> Expr:
     a, b = call.get("a"), call.get("b")
-    signs = "SU" if a.type.kind != b.type.kind else "S" if a.type.kind == SIGNED else "U"
+    signs = "S" if a.type.kind == SIGNED else "U"
+    if a.type.kind != b.type.kind:
+        signs = "SU"
     operands = [b, a] if signs == "SU" and b.type.kind == SIGNED else [a, b]
     if call.has("c"):
         operands.append(call.get("c"))
-    inputs = "4x8BitPacked" if a.type.lanes == 1 else "4x8Bit" if (a.type.lanes, a.type.bits) == (4, 8) else "All"
+    inputs = "4x8Bit" if (a.type.lanes, a.type.bits) == (4, 8) else "All"
     if a.type.lanes == 1:
+        inputs = "4x8BitPacked"
         operands.append(Word(0))
     node = call.intrinsic(opcode_named(f"{signs}Dot{'AccSat' if call.has('c') else ''}"), call.result, operands)
     node.capabilities = ["DotProduct", "DotProductInput" + inputs]

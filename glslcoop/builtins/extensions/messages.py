@@ -47,9 +47,16 @@ class Specifier:
         return type.kind >= FLOATING or self.is_long == (type.bits == 64)
 
 
+def _printed_as(type: Type) -> Type:
+    """The 32-bit scalar of its kind."""
+    if type.kind >= FLOATING:
+        return FLOAT
+    return INT if type.kind == SIGNED else UINT
+
+
 def _specifier_for(type: Type) -> str:
     lanes = f"v{type.lanes}" if type.lanes > 1 else ""
-    letter = "f" if type.kind >= FLOATING else "d" if type.kind == SIGNED else "u"
+    letter = {FLOAT: "f", INT: "d", UINT: "u"}[_printed_as(type)]
     return f"%{lanes}l{letter}" if type.bits == 64 else f"%{lanes}{letter}"
 
 
@@ -84,7 +91,7 @@ def _printf(call: BuiltinCall) -> Expr:
             message = f"`debugPrintfEXT` cannot print a `{type.name}`"
             raise Refused(call.reporter.error(call.spans[position], "argument-type", message))
         if type.bits < 32:
-            value = call.build.convert(value, FLOAT if type.kind >= FLOATING else INT if type.kind == SIGNED else UINT)
+            value = call.build.convert(value, _printed_as(type))
         operands.append(value)
     if call.options.hazards:
         _check_format(call, format.text)

@@ -50,7 +50,7 @@ def typed(call: BuiltinCall) -> Expr:
         call.enabled.require(extension, call.span, f"`{call.name}` on `{type.name}`")
     if call.has("clusterSize"):
         size = call.known("clusterSize")
-        if size is not None and (size == 0 or size & size - 1):
+        if size is not None and (size == 0 or size & (size - 1)):
             raise call.refuse("clusterSize", f"a cluster's size must be a power of two, but is {size}")
     if call.has("id") and not isinstance(call.get("id"), Static):
         call.enabled.require_spirv(SPIRV_1_5, call.span_of("id"), f"`{call.name}` with an `id` that is not constant")
