@@ -747,6 +747,9 @@ CLEAN = {
         uint64_t key = uint64_t(b) << 32 | uint64_t(b + 1), spread = uint64_t(a) * 100;
         u[I] = u[4096 + uint(key % 97)] + u[4096 + uint(spread >> 32)];""",
     "sigmoid whose exponential is narrowed": "h[I] = 1.0hf / float16_t(1.0 + exp(T * 0.5));",
+    "halo of a transposed convolution, clamped and dropped": """
+        uint row = (T - 3) / (u[9000] + 2), at = row * (u[9000] + 10) + G;
+        at = min(at, 999); uint x = u[4096 + at]; u[I] = row < 30 ? x : 0;""",
     "ring of sequence numbers": """
         uint head = u[9000] + 0xFFFF0000u; head += T * 4096; u[I] = u[4096 + head % 64] + uint(head > 5) + head;""",
     "infinity as a start": """

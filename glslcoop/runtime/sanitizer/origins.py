@@ -39,6 +39,7 @@ class Origin:
     notes: list[Remark]  # the last one's place tells findings apart
     help: str = ""
     is_sum: bool = False  # an infinity that a sum or a product has overflowed to
+    may_be_clamped: bool = False  # a wrapped value that may come of a negative one, which is what a clamp is for
     is_recorded: bool = False  # it comes from a `Shadow`, and need not be reported where it is stored under one
 
 

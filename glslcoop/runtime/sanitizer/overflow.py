@@ -117,7 +117,13 @@ class Overflows:
         noun, symbol, _ = _OPERATIONS[instruction.opcode]
         type = glsl_name(self.program.declared.types[instruction.type].scalar)
         note = f"{a:,} {symbol} {b:,} does not fit in `{type}` here"
-        return Origin(OVERFLOW, f"a {noun} that has wrapped", [(note, instruction)], HELP)
+        return Origin(
+            OVERFLOW,
+            f"a {noun} that has wrapped",
+            [(note, instruction)],
+            HELP,
+            may_be_clamped=instruction.result in self.negative,
+        )
 
 
 def _widens(program: Program, instruction: Instruction) -> bool:

@@ -48,16 +48,16 @@ VOTES = (
 # Their results have the shape of an operand, but each component depends on the others.
 MIXING = ("Normalize", "Cross", "FaceForward", "Reflect", "Refract", "MatrixInverse")
 _RESIZES = (op.UConvert, op.SConvert)
-_BOUNDING = ("UMin", "SMin", "UMax", "SMax", "UClamp", "SClamp")
+INTEGER_BOUNDS = ("UMin", "SMin", "UMax", "SMax", "UClamp", "SClamp")
 # The arithmetic that offsets are made of. A mask, a shift, `^` and `%` are not: they are what ends a hash.
 CARRIERS: frozenset[Operation] = frozenset(
-    [op.IAdd, op.ISub, op.IMul, op.UDiv, op.SDiv, op.SNegate, *_RESIZES, *_BOUNDING]
+    [op.IAdd, op.ISub, op.IMul, op.UDiv, op.SDiv, op.SNegate, *_RESIZES, *INTEGER_BOUNDS]
 )
 
 
 def stays_wrapped(operation: Operation, values: list[Array], numbers: list[Array], result: Array) -> Array:
     """Where one of `CARRIERS` hands on the mark of an integer that has wrapped."""
-    if operation in _BOUNDING:
+    if operation in INTEGER_BOUNDS:
         chosen = [(unsigned(value) == unsigned(result)) & (of != 0) for value, of in zip(values, numbers, strict=True)]
         return reduce(np.logical_or, chosen)
     if operation == op.ISub:  # a difference may wrap back to what is right

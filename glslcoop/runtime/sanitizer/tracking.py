@@ -30,6 +30,7 @@ from glslcoop.runtime.sanitizer.origins import (
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
 from glslcoop.runtime.sanitizer.spreading import (
     CARRIERS,
+    INTEGER_BOUNDS,
     MOVES,
     PICKS,
     byte_rule_for,
@@ -171,6 +172,8 @@ def _spreader(
         numbers, lasts = aligned_with(numbers, result), aligned_with(lasts, result)
         if operation in CARRIERS:
             stays = within(numbers, WRAPPED) & stays_wrapped(operation, values, of_values, result)
+            if operation in INTEGER_BOUNDS:
+                stays = stays & ~origins.where(numbers, lambda origin: origin.may_be_clamped)
         else:
             stays = nonfinite_parts(operation, result)
         return marks_from(numbers * (lasts | stays), form)
