@@ -39,7 +39,7 @@ def bench(as_json: bool, **options: Any) -> None:
 
     FILE is GLSL or SPIR-V. It is dispatched many times, and the median is printed. No file is changed.
     """
-    names = "device", "subgroup_size", "lower", "flops", "bytes", "warm_up", "duration"
+    names = "device", "lower", "flops", "bytes", "warm_up", "duration"
     own = {name: options.pop(name) for name in names}
     shader, _, arguments = read_launch(**options)
     with run_errors(), printed_findings():

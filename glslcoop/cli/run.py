@@ -14,11 +14,12 @@ from glslcoop.api import Shader
 from glslcoop.cli.click_bridge import Function, source_options
 from glslcoop.cli.common import load_shader, spec_constants, write_output
 from glslcoop.cli.files import Files, key_of
+from glslcoop.cli.saved import LAUNCH, merged, saved_launch
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.diagnostics.terminal import print_diagnostics
 from glslcoop.runtime import dispatch
 from glslcoop.runtime.errors import FindingWarning, RunError
-from glslcoop.runtime.host.specialized import STEP_LIMIT
+from glslcoop.runtime.host.specialized import STEP_LIMIT, binaries_of, module_errors
 
 
 def assignments(option: str, given: tuple[str, ...], files: Files) -> dict[Any, Any]:
@@ -33,7 +34,9 @@ def assignments(option: str, given: tuple[str, ...], files: Files) -> dict[Any, 
     return values
 
 
-def _group_counts(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
+def _group_counts(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
     if not re.fullmatch(r"\d{1,10}(,\d{1,10}){0,2}", text):
         raise click.BadParameter("give one to three whole numbers, as in `4,4,1`")
     return [int(part) for part in text.split(",")]
@@ -48,9 +51,7 @@ BUFFER = click.option(
     help="A buffer, by BINDING, SET:BINDING or name. A uniform block may be a JSON object, and an array of "
     "descriptors is a JSON list of file names.",
 )
-GROUPS = click.option(
-    "--groups", default="1", metavar="X[,Y[,Z]]", callback=_group_counts, help="Workgroups; by default 1."
-)
+GROUPS = click.option("--groups", metavar="X[,Y[,Z]]", callback=_group_counts, help="Workgroups; by default 1.")
 SPEC = click.option("--spec", multiple=True, metavar="ID_OR_NAME=VALUE", help="A specialization constant.")
 PUSH = click.option(
     "--push", multiple=True, metavar="NAME=VALUE", help="A push constant: JSON, or FILE.npy for a reference."
@@ -70,34 +71,46 @@ OUTPUTS = click.option(
     callback=lambda context, parameter, keys: tuple(map(key_of, keys)),
     help="An array that the kernel must store to whole, and whose first contents it must not use.",
 )
+ROBUST = click.option(
+    "--robust", is_flag=True, help="Outside a buffer or an image, reads give zero and writes are dropped."
+)
 LOWER = click.option("--lower", is_flag=True, help="Replace the cooperative features that the device lacks.")
 
 
 def launch_options(command: Function) -> Function:
     """FILE and the options that describe one dispatch. `read_launch` takes their values."""
-    return click.argument("file")(BUFFER(GROUPS(SPEC(PUSH(STEPS(source_options(command)))))))
+    return click.argument("file")(BUFFER(GROUPS(SPEC(PUSH(LAUNCH(ROBUST(STEPS(source_options(command)))))))))
 
 
 def read_launch(
     *,
     file: str,
     buffers: tuple[str, ...],
-    groups: list[int],
+    groups: list[int] | None,
     spec: tuple[str, ...],
     push: tuple[str, ...],
+    launch: str | None,
+    robust: bool,
     step_limit: int,
+    subgroup_size: int | None = None,
     **options: Any,
 ) -> tuple[Shader | bytes, Files, dict[str, Any]]:
     """The shader, the files that were loaded, and the keywords for the library's `run`."""
     files = Files()
-    arguments = {
+    arguments: dict[str, Any] = {
         "buffers": assignments("--buffer", buffers, files),
         "groups": groups,
         "spec": spec_constants(spec),
         "push": assignments("--push", push, files),
+        "subgroup_size": subgroup_size,
+        "robust": robust,
         "step_limit": step_limit,
     }
-    return load_shader(file, **options), files, arguments
+    with run_errors(), module_errors():
+        if (saved := saved_launch(file, launch)) is None:
+            return load_shader(file, **options), files, arguments | {"groups": groups or [1]}
+        shader = load_shader(file, **options) if launch else saved.spirv
+        return shader, files, merged(saved, arguments, binaries_of(shader, "a kernel")[1])
 
 
 def device_options(default: str) -> Callable[[Function], Function]:
@@ -148,7 +161,7 @@ def run(timed: bool, **options: Any) -> None:
 
     FILE is GLSL or SPIR-V. The files whose contents the kernel changes are rewritten.
     """
-    own = {name: options.pop(name) for name in ("device", "subgroup_size", "lower", "checks", "strict", "outputs")}
+    own = {name: options.pop(name) for name in ("device", "lower", "checks", "strict", "outputs")}
     if timed and own["device"] == "cpu":
         raise click.UsageError("`--time` needs a Vulkan `--device`")
     shader, files, arguments = read_launch(**options)

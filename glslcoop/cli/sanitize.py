@@ -58,6 +58,8 @@ def sanitize(
     if sizes and like:
         raise click.UsageError("give `--subgroup-size` or `--like`, not both")
     shader, _, arguments = read_launch(**options)
+    if sizes or like:
+        arguments["subgroup_size"] = None  # a saved launch's
     disabled = [flag.removeprefix("no-") for flag in flags]
     try:
         with run_errors():

@@ -22,12 +22,14 @@ from glslcoop.cli.run import (
     BUFFER,
     LOWER,
     PUSH,
+    ROBUST,
     STEPS,
     assignments,
     device_options,
     printed_findings,
     run_errors,
 )
+from glslcoop.cli.saved import LAUNCH, merged, saved_launch
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.driver.compilation import Compilation
 from glslcoop.driver.outputs import check_destinations
@@ -85,9 +87,11 @@ def _check_outputs(outputs: list[str], inputs: list[str]) -> None:
 @click.argument("file")
 @BUFFER
 @click.option("--spec", multiple=True, metavar="ID_OR_NAME=VALUE,...", help="Values to try for a constant.")
-@click.option("--groups", default="1", metavar="X[,Y[,Z]]", help="Workgroups, as formulas: `4096/TN,ceil(1000/TM)`.")
+@click.option("--groups", metavar="X[,Y[,Z]]", help="Workgroups, as formulas: `4096/TN,ceil(1000/TM)`.")
 @click.option("--where", multiple=True, metavar="FORMULA", help="Try only candidates for which it holds: `TM <= TN`.")
 @PUSH
+@LAUNCH
+@ROBUST
 @click.option("--expect", multiple=True, metavar="KEY=FILE.npy", help="What an array must hold after one dispatch.")
 @click.option("--tolerance", type=click.FloatRange(0), help="The relative error that a float in the output may have.")
 @click.option("--checks/--no-checks", default=True, help="Sanitize the winner before naming it.")
@@ -102,7 +106,8 @@ def tune(
     file: str,
     buffers: tuple[str, ...],
     spec: tuple[str, ...],
-    groups: str,
+    groups: str | None,
+    launch: str | None,
     where: tuple[str, ...],
     push: tuple[str, ...],
     expect: tuple[str, ...],
@@ -116,8 +121,17 @@ def tune(
     --expect, the candidates vote on the right output. Ctrl-C keeps what was measured.
     """
     files, conditions = Files(), [Formula("--where", each) for each in where]
-    name, source = read_input(file)
-    arrays, pushed = assignments("--buffer", buffers, files), assignments("--push", push, files)
+    arguments: dict[str, Any] = {
+        "buffers": assignments("--buffer", buffers, files),
+        "push": assignments("--push", push, files),
+        "spec": _spec_choices(spec),
+        "groups": groups and Formula("--groups", groups),
+        **{name: options.pop(name) for name in ("subgroup_size", "robust")},
+    }
+    with run_errors():
+        saved = saved_launch(file, launch)
+        arguments = merged(saved, arguments, saved.spirv) if saved else arguments | {"groups": arguments["groups"] or 1}
+    name, source = (file, saved.spirv) if saved and not launch else read_input(file)
     expected = assignments("--expect", expect, files)
     macros = {macro: list(map(_macro_value, _CHOICE.split(text))) for macro, text in options.pop("defines", {}).items()}
     with run_errors(), printed_findings():
@@ -125,17 +139,16 @@ def tune(
         if plot:
             results.new_figure(plot)
         if outputs := [each for each in (json_path, plot) if each and each != "-"]:
-            _check_outputs(outputs, [file, *map(str, files.arrays), *_includes(name, source, macros, options)])
+            _check_outputs(
+                outputs, [file, launch or file, *map(str, files.arrays), *_includes(name, source, macros, options)]
+            )
         tuning = search.tune(
             source,
-            arrays,
-            spec=_spec_choices(spec),
             defines=macros,
-            groups=Formula("--groups", groups),
-            push=pushed,
             where=lambda values: all(condition(values) for condition in conditions),
             expected=expected,
             filename=name,
+            **arguments,
             **options,
         )
     if json_path != "-":

@@ -112,14 +112,13 @@ def _combination(listing: Listing, row: Values) -> MatrixCombination | VectorCom
     """Each structure starts with its sizes, if it has any, and its types, in the order of our fields."""
     declared = members(listing.structure)
     numbers = [row[name] for name, member in declared.items() if member.type == "ComponentType"]
-    types: list[Any] = [component_name(number, f"type{number}") for number in numbers]
-    if "transpose" in declared:
-        return VectorCombination(*[*types, bool(row["transpose"])])
-    sizes = [row[name] for name in list(declared)[:3]]
+    first, second, third, fourth, *fifth = (component_name(number, f"type{number}") for number in numbers)
+    if fifth:
+        return VectorCombination(first, second, third, fourth, fifth[0], bool(row["transpose"]))
+    m, n, k = (row[name] for name in list(declared)[:3])
+    saturating, scope = bool(row.get("saturatingAccumulation")), SCOPES.get(row["scope"], str(row["scope"]))
     return MatrixCombination(
-        *[*sizes, *types, bool(row.get("saturatingAccumulation"))],
-        scope=SCOPES.get(row["scope"], str(row["scope"])),
-        invocations=row.get("workgroupInvocations", 0),
+        m, n, k, first, second, third, fourth, saturating, scope, row.get("workgroupInvocations", 0)
     )
 
 

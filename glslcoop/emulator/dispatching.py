@@ -69,6 +69,8 @@ class Dispatch:
         notes = saving.keep(pipeline, before, bool(reports))
         for report in reports:
             self._report(report.diagnostic, report.key, report.occurrences, notes)
+        if any(report.is_fatal for report in reports):
+            _forgive(spans)
         name = f"a dispatch of `{pipeline.name}`"
         accesses = [access for span, shadow in shadows.items() for access in _take_in(span, shadow, name)]
         for race in queue.timeline.execute(accesses):
@@ -107,6 +109,12 @@ class Dispatch:
             launch.samplers[key] = [each.sampler.value if each.sampler else None for each in descriptors]
         launch.images[key] = [each.view.value if each.view else None for each in descriptors]
         return [span for each in descriptors if each.view for span in each.view.levels]
+
+
+def _forgive(spans: set[Span]) -> None:
+    """A dispatch that was stopped has written nothing. That must not make findings of those that read its results."""
+    for span in spans:
+        span.defined[:] = 1
 
 
 def _shadow(span: Span) -> Shadow:

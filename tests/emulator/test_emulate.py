@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+import glslcoop
 from glslcoop.devices.importing import import_profiles
 from glslcoop.devices.profile import load_profile
 from support.paths import TESTS
@@ -133,3 +134,11 @@ def test_a_network_in_ncnn_gives_the_result_of_the_cpu(emulate, package):
     done = emulate(sys.executable, HERE / "network.py")
     assert done.returncode == 0 and float(done.stdout) < 2e-3, done.stderr
     assert int(re.search(r"(\d+) dispatches", done.stderr)[1]) > 8
+
+
+def test_a_saved_launch_repeats_its_finding(emulate, tmp_path):
+    done = emulate("--save", tmp_path, "--match", "barrier", *programs("racy", "barrier", "uninitialised", "event"))
+    assert "6 launches saved" in done.stderr and f"saved as `{tmp_path / 'racy-1.launch'}`" in done.stderr
+    for name, expected in {"racy-3": ["race"], "uninitialised-1": ["uninitialised"], "barrier-1": []}.items():
+        launch = glslcoop.load_launch(tmp_path / f"{name}.launch")
+        assert [each.name for each in glslcoop.sanitize(launch.spirv, **launch.arguments)] == expected

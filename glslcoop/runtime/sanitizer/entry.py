@@ -82,12 +82,14 @@ def sanitize(
     disable: str | Iterable[str] = (),
     step_limit: int | None = None,
     sample: int | None = None,
+    subgroup_size: int | None = None,
+    robust: bool = False,
 ) -> list[Diagnostic]:
     """Run a compute shader on the CPU as several GPUs would, and return what is wrong with it.
 
     The arguments that `run` has mean the same here, but the arrays are left as they are.
 
-    subgroup_sizes: those with which the kernel must work; by default 8, 16, 32 and 64.
+    subgroup_sizes: those with which the kernel must work; by default `subgroup_size`, or else 8, 16, 32 and 64.
     like: a device profile, or the name or path of one, whose subgroup sizes are to be used instead, and
         whose features and limits the launch must keep to.
     outputs: the keys of the arrays that the kernel must store to whole, and whose first contents it must not use.
@@ -109,11 +111,14 @@ def sanitize(
         raise RunError(f"`sample` must be a positive whole number, not {sample!r}")
     checks = [name for name in CHECKS if name not in disabled]
     limit = STEP_LIMIT if step_limit is None else step_limit
-    launch = prepare(shader, buffers, groups=groups, spec=spec, push=push, step_limit=limit, caller="sanitize")
-    launch.shadows = output_shadows(launch, outputs)
+    launch = prepare(
+        shader, buffers, groups=groups, spec=spec, push=push, step_limit=limit, robust=robust, caller="sanitize"
+    )
+    launch.shadows += output_shadows(launch, outputs)
     if subgroup_sizes is not None and like is not None:
         raise RunError("give `subgroup_sizes` or `like`, not both")
     profile = like if like is None or isinstance(like, DeviceProfile) else load_profile(like)
+    subgroup_sizes = subgroup_size if subgroup_sizes is None else subgroup_sizes
     sizes = _sizes(launch, subgroup_sizes, profile)
     by_default = subgroup_sizes is None and like is None
     if (by_default and SUBGROUP_SIZE not in checks) or not uses_subgroups(launch.module):
