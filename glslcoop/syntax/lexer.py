@@ -6,17 +6,17 @@ import sys
 
 from glslcoop.base.hints import Final, i64
 from glslcoop.base.limits import MAX_TOKEN_LENGTH
-from glslcoop.base.memo import MEMO
 from glslcoop.base.source import SourceFile, Token, count_up_to
 from glslcoop.syntax import kinds
 
 
 class Spelling:
-    """A kind and the one string that all tokens spelt so share, which makes them quick to hash and compare."""
+    """A kind and a string that the tokens spelt so share, which makes them quick to hash and compare."""
 
-    def __init__(self, kind: int, text: str) -> None:
+    def __init__(self, kind: int, text: str, packed: i64 = 0) -> None:
         self.kind = kind
         self.text = text
+        self.packed = packed  # of a short word: the classes of its characters, in six bits each
 
 
 _FIXED: Final = {
@@ -24,23 +24,27 @@ _FIXED: Final = {
 }
 _SINGLES: Final = [_FIXED.get(chr(code)) or Spelling(kinds.INVALID, chr(code)) for code in range(128)]
 
-_BYTES_PER_SPELLING: Final = 160
+# The classes of characters. Each digit and each letter has its own, from 1, so those of a word identify it.
+_WORD_CHARACTERS: Final = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+_LAST_DIGIT: Final = 10
+_LAST_LETTER: Final = 63
+_SPACE: Final = 64
+_SINGLE: Final = 65
+_JOINER: Final = 66  # may be the second character of an operator
+_STARTER: Final = 67  # may only be the first
+_DOT: Final = 68
+_OTHER: Final = 69
 
-_LETTER: Final = 0
-_DIGIT: Final = 1
-_SPACE: Final = 2
-_SINGLE: Final = 3
-_JOINER: Final = 4  # may be the second character of an operator
-_STARTER: Final = 5  # may only be the first
-_DOT: Final = 6
-_OTHER: Final = 7
+# A short word that was met lately is found by its packed number, without making and hashing a string.
+_LONGEST_PACKED: Final = 10
+_ALL_BUT_ONE_PACKED: Final = (1 << 54) - 1
+_RECENT_COUNT: Final = 4093  # a prime
+_RECENT: Final = [Spelling(kinds.INVALID, "")] * _RECENT_COUNT
 
 
 def _character_classes() -> bytes:
     classes = bytearray([_OTHER]) * 256
     for group, members in (
-        (_LETTER, b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"),
-        (_DIGIT, b"0123456789"),
         (_SPACE, b" \t\n\v\f"),
         (_SINGLE, b"()[]{},;:~"),
         (_JOINER, b"=<>+-&|^#"),
@@ -49,24 +53,19 @@ def _character_classes() -> bytes:
     ):
         for member in members:
             classes[member] = group
+    for number, member in enumerate(_WORD_CHARACTERS, 1):
+        classes[member] = number
     return bytes(classes)
 
 
 _CLASSES: Final = _character_classes()
 
 
-class _Spellings:
-    def __init__(self) -> None:
-        self.by_text = _FIXED.copy()
-
-
-def _spellings() -> dict[str, Spelling]:
-    """Of all the words that have been met, in any file."""
-    known = MEMO.get(_Spellings)
-    if not isinstance(known, _Spellings):
-        known = _Spellings()
-        MEMO.put(_Spellings, known, 0)
-    return known.by_text
+def _word_kind(text: str) -> int:
+    keyword = _FIXED.get(text)
+    if keyword is not None:
+        return keyword.kind
+    return kinds.NAME if len(text) <= MAX_TOKEN_LENGTH else kinds.INVALID
 
 
 class Lexer:
@@ -81,7 +80,7 @@ class Lexer:
 
     def scan(self, start: i64, end: i64) -> list[Token]:
         """The tokens of `code[start:end]`, which ends where a line does."""
-        code, classes, spellings, file = self.code, self.classes, _spellings(), self.file
+        code, classes, file, recent = self.code, self.classes, self.file, _RECENT
         tokens: list[Token] = []
         while start < end:
             group: i64 = classes[start]
@@ -89,42 +88,50 @@ class Lexer:
             if group == _SPACE:
                 start = stop
                 continue
-            if group == _DIGIT or (group == _DOT and classes[stop] == _DIGIT):  # too varied to be worth a spelling
+            if _LAST_DIGIT < group <= _LAST_LETTER:
+                packed = group
+                following: i64 = classes[stop]
+                while following <= _LAST_LETTER:
+                    packed = ((packed & _ALL_BUT_ONE_PACKED) << 6) | following
+                    stop += 1
+                    following = classes[stop]
+                if stop - start > _LONGEST_PACKED:
+                    text = code[start:stop]
+                    token = Token(_word_kind(text), text, file, start)
+                else:
+                    spelling = recent[packed % _RECENT_COUNT]
+                    if spelling.packed != packed:
+                        text = code[start:stop]
+                        spelling = recent[packed % _RECENT_COUNT] = Spelling(_word_kind(text), text, packed)
+                    token = Token(spelling.kind, spelling.text, file, start)
+            elif group <= _LAST_DIGIT or (group == _DOT and classes[stop] <= _LAST_DIGIT):
                 stop = self._number_end(start)
                 kind = kinds.NUMBER if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID
-                tokens.append(Token(kind, code[start:stop], file, start))
-                start = stop
-                continue
-            if group == _LETTER:
-                while classes[stop] <= _DIGIT:
-                    stop += 1
-                text = code[start:stop]
-                spelling = spellings.get(text)
-                if spelling is None:
-                    spelling = Spelling(kinds.NAME if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID, text)
-                    spellings[text] = spelling
-                    MEMO.charge(_BYTES_PER_SPELLING + len(text))
-            elif group == _SINGLE or (group != _OTHER and classes[stop] != _JOINER):
-                spelling = _SINGLES[ord(code[start])]
+                token = Token(kind, code[start:stop], file, start)
             else:
-                spelling = self._irregular(start)
-                stop = start + len(spelling.text)
-            tokens.append(Token(spelling.kind, spelling.text, file, start))
+                if group == _SINGLE or (group != _OTHER and classes[stop] != _JOINER):
+                    spelling = _SINGLES[ord(code[start])]
+                else:
+                    spelling = self._irregular(start)
+                    stop = start + len(spelling.text)
+                token = Token(spelling.kind, spelling.text, file, start)
+            tokens.append(token)
             start = stop
         if self.joins:
             for token in tokens:
                 token.offset = self.offset(token.offset)
         return tokens
 
-    def skip_space(self, start: int, end: int) -> int:
-        while start < end and self.classes[start] == _SPACE:
+    def skip_space(self, start: i64, end: i64) -> i64:
+        classes = self.classes
+        while start < end and classes[start] == _SPACE:
             start += 1
         return start
 
     def word_after(self, position: int) -> str:
         """The word that comes next on the line, if one does."""
         start = stop = self.skip_space(position + 1, self.code.find("\n", position))
-        while self.classes[stop] <= _DIGIT:
+        while self.classes[stop] <= _LAST_LETTER:
             stop += 1
         return self.code[start:stop]
 
@@ -160,16 +167,16 @@ class Lexer:
         """Letters run on, for the checker to judge, but `1.0.xx` is a swizzle and `0xe+1` a sum."""
         code, classes = self.code, self.classes
         stop = start
-        while classes[stop] == _DIGIT:
+        while classes[stop] <= _LAST_DIGIT:
             stop += 1
         if classes[stop] == _DOT:
             stop += 1
-        while classes[stop] <= _DIGIT:
+        while classes[stop] <= _LAST_LETTER:
             stop += 1
         if classes[stop] == _JOINER and code[stop - 1 : stop + 1] in ("e+", "e-", "E+", "E-"):
-            if code[start + 1] not in "xX" and classes[stop + 1] == _DIGIT:
+            if code[start + 1] not in "xX" and classes[stop + 1] <= _LAST_DIGIT:
                 stop += 1
-                while classes[stop] <= _DIGIT:
+                while classes[stop] <= _LAST_LETTER:
                     stop += 1
         return stop
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.base.hints import Final
+from glslcoop.base.hints import Final, i64
 from glslcoop.base.limits import MAX_MACRO_ARGUMENT_DEPTH, MAX_MACRO_DEPTH, MAX_MACRO_TOKENS, MAX_TOKEN_LENGTH
 from glslcoop.base.source import Expansion, SourceFile, Span, Token, written_first, written_last
 from glslcoop.diagnostics.reporter import Reporter
@@ -89,7 +89,7 @@ class Frame:
     def __init__(self, tokens: list[Token], name: str) -> None:
         self.tokens = tokens
         self.name = name
-        self.index = 0
+        self.index: i64 = 0
 
 
 class Expander:
@@ -104,22 +104,28 @@ class Expander:
         self.argument_depth = 0
 
     def expand(self, tokens: list[Token], out: list[Token]) -> None:
-        macros = self.macros
         frames = [Frame(tokens, "")]
         while frames:
             frame = frames[-1]
-            tokens, end = frame.tokens, frame.index
-            while end < len(tokens):
-                token = tokens[end]
-                if token.kind <= kinds.LAST_WORD and token.text in macros:
-                    break
-                out.append(token)
-                end += 1
+            tokens, start = frame.tokens, frame.index
+            end = self._next_macro(tokens, start)
+            if start < end:
+                out.extend(tokens if end - start == len(tokens) else tokens[start:end])
             if end < len(tokens):
                 frame.index = end + 1
                 self._use(tokens[end], frames, out)
             else:
                 self.active.discard(frames.pop().name)
+
+    def _next_macro(self, tokens: list[Token], index: i64) -> i64:
+        """Where the next name of a macro is, or else the end."""
+        macros = self.macros
+        while index < len(tokens):
+            token = tokens[index]
+            if token.kind <= kinds.LAST_WORD and token.text in macros:
+                break
+            index += 1
+        return index
 
     def _use(self, name: Token, frames: list[Frame], out: list[Token]) -> None:
         macro = self.macros[name.text]

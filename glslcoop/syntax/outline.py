@@ -31,17 +31,21 @@ class Piece:
         self.has_extra_hashes = False  # as in `##else`, which glslang obeys in a group that it skips
         self.next_branch = 0  # the index of the `#elif`, `#else` or `#endif` that ends this branch
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
+        self._was_read = False
         self._tokens: list[Token] | None = None
 
     def scan(self) -> list[Token]:
         return self.lexer.scan(self.start, self.end)
 
     def tokens(self) -> list[Token]:
-        """Scanned only once."""
+        """Most code is read only once, and keeping its tokens would cost more than scanning the rest twice."""
         tokens = self._tokens
         if tokens is None:
-            tokens = self._tokens = self.scan()
-            MEMO.charge(len(tokens) * _BYTES_PER_TOKEN)
+            tokens = self.scan()
+            if self._was_read or self.role != CODE:
+                self._tokens = tokens
+                MEMO.charge(len(tokens) * _BYTES_PER_TOKEN)
+            self._was_read = True
         return tokens
 
 

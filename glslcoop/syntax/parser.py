@@ -87,8 +87,12 @@ def _height(rule: Rule, stack: list[Slot], at: i64) -> i64:
     elif rule.action == tables.IF and rule.length == 7 and isinstance(stack[at + 6].value, nodes.If):
         chained = at + 6
     height: i64 = 0
-    for index in range(at, at + rule.length):
-        below = stack[index].height + (0 if index == chained else rule.nests)
-        if below > height:  # `max` would make objects of machine integers
+    index, end = at, at + rule.length
+    while index < end:
+        below = stack[index].height
+        if index != chained:
+            below += rule.nests
+        if below > height:  # `max` and `range` would make objects of machine integers
             height = below
+        index += 1
     return height

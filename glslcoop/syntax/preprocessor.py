@@ -23,7 +23,7 @@ _WITH_PROFILES: Final = "150 330 400 410 420 430 440 450 460".split()
 _VERSIONS: Final = ["140", *_WITH_PROFILES, *[number + " core" for number in _WITH_PROFILES], "310 es", "320 es"]
 _BEHAVIOURS: Final = ("require", "enable", "warn", "disable")
 _ONE: Final = number_macro(1)
-_EXTENSION_MACROS: Final[dict[frozenset[str], dict[str, Macro]]] = {}  # copying is quicker than filling
+_PREDEFINED: Final[dict[object, dict[str, Macro]]] = {}  # copying is quicker than filling
 _VULKAN: Final = number_macro(100)
 
 
@@ -140,27 +140,14 @@ class Preprocessor:
             self.reporter.error(result.start, "version-directive", message).help("start it with `#version 460`")
 
     def _predefine(self, extension_names: frozenset[str]) -> None:
-        macros = self.macros
-        if extension_names not in _EXTENSION_MACROS:
-            _EXTENSION_MACROS[extension_names] = dict.fromkeys(extension_names, _ONE)
-        macros.update(_EXTENSION_MACROS[extension_names])
-        for name in ("GL_ES" if self.result.es else "GL_core_profile", "GL_FRAGMENT_PRECISION_HIGH"):
-            macros[name] = _ONE
-        self._define_stage(self.options.stage or "compute")
-        macros["VULKAN"] = _VULKAN
-        macros["__VERSION__"] = number_macro(self.result.version)
-        macros["__LINE__"] = LINE
-        macros["__FILE__"] = FILE
+        version, es, stage = self.result.version, self.result.es, self.options.stage or "compute"
+        key: object = extension_names, version, es, stage
+        if key not in _PREDEFINED:
+            _PREDEFINED[key] = _predefined(extension_names, version, es, stage)
+        self.macros.update(_PREDEFINED[key])
         for name, value in self.options.defines.items():
             line = f"#define {name} {value}".replace("\r", " ").replace("\n", " ")
             self._define(Outline(SourceFile("<command line>", line)).pieces[0])
-
-    def _define_stage(self, name: str) -> None:
-        for stage in STAGES.values():
-            if name in (stage.name, stage.suffix):
-                self.macros[stage.macro] = _ONE
-            else:
-                self.macros.pop(stage.macro, None)
 
     def _branch(self, piece: Piece, reading: Reading) -> None:
         """From an `#if`, go to the branch that holds. From the end of that branch, go past the `#endif`."""
@@ -255,7 +242,7 @@ class Preprocessor:
             elif len(words) > 2:
                 self._keep(words, words[2:])
                 if len(words) == 6 and words[2].text == "shader_stage" and not self.options.force_stage:
-                    self._define_stage(words[4].text)
+                    _define_stage(self.macros, words[4].text)
         elif head.text == "line":
             self._line(words, piece.lexer.offset(piece.end) + 1)
         elif head.text == "error":
@@ -333,6 +320,25 @@ class Preprocessor:
         if len(words) > length:
             message = f"unexpected `{words[length].text}` after `{spell(words[:length])}`"
             self.reporter.error(Span(words[length], words[-1]), "directive", message)
+
+
+def _predefined(extension_names: frozenset[str], version: int, es: bool, stage: str) -> dict[str, Macro]:
+    macros = dict.fromkeys(extension_names, _ONE)
+    macros["GL_ES" if es else "GL_core_profile"] = macros["GL_FRAGMENT_PRECISION_HIGH"] = _ONE
+    _define_stage(macros, stage)
+    macros["VULKAN"] = _VULKAN
+    macros["__VERSION__"] = number_macro(version)
+    macros["__LINE__"] = LINE
+    macros["__FILE__"] = FILE
+    return macros
+
+
+def _define_stage(macros: dict[str, Macro], name: str) -> None:
+    for stage in STAGES.values():
+        if name in (stage.name, stage.suffix):
+            macros[stage.macro] = _ONE
+        else:
+            macros.pop(stage.macro, None)
 
 
 def _is_version(piece: Piece) -> bool:
