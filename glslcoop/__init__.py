@@ -19,8 +19,11 @@ __all__ = [
     "RunError",
     "RunResult",
     "SavedLaunch",
+    "Sampler",
     "Shader",
     "SpirvError",
+    "Statistics",
+    "Texture",
     "Timing",
     "Tuning",
     "bench",
@@ -29,6 +32,7 @@ __all__ = [
     "compile",
     "compile_file",
     "disassemble",
+    "draw",
     "list_devices",
     "load_launch",
     "open_device",
@@ -46,12 +50,16 @@ if TYPE_CHECKING:
     from glslcoop.jobs.build import BuildResult, build
     from glslcoop.jobs.job_files import BuildError, JobResult
     from glslcoop.runtime.dispatch import RunResult, run
+    from glslcoop.runtime.drawing import draw
     from glslcoop.runtime.errors import FindingWarning, RunError
     from glslcoop.runtime.host.arrays import DeviceArray
+    from glslcoop.runtime.host.textures import Texture
+    from glslcoop.runtime.launch import Sampler
     from glslcoop.runtime.resident import Device, open_device
     from glslcoop.runtime.resident.kernels import Kernel
     from glslcoop.runtime.sanitizer import sanitize
     from glslcoop.runtime.saved.reading import SavedLaunch, load_launch
+    from glslcoop.runtime.statistics import Statistics
     from glslcoop.runtime.timing import Timing, bench
     from glslcoop.runtime.tuning import Candidate, Tuning, tune
     from glslcoop.runtime.vulkan import list_devices
@@ -67,6 +75,10 @@ else:
         "devices.profile": ("DeviceProfile", "ProfileError"),
         "diagnostics": ("CompileError", "Diagnostic", "Note"),
         "runtime.dispatch": ("RunResult", "run"),
+        "runtime.drawing": ("draw",),
+        "runtime.host.textures": ("Texture",),
+        "runtime.launch": ("Sampler",),
+        "runtime.statistics": ("Statistics",),
         "runtime.errors": ("FindingWarning", "RunError"),
         "runtime.sanitizer": ("sanitize",),
         "runtime.host.arrays": ("DeviceArray",),

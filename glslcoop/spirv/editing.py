@@ -98,11 +98,6 @@ class Editor:
     def decorate(self, target: int, decoration: str, *operands: int) -> None:
         self.add("decorations", op.Decorate, target, enumerant("Decoration", decoration), *operands)
 
-    def require(self, capability: str) -> None:
-        words = [op.Capability, enumerant("Capability", capability)]
-        if capability not in self.declared.capabilities and words not in self._new["capabilities"]:
-            self.add("capabilities", *words)
-
     def binary(self) -> bytes:
         words = [*self._header[:3], self._bound, self._header[4]]
         for section in SECTIONS:

@@ -27,6 +27,7 @@ INTERFACE_DECORATIONS = frozenset(
 )
 DEPTH_MODES = ("DepthReplacing", "DepthGreater", "DepthLess", "DepthUnchanged")
 CONVERSIONS = {"f": op.FConvert, "i": op.SConvert, "u": op.UConvert}
+NARROW = {"f16": "Float16", "s16": "Int16", "u16": "Int16"}
 STORAGE_BUFFERS = "SPV_KHR_storage_buffer_storage_class"
 
 
@@ -74,6 +75,9 @@ class _Rewriter:
 
     def _make_private(self) -> None:
         editor, private = self.editor, enumerant("StorageClass", "Private")
+        for instruction, written in editor.instructions("capabilities"):
+            if instruction.operands[0].name == "StorageInputOutput16":
+                written[:] = [[op.Capability, enumerant("Capability", each)] for each in self._narrow_types()]
         for instruction, written in editor.instructions("globals"):
             if instruction.result in self.moved:
                 pointer = editor.new_id()
@@ -91,6 +95,11 @@ class _Rewriter:
                     raise RunError("`interpolateAtOffset` needs a rasteriser, and `draw` has none")
                 if name.startswith("InterpolateAt"):  # a pixel has one sample, at its centre
                     written[0] = [op.Load, instruction.type, instruction.result, values[2]]
+
+    def _narrow_types(self) -> list[str]:
+        """The capabilities without which the interface's 16-bit numbers cannot be private."""
+        scalars = {part.scalar for each in self.moved.values() for part in each.type.parts()}
+        return sorted({NARROW[each] for each in scalars & NARROW.keys()} - self.declared.capabilities.keys())
 
     def _drop_decorations(self) -> None:
         targets = {*self.moved, *(part.id for each in self.moved.values() for part in each.type.parts())}
@@ -135,7 +144,6 @@ class _Rewriter:
         stored = own
         if varying.stored != varying.dtype:
             stored = self.float if kind == "f" else editor.type(op.TypeInt, 32, int(kind == "i"))
-            editor.require(f"{'Float' if kind == 'f' else 'Int'}{varying.scalar.width}")
         buffer = self._buffer(varying, binding, stored, is_input)
         for number, indices in enumerate(np.ndindex(varying.shape)):
             path = map(editor.unsigned, (*varying.path, *indices))

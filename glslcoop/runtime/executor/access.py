@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from glslcoop.runtime.executor.arena import NOWHERE, REGION_BITS, chunk_dtype, count_of
-from glslcoop.runtime.executor.faults import BOUNDS, Fault, Unsupported
+from glslcoop.runtime.executor.faults import BOUNDS, Fault
+from glslcoop.runtime.executor.images.descriptors import HANDLE_STEP
 from glslcoop.runtime.executor.indices import (
     LARGEST,
     Index,
@@ -104,10 +106,12 @@ def checked_index(machine: Machine, index: Array, length: int | None, name: str)
 
 
 def _is_per_invocation(program: Program, pointer: int) -> bool:
-    storage = program.declared.type_of(pointer).storage
-    if storage in ("UniformConstant", "Image"):
-        raise Unsupported("images and samplers")
-    return storage in PER_INVOCATION
+    return program.declared.type_of(pointer).storage in PER_INVOCATION
+
+
+def points_to_handle(program: Program, pointer: int) -> bool:
+    """To images or samplers. Such a pointer is itself the handle of the first."""
+    return program.declared.type_of(pointer).storage == "UniformConstant"
 
 
 def _label(program: Program, base: int, member: str, type: Type) -> str:
@@ -232,7 +236,26 @@ def _address_chain(program: Program, instruction: Instruction) -> Step:
     return chain
 
 
+def _handle_chain(program: Program, instruction: Instruction) -> Step:
+    base, *path = instruction.values
+    type, terms = program.declared.type_of(base).inner, []
+    for _ in path:
+        within = math.prod(part.count for part in type.inner.parts() if part.kind == "array")
+        length = program.descriptor_counts.get(base, within) // within if not type.count else type.count
+        terms.append((length, within * HANDLE_STEP, _label(program, base, "", type)))
+        type = type.inner
+
+    def chain(machine: Machine, handle: Array, *indices: Array) -> Array:
+        for index, (length, step, label) in zip(indices, terms, strict=True):
+            handle = handle + np.maximum(checked_index(machine, index, length, label), 0) * step
+        return handle
+
+    return stateful(instruction, chain, instruction.values)
+
+
 def _chain(program: Program, instruction: Instruction) -> Step:
+    if points_to_handle(program, instruction.values[0]):
+        return _handle_chain(program, instruction)
     build = _place_chain if _is_per_invocation(program, instruction.values[0]) else _address_chain
     return build(program, instruction)
 
@@ -311,6 +334,8 @@ class _Access:
 def loader(program: Program, pointer: int, alignment: int = 1) -> Callable[[Machine], Array]:
     if _is_per_invocation(program, pointer):
         return lambda machine: machine.values[pointer].load(machine)
+    if points_to_handle(program, pointer):
+        return lambda machine: machine.values[pointer]
     return _Access(program, pointer, alignment).load
 
 

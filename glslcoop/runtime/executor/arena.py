@@ -8,8 +8,10 @@ from __future__ import annotations
 
 import copy
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -21,6 +23,10 @@ from glslcoop.runtime.executor.patterns import Pattern, pattern_of
 from glslcoop.runtime.executor.watching import Access, Watcher
 from glslcoop.runtime.launch.value import ALLOCATION_BITS
 from glslcoop.spec.layout import round_up
+
+if TYPE_CHECKING:
+    from glslcoop.runtime.executor.images.descriptors import Descriptor
+    from glslcoop.runtime.launch import Format
 
 REGION_BITS = ALLOCATION_BITS
 HALF_REGION = 1 << (REGION_BITS - 1)
@@ -40,10 +46,16 @@ class Region:
     shared: bool = False
     variable: int = 0  # its id; 0 for an array that is reached by its address
     robust: bool = False  # outside it, reads give zero and writes are dropped
+    texels: tuple[Format, tuple[int, ...]] | None = None  # of an image's level: its format, and `ImageView.shape`
     written: bool = False
     written_low: int = HALF_REGION  # the least range of its bytes that holds all writes
     written_high: int = 0
     aliases: list[Region] = field(default_factory=list)  # those that overlap it, also by way of others, and itself
+
+
+class _Lenient(Watcher):
+    def fault(self, fault: Fault) -> None:
+        pass
 
 
 class Memory:
@@ -58,12 +70,24 @@ class Memory:
         self.absent = bytearray()  # for each page of the arena, 1 until it has been copied in
         self.windows: dict[int, Array] = {}
         self.shadows: list[Memory] = []
+        self.holds_marks = False  # it is a shadow, so its bytes are no numbers to convert
+        self.descriptors: list[Descriptor] = []  # of images and samplers
         self.clock = 0  # the last reading of the shader clocks
 
     def _watch(self, watcher: Watcher) -> None:
         self.watcher = watcher
         self.watched = type(watcher).access is not Watcher.access
         self.hears_writes = watcher.hears_writes()
+
+    @contextmanager
+    def unwatched(self) -> Iterator[None]:
+        """No one hears of the accesses meanwhile, and those that stray read zeros."""
+        watcher = self.watcher
+        self._watch(_Lenient())
+        try:
+            yield
+        finally:
+            self._watch(watcher)
 
     def add(self, region: Region, address: int = 0) -> int:
         """Gives its address. Those that come with their own must be added last."""
@@ -141,6 +165,7 @@ class Memory:
         shadow._watch(watcher)
         shadow.arena, shadow.windows, shadow.shadows = np.zeros(len(self.arena), np.uint8), {}, []
         shadow.shared, shadow.absent = shadow.arena[: len(self.shared)], bytearray()
+        shadow.holds_marks = True
         self.shadows.append(shadow)
         return shadow
 
@@ -148,7 +173,7 @@ class Memory:
         """Lets go of the arena and the user's arrays, since a watcher that is kept for later runs may refer to it."""
         for memory in (self, *self.shadows):
             memory.arena = memory.shared = np.empty(0, np.uint8)
-            memory.windows = {}
+            memory.windows, memory.descriptors = {}, []
         for region in self.regions:
             region.source = None
 

@@ -17,6 +17,7 @@ import numpy as np
 from glslcoop.runtime.executor import flow
 from glslcoop.runtime.executor.faults import INVALID, STEP_LIMIT, Fault, Unsupported
 from glslcoop.runtime.executor.flow import Bodies, targets_of
+from glslcoop.runtime.executor.fragments import KILLS, Terminated, kill
 from glslcoop.runtime.executor.indices import Index, Memo, as_array
 from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask, Step, mask_of
 from glslcoop.runtime.executor.numerics import Array, unsigned
@@ -36,7 +37,7 @@ DEAD_ENDS = {
     op.Unreachable: "reached code that is marked unreachable, such as a missing `return`",
     op.AbortKHR: "the kernel called `abortEXT`",
 }
-TERMINATORS = (op.Branch, op.BranchConditional, op.Switch, op.Return, op.ReturnValue, *DEAD_ENDS)
+TERMINATORS = (op.Branch, op.BranchConditional, op.Switch, op.Return, op.ReturnValue, *KILLS, *DEAD_ENDS)
 
 
 @dataclass(slots=True, eq=False)
@@ -61,6 +62,9 @@ class BasicBlock:
         if step is not None:
             self.steps.append(step)
             self.origins.append(origin)
+
+
+_TERMINATED = BasicBlock(Instruction(op.Kill, "Kill", 0, 0, []), 0)  # where a block goes whose lanes are all gone
 
 
 class Function:
@@ -98,6 +102,8 @@ class Function:
             block.add(step, instruction)
         program.prepare(last)
         block.add(program.watcher.watch_step(program, last, None), last)
+        if last.opcode in KILLS:
+            block.add(kill, last)
         if last.opcode == op.BranchConditional:
             block.condition = last.operands[0].value
         for target in targets_of(last):
@@ -136,6 +142,8 @@ class Function:
             except Fault as fault:
                 fault.trace.append(block.origins[block.steps.index(step)])
                 raise
+            except Terminated:
+                block = _TERMINATED
             edges = block.edges
             if len(edges) == 1:
                 edge = edges[0]

@@ -16,6 +16,7 @@ from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault, Unsupported
 from glslcoop.runtime.executor.grid import Grid
+from glslcoop.runtime.executor.images import descriptors
 from glslcoop.runtime.executor.indices import Memo
 from glslcoop.runtime.executor.inputs import BUILTINS, Lanes
 from glslcoop.runtime.executor.machine import Machine, Values, mask_of
@@ -24,6 +25,7 @@ from glslcoop.runtime.executor.variables import Cell, Parts, Place
 from glslcoop.runtime.executor.waiting import Polls, Scheduler, Stalled
 from glslcoop.runtime.executor.watching import Choices, Unchecked, Watcher, bare
 from glslcoop.runtime.launch import Launch
+from glslcoop.runtime.launch.value import TILE
 from glslcoop.spirv.declarations import TYPICAL_SUBGROUP_SIZE, Variable
 from glslcoop.spirv.locations import Locations
 from glslcoop.spirv.reader import Operand, SpirvError
@@ -35,6 +37,7 @@ RESIDENT_LANES = 1 << 19  # the largest batch for workgroups that wait for later
 WORKGROUP_BYTES = 1 << 32
 WORKGROUP_INVOCATIONS = 1 << 16
 HEAP_BLOCK = 1 << 23
+SQUARE_QUADS = "ComputeDerivativeGroupQuads"
 KEPT_KERNELS = 32
 KEPT_MEMO_BYTES = 1 << 22  # for each of them
 SHOWN_CHARACTERS = 160  # of a source line
@@ -61,8 +64,8 @@ def dry_run(launch: Launch, watcher: Watcher, choices: Choices) -> Memory:
 @contextmanager
 def reused(launch: Launch, new_watcher: Callable[[], Watcher], purpose: Hashable) -> Iterator[BuiltKernel]:
     """A kernel that was built for the same purpose before, or a new one. It is kept unless the block raises."""
-    descriptors = launch.buffers, launch.images, launch.samplers
-    counts = [(binding, len(each)) for kind in descriptors for binding, each in kind.items()]
+    kinds = launch.buffers, launch.images, launch.samplers
+    counts = [(binding, len(each)) for kind in kinds for binding, each in kind.items()]
     settings = launch.subgroup_size, launch.step_limit, launch.robust
     key = launch.binary, *sorted(launch.spec.items()), *counts, settings, purpose
     with _kept_lock:
@@ -103,8 +106,10 @@ def _keep_heap_warm() -> None:
 
 
 def _grid_of(launch: Launch, order: Sequence[int] | None) -> Grid:
-    size = launch.reflection.workgroup_size or (1, 1, 1)
-    return Grid(launch.groups, size, launch.subgroup_size or TYPICAL_SUBGROUP_SIZE, order)
+    reflection, pixels = launch.reflection, launch.pixels
+    size = reflection.workgroup_size or (TILE, TILE, 1)
+    quads = pixels is not None or any(each.startswith(SQUARE_QUADS) for each in reflection.capabilities)
+    return Grid(launch.groups, size, launch.subgroup_size or TYPICAL_SUBGROUP_SIZE, order, quads, pixels)
 
 
 class BuiltKernel:
@@ -117,6 +122,7 @@ class BuiltKernel:
         self.memos: dict[int, Memo] = {}  # by the number of workgroups in a batch
         self.own: list[Variable] = []  # the variables that each invocation has to itself
         self.in_memory: list[Variable] = []
+        self.handles: list[Variable] = []  # images and samplers
         with _explained():
             grid = _grid_of(launch, choices.workgroups)
             if grid.invocations > WORKGROUP_INVOCATIONS:
@@ -152,7 +158,8 @@ class BuiltKernel:
                 program.descriptor_counts[variable.id] = len(launch.buffers[self._binding(variable)])
             self.in_memory.append(variable)
         elif variable.type.innermost.kind in ("image", "sampler", "sampled_image"):
-            raise Unsupported("images and samplers" + (f", such as `{name}`" if name else ""))
+            program.descriptor_counts[variable.id] = descriptors.count(launch, self._binding(variable))
+            self.handles.append(variable)
         else:
             raise Unsupported(f"`{name or variable.type}` in the storage class `{variable.storage}`")
 
@@ -163,14 +170,16 @@ class BuiltKernel:
             return [Region(f"shared `{name}`" if name else "a shared variable", variable.type.size, start, shared=True)]
         if variable.storage == "PushConstant":
             return [Region("the push constants", len(launch.push), source=launch.push)]
-        group, binding = self._binding(variable)
-        views = launch.buffers[group, binding]
-        where = f"set {group}, binding {binding}" if group else f"binding {binding}"
-        labels = [f"`{name}` ({where})" if name else where]
-        if variable.type.kind in ARRAYS:
-            labels = [f"buffer {index} of {labels[0]}" for index in range(len(views))]
-        pairs = zip(labels, views, strict=False)
+        views = launch.buffers[self._binding(variable)]
+        pairs = zip(self._labels(variable, len(views), "buffer"), views, strict=False)
         return [Region(label, len(view), source=view, robust=launch.robust) for label, view in pairs]
+
+    def _labels(self, variable: Variable, count: int, noun: str) -> list[str]:
+        """Of its descriptors."""
+        name, (group, binding) = variable.name or variable.type.innermost.name, self._binding(variable)
+        where = f"set {group}, binding {binding}" if group else f"binding {binding}"
+        label = f"`{name}` ({where})" if name else where
+        return [f"{noun} {index} of {label}" for index in range(count)] if variable.type.kind in ARRAYS else [label]
 
     def _place(self, launch: Launch) -> Memory:
         memory = self.memory = Memory(self.watcher)
@@ -179,6 +188,10 @@ class BuiltKernel:
             for region in regions:
                 region.variable = variable.id
             self.program.values[variable.id] = np.array([memory.add(region) for region in regions][:1], np.int64)
+        for variable in self.handles:
+            labels = self._labels(variable, self.program.descriptor_counts[variable.id], "element")
+            handle = descriptors.place(launch, memory, variable.id, self._binding(variable), labels)
+            self.program.values[variable.id] = np.array([handle], np.int64)
         launch.write_addresses(lambda each: memory.add(Region(each.name, len(each.data), source=each.data)))
         for each in launch.allocations:
             memory.add(Region(each.name, len(each.data), source=each.data), each.address)
@@ -222,17 +235,18 @@ class BuiltKernel:
 
     def _run_batch(self, lanes: Lanes, memory: Memory, initial: Values, more_may_start: bool) -> None:
         grid, memo = lanes.grid, lanes.memo
-        existing = np.arange(grid.workgroup.lanes) < grid.invocations
-        mask = mask_of(memo.array("existing", lambda: np.tile(existing, lanes.groups)), memo)
+        mask = mask_of(lanes.existing, memo)
         assert mask is not None
         machine = Machine(grid, memory, initial, memo, mask, lanes.slots)
+        if grid.pixels and (lanes.helpers & mask.bits).any():
+            machine.helpers = lanes.helpers
         for variable in self.own:
             cell = Cell(self.program.forms[variable.type].zero, machine.frame, self.program.definitions[variable.id])
             cell.content = self._initial_content(variable, lanes)
             machine.registers[variable.id] = Place(cell)
         self.watcher.begin_batch(machine, lanes)
         try:
-            if self.polls.loops:
+            if self.polls.loops and not grid.pixels:
                 Scheduler(self.program, self.polls, self.entry, machine, more_may_start).run()
             else:
                 self.entry.call(machine)

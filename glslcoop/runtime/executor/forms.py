@@ -1,6 +1,7 @@
 """The form that a value of each type takes in NumPy: a dtype, and the axes that follow the axis of lanes.
 
-A struct is a structured dtype, and a pointer to memory is its address. Layout decorations play no part.
+A struct is a structured dtype, a pointer to memory is its address, and an image or sampler is a handle. Layout
+decorations play no part.
 """
 
 from __future__ import annotations
@@ -119,7 +120,7 @@ class Forms(dict[Type, Form]):
         kind = declared.kind
         if kind in ("bool", "int", "float"):
             return Form(declared, scalar_dtype(declared.scalar), (), [])
-        if kind == "pointer":
+        if kind in ("pointer", "image", "sampler", "sampled_image"):
             return Form(declared, SIGNED[POINTER_BYTES], (), [])
         if kind in ("vector", "matrix", "coopvec", *ARRAYS):
             if kind in ("vector", "coopvec") and declared.count < 1:

@@ -26,10 +26,20 @@ class Grid:
     """A workgroup is padded to whole subgroups with lanes that are never active.
 
     A workgroup's number counts along x, then y, then z. Its position is its place in `order`, the numbers of those
-    that run.
+    that run. With `quads`, every four lanes are a square of 2×2 invocations.
     """
 
-    def __init__(self, groups: Triple, size: Triple, subgroup_size: int, order: Sequence[int] | None = None) -> None:
+    def __init__(
+        self,
+        groups: Triple,
+        size: Triple,
+        subgroup_size: int,
+        order: Sequence[int] | None = None,
+        quads: bool = False,
+        pixels: tuple[int, int] | None = None,
+    ) -> None:
+        self.quads = quads
+        self.pixels = pixels  # that a fragment shader covers
         self.groups = groups
         self.size = size
         self.subgroup_size = subgroup_size
@@ -48,6 +58,14 @@ class Grid:
             return np.arange(chosen.start, chosen.stop, chosen.step, dtype=np.int64)
         return np.array(chosen, np.int64)
 
+    def local(self, lane: Index) -> tuple[Index, Index, Index]:
+        """The local invocation id of one of a workgroup's lanes."""
+        if not self.quads:
+            return coordinates(lane, self.size)
+        width, height, depth = self.size
+        x, y, z = coordinates(lane // 4, (width // 2, height // 2, depth))
+        return 2 * x + lane % 2, 2 * y + lane // 2 % 2, z
+
     def workgroup_at(self, position: int) -> Triple:
         return coordinates(int(self.order[position]), self.groups)
 
@@ -56,7 +74,7 @@ def coordinates(number: Index, sizes: Triple) -> tuple[Index, Index, Index]:
     return number % sizes[0], number // sizes[0] % sizes[1], number // sizes[0] // sizes[1]
 
 
-def number_of(workgroup: Sequence[int], groups: Triple) -> int:
+def number_of(workgroup: Sequence[Index], groups: Triple) -> Index:
     """The inverse of `coordinates`."""
     x, y, z = workgroup
     return x + groups[0] * (y + groups[1] * z)

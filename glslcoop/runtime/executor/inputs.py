@@ -1,15 +1,16 @@
-"""The built-in input variables of a compute shader."""
+"""The built-in input variables of a compute or fragment shader."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 
 import numpy as np
 
 from glslcoop.runtime.executor import indices
-from glslcoop.runtime.executor.grid import Grid, Triple, coordinates
-from glslcoop.runtime.executor.indices import Integer, Memo, tabulated
+from glslcoop.runtime.executor.grid import Grid, Triple, number_of
+from glslcoop.runtime.executor.indices import Integer, Memo, as_array, tabulated
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.subgroups import ballot_of
 
@@ -37,7 +38,7 @@ class Lanes:
         return known
 
     def local_id(self, axis: int) -> Integer:
-        return self.by_invocation(f"local {axis}", lambda index: coordinates(index, self.grid.size)[axis])
+        return self.by_invocation(f"local {axis}", lambda index: self.grid.local(index)[axis])
 
     def workgroup_id(self, axis: int) -> Integer:
         """Batches whose ids differ only by a constant share a table."""
@@ -60,16 +61,46 @@ class Lanes:
         return self.grid.workgroup_at(self.first_group + int(lane) // self.grid.workgroup.lanes)
 
     def local(self, lane: int) -> Triple:
-        return coordinates(int(lane) % self.grid.workgroup.lanes, self.grid.size)
+        return self.grid.local(int(lane) % self.grid.workgroup.lanes)
 
     def invocation(self, lane: int) -> Triple:
         axes = zip(self.workgroup(lane), self.grid.size, self.local(lane), strict=True)
         x, y, z = (group * size + local for group, size, local in axes)
         return x, y, z
 
+    @cached_property
+    def pixel(self) -> Array:
+        """The x and y of each lane of a fragment shader."""
+        axes = [as_array(self.global_id(axis), np.dtype(np.int64)) for axis in (0, 1)]
+        return np.stack([np.broadcast_to(each, len(self.slots)) for each in axes], 1)
+
+    @property
+    def helpers(self) -> Array:
+        """Those beyond the rectangle's edge."""
+        return np.asarray((self.pixel >= self.grid.pixels).any(1))
+
+    @property
+    def existing(self) -> Array:
+        """A workgroup's padding is never active, nor is a quad without a pixel in the rectangle."""
+        if self.grid.pixels:
+            return np.asarray(((self.pixel & ~1) < self.grid.pixels).all(1)) & (self.index < self.grid.invocations)
+        return self.memo.array("existing", lambda: self.index < self.grid.invocations)
+
     def describe(self, lane: int) -> str:
+        if self.grid.pixels:
+            return f"the fragment at {self.invocation(lane)[:2]}"
         within = f"local invocation {self.local(lane)} of workgroup {self.workgroup(lane)}"
         return f"invocation {self.invocation(lane)}: {within}"
+
+
+def _local_index(grid: Grid, lane: Array) -> Array:
+    return np.asarray(number_of(grid.local(lane), grid.size)) if grid.quads else lane
+
+
+def _fragment_position(lanes: Lanes) -> Array:
+    position = np.tile([0.0, 0.0, 0.0, 1.0], (len(lanes.pixel), 1))
+    position[:, :2] = lanes.pixel + 0.5
+    return position
 
 
 def _subgroup_mask(compare: np.ufunc) -> Callable[[Lanes], Array]:
@@ -89,7 +120,9 @@ BUILTINS: dict[str, Callable[[Lanes], Integer | list[Integer] | Array]] = {
     "WorkgroupId": lambda lanes: [lanes.workgroup_id(axis) for axis in range(3)],
     "LocalInvocationId": lambda lanes: [lanes.local_id(axis) for axis in range(3)],
     "GlobalInvocationId": lambda lanes: [lanes.global_id(axis) for axis in range(3)],
-    "LocalInvocationIndex": lambda lanes: lanes.by_invocation("local index", lambda index: index),
+    "LocalInvocationIndex": lambda lanes: lanes.by_invocation(
+        "local index", lambda index: _local_index(lanes.grid, index)
+    ),
     "DeviceIndex": lambda lanes: 0,
     "SubgroupSize": lambda lanes: lanes.grid.subgroup_size,
     "NumSubgroups": lambda lanes: lanes.grid.workgroup.lanes // lanes.grid.subgroup.lanes,
@@ -102,4 +135,11 @@ BUILTINS: dict[str, Callable[[Lanes], Integer | list[Integer] | Array]] = {
     "SubgroupGtMask": _subgroup_mask(np.greater),
     "SubgroupLeMask": _subgroup_mask(np.less_equal),
     "SubgroupLtMask": _subgroup_mask(np.less),
+    # A fragment is of one triangle at the depth 0, which faces the viewer and has one sample in each pixel.
+    "FragCoord": _fragment_position,
+    "FrontFacing": lambda lanes: np.array([True]),
+    "HelperInvocation": lambda lanes: lanes.helpers,
+    "SampleMask": lambda lanes: ~lanes.helpers[:, None],
+    "SamplePosition": lambda lanes: np.array([[0.5, 0.5]]),
+    **dict.fromkeys(("SampleId", "PrimitiveId", "Layer", "ViewportIndex", "ViewIndex"), lambda lanes: 0),
 }

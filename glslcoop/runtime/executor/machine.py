@@ -9,10 +9,11 @@ care reads `Machine.values`, which always gives the array.
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -87,6 +88,16 @@ class Frame:
     spared: int = 0  # the bits of what the lanes that wait elsewhere in the call may still read
 
 
+class Undefined(NamedTuple):
+    """Some lanes of a step's result, where only the step can tell that a device may give anything."""
+
+    name: str  # of the finding, should the value matter
+    lanes: Array
+    subject: str
+    note: str
+    help: str = ""
+
+
 class Values:
     """The registers, as arrays."""
 
@@ -135,6 +146,9 @@ class Machine:
         self.slots = slots  # for each lane, its workgroup's place in the batch
         self.size = len(slots)
         self.strayed = False  # the run has gone on after an index out of bounds
+        self.undefined: deque[Undefined] = deque(maxlen=8)  # of the latest steps, for a watcher to take
+        self.helpers: Array | None = None  # in a fragment shader, the lanes that only serve derivatives
+        self.killed: Array | None = None  # and those that have been discarded
         # In a function that a matrix operation calls, the lanes are elements, and these are the lanes that hold them.
         self.owners: Array | None = None
 

@@ -16,6 +16,7 @@ from glslcoop.runtime.executor import (
     control,
     conversions,
     extended,
+    fragments,
     matrices,
     subgroups,
     teams,
@@ -27,6 +28,7 @@ from glslcoop.runtime.executor.control import Function
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
 from glslcoop.runtime.executor.grid import Grid
+from glslcoop.runtime.executor.images import instructions as images
 from glslcoop.runtime.executor.machine import Step, Values
 from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.printing import build_printf
@@ -38,7 +40,20 @@ from glslcoop.spec import grammar, op
 from glslcoop.spirv.declarations import Declarations, ids
 from glslcoop.spirv.reader import Instruction, SpirvError
 
-FAMILIES = (access, arithmetic, atomics, composites, control, conversions, matrices, subgroups, tensors, vectors)
+FAMILIES = (
+    access,
+    arithmetic,
+    atomics,
+    composites,
+    control,
+    conversions,
+    fragments,
+    images,
+    matrices,
+    subgroups,
+    tensors,
+    vectors,
+)
 BUILDERS: dict[int, Builder] = {opcode: builder for family in FAMILIES for opcode, builder in family.BUILDERS.items()}
 UNSUPPORTED_MODES = ("RoundingModeRTZ", "DenormFlushToZero")
 
@@ -156,7 +171,10 @@ class Program:
         if instruction.opcode not in BUILDERS:
             raise Unsupported(f"the instruction `Op{instruction.name}`")
         self.prepare(instruction)
-        step = self.watcher.watch_step(self, instruction, BUILDERS[instruction.opcode](self, instruction))
+        unwatched = BUILDERS[instruction.opcode](self, instruction)
+        step = self.watcher.watch_step(self, instruction, unwatched)
+        if step and self.declared.stage == "Fragment":
+            step = fragments.for_fragments(self, instruction, step, unwatched)
         return step and with_shortcut(self, instruction, teams.as_a_team(self, instruction, step))
 
     def _build_extended(self, instruction: Instruction) -> Step | None:

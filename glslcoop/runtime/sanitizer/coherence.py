@@ -59,7 +59,7 @@ class Coherence:
         return ~meet
 
 
-def cure(earlier: Site, later: Site, scope: int, has_memory_model: bool) -> str:
+def cure(earlier: Site, later: Site, scope: int, has_memory_model: bool, noun: str) -> str:
     """What the declarations lack for the two to meet in that scope, if no fence makes up for it."""
     needs_earlier = scope if earlier.writes else INVOCATION
     needs_later = scope if earlier.writes and (later.updates or not later.writes) else INVOCATION
@@ -69,8 +69,8 @@ def cure(earlier: Site, later: Site, scope: int, has_memory_model: bool) -> str:
     if all(site.atomic is not None for site in lacking):
         return f"give the atomic operation the scope `{_SCOPES[scope]}`"
     if not has_memory_model:
-        return "declare the buffer `coherent`"
-    declare = f"declare the buffer `{_QUALIFIERS[scope]}`"
+        return f"declare the {noun} `coherent`"
+    declare = f"declare the {noun} `{_QUALIFIERS[scope]}`"
     if all(site.coherence == INVOCATION for site in lacking):
         return f"{declare}, or release with `gl_SemanticsMakeAvailable` and acquire with `gl_SemanticsMakeVisible`"
     return declare

@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.faults import VARYING, Fault
+from glslcoop.runtime.executor.fragments import DERIVATIVES
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
@@ -35,6 +36,7 @@ from glslcoop.runtime.sanitizer.shadows import Shadows
 from glslcoop.runtime.sanitizer.sites import BARRIERS, VECTOR_PRODUCTS, Site, is_private, site_of, storage_of
 from glslcoop.runtime.sanitizer.spreading import PICKS
 from glslcoop.runtime.sanitizer.stores import Stores
+from glslcoop.runtime.sanitizer.texels import watch_admitted
 from glslcoop.runtime.sanitizer.tracking import track
 from glslcoop.runtime.sanitizer.undefined import watch_undefined
 from glslcoop.runtime.sanitizer.variables import Variables
@@ -104,6 +106,8 @@ class Inspector(Watcher):
             step = self.variables.watch_site(program, site, step)
         else:
             step = stores.watch_site(program, site, step)
+        if step and instruction.result and (instruction.name.startswith("Image") or instruction.opcode in DERIVATIVES):
+            step = watch_admitted(self.origins, program, instruction, step)
         if UNDEFINED in self.checks:
             step = watch_undefined(self.origins, program, instruction, step)
         if self.overflows and step:

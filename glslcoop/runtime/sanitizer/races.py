@@ -26,6 +26,7 @@ from glslcoop.runtime.sanitizer.signals import Atomic, Order
 from glslcoop.runtime.sanitizer.sites import (
     DEVICE,
     INVOCATION,
+    SAMPLINGS,
     SUBGROUP,
     VECTOR_PRODUCTS,
     WORKGROUP,
@@ -35,7 +36,16 @@ from glslcoop.runtime.sanitizer.sites import (
     storage_of,
 )
 from glslcoop.spec import op
-from glslcoop.spec.semantics import ACQUIRE, ACQUIRE_RELEASE, BUFFERS, MAKE_AVAILABLE, MAKE_VISIBLE, RELEASE, SHARED
+from glslcoop.spec.semantics import (
+    ACQUIRE,
+    ACQUIRE_RELEASE,
+    BUFFERS,
+    IMAGES,
+    MAKE_AVAILABLE,
+    MAKE_VISIBLE,
+    RELEASE,
+    SHARED,
+)
 from glslcoop.spirv.reader import Instruction
 
 RELEASES, ACQUIRES = RELEASE | ACQUIRE_RELEASE, ACQUIRE | ACQUIRE_RELEASE
@@ -57,13 +67,17 @@ class _RacingStores:
     before: Array | None
 
 
+# Nothing may write what these read during a dispatch.
+_NEVER_ORDERED = (*VECTOR_PRODUCTS, *SAMPLINGS, op.ImageFetch)
+
+
 class RaceFinder:
     def __init__(self, findings: Findings, checks: Collection[str]) -> None:
         self.checks = checks
         self.findings = findings
         self.written: set[int] = set()  # the variables that some instruction may write; 0 for all references
         self.all_written = False
-        self.scopes: dict[int, set[int]] = {SHARED: set(), BUFFERS: set()}  # of the fences and atomics, by storage
+        self.scopes: dict[int, set[int]] = {each: set() for each in (SHARED, BUFFERS, IMAGES)}  # of fences and atomics
         self.times: dict[Site, int] = {}  # since the last fence, one time serves all of a site's accesses
         self.shared_users: dict[int, Array] = {}  # the sets of lanes that have used shared memory, by identity
         self.racing: list[_RacingStores] = []
@@ -89,7 +103,7 @@ class RaceFinder:
             root, storage = root_of(program, site.pointer), storage_of(program, site.pointer)
             if storage == "PhysicalStorageBuffer" or root.opcode == op.Variable:
                 self.written.add(0 if storage == "PhysicalStorageBuffer" else root.result)
-            elif storage in ("StorageBuffer", "Uniform"):
+            elif storage in ("StorageBuffer", "Uniform", "Image"):
                 self.all_written = True
         if site.instruction.name.startswith("Atomic"):
             return self._watch_atomic(program, site, step)
@@ -107,10 +121,10 @@ class RaceFinder:
         instruction, scope = site.instruction, site.atomic or INVOCATION
         compares, reads = instruction.opcode == op.AtomicCompareExchange, instruction.opcode != op.AtomicStore
         # An atomic orders its own storage, whether or not it names it.
-        own = SHARED if storage_of(program, site.pointer) == "Workgroup" else BUFFERS
+        own = {"Workgroup": SHARED, "Image": IMAGES}.get(storage_of(program, site.pointer), BUFFERS)
         semantics, if_unequal = (program.integer(instruction.values[at]) | own for at in (2, 2 + compares))
         turns = slice(None, None, -1 if program.choices.reversed_atomics and reads else 1)
-        self._note_scope(SHARED | BUFFERS, scope)
+        self._note_scope(SHARED | BUFFERS | IMAGES, scope)
 
         def atomic(machine: Machine) -> None:
             self.atomics = []
@@ -141,14 +155,14 @@ class RaceFinder:
         self._make_available(active, scope, semantics)
 
     def _make_available(self, active: Array, scope: int, semantics: int) -> None:
-        if semantics & MAKE_AVAILABLE and semantics & BUFFERS:
+        if semantics & MAKE_AVAILABLE and semantics & (BUFFERS | IMAGES):
             self.coherence.available.add(self.agents, active, scope, self.now)
 
     def _acquire(self, active: Array, scope: int, semantics: int) -> None:
         for storage, order in self.orders.items():
             if semantics & ACQUIRES and semantics & storage:
                 order.acquire(active, scope)
-        if semantics & MAKE_VISIBLE and semantics & BUFFERS:
+        if semantics & MAKE_VISIBLE and semantics & (BUFFERS | IMAGES):
             self.coherence.visible.add(self.agents, active, scope, self.now)
 
     def watch_barrier(self, program: Program, instruction: Instruction, step: Step | None) -> Step:
@@ -204,6 +218,8 @@ class RaceFinder:
             if not (shared or self.all_written or any(region.variable in self.written for region in regions)):
                 continue
             storage = SHARED if shared else BUFFERS
+            if regions[0].texels:
+                storage = IMAGES
             rules = Rules(self.orders.setdefault(storage, Order(self.scopes[storage])), self.coherence, self.sites)
             if shared:
                 history = History(regions, rules, len(memory.shared) // memory.shared_size, memory.shared_size)
@@ -234,7 +250,7 @@ class RaceFinder:
         if time is None:
             self.sites.append(site)
             time = self.times[site] = self.now
-        kind, tag = Kind(access.writes, site.atomic, site.instruction.opcode in VECTOR_PRODUCTS), tag_of(site.matrix)
+        kind, tag = Kind(access.writes, site.atomic, site.instruction.opcode in _NEVER_ORDERED), tag_of(site.matrix)
         if tag:  # a tensor's elements come with the lanes that hold them
             assert site.matrix is not None
             lanes = lanes - lanes % site.matrix.scope.lanes
@@ -328,13 +344,15 @@ def _message(site: Site, element: str, clash: Clash) -> str:
 
 def _remedy(program: Program, site: Site, clash: Clash, scope: int, shared: bool) -> str:
     """All that is missing: order, and then coherence."""
-    if site.instruction.opcode in VECTOR_PRODUCTS or clash.kind.frozen:
-        return "no barrier helps: nothing may write a product's matrix or bias during the dispatch, so use a second one"
+    in_image = storage_of(program, site.pointer) == "Image"
+    if site.instruction.opcode in _NEVER_ORDERED or clash.kind.frozen:
+        fixed = "what a sampler reads" if in_image else "a product's matrix or bias"
+        return f"no barrier helps: nothing may write {fixed} during the dispatch, so use a second one"
     if site.atomic is not None and clash.site.atomic is not None:
         return "give both atomics a scope that holds both invocations"
     if clash.simultaneous:
         return "no barrier helps: let one invocation store, or use an atomic operation"
-    declaration = cure(clash.site, site, scope, has_memory_model(program))
+    declaration = cure(clash.site, site, scope, has_memory_model(program), "image" if in_image else "buffer")
     if clash.is_ordered:
         return f"the two are in order, but a device may keep either in a cache or a register: {declaration}"
     also = f", and {declaration}" if declaration and not shared else ""
@@ -347,4 +365,6 @@ def _remedy(program: Program, site: Site, clash: Clash, scope: int, shared: bool
     if shared:
         return "put `barrier()` between the two"
     barrier = _BUFFER_BARRIER if has_memory_model(program) else "`memoryBarrierBuffer()` and then `barrier()`"
+    if in_image:
+        barrier = barrier.replace("Buffer", "Image")
     return f"put {barrier} between the two{also}: `barrier()` alone orders only shared memory"

@@ -276,6 +276,8 @@ def _is_read_only(program: Program, region: Region) -> bool:
     variable = program.declared.variables.get(region.variable)
     if variable is None or region.shared:
         return False
+    if region.texels and not variable.type.innermost.is_storage_image:
+        return True
     fields = variable.type.innermost.fields
     is_declared = program.declared.has(variable.id, "NonWritable") or (fields and all(each.readonly for each in fields))
     return variable.storage in ("PushConstant", "Uniform") or bool(is_declared)

@@ -122,7 +122,7 @@ class Shadows:
 
     def _data_bytes(self, region: Region) -> Array:
         """All but the padding of the block."""
-        if not region.variable:
+        if not region.variable or region.texels:
             return np.ones(region.size, bool)
         return _data_bytes(Placed(self.program.declared.variables[region.variable].type.innermost), region.size)
 
@@ -130,6 +130,7 @@ class Shadows:
         stores = [(region, site) for region in aliases for site in self.stores.get(region, ())]
         region = stores[0][0] if stores else aliases[0]
         size = stores[0][1].dtype.itemsize if stores else 1
+        size = region.texels[0].size if region.texels else size
         starts = np.arange(0, len(missing), size)
         count = np.count_nonzero(np.logical_or.reduceat(missing, starts))
         what = f"{count:,} of the {len(starts):,} elements" if stores else "any"
@@ -178,6 +179,8 @@ def _views_of(launch: Launch, key: Any) -> list[Bytes]:
         if member.name == key and pushed:
             return [pushed[0].data]
     slot = find_slot(slots_of(launch.reflection), key)
+    if slot and slot.key in launch.images:
+        return [each.levels[0] for each in launch.images[slot.key] if each]
     if slot is None or slot.key not in launch.buffers:
         raise RunError(f"`outputs` has {key!r}, but the kernel uses no such array")
     return launch.buffers[slot.key]

@@ -1,11 +1,13 @@
-"""What an instruction does to shared or buffer memory."""
+"""What an instruction does to shared, buffer or image memory."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
 
-from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
+from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION, points_to_handle
 from glslcoop.runtime.executor.forms import MatrixForm
+from glslcoop.runtime.executor.images import instructions as images
+from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.steps import values_of
@@ -26,6 +28,7 @@ MATRIX_LOADS = (op.CooperativeMatrixLoadKHR, op.CooperativeMatrixLoadNV, op.Coop
 MATRIX_STORES = (op.CooperativeMatrixStoreKHR, op.CooperativeMatrixStoreNV, op.CooperativeMatrixStoreTensorNV)
 VECTOR_PRODUCTS = (op.CooperativeVectorMatrixMulNV, op.CooperativeVectorMatrixMulAddNV)
 OUTER_PRODUCT, REDUCE_SUM = op.CooperativeVectorOuterProductAccumulateNV, op.CooperativeVectorReduceSumAccumulateNV
+SAMPLINGS = (*images.SAMPLES, *images.GATHERS)
 # For each instruction other than an atomic: its name in reports, and the positions of the values that it stores.
 _ACCESSES: dict[int, tuple[str, tuple[int, ...]]] = {
     op.Load: ("load", ()),
@@ -38,11 +41,23 @@ _ACCESSES: dict[int, tuple[str, tuple[int, ...]]] = {
     **dict.fromkeys(VECTOR_PRODUCTS, ("vector product", ())),
     OUTER_PRODUCT: ("outer product", (2, 3)),
     REDUCE_SUM: ("reduce-sum", (2,)),
+    **dict.fromkeys(SAMPLINGS, ("texture lookup", ())),
+    **dict.fromkeys(images.READS, ("image load", ())),
+    op.ImageWrite: ("image store", (2,)),
 }
 # Those that `coherent` applies to.
-_QUALIFIED = (op.Load, op.Store, *MATRIX_LOADS, *MATRIX_STORES, op.CooperativeVectorLoadNV, op.CooperativeVectorStoreNV)
+_QUALIFIED = (
+    op.Load,
+    op.Store,
+    *MATRIX_LOADS,
+    *MATRIX_STORES,
+    op.CooperativeVectorLoadNV,
+    op.CooperativeVectorStoreNV,
+    op.ImageRead,
+    op.ImageWrite,
+)
 _POINTER_RESULTS = ("Modf", "Frexp")
-_BUFFER_STORAGE = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer")
+_BUFFER_STORAGE = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer", "Image")
 
 
 def operation_of(program: Program, instruction: Instruction) -> Operation:
@@ -84,7 +99,7 @@ def site_of(program: Program, instruction: Instruction) -> Site | None:
         )
     if operation_of(program, instruction) in _POINTER_RESULTS:
         return Site(instruction, "store", values[3], True, [], program.pointee(values[3]).dtype)
-    if opcode not in _ACCESSES:
+    if opcode not in _ACCESSES or (opcode == op.Load and points_to_handle(program, values[0])):
         return None
     noun, positions = _ACCESSES[opcode]
     stored = [values[position] for position in positions]
@@ -109,8 +124,10 @@ def _coherence(program: Program, access: Instruction) -> int:
         return DEVICE
     if not has_memory_model(program):
         return DEVICE if _is_declared_coherent(program, pointer) else INVOCATION
-    flags = {bit.name for mask in access.operands if mask.kind == "MemoryAccess" for bit in mask.bits}
-    if "NonPrivatePointer" not in flags:
+    flags = {
+        bit.name for mask in access.operands if mask.kind in ("MemoryAccess", "ImageOperands") for bit in mask.bits
+    }
+    if flags.isdisjoint(("NonPrivatePointer", "NonPrivateTexel")):
         return PRIVATE
     return next((scope_of(program, each.value) for each in access.operands if each.kind == "IdScope"), INVOCATION)
 
@@ -122,6 +139,10 @@ def has_memory_model(program: Program) -> bool:
 
 def _is_declared_coherent(program: Program, pointer: int) -> bool:
     """In doubt, as for a parameter that points into a block, it is."""
+    if storage_of(program, pointer) == "Image":
+        image = root_of(program, pointer)
+        stated = program.declared.decorations.get(image.result, {})
+        return image.opcode != op.Variable or "Coherent" in stated or "Volatile" in stated
     declared, root, path = program.declared, program.definitions[pointer], list[int]()
     while root.opcode in CHAINS or root.opcode == op.CopyObject:
         path[:0] = root.values[1:] if root.opcode in (op.AccessChain, op.InBoundsAccessChain) else root.values[2:]
@@ -137,7 +158,8 @@ def _is_declared_coherent(program: Program, pointer: int) -> bool:
 
 
 def storage_of(program: Program, pointer: int) -> str:
-    return program.declared.type_of(pointer).storage
+    """An image counts as a pointer to its texels."""
+    return program.declared.type_of(pointer).storage or "Image"
 
 
 def is_private(program: Program, site: Site) -> bool:

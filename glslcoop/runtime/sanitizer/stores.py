@@ -34,8 +34,9 @@ from glslcoop.runtime.sanitizer.origins import (
     unwritten_origin,
 )
 from glslcoop.runtime.sanitizer.shadows import Shadows
-from glslcoop.runtime.sanitizer.sites import Site, storage_of
+from glslcoop.runtime.sanitizer.sites import SAMPLINGS, Site, storage_of
 from glslcoop.runtime.sanitizer.spreading import value_operands
+from glslcoop.runtime.sanitizer.texels import watch_sampling
 from glslcoop.runtime.sanitizer.tracking import markable, run_bare, run_with, unless_marked, watch_uses
 from glslcoop.spec import op
 
@@ -154,6 +155,8 @@ class Stores:
         else:
             watched = self._load(site, step) if shared or self.marks_buffers else step
         indices = markable(program, [id for id in operands if id not in data])
+        if instruction.opcode in SAMPLINGS:
+            return watch_sampling(program, instruction, indices, watched)
         return watch_uses(self.origins, instruction, indices, INDEX, watched)
 
     def mark(self, places: Array, number: int) -> None:

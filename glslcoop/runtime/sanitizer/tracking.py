@@ -115,7 +115,7 @@ def track(origins: Origins, program: Program, instruction: Instruction, step: St
     if step is None or opcode in CALLS:
         return step
     operands = value_operands(program, instruction)
-    if opcode in CHAINS or instruction.name.startswith("Tensor") or opcode == op.ArrayLength:
+    if opcode in CHAINS or instruction.name.startswith("Tensor") or opcode in (op.ArrayLength, op.ImageTexelPointer):
         return watch_uses(origins, instruction, markable(program, operands), INDEX, step)
     if opcode in PICKS or opcode == op.CooperativeMatrixGetCoordinateEXT:
         indices, operands = operands[-1:], operands[:-1]

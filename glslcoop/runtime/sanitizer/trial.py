@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -13,11 +14,12 @@ from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.numerics import Array, DType
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import optimal_element_size
 from glslcoop.runtime.executor.watching import Access, Choices
 from glslcoop.runtime.launch import Launch
+from glslcoop.runtime.launch.texels import storage_dtype
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import PersistentInspector
 from glslcoop.runtime.sanitizer.outputs import Output, buffer_bytes
@@ -83,6 +85,7 @@ class Trial(PersistentInspector):
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         super().begin_run(program, memory)
+        self.texel_sites: dict[tuple[Site, DType], Site] = {}
         self.store_numbers: dict[Site, int] = {}
         self.batches = 0
         self.start = len(memory.shared)
@@ -103,6 +106,9 @@ class Trial(PersistentInspector):
             for start in np.unique(index[:, 0]).tolist():
                 self.optimal[start - self.start, index.shape[1] * access.size, element] = site.instruction
         if access.writes:
+            if access.region.texels:  # they are compared as they are stored
+                key = site, storage_dtype(access.region.texels[0])
+                site = self.texel_sites.setdefault(key, replace(site, dtype=key[1]))
             number = min(self.store_numbers.setdefault(site, len(self.store_numbers) + 1), MOST_SITES)
             if access.offsets is None:
                 window = self.writers.window(access.size)
