@@ -46,11 +46,10 @@ NOT_COMPILED = [
     "arguments/keywords.py",
     "arguments/requests.py",
     "base/hints.py",
-    "syntax/grammar.py",  # PLY reads its docstrings
+    "syntax/grammar.py",  # only the generator of the tables reads it
     # Each compiled name is set up at every start. These are mostly data, or seldom needed.
     "spec/tables.py",
     "spec/vulkan.py",
-    "emitter/debug_*.py",
     "ir/rewriting.py",
     "syntax/recovery/cascades.py",
     "extensions/cooperative_matrix_*.py",

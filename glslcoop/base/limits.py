@@ -23,7 +23,7 @@ MAX_TYPE_DEPTH: Final = 64  # arrays and structs within each other
 MAX_EXPANDED_ELEMENTS: Final = 100_000  # in all: compared by `==` on arrays or structs, or copied between layouts
 MAX_OVERLOADS: Final = 1000  # of one name
 
-MAX_REUSED_BYTES: Final = 48 << 20  # kept from one compilation for the next; passing it is no error
+MAX_KEPT_BYTES: Final = 48 << 20  # kept from one compilation for the next; passing it is no error
 
 # SPIR-V's own limits.
 MAX_CONTROL_DEPTH: Final = 850  # branches and loops, each `else if` too; 1,023, less room for `?:`, `&&` and `||`

@@ -7,7 +7,7 @@ do not change, and each step is one operation on a dict, so threads need no lock
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.limits import MAX_REUSED_BYTES
+from glslcoop.base.limits import MAX_KEPT_BYTES
 
 
 class Memo:
@@ -20,7 +20,7 @@ class Memo:
 
     def put(self, key: object, value: object, size: int) -> None:
         self.charge(size)
-        if size <= MAX_REUSED_BYTES:
+        if size <= MAX_KEPT_BYTES:
             self.entries[key] = value
 
     def drop(self, key: object, size: int) -> None:
@@ -30,9 +30,9 @@ class Memo:
     def charge(self, size: int) -> None:
         """Count memory that the entries keep alive. A full memo starts afresh, and soon learns again what is in use."""
         self.size += size
-        if self.size > MAX_REUSED_BYTES:
+        if self.size > MAX_KEPT_BYTES:
             self.clear()
-            self.size = min(size, MAX_REUSED_BYTES)
+            self.size = min(size, MAX_KEPT_BYTES)
 
     def clear(self) -> None:
         self.entries = {}

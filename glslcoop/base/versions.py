@@ -9,7 +9,7 @@ SPIRV_1_4: Final = 0x10400
 SPIRV_1_5: Final = 0x10500
 SPIRV_1_6: Final = 0x10600
 
-SPIRV_VERSIONS: Final = {f"spv1.{minor}": SPIRV_1_0 | minor << 8 for minor in range(7)}
+SPIRV_VERSIONS: Final = {f"spv1.{minor}": SPIRV_1_0 | (minor << 8) for minor in range(7)}
 TARGET_ENVS: Final = {
     "vulkan1.0": SPIRV_1_0,
     "vulkan1.1": SPIRV_1_3,

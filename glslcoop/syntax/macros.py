@@ -158,7 +158,9 @@ class Expander:
 
     def _place(self, macro: Macro, use: Expansion) -> Token:
         file, line, _ = self.reporter.sources.locate(use.first)
-        number = str(line) if macro is LINE else file if file.isdigit() else "0"  # only `#line` numbers a file
+        if macro is LINE:
+            return Token(kinds.NUMBER, str(line), use, 0)
+        number = file if file.isdigit() else "0"  # only `#line` numbers a file
         return Token(kinds.NUMBER, number, use, 0)
 
     def _unfinished(self, frames: list[Frame]) -> Frame | None:

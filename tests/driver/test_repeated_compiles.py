@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import glslcoop
-from glslcoop.base.limits import MAX_REUSED_BYTES
+from glslcoop.base.limits import MAX_KEPT_BYTES
 from glslcoop.base.memo import MEMO
 from glslcoop.syntax.files import read_file
 
@@ -171,11 +171,11 @@ def test_threads(tmp_path):
 
 
 def test_a_full_memo_starts_afresh():
-    MEMO.put("first", 1, MAX_REUSED_BYTES // 2)
-    MEMO.put("second", 2, MAX_REUSED_BYTES // 2 + 1)
-    MEMO.put("third", 3, MAX_REUSED_BYTES + 1)
+    MEMO.put("first", 1, MAX_KEPT_BYTES // 2)
+    MEMO.put("second", 2, MAX_KEPT_BYTES // 2 + 1)
+    MEMO.put("third", 3, MAX_KEPT_BYTES + 1)
     assert [MEMO.get(key) for key in ("first", "second", "third")] == [None] * 3
-    assert MEMO.size <= MAX_REUSED_BYTES
+    assert MEMO.size <= MAX_KEPT_BYTES
 
 
 def test_an_uncalled_function_is_judged_in_every_variant():
