@@ -77,7 +77,8 @@ def coordinates(number: Index, sizes: Triple) -> tuple[Index, Index, Index]:
 def number_of(workgroup: Sequence[Index], groups: Triple) -> Index:
     """The inverse of `coordinates`."""
     x, y, z = workgroup
-    return x + groups[0] * (y + groups[1] * z)
+    number: Index = x + groups[0] * (y + groups[1] * z)
+    return number
 
 
 def sample_of(groups: Triple, count: int) -> Sequence[int]:

@@ -212,8 +212,7 @@ def from_dlpack(value: Any, name: str) -> NDArray[Any]:
 
             dtype = np.dtype(getattr(ml_dtypes, type_name))
             integer = getattr(sys.modules[library], f"int{8 * dtype.itemsize}")
-            bits: NDArray[Any] = np.from_dlpack(value.view(integer))
-            return bits.view(dtype)
+            return np.asarray(np.from_dlpack(value.view(integer)).view(dtype))
         return np.from_dlpack(value)
     except (BufferError, RuntimeError, TypeError) as error:
         raise RunError(f"NumPy cannot take {name}, a `{type(value).__name__}`, through DLPack: {error}") from None

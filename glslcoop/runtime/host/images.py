@@ -166,7 +166,7 @@ def _smaller_levels(view: ImageView, first: Array, count: int) -> list[Array]:
 def _resampled(colours: Array, axis: int, side: int) -> Array:
     centres = (np.arange(side) + 0.5) * colours.shape[axis] / side
     if colours.dtype.kind != "f":
-        return np.take(colours, centres.astype(int), axis)
+        return np.asarray(colours.take(centres.astype(int), axis))
     before, fraction = np.divmod(centres - 0.5, 1)
     weight = np.expand_dims(fraction.astype(np.float32), [each for each in range(colours.ndim) if each != axis])
     low, high = (colours.take(before.astype(int) + step, axis) for step in (0, 1))

@@ -84,10 +84,13 @@ def sanitize(
     sample: int | None = None,
     subgroup_size: int | None = None,
     robust: bool = False,
+    size: Sequence[int] | None = None,
+    inputs: Mapping[Any, Any] | None = None,
 ) -> list[Diagnostic]:
     """Run a compute shader on the CPU as several GPUs would, and return what is wrong with it.
 
-    The arguments that `run` has mean the same here, but the arrays are left as they are.
+    The arguments that `run` has mean the same here, but the arrays are left as they are. With `size` and
+    `inputs`, as for `draw`, it takes a fragment shader.
 
     subgroup_sizes: those with which the kernel must work; by default `subgroup_size`, or else 8, 16, 32 and 64.
     like: a device profile, or the name or path of one, whose subgroup sizes are to be used instead, and
@@ -112,7 +115,16 @@ def sanitize(
     checks = [name for name in CHECKS if name not in disabled]
     limit = STEP_LIMIT if step_limit is None else step_limit
     launch = prepare(
-        shader, buffers, groups=groups, spec=spec, push=push, step_limit=limit, robust=robust, caller="sanitize"
+        shader,
+        buffers,
+        groups=groups,
+        spec=spec,
+        push=push,
+        step_limit=limit,
+        robust=robust,
+        size=size,
+        inputs=inputs,
+        caller="sanitize",
     )
     launch.shadows += output_shadows(launch, outputs)
     if subgroup_sizes is not None and like is not None:

@@ -45,7 +45,8 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 _NEED_MARKS = (UNINITIALISED, UNDEFINED, OVERFLOW, NONFINITE)
-_MAY_FAULT = (*CHAINS, *PICKS, *BARRIERS, op.CooperativeMatrixGetCoordinateEXT)  # besides accesses to memory
+# Besides accesses to memory.
+_MAY_FAULT = (*CHAINS, *PICKS, *BARRIERS, op.CooperativeMatrixGetCoordinateEXT, op.ImageTexelPointer)
 
 
 class Inspector(Watcher):

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -55,10 +56,11 @@ def count(launch: Launch, key: tuple[int, int]) -> int:
 def place(launch: Launch, memory: Memory, variable: int, key: tuple[int, int], labels: list[str]) -> int:
     """Adds a variable's descriptors to the memory's, and gives the handle of the first."""
     first = len(memory.descriptors)
-    views, samplers = (each.get(key) or [None] * len(labels) for each in (launch.images, launch.samplers))
-    for label, view, sampler in zip(labels, views, samplers, strict=False):
-        assert not isinstance(view, Sampler) and not isinstance(sampler, ImageView)
-        memory.descriptors.append(Descriptor(label, view and Image(label, view, variable, memory), sampler))
+    for label, view, sampler in zip_longest(labels, launch.images.get(key, ()), launch.samplers.get(key, ())):
+        if label is not None:  # a variable that is no array takes only the first
+            memory.descriptors.append(
+                Descriptor(label, Image(label, view, variable, memory) if view else None, sampler)
+            )
     return first * HANDLE_STEP
 
 

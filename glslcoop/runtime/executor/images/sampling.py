@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -52,8 +52,9 @@ class Lookup:
         return self.image.view.kind.startswith("cube")
 
     def part(self, chosen: Array) -> Lookup:
-        arrays = {name: value[chosen] for name, value in vars(self).items() if isinstance(value, np.ndarray)}
-        return replace(self, **arrays)
+        rows = self.position, self.layer, self.offset, self.reference
+        kept: list[Any] = [None if each is None else each[chosen] for each in rows]
+        return Lookup(self.machine, self.lanes[chosen], self.image, self.sampler, *kept)
 
 
 class Taps(NamedTuple):

@@ -35,7 +35,8 @@ def sizes_at(image: Image, level: Number) -> list[Array]:
 
 def inside(image: Image, at: Position) -> Array:
     levels = len(image.extents)
-    sizes = *sizes_at(image, np.clip(at.level, 0, levels - 1)), image.view.layers, image.view.samples, levels
+    sizes: list[Number] = [*sizes_at(image, np.clip(at.level, 0, levels - 1))]
+    sizes += [image.view.layers, image.view.samples, levels]
     result = np.ones(1, bool)
     for index, size in zip(at, sizes, strict=True):
         result = result & (index >= 0) & (index < size)
