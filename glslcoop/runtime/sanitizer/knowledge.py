@@ -11,19 +11,18 @@ Node 0 is the empty set. Nodes are made for all lanes at once, and searched only
 
 from __future__ import annotations
 
+import heapq
 from functools import lru_cache, partial
 
 import numpy as np
 
 from glslcoop.runtime.executor.numerics import Array
 
-_NODE = np.dtype(
-    [
-        *(("left", "i4"), ("right", "i4")),
-        *(("start", "i4"), ("stop", "i4")),  # of a leaf's facts
-        *(("sequence", "i4"), ("time", "i4")),  # of a link
-        ("top", "i4"),  # the link that was learnt last, and so the likeliest to answer a question
-    ]
+_FIELDS = (
+    *("left", "right"),
+    *("start", "stop"),  # of a leaf's facts
+    *("sequence", "time"),  # of a link
+    "top",  # the link that was learnt last, and so the likeliest to answer a question
 )
 TIME_BITS = 30  # a fact is an agent and then a time
 SEQUENCES = 1 << 32  # a release sequence counts as an agent from here on, and its links as its times
@@ -31,11 +30,12 @@ SEARCHES_KEPT = 256
 FAILED_SEARCHES = 16  # for one access: after so many races, the rest need not be counted
 
 
-def _appended(table: Array, used: int, rows: Array) -> Array:
-    if used + len(rows) > len(table):
-        table = np.concatenate([table[:used], np.zeros(used + len(rows), table.dtype)])
-    table[used : used + len(rows)] = rows
-    return table
+def _with_room(table: Array, used: int, more: int) -> Array:
+    if used + more <= len(table):
+        return table
+    larger = np.zeros((2 * (used + more), *table.shape[1:]), table.dtype)
+    larger[:used] = table[:used]
+    return larger
 
 
 def _facts(agents: Array, times: Array) -> Array:
@@ -45,22 +45,26 @@ def _facts(agents: Array, times: Array) -> Array:
 
 class Knowledge:
     def __init__(self) -> None:
-        self.nodes, self.count = np.zeros(1, _NODE), 1
+        self.table, self.count = np.zeros((0, len(_FIELDS)), np.int32), 0
+        self._add(1)
         self.facts, self.fact_count = np.zeros(0, np.int64), 0
         self.search = lru_cache(SEARCHES_KEPT)(partial(_Search, self))
 
     def _add(self, count: int, **fields: Array | int) -> Array:
-        rows = np.zeros(count, _NODE)
+        self.table = _with_room(self.table, self.count, count)
+        self.nodes = dict(zip(_FIELDS, self.table.T, strict=True))
         for name, value in fields.items():
-            rows[name] = value
-        self.nodes, self.count = _appended(self.nodes, self.count, rows), self.count + count
+            self.nodes[name][self.count : self.count + count] = value
+        self.count += count
         return np.arange(self.count - count, self.count)
 
     def leaves(self, agents: Array, times: Array) -> Array:
         """One for each row of facts. Those with time 0 say nothing."""
         counts = np.count_nonzero(times, 1)
         stops, facts = self.fact_count + counts[counts > 0].cumsum(), _facts(agents, times)[times > 0]
-        self.facts, self.fact_count = _appended(self.facts, self.fact_count, facts), self.fact_count + len(facts)
+        self.facts = _with_room(self.facts, self.fact_count, len(facts))
+        self.facts[self.fact_count : self.fact_count + len(facts)] = facts
+        self.fact_count += len(facts)
         nodes = np.zeros(len(times), np.int64)
         nodes[counts > 0] = self._add(len(stops), start=stops - counts[counts > 0], stop=stops)
         return nodes
@@ -111,25 +115,32 @@ class Knowledge:
 
     def has(self, nodes: Array, agents: Array, times: Array, known: Array) -> Array:
         """Whether each node has its fact. `known` says where that is certain already, and is completed in place."""
-        open = np.flatnonzero(~known & (nodes != 0))
-        open = open[np.argsort(nodes[open])]
-        failures = 0
-        for chosen in np.split(open, np.flatnonzero(np.diff(nodes[open])) + 1) if len(open) else ():
-            if failures < FAILED_SEARCHES:
-                known[chosen] = self.search(int(nodes[chosen[0]])).finds(_facts(agents[chosen], times[chosen]))
-                failures += not known[chosen].all()
-            else:
-                known[chosen] = True
+        facts, asking = _facts(agents, times), np.flatnonzero(~known & (nodes != 0))
+        # Those who have acquired the same sequence mostly need only what its earliest reader has, and share a search.
+        tops = self.nodes["top"][nodes[asking]]
+        for chosen in _groups(self.nodes["sequence"][tops])[:FAILED_SEARCHES]:
+            known[asking[chosen]] = self.search(int(tops[chosen].min())).finds(facts[asking[chosen]])
+        asking, failures = asking[~known[asking]], 0
+        for chosen in _groups(nodes[asking]):
+            at = asking[chosen]
+            known[at] = failures >= FAILED_SEARCHES or self.search(int(nodes[at[0]])).finds(facts[at])
+            failures += not known[at].all()
         return known
 
 
+def _groups(keys: Array) -> list[Array]:
+    """The positions of equal keys."""
+    order = np.argsort(keys)
+    return np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(keys) else []
+
+
 class _Search:
-    """For the facts of one node. It goes only as far as the questions need."""
+    """For the facts of one node. It takes the latest nodes first, and goes only as far as the questions need."""
 
     def __init__(self, knowledge: Knowledge, node: int) -> None:
         self.knowledge = knowledge
-        self.pending = [node]
-        self.visited = {0}
+        self.pending = [-node]  # a heap
+        self.reached = {0, node}
         self.facts = np.array([np.iinfo(np.int64).max])  # sorted
 
     def finds(self, facts: Array) -> Array:
@@ -137,18 +148,18 @@ class _Search:
             found: Array = self.facts[self.facts.searchsorted(facts)] >> TIME_BITS == facts >> TIME_BITS
             if found.all() or not self.pending:
                 return found
-            self._visit(4 * len(self.visited) + 16)
+            self._visit(len(self.reached) + 16)
 
     def _visit(self, count: int) -> None:
         knowledge, found, links = self.knowledge, [self.facts], []
-        while self.pending and len(self.visited) < count:
-            node = self.pending.pop()
-            if node not in self.visited:
-                self.visited.add(node)
-                left, right, start, stop, sequence, *_ = knowledge.nodes.item(node)
-                self.pending += (left, right) if sequence else (right, left)  # the more recent one first
-                if start < stop:
-                    found.append(knowledge.facts[start:stop])
-                if sequence:
-                    links.append(((SEQUENCES + sequence) << TIME_BITS) | node)
+        while self.pending and count:
+            node, count = -heapq.heappop(self.pending), count - 1
+            left, right, start, stop, sequence, *_ = knowledge.table[node].tolist()
+            for earlier in {left, right} - self.reached:
+                self.reached.add(earlier)
+                heapq.heappush(self.pending, -earlier)
+            if start < stop:
+                found.append(knowledge.facts[start:stop])
+            if sequence:
+                links.append(((SEQUENCES + sequence) << TIME_BITS) | node)
         self.facts = np.sort(np.concatenate([*found, np.array(links, np.int64)]))
