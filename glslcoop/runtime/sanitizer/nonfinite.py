@@ -21,10 +21,11 @@ from glslcoop.runtime.executor.watching import Access, Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, listed, shown
 from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.formulas import watch_formula
-from glslcoop.runtime.sanitizer.origins import GIVEN, PASSING, STORED, Origin, Origins, mark_result, numbers_of, within
+from glslcoop.runtime.sanitizer.origins import GIVEN, PASSING, Origin, Origins, mark_result, numbers_of, within
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
 from glslcoop.runtime.sanitizer.spreading import MOVES, MULTIPLY_ADDS, PICKS, rule_for, value_operands
-from glslcoop.runtime.sanitizer.stores import Stores
+from glslcoop.runtime.sanitizer.stores import Stores, stored_by
+from glslcoop.runtime.sanitizer.texels import watch_conversion
 from glslcoop.runtime.sanitizer.tracking import CALLS, nonfinite_parts
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
@@ -84,6 +85,8 @@ class Nonfinite:
     def watch(self, program: Program, instruction: Instruction, site: Site | None, step: Step) -> Step:
         if site is not None and site.updates:
             return self._watch_update(site, step) if site.dtype.kind not in "iu" else step
+        if site is not None and instruction.opcode == op.ImageWrite and site.dtype.kind == "f":
+            return watch_conversion(self.origins, program, instruction, step)
         if not instruction.type or program.declared.types[instruction.type].kind == "void":
             return step
         operation, form = operation_of(program, instruction), program.form(instruction.type)
@@ -215,7 +218,9 @@ class Nonfinite:
             self.stores.mark(places[..., None] + np.arange(access.size), number)
         else:
             numbers = np.full(np.count_nonzero(new), number)
-            self.origins.report(access.machine, site.instruction, numbers, access.lanes[:1], STORED)
+            self.origins.report(
+                access.machine, site.instruction, numbers, access.lanes[:1], stored_by(self.stores.program, site)
+            )
 
 
 def _narrows_sum(program: Program, instruction: Instruction) -> bool:

@@ -27,8 +27,7 @@ from glslcoop.spirv.reader import Instruction
 GIVEN = 1  # an infinity from the caller's arrays, for whose offspring the kernel is not to blame
 PASSING, WRAPPED, LASTING = range(2, 60), range(60, 80), range(80, 255)
 UNWRITTEN = 255  # in a variable or in memory; the load that finds this gives it an origin
-BRANCH, INDEX, STORED = "decides a branch", "is used as an index", "is stored in a buffer"
-WIDENED = "is widened to 64 bits"
+BRANCH, INDEX, WIDENED = "decides a branch", "is used as an index", "is widened to 64 bits"
 _ONES = {size: np.ones(size, np.uint8).view(dtype) for size, dtype in UNSIGNED.items()}  # 1 in each byte
 
 

@@ -23,7 +23,6 @@ from glslcoop.runtime.executor.tensors import DECODE, VIEW, addressing_operands
 from glslcoop.runtime.executor.watching import Access, Marked, Watcher, marks_of
 from glslcoop.runtime.sanitizer.origins import (
     INDEX,
-    STORED,
     UNWRITTEN,
     Origin,
     Origins,
@@ -39,6 +38,11 @@ from glslcoop.runtime.sanitizer.spreading import value_operands
 from glslcoop.runtime.sanitizer.texels import watch_sampling
 from glslcoop.runtime.sanitizer.tracking import markable, run_bare, run_with, unless_marked, watch_uses
 from glslcoop.spec import op
+
+
+def stored_by(program: Program, site: Site) -> str:
+    """The use that it makes of a value."""
+    return "is stored in an image" if storage_of(program, site.pointer) == "Image" else "is stored in a buffer"
 
 
 class _Probe(Watcher):
@@ -149,14 +153,14 @@ class Stores:
         elif instruction.opcode == op.CooperativeMatrixLoadTensorNV:
             watched, data = self._tensor_load(site, step), instruction.values[1:2]
         elif site.updates:
-            watched = self._shared_update(site, step) if shared else self._buffer_update(site, step)
+            watched = self._shared_update(site, step) if shared else self._buffer_update(program, site, step)
         elif site.writes:
             watched = unless_marked(markable(program, data), step, self._marked_store(site, step, shared))
         else:
             watched = self._load(site, step) if shared or self.marks_buffers else step
         indices = markable(program, [id for id in operands if id not in data])
         if instruction.opcode in SAMPLINGS:
-            return watch_sampling(program, instruction, indices, watched)
+            return watch_sampling(self.origins, program, instruction, indices, watched)
         return watch_uses(self.origins, instruction, indices, INDEX, watched)
 
     def mark(self, places: Array, number: int) -> None:
@@ -236,19 +240,18 @@ class Stores:
                 kept = rows * self.origins.where(rows, lambda origin: is_lenient and origin.is_recorded)
                 numbers = (rows - kept).max(1)
                 lanes = self.probe.lanes if len(numbers) == len(self.probe.lanes) else self.probe.lanes[:1]
-                self.origins.report(machine, site.instruction, numbers, lanes, STORED)
+                self.origins.report(machine, site.instruction, numbers, lanes, stored_by(self.program, site))
                 # What has been reported counts as well-defined from here on.
                 left = (kept != 0) * np.uint8(UNWRITTEN)
-                self.shadow.window(chunks.itemsize)[index] = left.view(chunks.dtype).reshape(chunks.shape)[
-                    -len(index) :
-                ]
+                window = self.shadow.window(chunks.itemsize)
+                window[index] = left.view(chunks.dtype).reshape(chunks.shape)[-len(index) :]
                 if left.any():
                     self.marked_buffers |= self.lenient
 
         return store
 
-    def _buffer_update(self, site: Site, step: Step) -> Step:
-        return watch_uses(self.origins, site.instruction, site.stored, STORED, step) or step
+    def _buffer_update(self, program: Program, site: Site, step: Step) -> Step:
+        return watch_uses(self.origins, site.instruction, site.stored, stored_by(program, site), step) or step
 
     def _shared_update(self, site: Site, step: Step) -> Step:
         """An atomic operation or an accumulation: what it leaves is as bad as what it found and what it was given."""

@@ -93,6 +93,29 @@ def test_an_image_as_an_output():
     assert found[0].name == "uninitialised"
 
 
+@pytest.mark.parametrize(
+    ("format", "dtype", "value", "names"),
+    [
+        ("rgba16f", "f2", "2000.0 * x", ["nonfinite"]),
+        ("rgba16f", "f2", "1000.0 * x", []),
+        ("rgba32f", "f4", "2000.0 * x", []),
+        ("rgba8", "u1", "1.0 / x", []),
+        ("rgba8", "u1", "x / x", ["nonfinite"]),
+    ],
+)
+def test_what_a_format_makes_of_a_value(format, dtype, value, names):
+    shader = glslcoop.compile(f"""#version 460
+        layout(local_size_x = 64) in;
+        layout(binding = 0, {format}) uniform image2D a;
+        void main() {{ float x = gl_LocalInvocationIndex; imageStore(a, ivec2(x, 0), vec4({value})); }}""")
+    found = glslcoop.sanitize(shader, {0: np.zeros((1, 64, 4), dtype)})
+    assert [each.name for each in found] == names and all("in an image" in each.message for each in found)
+
+
+def test_a_nan_as_a_coordinate():
+    assert [each.name for each in findings("o[i] = texture(t, vec2(i) / float(i)).x;")] == ["nonfinite"]
+
+
 def test_run_reports_too():
     shader = glslcoop.compile(SOURCE.format(body=STORE + NEIGHBOUR, qualifier=""))
     with pytest.raises(glslcoop.RunError, match="races with"):
