@@ -18,6 +18,7 @@ from glslcoop.ir.tree import (
     Scope,
     Sequence,
     Shared,
+    Spec,
     Static,
     Store,
     Text,
@@ -67,6 +68,8 @@ def value(m: Module, expr: Expr) -> int:
 def _constructed(m: Module, constant: Static, done: dict[Static, int]) -> int:
     if not is_constructed(constant):
         return constants.constant_id(m, constant)
+    if isinstance(constant, Spec) and not constant.items:
+        return m.emit(constant.opcode, types.type_id(m, constant.type), [value(m, each) for each in constant.operands])
     if constant not in done:
         items = [_constructed(m, item, done) for item in constant.items]
         done[constant] = m.emit(op.CompositeConstruct, types.type_id(m, constant.type), items)

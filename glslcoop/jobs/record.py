@@ -1,7 +1,7 @@
 """The record of a build: what each job read and wrote, so that the next build can skip those that would do the same.
 
 Inputs are known by their contents, so no clock can make a stale output look fresh. Outputs are many and large, so one
-whose size and times are as they were is not read again.
+whose size and times are as they were is not read again, except on Windows, whose times can hide a change.
 
 The file has a heading line, with the format's version and a digest of the compiler and of the rest, and then JSON. A
 record with any other heading is ignored.
@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 import glslcoop
 from glslcoop.base.writing import read_start, write_file
 from glslcoop.diagnostics.messages import Diagnostic
-from glslcoop.syntax.files import source_file
+from glslcoop.syntax.files import DATES_EVERY_CHANGE, source_file
 
 FORMAT = "glslcoop build record 1"
 ABSENT = ""  # the digest of a path where an include was looked for in vain
@@ -109,7 +109,8 @@ class Record:
         except OSError:
             return False
         # A change within the clock tick of the last one would not show, so that tick must be over before the record.
-        if (status.st_size, status.st_mtime_ns, status.st_ctime_ns) == output[2:] and output.changed < self.written_at:
+        is_dated = DATES_EVERY_CHANGE and output.changed < self.written_at
+        if is_dated and (status.st_size, status.st_mtime_ns, status.st_ctime_ns) == output[2:]:
             return True
         return digest(read_start(output.path, output.size + 1) or b"") == output.digest
 

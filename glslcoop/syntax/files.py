@@ -15,7 +15,7 @@ from glslcoop.syntax.outline import Outline
 
 _BYTES_PER_CHARACTER: Final = 6  # of a file and its outline, without the tokens
 _COARSEST_TICK_NS: Final = 3_000_000_000  # of a file system's clock, with some room
-_DATES_EVERY_CHANGE: Final = sys.platform != "win32"  # there, `st_ctime` is when the file was made
+DATES_EVERY_CHANGE: Final = sys.platform != "win32"  # there, `st_ctime` is when the file was made
 
 
 class _Scanned:
@@ -60,7 +60,7 @@ def read_file(path: str, origin: str, status: os.stat_result | None = None) -> S
     known = MEMO.get((origin, path))
     if isinstance(known, _Scanned) and known.stamp == stamp:
         return known.file
-    has_rested = _DATES_EVERY_CHANGE and status.st_ctime_ns < time.time_ns() - _COARSEST_TICK_NS
+    has_rested = DATES_EVERY_CHANGE and status.st_ctime_ns < time.time_ns() - _COARSEST_TICK_NS
     with open(path, "rb", buffering=0) as stream:
         data = stream.read()
     scanned = _scanned(path, data, origin)

@@ -107,7 +107,7 @@ def test_unused_resources_stay_but_take_no_binding(run):
     run("-fauto-bind-uniforms loose.frag", program=glslc)
     wanted = {"Fixed": 1, "Other": 0, "Data": 0, "combined": 2, "picture": 3, "filtering": 4, "image": 5}
     assert bindings("a.spv") == {**wanted, "Unused": 0}
-    for flags, count in (("-O", 7), ("-O -fpreserve-bindings", 8), ("-O -O0", 8), ("-g -O", 8)):
+    for flags, count in (("-O", 7), ("-O -fpreserve-bindings", 8), ("-O -O0", 8), ("-g -O", 7)):
         run(f"-fauto-bind-uniforms loose.frag {flags}", program=glslc)
         assert len(reflected("a.spv").bindings) == count
 

@@ -17,6 +17,7 @@ from support.paths import ROOT
 from support.samples import GOOD, HAZARD, INCLUDES, write
 
 FILES = {"a.comp": INCLUDES, "value.glsl": "#define VALUE 7u\n", "b.comp": GOOD, "hazard.comp": HAZARD}
+linux = pytest.mark.skipif(sys.platform != "linux", reason="needs a shell and /dev/full")
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals, links and a shell")
 
 
@@ -88,7 +89,7 @@ def shell(module, rest):
     )
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@linux
 @pytest.mark.parametrize(
     ("module", "rest"),
     [
@@ -104,7 +105,7 @@ def test_a_failing_standard_output_is_one_message(module, rest):
     assert "cannot write to standard output" in done.stderr and len(done.stderr.splitlines()) == 1
 
 
-@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@linux
 @pytest.mark.parametrize(
     ("module", "rest"),
     [

@@ -70,7 +70,13 @@ class Tensor:
     """Another library's array."""
 
     def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+        self.array = array
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
 
 
 def test_calls_run_in_order(device):
@@ -285,7 +291,7 @@ def test_checks_can_be_strict_or_off():
 
 def test_a_wrong_dtype_is_refused_on_every_device(device):
     shader = build("layout(binding = 0) buffer Data { float16_t data[]; }; void main() { data[I] = 1.0hf; }")
-    data, resident = np.zeros(4, np.float32), device.array([0, 0])
+    data, resident = np.zeros(4, np.float32), device.array([0, 0], np.int64)
     with pytest.raises(RunError, match="holds float32, but the shader reads `float16_t`; convert it") as error:
         glslcoop.run(shader, {0: data}, device=device)
     with pytest.raises(RunError, match="holds int64"):

@@ -233,7 +233,7 @@ def test_files_that_are_not_shaders(data, expected):
 def write(folder, files):
     for name, text in files.items():
         (folder / name).parent.mkdir(exist_ok=True)
-        (folder / name).write_text(text)
+        (folder / name).write_text(text, encoding="utf-8")
     return folder / next(iter(files))
 
 

@@ -37,8 +37,9 @@ def outcome(shader, buffers, options, **more):
 
 
 @pytest.fixture
-def compare_runs(monkeypatch, validate):
+def compare_runs(monkeypatch, tool, validate):
     """Makes each later `run` compare the lowered kernel first, on a device and at some subgroup sizes."""
+    tool("spirv-val")  # a skip any later would leave nothing compared
     compared = []
 
     def start(device="cpu", sizes=SIZES):
