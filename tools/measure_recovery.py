@@ -1,10 +1,10 @@
-"""Measure how many errors one slip gives, on one-token mutants of the shaders in some job files.
+"""Measure how many errors one mistake gives, on one-token mutants of the shaders in some job files.
 
 A mutant has one token of a shader, or of a file that it includes, dropped, replaced, or preceded by another token of
 the same file. Only text that the preprocessor reads is changed. Mutants that still compile are not counted.
 
-Few errors are easy to get by hiding some. So each slip that gave one error is also made together with another slip,
-in another declaration or function of the same job, and both must be reported.
+Few errors are easy to get by hiding some. So each mutation that gave one error is also made together with another, some
+lines away in the same job, and both must be reported.
 """
 
 from __future__ import annotations
@@ -28,10 +28,10 @@ from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.outline import Piece
 
 MUTANTS_OF_A_JOB = 10
-LINES_APART = 3  # two slips that are nearer may be taken for one
+LINES_APART = 3  # two mutations that are nearer may be taken for one
 
 
-class Slip(NamedTuple):
+class Mutation(NamedTuple):
     token: Token
     kind: str
     text: str  # in the token's place
@@ -63,22 +63,22 @@ class Subject:
             assert isinstance(piece, Piece)
             self.tokens.setdefault(piece.lexer.file, []).extend(piece.tokens())
 
-    def slip(self, chance: random.Random) -> Slip:
+    def mutation(self, chance: random.Random) -> Mutation:
         tokens = chance.choice(list(self.tokens.values()))
         token, other = chance.choice(tokens), chance.choice(tokens).text
         changes = {"dropped": " ", "replaced": f" {other} ", "inserted": f" {other} {token.text}"}
-        return Slip(token, *chance.choice(list(changes.items())))
+        return Mutation(token, *chance.choice(list(changes.items())))
 
-    def errors(self, *slips: Slip) -> list[Diagnostic]:
+    def errors(self, *mutations: Mutation) -> list[Diagnostic]:
         texts = {file: file.text for file in self.tokens}
-        for slip in sorted(slips, key=lambda slip: -slip.token.offset):
-            texts[slip.token.file] = slip.made_in(texts[slip.token.file])
+        for mutation in sorted(mutations, key=lambda mutation: -mutation.token.offset):
+            texts[mutation.token.file] = mutation.made_in(texts[mutation.token.file])
         files = FileCache()
         files.unsaved = {os.path.realpath(file.name): text for file, text in texts.items()}
         errors = self._compile(files, None)
         for error in errors:
             if error.name == "internal":
-                raise SystemExit(f"{error.message}\n" + "\n".join(map(str, slips)))
+                raise SystemExit(f"{error.message}\n" + "\n".join(map(str, mutations)))
         return errors
 
     def _compile(self, files: FileCache, recorder: Recorder | None) -> list[Diagnostic]:
@@ -106,31 +106,31 @@ class Tally:
     def __init__(self, show_from: int) -> None:
         self.show_from = show_from
         self.counts: Counter[int] = Counter()  # mutants, by their number of errors
-        self.pairs: Counter[bool] = Counter()  # by whether both slips were reported
+        self.pairs: Counter[bool] = Counter()  # by whether both mutations were reported
 
-    def add(self, subject: Subject, slips: list[Slip]) -> None:
-        single: list[tuple[Slip, Diagnostic]] = []
-        for slip in slips:
-            errors = subject.errors(slip)
+    def add(self, subject: Subject, mutations: list[Mutation]) -> None:
+        single: list[tuple[Mutation, Diagnostic]] = []
+        for mutation in mutations:
+            errors = subject.errors(mutation)
             if errors:
                 self.counts[len(errors)] += 1
             if len(errors) == 1:
-                single.append((slip, errors[0]))
+                single.append((mutation, errors[0]))
             if len(errors) >= self.show_from:
-                show(f"{len(errors)} errors from {slip}", errors)
+                show(f"{len(errors)} errors from {mutation}", errors)
         for (first, one), (second, other) in zip(single[::2], single[1::2], strict=False):
             if first.token.file is not second.token.file or abs(first.line - second.line) >= LINES_APART:
                 errors = subject.errors(first, second)
                 both = {(one.file, one.line), (other.file, other.line)} <= {(each.file, each.line) for each in errors}
                 self.pairs[both] += 1
                 if not both and self.show_from <= 2:
-                    show(f"one of two slips is hidden: {first}\n  and {second}", errors)
+                    show(f"one of two mutations is hidden: {first}\n  and {second}", errors)
 
     def __str__(self) -> str:
         total = self.counts.total()
         lines = [f"{count:3} errors: {self.counts[count]:5} mutants" for count in sorted(self.counts)]
         lines.append(f"{self.counts[1] / total:.1%} of {total} gave one error, and none more than {max(self.counts)}")
-        lines.append(f"both slips were reported for {self.pairs[True]} of {self.pairs.total()} pairs")
+        lines.append(f"both mutations were reported for {self.pairs[True]} of {self.pairs.total()} pairs")
         return "\n".join(lines)
 
 
@@ -147,7 +147,7 @@ def measure(job_files: list[Path], count: int, seed: int, show_from: int) -> Tal
         room = count - tally.counts.total()
         if room == 0:
             break
-        tally.add(subject, [subject.slip(chance) for _ in range(min(MUTANTS_OF_A_JOB, room))])
+        tally.add(subject, [subject.mutation(chance) for _ in range(min(MUTANTS_OF_A_JOB, room))])
     return tally
 
 

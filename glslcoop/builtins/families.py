@@ -36,12 +36,10 @@ def instantiate(
         reporter.error(span, "type-argument", problem)
         return ERROR
     scope = given[0][0] if family.shape == "matrix" else None
-    if scope is not None and known(scope) == WORKGROUP:
-        if not build.program.stage.has_workgroups:
-            message = f"{build.program.stage.noun} has no workgroups, so a `{family.name}` cannot have their scope"
-            reporter.error(given[0][1], "wrong-stage", message).help("use `gl_ScopeSubgroup`")
-            return ERROR
-        build.workgroup_scope = build.workgroup_scope or given[0][1]
+    if scope is not None and known(scope) == WORKGROUP and not build.program.stage.has_workgroups:
+        message = f"{build.program.stage.noun} has no workgroups, so a `{family.name}` cannot have their scope"
+        reporter.error(given[0][1], "wrong-stage", message).help("use `gl_ScopeSubgroup`")
+        return ERROR
     if family.shape in ("matrix", "vector") and family is not LONG_VECTOR:
         build.program.use_vulkan_memory_model()
     arguments = [build.size(value) for value, _ in given] + [build.literal_size(value) for value in defaults]

@@ -19,6 +19,7 @@ from glslcoop.base.hints import TYPE_CHECKING, Final
 from glslcoop.base.options import Options
 from glslcoop.base.source import Span
 from glslcoop.builtins.signatures import Overload
+from glslcoop.builtins.usage import Usage
 from glslcoop.diagnostics.reporter import Report, Reporter
 from glslcoop.ir.builder import Builder, shared
 from glslcoop.ir.folding import integer, known
@@ -79,6 +80,7 @@ class BuiltinCall:
         options: Options,
         reporter: Reporter,
         enabled: Enabled,
+        usage: Usage,
         caller: Function,
         overload: Overload,
         span: Span,
@@ -89,6 +91,7 @@ class BuiltinCall:
         self.options = options
         self.reporter = reporter
         self.enabled = enabled
+        self.usage = usage
         self.caller = caller
         self.overload = overload
         self.row = overload.row
@@ -148,7 +151,8 @@ class BuiltinCall:
         return self.spans[self.row.positions[name]] if self.has(name) else self.span
 
     def refuse(self, name: str, message: str, advice: str = "") -> Refused:
-        return Refused(self.reporter.error(self.span_of(name), "invalid-argument", message).help(advice))
+        report = self.reporter.error(self.span_of(name), "invalid-argument", message)
+        return Refused(report.about(self.name, name).help(advice))
 
     def check_among(self, name: str, what: str, choices: dict[str, int]) -> None:
         value = self.known(name)

@@ -92,9 +92,8 @@ def note_use(call: BuiltinCall, name: str, *, is_processed: bool) -> None:
     """A texture that Qualcomm's image processing takes as weights or as blocks serves nothing else."""
     if not call.enabled.has("GL_QCOM_image_processing") and not call.enabled.has("GL_QCOM_image_processing2"):
         return
-    call.build.program.is_influenced = True
     handles = handles_in(call.get(name))
-    if handles and call.build.processed.setdefault(root(handles[0]), is_processed) != is_processed:
+    if handles and call.usage.processed.setdefault(root(handles[0]), is_processed) != is_processed:
         raise call.refuse(name, "a texture that serves as weights or as blocks to match cannot be used otherwise")
 
 

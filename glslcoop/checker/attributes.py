@@ -59,7 +59,6 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
         entry = grammar.by_name("LoopControl" if subject == "loop" else "SelectionControl", enumerant)
         if name == _QUEUES:
             c.program.capabilities.append(enumerant)
-            c.program.is_influenced = True
             if not attribute.settings:
                 operands[entry.value] = [0]
                 continue
@@ -96,7 +95,7 @@ def on_function(c: Context, node: nodes.Function, function: Function) -> None:
         name = attribute.first.text
         if name in _INLINING:
             function.control |= grammar.by_name("FunctionControl", _INLINING[name]).value
-            if function.control & function.control - 1:
+            if function.control.bit_count() > 1:
                 c.error(attribute, "conflict", "these attributes contradict each other")
             continue
         if name not in _MODES or node.name.text != c.options.source_entry_point:
@@ -104,7 +103,6 @@ def on_function(c: Context, node: nodes.Function, function: Function) -> None:
             continue
         extension, enumerant = _MODES[name]
         c.enabled.require(extension, attribute, f"`{name}`")
-        c.program.is_influenced = True
         entry = grammar.by_name("ExecutionMode", enumerant)
         if all(mode.number != entry.value for mode in c.program.execution_modes):
             mode = Raw()

@@ -90,7 +90,7 @@ def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
     interface.set = given.settings.get("set", 0)
     interface.states_set = "set" in given.settings
     interface.binding = given.settings.get("binding", -1)
-    if interface.binding < 0 and not c.options.auto_bind and not given.is_garbled:
+    if interface.binding < 0 and not c.options.auto_bind and not given.has_error:
         c.error(span, "missing-layout", f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
     if isinstance(variable.type.element, Array) and isinstance(variable.type, Array):
         c.error(span, "not-in-vulkan", "Vulkan has no arrays of arrays of descriptors")
@@ -129,7 +129,7 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
     elif word == "":
         c.error(name, "qualifier", "a block must be `uniform`, `buffer`, `shared`, `in` or `out`")
         word = "buffer"
-        given.is_garbled = True
+        given.has_error = True
     elif word == "resourceheap" or word == "samplerheap":
         from glslcoop.checker import heaps
 
@@ -227,9 +227,8 @@ def laid_out(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
         for member in declared:
             is_last = declaration is node.members[-1] and member is declared[-1]
             member.type = _storable(c, member, is_last and storage == BUFFER, not is_reference)
-            member.access = outer.access & ~(RELAXED | HIGHP) | precision.applied(
-                c, given.access, member.type, member.span
-            )
+            own = precision.applied(c, given.access, member.type, member.span)
+            member.access = (outer.access & ~(RELAXED | HIGHP)) | own
             member.layout = given.layout(rules)
             member.decorations = given.raw("spirv_decorate")
             natural = layout.alignment(member.type, member.layout)
@@ -340,7 +339,7 @@ def instance_type(c: Context, node: nodes.InterfaceBlock, block: Struct) -> Type
 def instance(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: int, given: Qualifiers) -> Variable:
     """Declares the block's variable: under its name or, if it has none, under those of its members."""
     name = "" if node.instance is None else node.instance.first.text
-    access = given.access & ~RELAXED | (WORKGROUP_COHERENT if storage == WORKGROUP_MEMORY else 0)
+    access = (given.access & ~RELAXED) | (WORKGROUP_COHERENT if storage == WORKGROUP_MEMORY else 0)
     variable = Variable(name, instance_type(c, node, block), storage, access, at(node.name))
     variable.interface = interface = Interface()
     interface.decorations = given.raw("spirv_decorate")

@@ -9,6 +9,7 @@ from glslcoop.builtins.recipes import BuiltinCall, Refused
 from glslcoop.builtins.signatures import Match, Overload, Parameter, Row
 from glslcoop.checker import expressions
 from glslcoop.checker.context import BAD, Context
+from glslcoop.diagnostics.reporter import Report
 from glslcoop.ir.builder import shared
 from glslcoop.ir.handles import handles_in
 from glslcoop.ir.tree import (
@@ -39,6 +40,7 @@ from glslcoop.syntax import nodes
 
 _SHARED: Final = [BUFFER, PHYSICAL, WORKGROUP_MEMORY]
 _ATOMIC: Final = [*_SHARED, TASK_PAYLOAD]
+_ATOMIC_MODES: Final = {"atomicLoad": "read", "atomicStore": "write"}
 WIDE_INDEXING: Final = "GL_EXT_shader_64bit_indexing"
 
 
@@ -49,6 +51,10 @@ class CallSite:
         self.arguments = arguments
         self.types = [argument.type for argument in arguments]
         self.has_effects = has_effects
+
+    def blame(self, report: Report) -> Report:
+        """The function and the types of its arguments are the report's subjects."""
+        return report.about(self.name, *[type.name for type in self.types[:20]])
 
     def listed_types(self) -> str:
         return "(" + ", ".join([f"`{type.name}`" for type in self.types[:20]]) + ")"
@@ -67,10 +73,13 @@ def no_overload(c: Context, builtin: Builtin, site: CallSite) -> Expr:
     rows = builtin.rows(site.types)
     matches = [Match(c.build, row, site.types) for row in rows if row.least <= len(site.types) <= row.most]
     if not rows:
-        return c.error(site.node, "argument-type", f"`{site.name}` does not apply to {site.listed_types()}")
+        message = f"`{site.name}` does not apply to {site.listed_types()}"
+        site.blame(c.reporter.error(site.node, "argument-type", message))
+        return BAD
     if not matches:
         counts = sorted({count for row in rows for count in range(row.least, min(row.most, row.least + 4) + 1)})
-        return c.error(site.node, "argument-count", wrong_count(site, " or ".join(map(str, counts))))
+        site.blame(c.reporter.error(site.node, "argument-count", wrong_count(site, " or ".join(map(str, counts)))))
+        return BAD
     for match in matches:
         match.solve()
     furthest = max([match.position + bool(match.detail) for match in matches])
@@ -86,6 +95,7 @@ def no_overload(c: Context, builtin: Builtin, site: CallSite) -> Expr:
         report = c.reporter.error(site.node, "argument-type", message)
         for wanted in list(dict.fromkeys([match.problem() for match in nearest]))[:3]:
             report.note(None, "for one, " + wanted)
+    site.blame(report)
     return BAD
 
 
@@ -116,7 +126,6 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
                 _check_constant(c, parameter, argument, span, site.name)
             if isinstance(argument, Callback):
                 c.body.function.calls.setdefault(argument.function, span)
-                c.program.is_influenced = True
                 c.pending.callbacks.setdefault(argument.function, span)
         if argument is BAD:
             return BAD
@@ -133,7 +142,7 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
         return BAD
     spans: list[Span] = [*site.node.arguments[: len(arguments)]]
     call = BuiltinCall(
-        c.build, c.options, c.reporter, c.enabled, c.body.function, overload, site.node, arguments, spans
+        c.build, c.options, c.reporter, c.enabled, c.usage, c.body.function, overload, site.node, arguments, spans
     )
     call.is_nested = c.body.control_depth > 0 or c.body.returns > 0
     try:
@@ -184,17 +193,10 @@ def _place_argument(c: Context, parameter: Parameter, argument: Expr, span: Span
     if mode not in ("out", "inout"):
         if not isinstance(argument, Place) or argument.storage not in (_ATOMIC if mode == "atomic" else _SHARED):
             message = f"`{parameter.name}` of `{function}` must be in a buffer or in shared memory"
-            c.explain(
-                c.reporter.error(
-                    span,
-                    "invalid-argument",
-                    message,
-                ),
-                span,
-            )
+            c.explain(c.reporter.error(span, "invalid-argument", message), span)
             return BAD
         if mode == "atomic":
-            mode = "read" if function.endswith("Load") else "write" if function.endswith("Store") else "inout"
+            mode = _ATOMIC_MODES.get(function, "inout")
     if isinstance(argument, Place) and argument.access & WRITEONLY and mode in ("read", "inout"):
         if parameter.mode != "atomic" or mode == "read":
             c.explain(c.reporter.error(span, "not-readable", f"`{function}` reads this, but it is `writeonly`"), span)

@@ -124,7 +124,8 @@ def _argument(c: Context, node: nodes.Expr) -> Expr:
                 message = f"`{node.first.text}` must be one plain function, with no overloads, to be passed"
                 return c.error(node, "invalid-argument", message)
             c.reporter.record(node.first, symbol.functions[0])
-            return Callback(symbol.functions[0])
+            has_error = any(parameter.variable.type is ERROR for parameter in symbol.functions[0].parameters)
+            return BAD if has_error else Callback(symbol.functions[0])
     elif isinstance(node, nodes.Literal):
         text = string(c, node)
         if text is not None:
@@ -171,10 +172,9 @@ def _length(c: Context, node: nodes.Call, base: Expr, unsigned: Type) -> Expr:
     if isinstance(type, FamilyType) and type.family.shape:
         return c.build.convert(type.arguments[0], result)
     if not isinstance(type, Array):
-        message = f"`{type.name}` has no length"
-        return (
-            integer(result, type.count) if is_numeric(type) and type.count else c.error(node, "operand-type", message)
-        )
+        if is_numeric(type) and type.count:
+            return integer(result, type.count)
+        return c.type_error(node, "operand-type", f"`{type.name}` has no length", [type])
     if type.size is not None:
         return c.build.convert(type.size, result)
     if type.count or not isinstance(base, Element) or base.storage != BUFFER or not isinstance(base.index, Constant):
@@ -233,6 +233,7 @@ def _no_function(c: Context, functions: list[Function], viable: list[Function], 
         report = c.reporter.error(site.node.arguments[position], "argument-type", message)
         if isinstance(site.types[position], FamilyType):
             c.explain(report, site.node.arguments[position])
+    site.blame(report)
     for function in (viable or functions)[:4]:
         report.note(function.span, f"`{site.name}` is declared here")
     return BAD
@@ -296,7 +297,6 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
         c.may_write(base)
     type = innermost(parameter.type)
     if isinstance(type, Opaque):
-        c.program.is_influenced = True
         c.pending.handle_arguments.append((parameter, argument, span))
     if isinstance(type, Opaque) and type.role == "image":
         if argument.access & ~parameter.access & (READONLY | WRITEONLY | VOLATILE | COHERENT):

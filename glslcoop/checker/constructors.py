@@ -71,16 +71,13 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
         source = argument.type
         kinds = (source.kind, type.kind)
         if not (is_numeric(source) or is_long_vector(source) or is_recast) or (STORED in kinds and BOOLEAN in kinds):
-            return c.error(node.arguments[position], "constructor", f"cannot make `{type.name}` from `{source.name}`")
+            message = f"cannot make `{type.name}` from `{source.name}`"
+            return c.type_error(node.arguments[position], "constructor", message, [type, source])
         if type.contents & HAS_MICROSCALING and source.component is not type.component:
             if not isinstance(argument, Constant) or isinstance(source, FamilyType):
                 message = f"Vulkan converts only plain constants to `{type.name}`"
-                return c.error(
-                    node.arguments[position],
-                    "not-in-vulkan",
-                    message,
-                    "make it from its bits, with a built-in function",
-                )
+                advice = "make it from its bits, with a built-in function"
+                return c.error(node.arguments[position], "not-in-vulkan", message, advice)
     if is_recast:
         return _recast(c, first, type)
     if len(arguments) == 1 and first.type.lanes == type.lanes != 0:
@@ -251,7 +248,9 @@ def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.E
 
 
 def _wrong_count(c: Context, type: Type, given: int, span: Span) -> Expr:
-    noun = "member" if isinstance(type, Struct) else "column" if isinstance(type, Matrix) else "element"
+    noun = "member" if isinstance(type, Struct) else "element"
+    if isinstance(type, Matrix):
+        noun = "column"
     plural = "" if type.count == 1 else "s"
     return c.error(span, "constructor", f"`{type.name}` has {type.count} {noun}{plural}, but this gives {given}")
 

@@ -6,18 +6,14 @@ from glslcoop.base.hints import Final
 from glslcoop.base.options import Options
 from glslcoop.base.source import Span, Token
 from glslcoop.builtins.registry import Enabled
+from glslcoop.builtins.usage import Usage
 from glslcoop.checker.builtin_types import is_type_name
 from glslcoop.checker.state import Body, Declarations, Meanings, Pending, Scopes, StageInterface, Symbol
 from glslcoop.diagnostics.reporter import Report, Reporter
 from glslcoop.ir.builder import Builder
 from glslcoop.ir.stages import COMPUTE, Stage
 from glslcoop.ir.tree import PRIVATE, Expr, Function, Intrinsic, Operation, Program, Static, Variable
-from glslcoop.ir.types import (
-    ERROR,
-    NUMERIC,
-    VOID,
-    FamilyType,
-)
+from glslcoop.ir.types import ERROR, NUMERIC, VOID, FamilyType, Type
 from glslcoop.spec.resources import DEFAULT_LIMITS
 from glslcoop.syntax import nodes
 
@@ -53,12 +49,16 @@ class Context:
         self.declarations = Declarations()
         self.io = StageInterface()
         self.pending = Pending()
+        self.usage = Usage()
         self.uses_precise = False
         self.compared_elements = 0
-        self.tables: dict[Span, list[Static]] = {}  # see `check_unit`
 
     def error(self, span: Span, name: str, message: str, advice: str = "") -> Expr:
         self.reporter.error(span, name, message).help(advice)
+        return BAD
+
+    def type_error(self, span: Span, name: str, message: str, types: list[Type], advice: str = "") -> Expr:
+        self.reporter.error(span, name, message).help(advice).about(*[type.name for type in types])
         return BAD
 
     def limit(self, name: str) -> int:

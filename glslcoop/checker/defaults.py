@@ -22,7 +22,7 @@ def _stage_defaults(c: Context, given: Qualifiers, node: nodes.Variables) -> Non
     given.check(c, qualifiers.OUTPUT_DEFAULTS if given.storage == "out" else qualifiers.INPUT_DEFAULTS)
     if given.storage == "in":
         _workgroup_size(c, given, node)
-    if given.stage_rows or given.is_garbled:
+    if given.stage_rows or given.has_error:
         from glslcoop.checker import interfaces
 
         interfaces.defaults(c, given)
@@ -35,7 +35,7 @@ def _workgroup_limit(c: Context, axis: str) -> int:
 
 
 def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
-    if not c.declarations.workgroup_settings and (given.settings or given.is_garbled):
+    if not c.declarations.workgroup_settings and (given.settings or given.has_error):
         c.program.workgroup_span = node
     for name, value in given.settings.items():
         if not name.startswith("local_size_") or not c.require_stage(WORKGROUP_STAGES, given.spans[name], f"`{name}`"):

@@ -10,6 +10,7 @@ from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.literals import literal
 from glslcoop.checker.names import builtin_value
 from glslcoop.ir.builder import shared
+from glslcoop.ir.opcodes import SPECULATABLE
 from glslcoop.ir.tree import (
     BYPASSED,
     CONST,
@@ -58,7 +59,6 @@ from glslcoop.ir.types import (
     conversion_cost,
     is_numeric,
 )
-from glslcoop.spec import op
 from glslcoop.syntax import nodes
 
 _CONVERTING_EXTENSIONS: Final = ("GL_EXT_shader_implicit_conversions", "GL_EXT_shader_explicit_arithmetic_types")
@@ -126,7 +126,7 @@ def loaded_leniently(c: Context, place: Expr, span: Span, reader: str) -> Expr:
         return place
     if not place.access & WRITEONLY or place.layout == 0 or place.type.contents & _UNLOADABLE:
         return loaded(c, place, span)
-    c.program.reads_writeonly = c.program.is_influenced = True
+    c.program.reads_writeonly = True
     if c.options.hazards:
         c.reporter.warning(span, "writeonly", f"`{reader}` reads `writeonly` memory")
     return c.build.load(place, span)
@@ -144,7 +144,8 @@ def condition(c: Context, node: nodes.Expr) -> Expr:
     advice = "compare it with zero" if result.type.lanes == 1 else ""
     if result.type.component is BOOL:
         advice = "use `any` or `all`"
-    return c.error(node, "type-mismatch", f"a condition must be a `bool`, but this is `{result.type.name}`", advice)
+    message = f"a condition must be a `bool`, but this is `{result.type.name}`"
+    return c.type_error(node, "type-mismatch", message, [BOOL, result.type], advice)
 
 
 def cost(c: Context, source: Type, target: Type) -> int:
@@ -163,6 +164,7 @@ def coerce(c: Context, source: Expr, target: Type, span: Span) -> Expr:
         return c.build.convert(source, target.component)
     if type is not ERROR and target is not ERROR:
         report = c.reporter.error(span, "type-mismatch", f"expected `{target.name}`, but this is `{type.name}`")
+        report.about(target.name, type.name)
         if isinstance(type, FamilyType) or isinstance(target, FamilyType):
             c.explain(report, span)
         elif type.name == target.name:
@@ -204,13 +206,15 @@ def writable(c: Context, target: Expr, span: Span) -> Place | None:
                 check_write(c, target, span)
             c.body.effects += 1
             return target
-    c.explain(c.reporter.error(span, "not-writable", f"cannot write to {problem}"), span)
+    report = c.reporter.error(span, "not-writable", f"cannot write to {problem}")
+    is_variable = isinstance(target, (Place, Static)) and not selections.repeats_a_lane(target)
+    c.explain(report.about(span.first.text) if is_variable else report, span)
     return None
 
 
 def _write_through_readonly(c: Context, block: Struct, span: Span) -> None:
     """glslang lets a store through a `readonly` reference pass, and real shaders make them."""
-    block.is_written = c.program.is_influenced = True
+    block.is_written = True
     if c.options.hazards:
         report = c.reporter.warning(span, "readonly", "this writes to `readonly` memory")
         report.help("remove `readonly`: another compiler may tell the driver that this memory never changes")
@@ -269,7 +273,7 @@ def _assign(c: Context, node: nodes.Assign) -> Expr:
     result = operators.binary(c, node.operator[:-1], old, source, node)
     if result.type is not place.type and result.type is not ERROR:
         message = f"`{node.operator}` gives `{result.type.name}` here, but the target is `{place.type.name}`"
-        return c.error(node, "type-mismatch", message)
+        return c.type_error(node, "type-mismatch", message, [place.type, result.type])
     store = c.build.store(place, result)
     return Sequence([c.build.address(place), source, store]) if has_effects else store
 
@@ -286,6 +290,7 @@ def is_cheap(expr: Expr, depth: int = 0) -> bool:
             place = place.base
         return isinstance(place, Variable) and place.storage in (LOCAL, PRIVATE, INPUT, PUSH)
     if isinstance(expr, Operation):
-        harmless = op.ConvertFToU <= expr.opcode <= op.FMul or op.Any <= expr.opcode <= op.Not
-        return harmless and depth < 2 and all(is_cheap(operand, depth + 1) for operand in expr.operands)
+        return (
+            expr.opcode in SPECULATABLE and depth < 2 and all(is_cheap(operand, depth + 1) for operand in expr.operands)
+        )
     return isinstance(expr, Static)

@@ -31,13 +31,7 @@ def growing_array(c: Context, element: Type) -> Type:
 
 def fit(c: Context, variable: Variable, extent: str, span: Span) -> None:
     """Gives an array the size of the extent, now or once that is declared."""
-    count = (
-        3
-        if extent == "triangle"
-        else c.limit("MaxPatchVertices")
-        if extent == "patch"
-        else c.io.extents.get(extent, -1)
-    )
+    count = {"triangle": 3, "patch": c.limit("MaxPatchVertices"), **c.io.extents}.get(extent, -1)
     type = variable.type
     if count < 0:
         c.io.unfitted.append((variable, extent, span))

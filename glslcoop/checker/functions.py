@@ -117,7 +117,7 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
         message = f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`"
         c.error(node, "qualifier", message)
     name = "" if node.declarator is None else node.declarator.first.text
-    storage = HANDLE if is_opaque else PRIVATE if type.contents & HAS_STATE else LOCAL
+    storage = HANDLE if is_opaque else variables.local_storage(type)
     variable = Variable(name, type, storage, precision.applied(c, given.access, type, node), node)
     type_names.note_spelling(c, node.type, variable)
     parameter = Parameter(variable, given.storage != "out" or storage == PRIVATE, writes and storage == LOCAL)

@@ -37,7 +37,7 @@ def check_formats(c: Context) -> None:
                 f"the parameter `{parameter.name}` takes only images of the format `{FORMATS[image_format(parameter)]}`"
             )
             c.error(span, "argument-type", message)
-    for place, span in c.program.atomic_images:
+    for place, span in c.usage.atomic_images:
         if any(FORMATS[format] not in _ATOMIC_FORMATS for format in _formats(place, given)):
             message = "an atomic operation needs an image with the format `r32i`, `r32ui` or `r32f`"
             c.error(span, "invalid-argument", message)

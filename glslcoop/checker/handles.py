@@ -52,10 +52,12 @@ def image_format(c: Context, type: Opaque, interface: Interface, given: Qualifie
     if given.format and type.role == "image":
         interface.format = given.format
         word = qualifiers.FORMATS[given.format]
-        kind = UNSIGNED if word.endswith("ui") else SIGNED if word.endswith("i") else FLOATING
+        kind = SIGNED if word.endswith("i") else FLOATING
+        if word.endswith("ui"):
+            kind = UNSIGNED
         if type.texel.kind != kind or (type.texel.bits == 64) != word.startswith("r64"):
             c.error(given.spans[word], "layout-qualifier", f"the format `{word}` does not suit a `{type.name}`")
-    elif type.role == "image" and "writeonly" not in given.spans and not given.is_garbled:
+    elif type.role == "image" and "writeonly" not in given.spans and not given.has_error:
         c.enabled.require("GL_EXT_shader_image_load_formatted", name, "an image with no format that is not `writeonly`")
 
 
@@ -63,6 +65,6 @@ def _subpass_input(c: Context, interface: Interface, is_array: bool, given: Qual
     c.require_stage("frag", name, "a subpass input")
     if "input_attachment_index" in given.settings:
         interface.marks["InputAttachmentIndex"] = [given.settings["input_attachment_index"]]
-    elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.is_garbled:
+    elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.has_error:
         message = f"`{name.first.text}` needs an attachment"
         c.error(name, "missing-layout", message, "add `layout(input_attachment_index = N)`")

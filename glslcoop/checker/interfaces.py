@@ -38,7 +38,9 @@ _STORAGE: Final[dict[str, tuple[int, list[str]]]] = {
     "taskPayloadSharedEXT": (tree.TASK_PAYLOAD, ["GL_EXT_mesh_shader"]),
     "tileImageEXT": (tree.TILE_IMAGE, ["GL_EXT_shader_tile_image"]),
 }
-# Those that a call names by location, and whose locations they share.
+_KINDS: Final = {INPUT: qualifiers.INPUT, OUTPUT: qualifiers.OUTPUT}
+_OUTERMOST: Final = {INPUT: "vert", OUTPUT: "frag"}  # the stages where no other shader is at the far end
+# The storage classes that a call names by location. An incoming one shares its locations with the outgoing one.
 _LOCATED: Final = {
     tree.RAY_PAYLOAD: tree.RAY_PAYLOAD,
     tree.INCOMING_RAY_PAYLOAD: tree.RAY_PAYLOAD,
@@ -56,7 +58,13 @@ _NEVER_PASSED: Final = types.HAS_FAMILY | types.HAS_OPAQUE | types.HAS_STATE | t
 _NEVER_INTERPOLATED: Final = (
     types.HAS_BOOL | types.HAS_INT8 | types.HAS_FLOAT8 | types.HAS_BFLOAT16 | types.HAS_REFERENCE
 )
-_MEMBERS_ONLY: Final = ("Flat", "NoPerspective", "Centroid", "Sample", "Invariant")  # a block passes them on
+_MEMBERS_ONLY: Final = (
+    "Flat",
+    "NoPerspective",
+    "Centroid",
+    "Sample",
+    "Invariant",
+)  # on a block, they go to its members
 
 
 def storage_of(c: Context, given: Qualifiers) -> tuple[int, int]:
@@ -73,16 +81,13 @@ def storage_of(c: Context, given: Qualifiers) -> tuple[int, int]:
     if word.replace("NV", "EXT") not in c.stage.storage:
         if storage != INPUT and storage != OUTPUT:
             c.error(span, "wrong-stage", f"`{span.first.text}` is not available in {c.stage.noun}")
-        elif not given.is_garbled:
+        elif not given.has_error:
             advice = "use a buffer block" if c.stage.suffix == "comp" else ""
             message = f"{c.stage.noun} has no {'inputs' if storage == INPUT else 'outputs'} of its own"
             c.error(span, "wrong-stage", message, advice)
         return tree.PRIVATE, 0
     c.enabled.require_one(extensions, span, f"`{span.first.text}`")
-    return (
-        storage,
-        qualifiers.INPUT if storage == INPUT else qualifiers.OUTPUT if storage == OUTPUT else qualifiers.PAYLOAD,
-    )
+    return storage, _KINDS.get(storage, qualifiers.PAYLOAD)
 
 
 def marked(c: Context, given: Qualifiers, interface: Interface, name: str = "") -> Interface:
@@ -99,7 +104,7 @@ def marked(c: Context, given: Qualifiers, interface: Interface, name: str = "") 
 
 def defaults(c: Context, given: Qualifiers) -> None:
     """`layout(...) in;` or `layout(...) out;`"""
-    c.io.is_garbled = c.io.is_garbled or given.is_garbled
+    c.io.has_error = c.io.has_error or given.has_error
     modes.declare(c, given)
     if given.storage == "out":
         c.io.feedback_buffer = feedback.buffer_of(c, given, c.io.feedback_buffer)
@@ -182,7 +187,7 @@ def _is_passable(c: Context, storage: int, type: Type, interface: Interface, nam
     if type.contents & (_NEVER_PASSED | _NEVER_INTERPOLATED):
         advice = "pass its components in vectors" if type.contents & types.HAS_FAMILY else ""
         c.error(name, "invalid-type", f"{noun} cannot be `{type.name}`", advice)
-    elif suffix == ("vert" if storage == INPUT else "frag") and isinstance(inner, Struct):
+    elif suffix == _OUTERMOST[storage] and isinstance(inner, Struct):
         c.error(name, "invalid-type", f"{noun} of {c.stage.noun} cannot be a struct")
     elif suffix == "frag" and storage == OUTPUT and (isinstance(inner, Matrix) or inner.bits == 64):
         c.error(name, "invalid-type", f"an output of a fragment shader cannot be `{type.name}`")
@@ -250,7 +255,7 @@ def _payload(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
     elif location >= 0 and storage not in _LOCATED:
         c.error(given.spans["location"], "layout-qualifier", f"`location` does not apply to `{given.storage}`")
     elif location >= 0:
-        other = c.program.located.setdefault((_LOCATED[storage], location), declared)
+        other = c.usage.located.setdefault((_LOCATED[storage], location), declared)
         if other is not declared:
             message = f"location {location} is already taken"
             c.reporter.error(name, "location", message).note(other.span, "it is taken here")
@@ -269,7 +274,7 @@ def _payload(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
 def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
     name = at(node.name)
     storage, kind = storage_of(c, given)
-    if kind and c.stage.suffix == ("vert" if storage == INPUT else "frag" if storage == OUTPUT else ""):
+    if kind and c.stage.suffix == _OUTERMOST.get(storage):
         message = f"the {'inputs' if storage == INPUT else 'outputs'} of {c.stage.noun} cannot be in a block"
         c.error(name, "wrong-stage", message)
         kind = 0
@@ -319,7 +324,7 @@ def _members(
             c.error(declaration, "qualifier", f"a member of this block cannot be `{given.storage}`")
         for member in type_names.declared_members(c, declaration):
             given.check_precision(c, member.type)
-            member.access = outer.access & tree.PRECISE | precision.applied(c, given.access, member.type, member.span)
+            member.access = (outer.access & tree.PRECISE) | precision.applied(c, given.access, member.type, member.span)
             member.type = blocks.growing(c, member.type, OUTPUT if kind == qualifiers.OUTPUT else INPUT, member.span)
             members.append(member)
             written.append(given)

@@ -19,7 +19,7 @@ def link(c: Context, start: Span) -> None:
         workgroup_size(c)
     _finish_blocks(c)
     program.storage_only = c.build.storage_only
-    if c.pending.handle_arguments or program.atomic_images:
+    if c.pending.handle_arguments or c.usage.atomic_images:
         from glslcoop.checker import handle_arguments
 
         handle_arguments.spread_nonuniform(c)
@@ -93,7 +93,7 @@ def _reached(c: Context, start: Function, open_calls: dict[Function, bool]) -> l
         if callee not in open_calls:
             if callee.body is None and start is c.program.main:
                 message = f"`{callee.name}` is never defined"
-                report = c.reporter.error(caller.calls[callee], "undefined-function", message)
+                report = c.reporter.error(caller.calls[callee], "undefined-function", message).about(callee.name)
                 report.note(callee.span, "it is declared here")
             open_calls[callee] = True
             stack.append((callee, list(callee.calls)))

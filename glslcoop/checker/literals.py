@@ -70,7 +70,8 @@ def _parsed(c: Context, span: Span, text: str) -> Expr:
         type = _INTEGER_SUFFIXES[lower[len(digits) :]]
         if not hexadecimal and not digits.isdigit():
             raise ValueError(text)
-        value = int(digits, 16 if hexadecimal else 8 if digits.startswith("0") else 10)
+        is_octal = digits.startswith("0") and not hexadecimal
+        value = int(digits, 8 if is_octal else 0)
     except (ValueError, KeyError):
         advice = f"write `{text[:-1]}.0`" if lower[:-1].isdigit() and lower.endswith("f") else ""
         return c.error(span, "literal", f"`{text}` is not a valid number", advice)

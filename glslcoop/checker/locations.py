@@ -56,7 +56,7 @@ def occupy(c: Context, storage: int, type: Type, location: int, interface: Inter
     sampling = [mark for mark in _SAMPLING if mark in marks]
     first = marks.get("Component", [0])[0]
     for leaf, words in _slots(type):
-        occupant = Occupant(span, (1 << words) - 1 << first, leaf.component, sampling)
+        occupant = Occupant(span, ((1 << words) - 1) << first, leaf.component, sampling)
         others = c.io.occupants.setdefault((storage, marks.get("Index", [0])[0], location), [])
         for other in others:
             problem = _clash(occupant, other)
@@ -102,7 +102,7 @@ def place_all(c: Context) -> None:
             continue  # it may be a built-in
         elif c.options.auto_map_locations:
             unlocated.append(placing)
-        elif not given.is_garbled and not any(own.is_garbled for own in placing.members):
+        elif not given.has_error and not any(own.has_error for own in placing.members):
             message = f"`{placing.span.first.text}` needs a location"
             c.error(placing.span, "missing-layout", message, "add `layout(location = N)`")
     _choose(c, unlocated)

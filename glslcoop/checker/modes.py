@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from glslcoop.base.hints import Final
 from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
 from glslcoop.builtins.stage_qualifiers import IMPLIED, LIMITS, REQUIRED, StageQualifier
@@ -9,6 +10,14 @@ from glslcoop.checker import extents
 from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir.tree import Constant
+
+_SHADING_RATE_AXES: Final = {"shading_rate_xqcom": 0, "shading_rate_yqcom": 1, "shading_rate_zqcom": 2}
+# By the vertices of the input primitive, with any adjacent ones: the output primitive and its vertices.
+_PASSED_THROUGH: Final = {
+    1: ("OutputPoints", 1),
+    **dict.fromkeys([2, 4], ("OutputLineStrip", 2)),
+    **dict.fromkeys([3, 6], ("OutputTriangleStrip", 3)),
+}
 
 
 def declare(c: Context, given: Qualifiers) -> None:
@@ -35,10 +44,10 @@ def _set(c: Context, row: StageQualifier, value: int, span: Span) -> None:
             message = f"Vulkan has no `{row.name} = 0`, so this is taken as 1, where glslc keeps the 0"
             c.reporter.warning(span, "compatibility", message)
         c.program.modes[row.mode] = [] if row.least < 0 else [max(value, 1)]
-    elif row.name.startswith("shading_rate_"):
-        if value & value - 1 and row.name != "shading_rate_zqcom":
+    elif row.name in _SHADING_RATE_AXES:
+        if value.bit_count() != 1 and row.name != "shading_rate_zqcom":
             c.error(span, "execution-mode", f"`{row.name}` must be a power of two")
-        c.program.modes.setdefault("TileShadingRateQCOM", [1, 1, 1])["xyz".index(row.name[-5])] = value
+        c.program.modes.setdefault("TileShadingRateQCOM", [1, 1, 1])[_SHADING_RATE_AXES[row.name]] = value
     if row.mode == "OutputVertices":
         extents.settle(c, "vertices", value)
     elif row.mode == "OutputPrimitivesEXT":
@@ -54,9 +63,10 @@ def finish(c: Context, start: Span) -> None:
     if c.io.passes_through and "primitive" in c.io.extents:
         _pass_through(c, start)
     for needed, example in REQUIRED.get(c.stage.suffix, []):
-        if needed not in settings and not c.io.is_garbled:
+        if needed not in settings and not c.io.has_error:
             what = f"its {needed}" if " " in needed else f"`{needed}`"
-            c.error(start, "missing-mode", f"{c.stage.noun} must declare {what}", f"add, for example, `{example}`")
+            report = c.reporter.error(start, "missing-mode", f"{c.stage.noun} must declare {what}")
+            report.about(needed).help(f"add, for example, `{example}`")
     for unless, mode, operands in IMPLIED.get(c.stage.suffix, []):
         if unless not in settings:
             modes[mode] = list(operands)
@@ -70,19 +80,17 @@ def finish(c: Context, start: Span) -> None:
         _check_derivative_group(c, settings["derivative group"][1])
     if "TileShadingRateQCOM" in modes:  # the device chooses the size
         c.program.workgroup_size = []
-        if c.build.workgroup_scope is not None:
+        if c.pending.workgroup_scope is not None:
             message = "a matrix of workgroup scope needs a workgroup size, which a shading rate leaves to the device"
-            c.error(c.build.workgroup_scope, "conflict", message, "use `gl_ScopeSubgroup`")
+            c.error(c.pending.workgroup_scope, "conflict", message, "use `gl_ScopeSubgroup`")
 
 
 def _pass_through(c: Context, start: Span) -> None:
     """Such a geometry shader puts out the primitive that it was given."""
-    count = c.io.extents["primitive"]
+    mode, vertices = _PASSED_THROUGH[c.io.extents["primitive"]]
     if "output primitive" not in c.io.settings:
-        c.program.modes[
-            "OutputPoints" if count == 1 else "OutputLineStrip" if count in (2, 4) else "OutputTriangleStrip"
-        ] = []
-    c.program.modes.setdefault("OutputVertices", [count if count < 4 else count // 2])
+        c.program.modes[mode] = []
+    c.program.modes.setdefault("OutputVertices", [vertices])
     for settled in ("output primitive", "max_vertices"):
         c.io.settings.setdefault(settled, ("", start))
 

@@ -1,4 +1,4 @@
-"""What a name means when no declaration gives it: a built-in type or value, or a slip."""
+"""What a name means when no declaration gives it: a built-in type or value, or a misspelling."""
 
 from __future__ import annotations
 
@@ -83,7 +83,7 @@ def _new_value(c: Context, name: str, span: Span) -> Expr:
 
 
 def _variable(c: Context, name: str, row: str, span: Span) -> Expr:
-    """One of a workgroup or a subgroup."""
+    """A built-in variable that describes the workgroup or the subgroup."""
     type, builtin = row.split()
     is_everywhere = builtin.startswith("Subgroup") and builtin != "SubgroupId"
     if not is_everywhere and not c.require_stage(WORKGROUP_STAGES, span, f"`{name}`"):
@@ -112,9 +112,7 @@ def workgroup_size(c: Context) -> list[Static]:
 
 def report_unknown(c: Context, node: Span, kind: str) -> None:
     name = node.first.text
-    candidates = (
-        [*NUMERIC, *FAMILIES] if kind == "type" else [*FUNCTIONS, *NUMERIC] if kind == "function" else [*VALUES]
-    )
+    candidates = {"type": [*NUMERIC, *FAMILIES], "function": [*FUNCTIONS, *NUMERIC], "name": [*VALUES]}[kind]
     if name.startswith("gl_"):
         from glslcoop.builtins.stage_variables import NAMES
 
@@ -150,19 +148,19 @@ def near_name(name: str, candidates: list[str]) -> str:
 
 
 def nearest(name: str, candidates: list[str]) -> str:
-    """The first candidate among those that the fewest slips would turn into `name`, if any is near."""
+    """The first candidate among those that the fewest edits would turn into `name`, if any is near."""
     wanted = name.lower()
     best, most = "", min(len(name) // 4 + (len(name) == 3), 3)
     letters = set(wanted)
     for candidate in candidates[: 2 * _CANDIDATES]:
         if abs(len(candidate) - len(name)) <= most and len(letters.symmetric_difference(candidate.lower())) <= 2 * most:
-            slips = _slips(wanted, candidate.lower(), most)
-            if slips <= most:
-                best, most = candidate, slips - 1
+            edits = _edit_distance(wanted, candidate.lower(), most)
+            if edits <= most:
+                best, most = candidate, edits - 1
     return best
 
 
-def _slips(a: str, b: str, most: int) -> int:
+def _edit_distance(a: str, b: str, most: int) -> int:
     """How many letters must be added, dropped, changed or swapped to turn `a` into `b`; at most `most` + 1."""
     start, shorter = 0, min(len(a), len(b))
     while start < shorter and a[start] == b[start]:
@@ -174,4 +172,4 @@ def _slips(a: str, b: str, most: int) -> int:
     rests = [(1, 1), (0, 1), (1, 0)]
     if a[start : start + 2] == b[start : start + 2][::-1]:
         rests.append((2, 2))
-    return 1 + min([_slips(a[start + i :], b[start + j :], most - 1) for i, j in rests])
+    return 1 + min([_edit_distance(a[start + i :], b[start + j :], most - 1) for i, j in rests])

@@ -134,7 +134,7 @@ def binary(c: Context, text: str, left: Expr, right: Expr, span: Span) -> Expr:
 
 def refuse(c: Context, text: str, left: Expr, right: Expr, span: Span, advice: str) -> Expr:
     message = f"`{text}` does not apply to `{left.type.name}` and `{right.type.name}`"
-    report = c.reporter.error(span, "operand-type", message).help(advice)
+    report = c.reporter.error(span, "operand-type", message).about(text, left.type.name, right.type.name).help(advice)
     sides = [span.left, span.right] if isinstance(span, nodes.Binary) else []
     for side, operand in zip([span.target, span.value] if isinstance(span, nodes.Assign) else sides, [left, right]):  # noqa: B905
         if isinstance(operand.type, FamilyType):
@@ -210,17 +210,18 @@ def compared(c: Context, operator: Operator, left: Expr, right: Expr) -> Expr:
         if type.kind == STORED:
             left, right = build.convert(left, FLOAT), build.convert(right, FLOAT)
         result = build.operation(operator.opcodes[left.type.kind], build.reshaped(type, BOOL), [left, right])
-        if type.lanes == 1 or not isinstance(result, Static):
-            return result if type.lanes == 1 else Operation(BOOL, op.All if equal else op.Any, [result])
+        if type.lanes == 1:
+            return result
+        if not isinstance(result, Static):
+            return Operation(BOOL, op.All if equal else op.Any, [result])
         parts: list[Expr] = [*result.items]
     else:
         left, right = shared(left), shared(right)
         parts = [compared(c, operator, build.extract(left, i), build.extract(right, i)) for i in range(type.count)]
+    joining = op.LogicalAnd if equal else op.LogicalOr
     while len(parts) > 1:  # in pairs, so that the tree stays shallow
         pairs = [parts[i : i + 2] for i in range(0, len(parts), 2)]
-        parts = [
-            build.operation(op.LogicalAnd if equal else op.LogicalOr, BOOL, p) if len(p) == 2 else p[0] for p in pairs
-        ]
+        parts = [build.operation(joining, BOOL, pair) if len(pair) == 2 else pair[0] for pair in pairs]
     return parts[0]
 
 
@@ -229,9 +230,8 @@ def _leaves(type: Type, known: dict[Type, int]) -> int:
         if isinstance(type, Struct):
             known[type] = sum([_leaves(member.type, known) for member in type.members])
         else:
-            known[type] = (
-                1 if type.lanes != 0 or not type.is_indexable() else product(type.count, _leaves(type.element, known))
-            )
+            is_leaf = type.lanes != 0 or not type.is_indexable()
+            known[type] = 1 if is_leaf else product(type.count, _leaves(type.element, known))
     return known[type]
 
 
@@ -243,7 +243,6 @@ def _compared_whole(c: Context, operator: Operator, left: Expr, right: Expr, spa
     if total > MAX_EXPANDED_ELEMENTS:
         message = f"with this `{type.name}`, the shader has more than {MAX_EXPANDED_ELEMENTS} elements to compare"
         return c.error(span, "limit", message, "use a loop")
-    c.program.is_influenced = True
     c.compared_elements = total
     if c.reporter.errors and isinstance(innermost(type), Struct):  # a member may be erroneous
         return BAD
@@ -328,7 +327,7 @@ def unary(c: Context, node: nodes.Unary) -> Expr:
     if opcode == 0:
         advice = "use `not`" if text == "!" and type.kind == BOOLEAN else ""
         message = f"`{text}` does not apply to `{type.name}`"
-        return BAD if type is ERROR else c.error(node, "operand-type", message, advice)
+        return BAD if type is ERROR else c.type_error(node, "operand-type", message, [type], advice)
     if type.lanes != 0:
         require_arithmetic(c, type, node, f"`{text}` on")
     if text == "+":
@@ -344,7 +343,7 @@ def _step(c: Context, node: nodes.Unary, text: str) -> Expr:
         return BAD
     type = place.type
     if not (is_numeric(type) or is_long_vector(type)) or not SIGNED <= type.kind <= FLOATING:
-        return c.error(node, "operand-type", f"`{text}` does not apply to `{type.name}`")
+        return c.type_error(node, "operand-type", f"`{text}` does not apply to `{type.name}`", [type])
     old = shared(expressions.loaded(c, place, node.operand))
     store = c.build.store(place, binary(c, text[0], old, c.build.filled(type.component, 1), node))
     return Sequence([store, old]) if node.postfix else store
@@ -360,9 +359,9 @@ def conditional(c: Context, node: nodes.Conditional) -> Expr:
     type = common(c, a, b)
     if type is None:
         message = f"the two sides of `?:` are `{a.name}` and `{b.name}`, which have no common type"
-        return c.error(node, "operand-type", message)
+        return c.type_error(node, "operand-type", message, [a, b])
     if type.contents & HAS_OPAQUE:
-        return c.error(node, "operand-type", f"`?:` does not apply to `{type.name}`")
+        return c.type_error(node, "operand-type", f"`?:` does not apply to `{type.name}`", [type])
     if a is not b:
         then, otherwise = c.build.convert(then, type.component), c.build.convert(otherwise, type.component)
     if isinstance(condition, Constant):

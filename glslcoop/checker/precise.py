@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.base.hints import Final
-from glslcoop.builtins.recipes import opcode_named
+from glslcoop.ir.opcodes import ARITHMETIC, FMA
 from glslcoop.ir.tree import (
     PRECISE,
     Address,
@@ -22,8 +21,6 @@ from glslcoop.ir.tree import (
 from glslcoop.ir.types import FLOATING, Struct, Type, innermost
 from glslcoop.ir.walking import children, expressions_within, statements_within
 from glslcoop.spec import op
-
-_ARITHMETIC: Final = list(range(op.FNegate, op.Dot + 1))
 
 
 class Flow:
@@ -94,4 +91,4 @@ def mark_precise(functions: list[Function]) -> None:
             if isinstance(expr, (Load, Address)):
                 flow.wanted += flow.assigned.pop(root(expr.place), [])
             elif isinstance(expr, Operation) and expr.type.kind == FLOATING:
-                expr.precise = expr.opcode in _ARITHMETIC or expr.opcode == opcode_named("std.Fma")
+                expr.precise = expr.opcode in ARITHMETIC or expr.opcode == FMA

@@ -43,7 +43,7 @@ def applied(c: Context, access: int, type: Type, span: Span) -> int:
             c.scopes.precisions[name] = HIGHP
         access |= c.scopes.precisions.get(name, 0)
     if access & RELAXED:
-        c.program.has_relaxed = c.program.is_influenced = True
+        c.program.has_relaxed = True
     return access
 
 

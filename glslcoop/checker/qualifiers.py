@@ -1,6 +1,5 @@
 """Qualifiers and `layout` settings: what they say, and which declarations may have them."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING, Final
@@ -96,7 +95,7 @@ _KEYWORDS: Final[dict[str, tuple[int, int, str]]] = {
     "uniform": (TEXTURE | IMAGE | UNIFORM_BLOCK | PUSH_BLOCK | DEFAULTS | MEMBER | HEAP_MEMBER, 0, ""),
     "buffer": (BUFFER_BLOCK | RECORD_BLOCK | DEFAULTS | BUFFER_MEMBER | HEAP_MEMBER, 0, ""),
     "shared": (WORKGROUP_MEMORY | SHARED_BLOCK | DEFAULTS, 0, ""),
-    "readonly": (_MEMORY | _TOLERATED & ~PARAMETER | TEXTURE, tree.READONLY, ""),
+    "readonly": (_MEMORY | (_TOLERATED & ~PARAMETER) | TEXTURE, tree.READONLY, ""),
     "writeonly": (_MEMORY, tree.WRITEONLY, ""),
     "restrict": (_MEMORY | _TOLERATED, tree.RESTRICT, ""),
     "volatile": (_COHERENCE, tree.VOLATILE | tree.QUEUE_COHERENT, ""),
@@ -126,7 +125,7 @@ _KEYWORDS: Final[dict[str, tuple[int, int, str]]] = {
     "spirv_decorate_id": (_DECORATED, 0, _INTRINSICS),
     "spirv_decorate_string": (_DECORATED | _MEMBERS, 0, _INTRINSICS),
 }
-# Of two that clash, the higher stays: it allows more, and so leads to fewer errors.
+# Of two storage qualifiers that clash, the one of higher rank is kept: it allows more, so fewer errors follow.
 _STORAGE: Final = {
     "in": 0,
     "out": 1,
@@ -192,7 +191,7 @@ class Qualifiers:
         self.access = 0
         self.storage = ""
         self.format = 0
-        self.is_garbled = False  # by a mistake that was reported, so nothing follows from what seems wrong or missing
+        self.has_error = False  # one had an error, so none is reported as missing or out of place
         self.settings: dict[str, int] = {}
         self.spans: dict[str, Span] = {}  # of each keyword and setting
         self.raws: list[tuple[str, Raw]] = []
@@ -200,7 +199,7 @@ class Qualifiers:
         self.stage_rows: list[StageQualifier] = []
 
     def check(self, c: Context, kind: int) -> None:
-        """Reports and drops what this kind of declaration cannot have. Of several kinds, the first is its name."""
+        """Reports and drops what this kind of declaration cannot have. Messages name the lowest bit of `kind`."""
         if self.stage_rows:
             self.stage_rows = [row for row in self.stage_rows if _kinds(c, row) & kind]
         for word, span in self.spans.items():
@@ -209,7 +208,7 @@ class Qualifiers:
             else:
                 allowed = _KEYWORDS[word][0] if word in _KEYWORDS else 0
             if not allowed & kind and not any(row.name == word for row in self.stage_rows):
-                if not self.is_garbled:
+                if not self.has_error:
                     noun = _NOUNS[kind & -kind]
                     where = f" of {c.stage.noun}" if allowed == 0 and kind & (INPUT | OUTPUT) else ""
                     c.error(span, "qualifier", f"`{span.first.text}` does not apply to {noun}{where}")
@@ -232,9 +231,9 @@ class Qualifiers:
     def layout(self, inherited: int) -> int:
         for name in self.settings:
             if name in _RULES:
-                inherited = inherited & ~layout.RULE | _RULES[name]
+                inherited = (inherited & ~layout.RULE) | _RULES[name]
             elif name.endswith("_major"):
-                inherited = inherited & layout.RULE | (layout.ROW_MAJOR if name == "row_major" else 0)
+                inherited = (inherited & layout.RULE) | (layout.ROW_MAJOR if name == "row_major" else 0)
         return inherited
 
     def raw(self, prefix: str) -> list[Raw]:
@@ -257,8 +256,9 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
     result = Qualifiers()
     for qualifier in written:
         word = qualifier.first.text
-        if word not in _KEYWORDS:
-            word = ("out" if c.stage.suffix == "vert" else "in") if word == "varying" else _SYNONYMS.get(word, word)
+        if word == "varying":
+            word = "out" if c.stage.suffix == "vert" else "in"
+        word = _SYNONYMS.get(word, word)
         if word not in _KEYWORDS:
             _stage_keyword(c, result, qualifier)
             continue
@@ -273,7 +273,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
             both = (result.storage, word) in (("in", "out"), ("out", "in"))
             if result.storage and not both:
                 c.error(qualifier, "qualifier", f"`{word}` cannot follow `{result.storage}`")
-                result.is_garbled = True
+                result.has_error = True
                 if _STORAGE[word] < _STORAGE[result.storage]:
                     continue
             result.storage = "inout" if both else word
@@ -295,12 +295,12 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
     if setting.name is None and not isinstance(setting.value, nodes.Name):
         if not isinstance(setting.value, nodes.BadExpr):
             c.error(setting, "layout-qualifier", "a layout setting must be a name, or `name = value`")
-        result.is_garbled = True
+        result.has_error = True
         return
     name = setting.first.text.lower()
     least = _SETTINGS[name][1] if name in _SETTINGS else _stage_setting(c, result, name, setting)
     if least is None:
-        result.is_garbled = True
+        result.has_error = True
         return
     value = least
     if (setting.name is None) != (least == -1):
@@ -309,7 +309,7 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
         result.heap_offset = setting.value
     elif least != -1:
         value = whole_number(c, setting.value, f"`{name}`", least)
-        if name in _POWERS_OF_TWO and value & value - 1:
+        if name in _POWERS_OF_TWO and value.bit_count() != 1:
             value = 1
             c.error(setting.value, "layout-qualifier", f"`{name}` must be a power of two")
     if name in _SETTING_EXTENSIONS:
@@ -384,11 +384,8 @@ def whole_number(c: Context, node: nodes.Expr, what: str, least: int) -> int:
         if value.type is not ERROR:
             c.error(node, "not-constant", f"{what} must be a constant integer that is not specialized")
     elif not least <= value.integer <= 0xFFFFFFFF:
-        c.error(
-            node,
-            "layout-qualifier",
-            f"{what} must be {f'at least {least}' if value.integer < least else 'below 2³²'}, but is {value.integer}",
-        )
+        bound = f"at least {least}" if value.integer < least else "below 2³²"
+        c.error(node, "layout-qualifier", f"{what} must be {bound}, but is {value.integer}")
     else:
         return value.integer
     return least

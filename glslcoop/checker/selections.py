@@ -75,9 +75,9 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
     if c.reporter.recorder is not None:
         c.reporter.recorder.selections.append((node.last, type))
     if type.lanes != 0:
-        if c.build.spelt_long and type.lanes > 1 and _declaration_of(base) in c.build.spelt_long:
+        if c.declarations.spelt_long and type.lanes > 1 and _declaration_of(base) in c.declarations.spelt_long:
             message = "what is declared with `vector` has no swizzles"
-            return c.error(at(node.last), "unknown-member", message, "index it with `[...]`")
+            return c.error(at(node.last), "swizzle", message, "index it with `[...]`")
         return _swizzle(c, base, name, node)
     if isinstance(type, Reference):
         if type.block is None:
@@ -88,14 +88,16 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
     if not isinstance(type, Struct):
         if type is ERROR:
             return BAD
-        advice = "write `.length()`" if name == "length" else "index it with `[...]`" if type.is_indexable() else ""
-        return c.error(at(node.last), "unknown-member", f"`{type.name}` has no member `{name}`", advice)
+        advice = "index it with `[...]`" if type.is_indexable() else ""
+        if name == "length":
+            advice = "write `.length()`"
+        return c.type_error(at(node.last), "operand-type", f"`{type.name}` has no member `{name}`", [type], advice)
     index = type.indices.get(name, -1)
     if index < 0:
         if "" in type.indices:  # a member had a syntax error
             return BAD
         report = c.reporter.error(at(node.last), "unknown-member", f"`{type.name}` has no member `{name}`")
-        suggest(report, nearest(name, list(type.indices))).missing = name
+        suggest(report, nearest(name, list(type.indices))).about(name, type.name)
         return BAD
     if isinstance(base, Bundle):
         return checked(base.members[index])
@@ -151,10 +153,10 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
         group, lane = _LANES.get(letter, ("", 4))
         if lane >= type.lanes:
             message = f"`{type.name}` has no {'component' if group else 'member'} `{letter if group else name}`"
-            return c.error(at(node.last), "unknown-member", message)
+            return c.type_error(at(node.last), "swizzle", message, [type])
         if lanes and (len(lanes) == 4 or name[0] not in group):
             message = "a swizzle has up to four letters, all from `xyzw`, from `rgba` or from `stpq`"
-            return c.error(at(node.last), "unknown-member", message)
+            return c.error(at(node.last), "swizzle", message)
         lanes.append(lane)
     if type.lanes == 1:
         c.forbid_in_es(at(node.last), "a swizzle of a scalar")
@@ -179,11 +181,12 @@ def element_of(c: Context, node: nodes.Index) -> Expr:
     if type is ERROR or index.type is ERROR:
         return BAD
     if index.type.lanes != 1 or not index.type.is_integer():
-        return c.error(node.index, "invalid-index", f"an index must be an integer, but this is `{index.type.name}`")
+        message = f"an index must be an integer, but this is `{index.type.name}`"
+        return c.type_error(node.index, "invalid-index", message, [index.type])
     if isinstance(type, Reference):
         return operators.offset_reference(c, expressions.loaded(c, base, node.base), index, op.IAdd, node)
     if not type.is_indexable():
-        return c.error(node, "operand-type", f"`{type.name}` cannot be indexed")
+        return c.type_error(node, "operand-type", f"`{type.name}` cannot be indexed", [type])
     if index.type.bits < 32:  # SPIR-V would read it as signed
         index = c.build.convert(index, with_width(index.type, 32))
     if repeats_a_lane(base):
@@ -211,7 +214,7 @@ def element_of(c: Context, node: nodes.Index) -> Expr:
         variable = root(base)
         if isinstance(variable, Variable):
             variable.in_memory = True
-    if c.build.promotes_indices and index.type is UINT and not (fixed and isinstance(index, Constant)):
+    if c.declarations.promotes_indices and index.type is UINT and not (fixed and isinstance(index, Constant)):
         index = c.build.convert(index, UINT64)
     element = c.build.element(base, index)
     if c.body.nonuniform != nonuniform and type.contents & (HAS_BLOCK | HAS_OPAQUE):
@@ -221,7 +224,7 @@ def element_of(c: Context, node: nodes.Index) -> Expr:
 
 def _index_limit(c: Context, type: Type, index: Expr) -> int:
     """For an array whose length is not fixed. SPIR-V reads every index as signed."""
-    is_wide = index.type.bits == 64 or c.build.promotes_indices
+    is_wide = index.type.bits == 64 or c.declarations.promotes_indices
     return 1 << 63 if is_wide and isinstance(type, Array) and type.size is None and not type.count else 1 << 31
 
 
@@ -252,7 +255,6 @@ def _is_bound(array: Place) -> bool:
 
 def _use_unsized(c: Context, base: Place, type: Array, index: Expr, span: nodes.Index) -> None:
     """Constant indices give the array its length. Any other makes a run-time array, which only descriptors can be."""
-    c.program.is_influenced = True
     if isinstance(index, Constant):
         type.count = max(type.count, index.integer + 1) if type.count else 0
     elif _is_bound(base):

@@ -1,6 +1,5 @@
 """The parts of what the checker knows, one class for each job. `Context` holds them."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING
@@ -97,6 +96,8 @@ class Declarations:
         self.spec_ids: dict[int, Span] = {}
         self.workgroup_settings: dict[str, int] = {}
         self.globals = 0
+        self.promotes_indices = False  # a `uint` index gets 64 bits, because SPIR-V reads every index as signed
+        self.spelt_long: set[object] = set()  # variables and members declared as `vector<T, N>`, which has no swizzles
 
 
 class Placing:
@@ -143,7 +144,7 @@ class StageInterface:
         self.forms: dict[str, str] = {}  # and how its value follows from that
         self.settings: dict[str, tuple[str, Span]] = {}  # of execution modes, as written, by group or name
         self.redeclares = False  # a built-in block is being read, whose members begin with `gl_`
-        self.is_garbled = False  # one of those had a mistake
+        self.has_error = False  # a `layout(...) in;` or `out;` had one, so no mode is reported as missing
         self.extents: dict[str, int] = {}
         self.unfitted: list[tuple[Variable, str, Span]] = []  # the arrays that wait for their extent
         self.occupants: dict[tuple[int, int, int], list[Occupant]] = {}  # by storage, blend index and location
@@ -164,6 +165,7 @@ class Pending:
         self.placements: list[tuple[Struct, list[int], list[int]]] = []  # each member's `offset`, or -1, and `align`
         self.references: list[tuple[Reference, Span]] = []
         self.plain_shared: Span | None = None
+        self.workgroup_scope: Span | None = None  # where a matrix first has it
         self.unpassable: list[Variable] = []  # descriptors that SPIR-V cannot hand to a function
         self.callbacks: dict[Function, Span] = {}
         self.matrix_work: dict[Function, Span] = {}  # the first operator or constructor that makes a cooperative matrix

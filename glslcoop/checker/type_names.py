@@ -10,7 +10,8 @@ from glslcoop.checker import expressions, precision, qualifiers, raw
 from glslcoop.checker.builtin_types import builtin_type
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import report_unknown
-from glslcoop.ir.tree import PRECISE, RELAXED, Constant, Spec, Static
+from glslcoop.ir.folding import known
+from glslcoop.ir.tree import PRECISE, RELAXED, WORKGROUP, Constant, Spec, Static
 from glslcoop.ir.types import (
     ERROR,
     HAS_BOOL,
@@ -59,7 +60,7 @@ def named_type(c: Context, node: nodes.Expr) -> Type | None:
 def note_spelling(c: Context, written: nodes.Expr, declared: object) -> None:
     """`vector<float, 4>` is the type `vec4`, so what sets it apart stays with the variable or member."""
     if not isinstance(written, nodes.Name) and written.first.text == LONG_VECTOR.name:
-        c.build.spelt_long.add(declared)
+        c.declarations.spelt_long.add(declared)
 
 
 def is_void(node: nodes.Expr) -> bool:
@@ -130,6 +131,8 @@ def _generic(c: Context, node: nodes.Expr, arguments: list[nodes.Expr]) -> Type:
     if component is ERROR or len(given) < len(arguments):
         return ERROR
     type = instantiate(c.build, c.reporter, node, family, component, given)
+    if type is not ERROR and family.shape == "matrix" and known(given[0][0]) == WORKGROUP:
+        c.pending.workgroup_scope = c.pending.workgroup_scope or given[0][1]
     c.reporter.record(node.first, type)
     return type
 

@@ -14,7 +14,7 @@ from glslcoop.checker.linking import link
 from glslcoop.checker.names import nearest, suggest
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.ir.stages import BY_SUFFIX, FRAGMENT, STAGES, VENDOR_STAGES, Stage
-from glslcoop.ir.tree import Program, Static
+from glslcoop.ir.tree import Program
 from glslcoop.syntax import nodes
 
 _FIRST_WITH_WORKGROUPS: Final = 420
@@ -22,15 +22,9 @@ _FIRST_WITH_WORKGROUPS: Final = 420
 _RIVALS: Final = {"MeshShadingEXT": "GL_NV_mesh_shader", "MeshShadingNV": "GL_EXT_mesh_shader"}
 
 
-def check_unit(
-    unit: nodes.Unit, options: Options, reporter: Reporter, tables: dict[Span, list[Static]] | None = None
-) -> Program:
-    """Empties `unit`, so that each item's memory serves the next, but changes no item: others may share them.
-
-    `tables` has the elements of some global arrays, by declarator. Those that are empty are filled in if they can be.
-    """
+def check_unit(unit: nodes.Unit, options: Options, reporter: Reporter) -> Program:
+    """Empties `unit`, so that each item's memory serves the next."""
     c = Context(unit, options, reporter, _stage(unit, options, reporter))
-    c.tables = tables or {}
     c.enabled.require_spirv(c.stage.spirv, unit.start, c.stage.noun)
     if unit.version < _FIRST_WITH_WORKGROUPS and not unit.es and c.stage.has_workgroups:
         c.error(unit.start, "language-version", f"{c.stage.noun} needs `#version {_FIRST_WITH_WORKGROUPS}` or later")
@@ -55,9 +49,6 @@ def check_unit(
                 c.poison(name)
         elif not isinstance(item, nodes.Block) or item.statements:
             c.error(item, "misplaced", "only declarations can stand outside functions")
-        if c.program.is_influenced:
-            c.program.influential.add(item)
-            c.program.is_influenced = False
     link(c, unit.start)
     return c.program
 
@@ -107,7 +98,7 @@ def _directive(c: Context, node: nodes.Directive) -> None:
         c.program.capabilities.append("Shader64BitIndexingEXT")
     elif words == ["promote_uint32_indices"]:
         c.enabled.require("GL_EXT_shader_64bit_indexing", node, "this pragma")
-        c.build.promotes_indices = True
+        c.declarations.promotes_indices = True
     elif words == ["STDGL", "invariant", "(", "all", ")"]:
         c.io.all_invariant = True
 

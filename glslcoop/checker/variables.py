@@ -77,6 +77,11 @@ def pointer_kind(type: Type) -> int:
     return qualifiers.POINTER if isinstance(innermost(type), Reference) else 0
 
 
+def local_storage(type: Type) -> int:
+    """A ray query is passed by its address, so local and global ones must have the same storage class."""
+    return PRIVATE if type.contents & HAS_STATE else LOCAL
+
+
 def default_precision(c: Context, node: nodes.Precision) -> None:
     precision.set_default(c, node, type_names.resolve(c, node.type))
 
@@ -105,7 +110,6 @@ def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
         else:
             c.error(span, "qualifier", "only an output can be `invariant`")
     if isinstance(found, Variable):
-        c.program.is_influenced = True
         make_precise(found, member, given.access)
     return True
 
@@ -148,24 +152,10 @@ def _initial_value(c: Context, type: Type, declarator: nodes.Declarator, given: 
         message = f"a `{type.name}` cannot be copied, so it cannot have an initializer"
         return c.error(declarator.initializer, "initializer", message)
     if declarator.initializer is not None:
-        if c.scopes.depth == 0 and declarator in c.tables:
-            return _table(c, type, declarator, declarator.initializer)
         return constructors.initializer(c, type, declarator.initializer)
     if given.access & CONST:
         return c.error(at(declarator.first), "initializer", f"the constant `{declarator.first.text}` needs a value")
     return None
-
-
-def _table(c: Context, type: Type, declarator: nodes.Declarator, initializer: nodes.Expr) -> Expr:
-    """Numbers belong to no one compilation, so those of an array can be kept for the next."""
-    items = c.tables[declarator]
-    if items:
-        return Constant(c.build.array(items[0].type, c.build.literal_size(len(items))), 0, 0.0, items)
-    value = constructors.initializer(c, type, initializer)
-    if isinstance(value, Constant) and isinstance(value.type, Array) and value.type.element.lanes != 0:
-        if not c.program.highp_constants:
-            c.tables[declarator] = value.items
-    return value
 
 
 def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, given: Qualifiers) -> Variable | None:
@@ -184,10 +174,10 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
     symbol = c.declare(declarator.first)
     access = precision.applied(c, given.access, type, declarator)
     if type is ERROR or (given.access & CONST and (value is BAD or isinstance(value, Static))):
-        symbol.value = BAD if type is ERROR else precision.highp_constant(c, value) if access & HIGHP else value
+        constant = precision.highp_constant(c, value) if access & HIGHP else value
+        symbol.value = BAD if type is ERROR else constant
         if isinstance(value, Spec):
             value.name = value.name or declarator.first.text
-            c.program.is_influenced = True
         return None
     variable = Variable(declarator.first.text, type, storage, access, extent(declarator))
     variable.initializer = value
@@ -233,9 +223,8 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
     if given.spans:
         given.check(c, qualifiers.LOCAL | pointer_kind(base))
         given.check_precision(c, base)
+    storage = local_storage(base)
     for declarator in node.declarators:
-        # A ray query is passed by its address, so all of them have one storage class.
-        storage = PRIVATE if base.contents & HAS_STATE else LOCAL
         variable = _define(c, declarator, _declared_type(c, base, declarator), storage, given)
         if variable is not None and (storage == PRIVATE or given.raws):
             variable.interface = interface = Interface()
@@ -301,7 +290,7 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
     word = given.storage
     inner = innermost(type)
     if isinstance(inner, Opaque) and word not in ("uniform", "tileImageEXT") and node.declarators:
-        if not given.is_garbled:
+        if not given.has_error:
             c.error(at(node.declarators[0].first), "qualifier", _NOT_UNIFORM, "" if word else "add `uniform`")
         return PRIVATE, 0
     if word == "":
@@ -317,7 +306,7 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
         from glslcoop.checker.interfaces import storage_of
 
         return storage_of(c, given)
-    if given.is_garbled or (isinstance(inner, Struct) and any(member.type is ERROR for member in inner.members)):
+    if given.has_error or (isinstance(inner, Struct) and any(member.type is ERROR for member in inner.members)):
         return PRIVATE, 0
     if type is not ERROR:
         message = f"in Vulkan, a `{word}` variable of type `{type.name}` must be in a block"

@@ -53,6 +53,7 @@ ERROR_NAMES: Final = frozenset(
         # Names
         "unknown-name",
         "unknown-member",
+        "swizzle",
         "redeclaration",
         "reserved-name",
         "not-a-value",

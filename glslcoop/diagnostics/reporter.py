@@ -35,7 +35,6 @@ class Report:
         self.name = name
         self.notes: list[tuple[Span | None, str]] = []
         self.advice = ""
-        self.missing = ""
         self.subjects: tuple[str, ...] = (span.first.text,) if span.first is span.last and span.first.text else ()
         self.edit: tuple[Span | None, str] | None = None
         self.statement: Span | None = None  # or the global declaration that the checker was in
@@ -112,7 +111,7 @@ class Reporter:
         found: dict[object, Diagnostic] = {}
         room = MAX_ERRORS if options.warnings else 0  # for warnings
         for report in [self.reports[index] for _, index in order] + self.reports[count:]:
-            key = (report.message, self.sources.locate(report.span.first))
+            key = (report.name, report.subjects, self.sources.locate(report.span.first))
             is_warning = report.severity == "warning"
             if key in found or (is_warning and (not room or report.name in options.disabled_warnings)):
                 continue

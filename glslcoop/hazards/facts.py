@@ -1,6 +1,5 @@
 """What is known of a value in each invocation, and the arithmetic on that."""
 
-# acyclic
 from __future__ import annotations
 
 from math import gcd

@@ -3,7 +3,6 @@
 Building it is one walk. What a variable holds is looked up only when somebody asks, which is seldom.
 """
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final

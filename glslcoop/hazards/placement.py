@@ -221,7 +221,7 @@ def check_memory(evaluator: Evaluator, reporter: Reporter, frame: Frame, use: Us
                 proven.setdefault(key, finding)
     for finding in proven.values():
         report = reporter.warning(use.node.arguments[finding.parameter][1], finding.name, finding.message)
-        report.help(finding.advice)
+        report.about(use.node.name, finding.parameter).help(finding.advice)
         if frame.site is not None and not isinstance(use.node.arguments[finding.parameter][0], Constant):
             report.note(frame.site.call.span, f"`{frame.site.call.function.name}` is called here")
     return bool(proven)

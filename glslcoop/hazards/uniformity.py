@@ -74,7 +74,7 @@ def check_control(evaluator: Evaluator, reporter: Reporter, frame: Frame, use: U
     if scope == QUAD:
         message = f"`{name}` takes a derivative across a quad, but only some of its invocations get here"
         advice = "move the call ahead of the branch, or sample with an explicit level of detail or gradient"
-    report = reporter.warning(use.node.span, warning_name(use.node), message)
+    report = reporter.warning(use.node.span, warning_name(use.node), message).about(name)
     _explain(report, split, noun)
     report.help(advice)
     return True
@@ -97,6 +97,7 @@ def check_arguments(evaluator: Evaluator, reporter: Reporter, frame: Frame, use:
         if split is not None:
             message = f"the {_ARGUMENTS[name]} of `{use.node.name}` must be the same for the whole {_NOUNS[scope]}"
             report = reporter.warning(use.node.arguments[name][1], "varying-argument", message + ", but varies")
+            report.about(use.node.name, name)
             _explain(report, split, _NOUNS[scope])
             return True
     return False

@@ -1,6 +1,5 @@
 """Where a value is evaluated: in which call of its function, for which invocations, and on which trip of a loop."""
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Final

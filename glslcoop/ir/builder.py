@@ -111,10 +111,6 @@ class Builder:
         self.program = program
         self.spirv_version = spirv_version
         self.storage_only = NARROW  # the narrow types that the source may store and convert, but not compute with
-        self.promotes_indices = False  # a `uint` index gets 64 bits, because SPIR-V reads every index as signed
-        self.processed: dict[Place, bool] = {}  # the textures used so far, and whether for image processing
-        self.spelt_long: set[object] = set()  # variables and members declared as `vector<T, N>`, which has no swizzles
-        self.workgroup_scope: Span | None = None  # where a matrix first has it
         self.specs: dict[tuple[object, ...], Spec] = {}
         self.sizes: dict[int, Static] = {}
         self.indices: dict[int, Constant] = {}

@@ -37,7 +37,7 @@ def known(value: Expr) -> int | None:
 
 def bits_of(scalar: Static) -> int:
     type = scalar.type
-    return float_bits(scalar.real, type) if type.kind >= FLOATING else scalar.integer & (1 << type.bits) - 1
+    return float_bits(scalar.real, type) if type.kind >= FLOATING else scalar.integer & ((1 << type.bits) - 1)
 
 
 def signed_bits_of(scalar: Static) -> int:
@@ -57,13 +57,13 @@ def divided(x: float, y: float) -> float:
 def _to_double(value: int, target: Type) -> float:
     """On the way to a narrower `target`, low bits become one sticky bit: rounding twice could miss the nearest."""
     if target.bits < 64 and abs(value) >> 53 and value & 0x7FF:
-        value = value & ~0x7FF | 0x800
+        value = (value & ~0x7FF) | 0x800
     return float(value)
 
 
 def _truncated(value: float, target: Type) -> int:
     """Out of range is undefined, but GPUs saturate, and `uint(4294967295.0)` counts on it."""
-    least = -(1 << target.bits - 1) if target.kind == SIGNED else 0
+    least = -(1 << (target.bits - 1)) if target.kind == SIGNED else 0
     whole = 0 if math.isnan(value) else int(min(max(value, -1e20), 1e20))
     return min(max(whole, least), least + (1 << target.bits) - 1)
 

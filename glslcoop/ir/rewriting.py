@@ -21,8 +21,8 @@ from glslcoop.ir.types import (
 if TYPE_CHECKING:
     from typing import Any
 
-# What the checker noted for its own messages and the hazards'. These are not evaluated, so a copy starts without them.
-_NOTES: Final = [(Function, "tangled"), (Program, "atomic_images")]
+# The checker's index of a function's tangled operations. It is not evaluated, so a copy starts without it.
+_NOTES: Final = [(Function, "tangled")]
 _FAMILIES: Final = HAS_FAMILY | HAS_LONG_VECTOR
 _PLAIN: Final = (int, str, float, Span)
 

@@ -6,7 +6,6 @@ appear again, and then stand for that first result; no other node but a `Static`
 Once the checker has finished it, the tree is a value: later passes read it, and keep what they learn elsewhere.
 """
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.hints import Container, Final
@@ -49,7 +48,6 @@ DEVICE_COHERENT: Final = 1 << 5
 QUEUE_COHERENT: Final = 1 << 6
 WORKGROUP_COHERENT: Final = 1 << 7
 SUBGROUP_COHERENT: Final = 1 << 8
-COHERENT: Final = 15 << 5 | 1 << 16  # any of those four, or SHADER_CALL_COHERENT
 CONST: Final = 1 << 9
 PRECISE: Final = 1 << 10
 NONUNIFORM: Final = 1 << 11
@@ -58,6 +56,7 @@ RELAXED: Final = 1 << 13  # `mediump` or `lowp`
 HIGHP: Final = 1 << 14
 NONTEMPORAL: Final = 1 << 15
 SHADER_CALL_COHERENT: Final = 1 << 16
+COHERENT: Final = DEVICE_COHERENT | QUEUE_COHERENT | WORKGROUP_COHERENT | SUBGROUP_COHERENT | SHADER_CALL_COHERENT
 
 # Scopes, numbered as in SPIR-V.
 DEVICE: Final = 1
@@ -461,8 +460,6 @@ class Program:
         self.functions: list[Function] = []  # those that `main` reaches, callees first
         self.resources: list[Variable] = []
         self.stage_variables: list[Variable] = []  # the inputs, outputs, payloads and attributes that it declares
-        # Payloads, callable data and hit-object attributes by location. The incoming ones count as the outgoing class.
-        self.located: dict[tuple[int, int], Variable] = {}
         self.statically_used: list[Variable] = []  # inputs and outputs that change how the stage runs, even if unread
         self.task_payload: Variable | None = None
         self.spec_constants: list[Spec] = []
@@ -483,14 +480,10 @@ class Program:
         self.shared_blocks = 0
         self.shared_uses: list[tuple[Function, Variable]] = []  # in the order of the source
         self.reads_writeonly = False
-        # An uncalled function or unused struct is left out of later variants, unless checking it changed anything else.
-        # Whatever can make such a change sets `is_influenced`, even if the change has been made before.
         self.is_influenced = False
-        self.influential: set[Span] = set()  # the global declarations that set it
-        self.atomic_images: list[tuple[Place, Span]] = []
 
     def use_vulkan_memory_model(self) -> None:
-        self.vulkan_memory_model = self.is_influenced = True
+        self.vulkan_memory_model = True
 
     def has_derivatives(self) -> bool:
         """Whether invocations run in quads, so that there are derivatives and implicit levels of detail."""

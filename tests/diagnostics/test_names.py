@@ -23,7 +23,7 @@ def names_given(*methods):
 
 
 def test_every_error_is_named_from_the_table():
-    given = list(names_given("error", "fatal"))
+    given = list(names_given("error", "type_error", "fatal"))
     assert len(given) > 300
     assert [each for each in given if each[1] not in ERROR_NAMES] == []
 
@@ -46,6 +46,7 @@ def test_the_manual_explains_every_name():
 def test_programs_get_the_name_and_people_do_not():
     [error] = glslcoop.check("#version 450\nvoid main() { total += 1; }", filename="sum.comp")
     assert error.name == error.to_dict()["name"] == "unknown-name"
+    assert error.to_dict()["subjects"] == ["total"]
     assert '"ruleId": "unknown-name"' in as_sarif([error])
     assert "title=glslcoop unknown-name::" in as_github([error])
     assert str(error).splitlines()[0] == "sum.comp:2:15: error: unknown name `total`"

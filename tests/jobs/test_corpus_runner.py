@@ -30,6 +30,7 @@ def marked(source, mark):
         GOOD + "// errors are marked like this\n",
         marked(BAD, "// error"),
         marked(BAD, "// error: `missing`").replace("\n", "\r\n"),
+        marked(BAD, "// error: unknown-name"),
         marked(HAZARD, "// warning"),
         marked(HAZARD, "// error") + "// flags: -Werror\n",
         NEEDS_VALUE + "// flags: -DVALUE=42u\n// expect: OpConstant \\S+ 42\n// expect-not: OpFAdd\n",
@@ -46,6 +47,7 @@ def test_passing_marks(tmp_path, source):
     [
         (BAD, "unmarked error"),
         (HAZARD, "unmarked warning"),
+        (marked(BAD, "// error: type-mismatch"), "no error that says `type-mismatch`"),
         (marked(GOOD, "// error"), "a.comp:4: no error was reported"),
         (marked(BAD, "// error // warning"), "no warning was reported"),
         (marked(BAD, "// error: other words"), "no error that says `other words`"),

@@ -1,4 +1,4 @@
-"""One slip gives one error, and two slips give two."""
+"""One mistake gives one error, and two mistakes give two."""
 
 import pytest
 from measure_recovery import measure
@@ -39,7 +39,7 @@ void main() {
     float last = 0.5;
 }
 """
-SLIPS = [
+MISTAKES = [
     ("    uint first;", "    uint first {"),
     ("    float second;\n};", "    float second;\n];"),
     ("    uint count;", "    uint count,"),
@@ -78,8 +78,8 @@ def test_the_shader_is_right():
     assert errors(SHADER) == []
 
 
-@pytest.mark.parametrize(("right", "wrong"), SLIPS)
-def test_one_slip_gives_one_error_and_hides_no_other(right, wrong):
+@pytest.mark.parametrize(("right", "wrong"), MISTAKES)
+def test_one_mistake_gives_one_error_and_hides_no_other(right, wrong):
     text = SHADER.replace(right, wrong)
     assert len(errors(text)) == 1
     found = errors(text.replace("= 0.5;", "= vec2(0.5);"))

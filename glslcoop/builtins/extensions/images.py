@@ -104,8 +104,7 @@ def _atomic(call: BuiltinCall) -> Expr:
         extension = "GL_EXT_shader_atomic_float2" if orders else "GL_EXT_shader_atomic_float"
         call.enabled.require(extension, call.span, f"`{call.name}` on floats")
     if texel.lanes == 1:
-        call.build.program.is_influenced = True
-        call.build.program.atomic_images.append((place, call.span_of("image")))
+        call.usage.atomic_images.append((place, call.span_of("image")))
     sample = call.get("sample") if call.has("sample") else call.build.index(0)
     pointer = call.intrinsic(op.ImageTexelPointer, TexelPointer(texel), [Address(place), call.get("P"), sample])
     choices = call.row.recipe[1].split("/")

@@ -59,14 +59,14 @@ def _flag_capabilities(call: BuiltinCall) -> list[str]:
 def _with_location(call: BuiltinCall) -> Expr:
     """NVIDIA's first instructions take the location itself. A variable that has it must be in the module."""
     name = "payload" if call.has("payload") else "callable"
-    variable = call.build.program.located.get((_LOCATED[name][0], call.known(name) or 0))
+    variable = call.usage.located.get((_LOCATED[name][0], call.known(name) or 0))
     return call.lower() if variable is None else Sequence([Address(variable), call.lower()])
 
 
 def _located(call: BuiltinCall, name: str) -> Expr:
     storage, keyword = _LOCATED[name]
     location = call.known(name) or 0
-    variable = call.build.program.located.get((storage, location))
+    variable = call.usage.located.get((storage, location))
     if variable is None:
         advice = f"declare `layout(location = {location}) {keyword} ...` before this call"
         raise call.refuse(name, f"no `{keyword}` has the location {location}", advice)

@@ -135,7 +135,7 @@ class _Losses:
             self.names -= 1
             self.mentioned.add(absent)
             return True
-        return report.name == "unknown-member" and not self.declared.isdisjoint(report.subjects)
+        return False
 
 
 def _used_first(report: Report) -> list[str]:
@@ -158,10 +158,6 @@ class Cause(NamedTuple):
     least: int  # how many errors must have this cause to be taken for one
 
 
-def _mistake(report: Report) -> object:
-    return report.message
-
-
 def _without_repeats(reports: list[Report], macros: Container[str]) -> list[Report]:
     errors = [report for report in reports if report.severity == "error"]
     causes = {report: dict.fromkeys(_causes(report, len(errors), macros)) for report in errors}
@@ -176,7 +172,7 @@ def _without_repeats(reports: list[Report], macros: Container[str]) -> list[Repo
 
 
 def _causes(report: Report, error_count: int, macros: Container[str]) -> Iterator[Cause]:
-    mistake, first, last = _mistake(report), report.span.first, report.span.last
+    mistake, first, last = (report.name, report.subjects), report.span.first, report.span.last
     if report.name in ABSENCES and report.subjects:
         yield Cause(report.subjects[0], None, 2)
     elif report.damage is not None:
@@ -197,10 +193,10 @@ def _causes_of_flood(report: Report, most: int, macros: Container[str]) -> Itera
     yield from [Cause(word, None, most) for word in (line if report.damage else place).words() if word in macros]
     if report.damage is None and [token.kind for token in line.tokens()].count(kinds.SEMICOLON) <= 1:
         yield Cause(line, None, 2)
-    if report.name in MISMATCHES or report.notes:
+    if report.subjects and (report.name in MISUSES or report.notes):
         variables = _variables(place.tokens())
         noted = [span.first.text for span in _spans(report)[1:]]
-        yield from [Cause(name, _mistake(report), SEVERAL) for name in variables + noted]
+        yield from [Cause(name, (report.name, report.subjects), SEVERAL) for name in variables + noted]
         if report.name in MISMATCHES:
             yield from [Cause(name, None, most) for name in variables]
 
@@ -223,7 +219,7 @@ def _note_repeats(first: Report, repeats: list[Report]) -> None:
     places = {stretch(report.span): report for report in repeats}
     places.pop(stretch(first.span), None)
     for report in list(places.values())[:PLACES_SHOWN]:
-        if _mistake(report) == _mistake(first):
+        if report.message == first.message:  # which only spares saying it again
             first.note(report.span, "the same error is here")
         else:
             first.note(report.span, f"perhaps for the same reason, {report.message}")
