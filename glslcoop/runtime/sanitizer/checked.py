@@ -16,7 +16,7 @@ from glslcoop.runtime.executor.watching import Watchers
 from glslcoop.runtime.launch import Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Source
 from glslcoop.runtime.sanitizer.inspector import Inspector, PersistentInspector
-from glslcoop.runtime.sanitizer.screen import Screen
+from glslcoop.runtime.sanitizer.races.screen import Screen
 
 ORDERING_CHECKS = frozenset([RACE, COHERENCE])
 

@@ -29,7 +29,7 @@ from glslcoop.runtime.sanitizer.findings import (
     Report,
     listed,
 )
-from glslcoop.runtime.sanitizer.shadows import output_shadows
+from glslcoop.runtime.sanitizer.values.shadows import output_shadows
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
@@ -59,7 +59,7 @@ def inspect(launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS) -> list[R
     It goes on after a fault where a GPU would. The checks that need more than one pass keep to the launch's subgroup
     size, since the program has chosen its kernel for that.
     """
-    from glslcoop.runtime.sanitizer.sweep import Sweep
+    from glslcoop.runtime.sanitizer.sweep.comparison import Sweep
 
     findings = []
     if not set(checks) <= set(ONE_PASS_CHECKS):
@@ -105,7 +105,7 @@ def sanitize(
     from glslcoop.devices.profile import DeviceProfile, load_profile
     from glslcoop.runtime.dispatch import prepare
     from glslcoop.runtime.sanitizer.device import check_launch
-    from glslcoop.runtime.sanitizer.sweep import Sweep, uses_subgroups
+    from glslcoop.runtime.sanitizer.sweep.comparison import Sweep, uses_subgroups
 
     disabled = [disable] if isinstance(disable, str) else list(disable)
     if unknown := [name for name in disabled if name not in CHECKS]:

@@ -13,7 +13,7 @@ from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.sanitizer.sites import Operation, operation_of, storage_of
-from glslcoop.runtime.sanitizer.spreading import MOVES, PICKS
+from glslcoop.runtime.sanitizer.values.spreading import MOVES, PICKS
 from glslcoop.spec import op
 from glslcoop.spirv.declarations import ids
 from glslcoop.spirv.reader import Instruction

@@ -27,20 +27,20 @@ from glslcoop.runtime.sanitizer.findings import (
     Remark,
 )
 from glslcoop.runtime.sanitizer.flow import Flow
-from glslcoop.runtime.sanitizer.nonfinite import Nonfinite
-from glslcoop.runtime.sanitizer.origins import Origins
-from glslcoop.runtime.sanitizer.overflow import Overflows
-from glslcoop.runtime.sanitizer.races import RaceFinder
-from glslcoop.runtime.sanitizer.selections import Selection, selections_in, spoil_results
-from glslcoop.runtime.sanitizer.shadows import Shadows
+from glslcoop.runtime.sanitizer.races.finder import RaceFinder
 from glslcoop.runtime.sanitizer.sites import BARRIERS, VECTOR_PRODUCTS, Site, is_private, site_of, storage_of
-from glslcoop.runtime.sanitizer.spreading import PICKS
-from glslcoop.runtime.sanitizer.stores import Stores
-from glslcoop.runtime.sanitizer.texels import watch_admitted
-from glslcoop.runtime.sanitizer.tracking import track
-from glslcoop.runtime.sanitizer.undefined import watch_undefined
-from glslcoop.runtime.sanitizer.variables import Variables
-from glslcoop.runtime.sanitizer.varying import watch_varying
+from glslcoop.runtime.sanitizer.values.nonfinite import Nonfinite
+from glslcoop.runtime.sanitizer.values.origins import Origins
+from glslcoop.runtime.sanitizer.values.overflow import Overflows
+from glslcoop.runtime.sanitizer.values.selections import Selection, selections_in, spoil_results
+from glslcoop.runtime.sanitizer.values.shadows import Shadows
+from glslcoop.runtime.sanitizer.values.spreading import PICKS
+from glslcoop.runtime.sanitizer.values.stores import Stores
+from glslcoop.runtime.sanitizer.values.texels import watch_admitted
+from glslcoop.runtime.sanitizer.values.tracking import track
+from glslcoop.runtime.sanitizer.values.undefined import watch_undefined
+from glslcoop.runtime.sanitizer.values.variables import Variables
+from glslcoop.runtime.sanitizer.values.varying import watch_varying
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -161,7 +161,7 @@ class Inspector(Watcher):
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         if self.races:
-            self.races.writing(index, window, chunks)
+            self.races.reports.writing(index, window, chunks)
 
     def stopped(self, fault: Fault) -> None:
         self.record(fault, fault.trace, self.origins.lanes.describe(fault.lane)).is_fatal = True

@@ -83,6 +83,11 @@ class Site:
     coherence: int = DEVICE  # the scope to which it is made available, or from which visible, without a fence
 
     @property
+    def is_frozen(self) -> bool:
+        """It reads memory that nothing may write during the whole dispatch."""
+        return self.instruction.opcode in (*VECTOR_PRODUCTS, *SAMPLINGS, op.ImageFetch)
+
+    @property
     def updates(self) -> bool:
         """What it writes depends on what was there."""
         return self.atomic is not None and self.writes and self.instruction.opcode != op.AtomicStore
@@ -182,6 +187,9 @@ def element_access(program: Program, instruction: Instruction) -> MatrixForm | N
     if not path or not any(part.kind.startswith("coopmat") for part in type.parts()):
         return None
     for index in path[:-1]:
-        type = type.fields[program.integer(index) if opcode in CHAINS else index].type if type.fields else type.inner
+        if type.fields:
+            type = type.fields[program.integer(index) if opcode in CHAINS else index].type
+        else:
+            type = type.inner
     form = program.forms[type]
     return form if isinstance(form, MatrixForm) else None

@@ -11,7 +11,7 @@ from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.sanitizer import checked_run
 from glslcoop.runtime.sanitizer.inspector import Inspector
-from glslcoop.runtime.sanitizer.screen import Screen
+from glslcoop.runtime.sanitizer.races.screen import Screen
 
 SOURCE = """#version 460
 #extension GL_KHR_shader_subgroup_basic : require

@@ -17,8 +17,8 @@ from glslcoop.runtime.executor.watching import Access
 from glslcoop.runtime.host.bindings import find_slot, slots_of
 from glslcoop.runtime.launch import Bytes, Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import UNWRITTEN_OUTPUT, Finding, Remark
-from glslcoop.runtime.sanitizer.origins import UNWRITTEN
 from glslcoop.runtime.sanitizer.sites import Site
+from glslcoop.runtime.sanitizer.values.origins import UNWRITTEN
 from glslcoop.spirv.types import ARRAYS
 
 SHOWN_STORES = 4

@@ -22,9 +22,9 @@ from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.launch.texels import storage_dtype
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import PersistentInspector
-from glslcoop.runtime.sanitizer.outputs import Output, buffer_bytes
 from glslcoop.runtime.sanitizer.sites import MATRIX_STORES, Site, element_access
-from glslcoop.runtime.sanitizer.tickets import Tickets
+from glslcoop.runtime.sanitizer.sweep.outputs import Output, buffer_bytes
+from glslcoop.runtime.sanitizer.sweep.tickets import Tickets
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 

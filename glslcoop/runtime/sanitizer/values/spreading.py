@@ -20,8 +20,8 @@ from glslcoop.runtime.executor.numerics import Array, aligned_with, to_bits, uns
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.teams import Teams
 from glslcoop.runtime.executor.watching import Marked, bare, marks_of
-from glslcoop.runtime.sanitizer.origins import LASTING, WRAPPED, byte_rows, marks_from, numbers_of, within
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
+from glslcoop.runtime.sanitizer.values.origins import LASTING, WRAPPED, byte_rows, marks_from, numbers_of, within
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 

@@ -185,7 +185,8 @@ class Screen(Watcher):
             self.suspect |= access.region.shared
             return NOBODY
         if role.atomic is not None:
-            return ATOMICS if role.atomic >= (WORKGROUP if access.region.shared else DEVICE) else 0
+            needed = WORKGROUP if access.region.shared else DEVICE
+            return ATOMICS if role.atomic >= needed else 0
         if not role.team:
             return 0
         if access.writes:

@@ -17,9 +17,9 @@ from glslcoop.runtime.executor.numerics import Array, aligned_with, highest_bit,
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, UNDEFINED, Finding, shown
-from glslcoop.runtime.sanitizer.origins import Origin, Origins, first_of, mark_result
 from glslcoop.runtime.sanitizer.sites import Operation, element_access, operation_of
-from glslcoop.runtime.sanitizer.spreading import value_operands
+from glslcoop.runtime.sanitizer.values.origins import Origin, Origins, first_of, mark_result
+from glslcoop.runtime.sanitizer.values.spreading import value_operands
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 

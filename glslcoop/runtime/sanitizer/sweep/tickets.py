@@ -11,8 +11,8 @@ import numpy as np
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.sanitizer.flow import Flow
-from glslcoop.runtime.sanitizer.outputs import Output
 from glslcoop.runtime.sanitizer.sites import Site
+from glslcoop.runtime.sanitizer.sweep.outputs import Output
 from glslcoop.spec import op
 
 _COUNTING = (op.AtomicIAdd, op.AtomicISub, op.AtomicIIncrement, op.AtomicIDecrement)

@@ -15,8 +15,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from glslcoop.runtime.executor.numerics import Array
-from glslcoop.runtime.sanitizer.clocks import Agents, Clocks, agent_of, time_of
-from glslcoop.runtime.sanitizer.knowledge import Knowledge
+from glslcoop.runtime.sanitizer.races.clocks import Agents, Clocks, agent_of, time_of
+from glslcoop.runtime.sanitizer.races.knowledge import Knowledge
 from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, WORKGROUP
 
 

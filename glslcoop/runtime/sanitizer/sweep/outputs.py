@@ -19,7 +19,7 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Watcher
 from glslcoop.runtime.sanitizer.findings import shown
 from glslcoop.runtime.sanitizer.sites import Site
-from glslcoop.runtime.sanitizer.spreading import MULTIPLY_ADDS, value_operands
+from glslcoop.runtime.sanitizer.values.spreading import MULTIPLY_ADDS, value_operands
 from glslcoop.spec import op
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spirv.reader import Instruction
@@ -42,7 +42,8 @@ class Noise(Watcher):
     def _shaken(self, value: Array, lanes: int) -> Array:
         bits = unsigned(value)
         noise = self.random.integers(0, _NOISY_BITS + 1, (lanes, *value.shape[1:]), bits.dtype)
-        shaken: Array = bits ^ noise * ((bits & _LOW_BITS != 0) & np.isfinite(value))
+        looks_rounded = ((bits & _LOW_BITS) != 0) & np.isfinite(value)
+        shaken: Array = bits ^ (noise * looks_rounded)
         return shaken.view(value.dtype)
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:

@@ -20,13 +20,13 @@ from glslcoop.runtime.executor.vectors import component_type
 from glslcoop.runtime.executor.watching import Access, Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, listed, shown
 from glslcoop.runtime.sanitizer.flow import Flow
-from glslcoop.runtime.sanitizer.formulas import watch_formula
-from glslcoop.runtime.sanitizer.origins import GIVEN, PASSING, Origin, Origins, mark_result, numbers_of, within
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
-from glslcoop.runtime.sanitizer.spreading import MOVES, MULTIPLY_ADDS, PICKS, rule_for, value_operands
-from glslcoop.runtime.sanitizer.stores import Stores, stored_by
-from glslcoop.runtime.sanitizer.texels import watch_conversion
-from glslcoop.runtime.sanitizer.tracking import CALLS, nonfinite_parts
+from glslcoop.runtime.sanitizer.values.formulas import watch_formula
+from glslcoop.runtime.sanitizer.values.origins import GIVEN, PASSING, Origin, Origins, mark_result, numbers_of, within
+from glslcoop.runtime.sanitizer.values.spreading import MOVES, MULTIPLY_ADDS, PICKS, rule_for, value_operands
+from glslcoop.runtime.sanitizer.values.stores import Stores, stored_by
+from glslcoop.runtime.sanitizer.values.texels import watch_conversion
+from glslcoop.runtime.sanitizer.values.tracking import CALLS, nonfinite_parts
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.scalars import glsl_name

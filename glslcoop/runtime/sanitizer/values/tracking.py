@@ -15,7 +15,8 @@ from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare, marks_of
-from glslcoop.runtime.sanitizer.origins import (
+from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
+from glslcoop.runtime.sanitizer.values.origins import (
     BRANCH,
     INDEX,
     LASTING,
@@ -27,8 +28,7 @@ from glslcoop.runtime.sanitizer.origins import (
     settled,
     within,
 )
-from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
-from glslcoop.runtime.sanitizer.spreading import (
+from glslcoop.runtime.sanitizer.values.spreading import (
     CARRIERS,
     INTEGER_BOUNDS,
     MOVES,

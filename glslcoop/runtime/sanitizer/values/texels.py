@@ -12,7 +12,7 @@ from glslcoop.runtime.executor.numerics import aligned_with
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, shown
-from glslcoop.runtime.sanitizer.origins import (
+from glslcoop.runtime.sanitizer.values.origins import (
     LASTING,
     PASSING,
     Origin,
@@ -24,7 +24,7 @@ from glslcoop.runtime.sanitizer.origins import (
     settled,
     within,
 )
-from glslcoop.runtime.sanitizer.tracking import run_bare, run_with, unless_marked
+from glslcoop.runtime.sanitizer.values.tracking import run_bare, run_with, unless_marked
 from glslcoop.spirv.reader import Instruction
 
 

@@ -19,9 +19,9 @@ import numpy as np
 
 from glslcoop.runtime.executor.arena import Region
 from glslcoop.runtime.executor.numerics import Array, aligned_with
-from glslcoop.runtime.sanitizer.clocks import TAG_BITS, TIME_SHIFT, WHO, Clocks, agent_of, time_of
-from glslcoop.runtime.sanitizer.coherence import Coherence
-from glslcoop.runtime.sanitizer.signals import Order
+from glslcoop.runtime.sanitizer.races.clocks import TAG_BITS, TIME_SHIFT, WHO, Clocks, agent_of, time_of
+from glslcoop.runtime.sanitizer.races.coherence import Coherence
+from glslcoop.runtime.sanitizer.races.signals import Order
 from glslcoop.runtime.sanitizer.sites import DEVICE, Site
 
 LARGEST_UNIT = 64  # bytes; units are split as finer accesses come

@@ -1,4 +1,4 @@
-"""Runs a launch as several devices would, and reports what each run finds and where their results differ."""
+"""Which trials to run, what each finds, and where their results differ."""
 
 from __future__ import annotations
 
@@ -23,7 +23,8 @@ from glslcoop.runtime.sanitizer.findings import (
     Source,
     listed,
 )
-from glslcoop.runtime.sanitizer.outputs import (
+from glslcoop.runtime.sanitizer.sites import BARRIERS
+from glslcoop.runtime.sanitizer.sweep.outputs import (
     Difference,
     Noise,
     NoiseLevels,
@@ -32,8 +33,7 @@ from glslcoop.runtime.sanitizer.outputs import (
     differences,
     rounding_step,
 )
-from glslcoop.runtime.sanitizer.sites import BARRIERS
-from glslcoop.runtime.sanitizer.trial import Trial
+from glslcoop.runtime.sanitizer.sweep.trial import Trial
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
 

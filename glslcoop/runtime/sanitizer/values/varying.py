@@ -11,7 +11,7 @@ from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import bare
 from glslcoop.runtime.sanitizer.findings import Finding
-from glslcoop.runtime.sanitizer.origins import Origins
+from glslcoop.runtime.sanitizer.values.origins import Origins
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import ARRAYS

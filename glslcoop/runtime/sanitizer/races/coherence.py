@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 
 from glslcoop.runtime.executor.numerics import Array
-from glslcoop.runtime.sanitizer.clocks import Agents, agent_of, time_of
+from glslcoop.runtime.sanitizer.races.clocks import Agents, agent_of, time_of
 from glslcoop.runtime.sanitizer.sites import DEVICE, INVOCATION, PRIVATE, SUBGROUP, WORKGROUP, Site
 
 _QUALIFIERS = {SUBGROUP: "subgroupcoherent", WORKGROUP: "workgroupcoherent", DEVICE: "coherent"}

@@ -145,7 +145,7 @@ class _Search:
 
     def finds(self, facts: Array) -> Array:
         while True:
-            found: Array = self.facts[self.facts.searchsorted(facts)] >> TIME_BITS == facts >> TIME_BITS
+            found: Array = (self.facts[self.facts.searchsorted(facts)] >> TIME_BITS) == (facts >> TIME_BITS)
             if found.all() or not self.pending:
                 return found
             self._visit(len(self.reached) + 16)

@@ -21,7 +21,8 @@ from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.tensors import DECODE, VIEW, addressing_operands
 from glslcoop.runtime.executor.watching import Access, Marked, Watcher, marks_of
-from glslcoop.runtime.sanitizer.origins import (
+from glslcoop.runtime.sanitizer.sites import SAMPLINGS, Site, storage_of
+from glslcoop.runtime.sanitizer.values.origins import (
     INDEX,
     UNWRITTEN,
     Origin,
@@ -32,11 +33,10 @@ from glslcoop.runtime.sanitizer.origins import (
     settled,
     unwritten_origin,
 )
-from glslcoop.runtime.sanitizer.shadows import Shadows
-from glslcoop.runtime.sanitizer.sites import SAMPLINGS, Site, storage_of
-from glslcoop.runtime.sanitizer.spreading import value_operands
-from glslcoop.runtime.sanitizer.texels import watch_sampling
-from glslcoop.runtime.sanitizer.tracking import markable, run_bare, run_with, unless_marked, watch_uses
+from glslcoop.runtime.sanitizer.values.shadows import Shadows
+from glslcoop.runtime.sanitizer.values.spreading import value_operands
+from glslcoop.runtime.sanitizer.values.texels import watch_sampling
+from glslcoop.runtime.sanitizer.values.tracking import markable, run_bare, run_with, unless_marked, watch_uses
 from glslcoop.spec import op
 
 

@@ -1,37 +1,28 @@
-"""The race finder. Invocations run in lockstep, so a race never shows in the results: it is derived.
-
-`clocks` and `signals` know what is ordered, `coherence` what is also visible, and `history` who has used each place.
-This module feeds them from the instructions, and words what they find.
-"""
+"""Feeds the clocks, the signals and the histories from the instructions."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
-from dataclasses import dataclass
 
 import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.naming import element_name, root_of
+from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, bare
-from glslcoop.runtime.sanitizer.clocks import TAG, TIME_SHIFT, WHO, Agents, agent_of, tag_of
-from glslcoop.runtime.sanitizer.coherence import Coherence, cure
-from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Findings
-from glslcoop.runtime.sanitizer.history import STORE, Clash, History, Kind, Rules, Visit
-from glslcoop.runtime.sanitizer.signals import Atomic, Order
+from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Findings
+from glslcoop.runtime.sanitizer.races.clocks import TIME_SHIFT, Agents, tag_of
+from glslcoop.runtime.sanitizer.races.coherence import Coherence
+from glslcoop.runtime.sanitizer.races.history import History, Kind, Rules, Visit
+from glslcoop.runtime.sanitizer.races.reports import Reports
+from glslcoop.runtime.sanitizer.races.signals import Atomic, Order
 from glslcoop.runtime.sanitizer.sites import (
-    DEVICE,
     INVOCATION,
-    SAMPLINGS,
-    SUBGROUP,
-    VECTOR_PRODUCTS,
     WORKGROUP,
     Site,
-    has_memory_model,
     scope_of,
     storage_of,
 )
@@ -50,38 +41,17 @@ from glslcoop.spirv.reader import Instruction
 
 RELEASES, ACQUIRES = RELEASE | ACQUIRE_RELEASE, ACQUIRE | ACQUIRE_RELEASE
 MASKS_KEPT = 64  # before they are merged into one
-_PREPOSITIONS = {"load": "from", "store": "to"}
-_BUFFER_BARRIER = (
-    "`controlBarrier(gl_ScopeWorkgroup, gl_ScopeWorkgroup, gl_StorageSemanticsBuffer, gl_SemanticsAcquireRelease)`"
-)
-AGREE = "the two stores write the same value, which is still a race"
-DISAGREE = "the two stores write different values"
-
-
-@dataclass(slots=True)
-class _RacingStores:
-    """Whose values can be compared once the step is over."""
-
-    finding: Finding
-    places: Array | None  # in the arena; None if both stores are of this step
-    before: Array | None
-
-
-# Nothing may write what these read during a dispatch.
-_NEVER_ORDERED = (*VECTOR_PRODUCTS, *SAMPLINGS, op.ImageFetch)
 
 
 class RaceFinder:
     def __init__(self, findings: Findings, checks: Collection[str]) -> None:
         self.checks = checks
-        self.findings = findings
+        self.reports = Reports(findings)
         self.written: set[int] = set()  # the variables that some instruction may write; 0 for all references
         self.all_written = False
         self.scopes: dict[int, set[int]] = {each: set() for each in (SHARED, BUFFERS, IMAGES)}  # of fences and atomics
         self.times: dict[Site, int] = {}  # since the last fence, one time serves all of a site's accesses
         self.shared_users: dict[int, Array] = {}  # the sets of lanes that have used shared memory, by identity
-        self.racing: list[_RacingStores] = []
-        self.last_write: tuple[Array, Array, Array] | None = None
         self.atomics: list[tuple[Array, Array]] = []  # the lanes and places of the current step
 
     @property
@@ -112,8 +82,7 @@ class RaceFinder:
 
         def store(machine: Machine) -> None:
             step(machine)
-            if self.racing:
-                self._compare_stores(machine.memory)
+            self.reports.compare_stores(machine.memory)
 
         return store
 
@@ -138,10 +107,9 @@ class RaceFinder:
             self._release(succeeded, scope, semantics)
             for lanes, index in self.atomics:
                 lanes, places = lanes[turns], np.broadcast_to(index, lanes.shape)[turns]
+                operation = Atomic(lanes, places, scope, reads, succeeded[lanes] & site.writes, in_turn=not compares)
                 for order in self.orders.values():
-                    order.atomic(
-                        Atomic(lanes, places, scope, reads, succeeded[lanes] & site.writes, not compares), self.now
-                    )
+                    order.atomic(operation, self.now)
             self._acquire(succeeded, scope, semantics)
             if compares:
                 self._acquire(machine.mask.bits & ~succeeded, scope, if_unequal)
@@ -230,6 +198,7 @@ class RaceFinder:
 
     def begin_batch(self, lanes: Lanes) -> None:
         self.agents = Agents(lanes)
+        self.reports.begin_batch(self.program, self.agents)
         self._forget_shared()
         for order in self.orders.values():
             order.begin_batch(self.agents)
@@ -250,75 +219,17 @@ class RaceFinder:
         if time is None:
             self.sites.append(site)
             time = self.times[site] = self.now
-        kind, tag = Kind(access.writes, site.atomic, site.instruction.opcode in _NEVER_ORDERED), tag_of(site.matrix)
+        kind, tag = Kind(access.writes, site.atomic, site.is_frozen), tag_of(site.matrix)
         if tag:  # a tensor's elements come with the lanes that hold them
             assert site.matrix is not None
             lanes = lanes - lanes % site.matrix.scope.lanes
             if access.writes and RACE in self.checks:
-                self._check_overlap(site, access, lanes)
+                self.reports.check_overlap(site, access, lanes)
         stamp, clocks = (time << TIME_SHIFT) | tag, history.order.clocks
         visit = Visit(site, kind, stamp, tag, clocks, lanes, access.index, access.size, access.offsets)
         for clash in history.visit(visit, region.start + access.low, region.start + access.high):
             if (COHERENCE if clash.is_ordered else RACE) in self.checks:
-                self._report(site, access, history, kind, clash)
-
-    def _check_overlap(self, site: Site, access: Access, teams: Array) -> None:
-        """No two elements of one matrix may go to the same place."""
-        starts = access.index.reshape(len(access.index), -1)
-        owners = np.broadcast_to(teams[: len(starts), None], starts.shape).ravel()
-        order = np.lexsort((starts.ravel(), owners))
-        starts, owners = starts.ravel()[order], owners[order]
-        overlaps = (np.diff(starts) < access.size) & (np.diff(owners) == 0)
-        if overlaps.any():
-            at, region = int(overlaps.argmax()) + 1, access.region
-            place = int(starts[at]) % access.machine.memory.shared_size if region.shared else int(starts[at])
-            element = element_name(self.program, region, place - region.start)
-            message = f"this {site.noun} overlaps itself: two of its elements go to {element}"
-            who = self.agents.describe(int(self.agents.of_lane[owners[at]]), tag_of(site.matrix))
-            help = "no barrier helps: make the stride, or the layout's spans, as large as the matrix"
-            finding = Finding(RACE, message, [site.instruction], [(f"they are stored by {who}", None)], help)
-            self.findings.setdefault((RACE, site), finding).count += len(np.unique(owners[1:][overlaps]))
-
-    def writing(self, index: Array, window: Array, chunks: Array) -> None:
-        if self.racing:
-            self.last_write = index, window, chunks
-
-    def _report(self, site: Site, access: Access, history: History, kind: Kind, clash: Clash) -> None:
-        name, other = COHERENCE if clash.is_ordered else RACE, clash.site
-        finding = self.findings.setdefault(
-            (name, site, other), Finding(name, "", [site.instruction, other.instruction])
-        )
-        finding.count += 1 + int(np.count_nonzero(np.diff(clash.later)))  # a lane's units are together
-        at = ((clash.earlier ^ clash.later) & WHO).argmax()  # the pair that needs the strongest barrier
-        stamps = np.array([clash.earlier[at], clash.later[at]])
-        scope = int(self.agents.scopes_around(stamps[:1], stamps[1:])[0])
-        if scope > finding.weight:
-            place = int(history.place_of(clash.units[at] % (history.length // history.unit)))
-            element = element_name(self.program, access.region, place - access.region.start)
-            earlier, later = map(self.agents.describe, agent_of(stamps).tolist(), (stamps & TAG).tolist())
-            finding.message, finding.weight = _message(site, element, clash), scope
-            finding.notes[:2] = [
-                (f"this one is by {later}", None),
-                (f"the other is by {earlier}", None if clash.simultaneous else other.instruction),
-            ]
-            finding.help = _remedy(self.program, site, clash, scope, access.region.shared)
-        if name == RACE and kind == clash.kind == STORE and finding.stores_agree is not False:
-            places = history.place_of(clash.units)[:, None] + np.arange(history.unit)
-            before = access.machine.memory.arena[places]
-            self.racing.append(_RacingStores(finding, *((None, None) if clash.simultaneous else (places, before))))
-
-    def _compare_stores(self, memory: Memory) -> None:
-        for stores in self.racing:
-            if stores.before is not None:
-                agree = np.array_equal(memory.arena[stores.places], stores.before)
-            else:
-                assert self.last_write is not None
-                index, window, chunks = self.last_write
-                agree = bool((window[index] == chunks).all())
-            finding = stores.finding
-            finding.stores_agree = agree and finding.stores_agree is not False
-            finding.notes[2:] = [(AGREE if finding.stores_agree else DISAGREE, None)]
-        self.racing, self.last_write = [], None
+                self.reports.add(site, access, history, kind, clash)
 
 
 def _overlapping(regions: list[Region]) -> list[list[Region]]:
@@ -330,41 +241,3 @@ def _overlapping(regions: list[Region]) -> list[list[Region]]:
         groups[-1].append(region)
         end = max(end, region.start + region.size)
     return groups
-
-
-def _message(site: Site, element: str, clash: Clash) -> str:
-    this = f"this {site.noun} {_PREPOSITIONS.get(site.noun.split()[-1], 'on')} {element}"
-    other = f"{'an' if clash.site.noun[0] in 'aeiou' else 'a'} {clash.site.noun}"
-    if not clash.is_ordered:
-        return f"{this} races with {'itself in another invocation' if clash.simultaneous else other}"
-    if site.writes and not site.updates:
-        return f"{this} may take effect before {other} that comes before it"
-    return f"{this} need not see {other} that comes before it"
-
-
-def _remedy(program: Program, site: Site, clash: Clash, scope: int, shared: bool) -> str:
-    """All that is missing: order, and then coherence."""
-    in_image = storage_of(program, site.pointer) == "Image"
-    if site.instruction.opcode in _NEVER_ORDERED or clash.kind.frozen:
-        fixed = "what a sampler reads" if in_image else "a product's matrix or bias"
-        return f"no barrier helps: nothing may write {fixed} during the dispatch, so use a second one"
-    if site.atomic is not None and clash.site.atomic is not None:
-        return "give both atomics a scope that holds both invocations"
-    if clash.simultaneous:
-        return "no barrier helps: let one invocation store, or use an atomic operation"
-    declaration = cure(clash.site, site, scope, has_memory_model(program), "image" if in_image else "buffer")
-    if clash.is_ordered:
-        return f"the two are in order, but a device may keep either in a cache or a register: {declaration}"
-    also = f", and {declaration}" if declaration and not shared else ""
-    if scope == DEVICE:
-        return (
-            f"no barrier orders two workgroups: use a second dispatch; or an atomic flag with release and acquire{also}"
-        )
-    if scope == SUBGROUP:
-        return f"put `subgroupBarrier()` between the two{also}: even a subgroup need not run in lockstep"
-    if shared:
-        return "put `barrier()` between the two"
-    barrier = _BUFFER_BARRIER if has_memory_model(program) else "`memoryBarrierBuffer()` and then `barrier()`"
-    if in_image:
-        barrier = barrier.replace("Buffer", "Image")
-    return f"put {barrier} between the two{also}: `barrier()` alone orders only shared memory"

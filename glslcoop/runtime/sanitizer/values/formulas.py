@@ -18,9 +18,9 @@ from glslcoop.runtime.executor.teams import Teams
 from glslcoop.runtime.executor.vectors import MATRIX_OPERANDS, component_type
 from glslcoop.runtime.executor.watching import Access, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, shown
-from glslcoop.runtime.sanitizer.origins import Origin, Origins, first_of, mark_result
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
-from glslcoop.runtime.sanitizer.spreading import MULTIPLY_ADDS, value_operands
+from glslcoop.runtime.sanitizer.values.origins import Origin, Origins, first_of, mark_result
+from glslcoop.runtime.sanitizer.values.spreading import MULTIPLY_ADDS, value_operands
 from glslcoop.spec import op
 from glslcoop.spec.cooperative import COLUMN_MAJOR
 from glslcoop.spec.floats import FLOATS

@@ -17,7 +17,8 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import UNINITIALISED
-from glslcoop.runtime.sanitizer.origins import (
+from glslcoop.runtime.sanitizer.sites import Site
+from glslcoop.runtime.sanitizer.values.origins import (
     UNWRITTEN,
     Origin,
     Origins,
@@ -28,9 +29,8 @@ from glslcoop.runtime.sanitizer.origins import (
     numbers_of,
     unwritten_origin,
 )
-from glslcoop.runtime.sanitizer.sites import Site
-from glslcoop.runtime.sanitizer.spreading import value_operands
-from glslcoop.runtime.sanitizer.tracking import run_bare
+from glslcoop.runtime.sanitizer.values.spreading import value_operands
+from glslcoop.runtime.sanitizer.values.tracking import run_bare
 from glslcoop.spec import op
 from glslcoop.spirv.declarations import ids
 from glslcoop.spirv.reader import Instruction

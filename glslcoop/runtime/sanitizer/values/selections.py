@@ -17,9 +17,9 @@ from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare
-from glslcoop.runtime.sanitizer.origins import Origins, byte_rows, marks_from, numbers_of
 from glslcoop.runtime.sanitizer.sites import is_private, site_of
-from glslcoop.runtime.sanitizer.variables import marks_at
+from glslcoop.runtime.sanitizer.values.origins import Origins, byte_rows, marks_from, numbers_of
+from glslcoop.runtime.sanitizer.values.variables import marks_at
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 

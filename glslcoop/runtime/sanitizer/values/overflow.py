@@ -18,8 +18,16 @@ from glslcoop.runtime.executor.subgroups import SHUFFLES
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import OVERFLOW
 from glslcoop.runtime.sanitizer.flow import Flow
-from glslcoop.runtime.sanitizer.origins import WIDENED, WRAPPED, Origin, Origins, first_of, mark_result, numbers_of
-from glslcoop.runtime.sanitizer.spreading import CARRIERS, value_operands
+from glslcoop.runtime.sanitizer.values.origins import (
+    WIDENED,
+    WRAPPED,
+    Origin,
+    Origins,
+    first_of,
+    mark_result,
+    numbers_of,
+)
+from glslcoop.runtime.sanitizer.values.spreading import CARRIERS, value_operands
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.scalars import glsl_name

@@ -1,0 +1,1 @@
+"""Runs a launch as several devices would, each run a `trial`, and compares their `outputs`."""
