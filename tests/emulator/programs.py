@@ -177,7 +177,8 @@ def crash(host):
 
 def sleep(host):
     print("asleep", flush=True)
-    time.sleep(60)
+    for _ in range(6000):  # another thread may take the signal, which then ends no sleep
+        time.sleep(0.01)
 
 
 if __name__ == "__main__":
