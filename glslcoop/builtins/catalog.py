@@ -48,6 +48,10 @@ def family_named(name: str) -> Family:
     return [family for family in extension_named(FAMILIES[name]).families if family.name == name][0]
 
 
+def _outlives_compilation(type: Type) -> bool:
+    return is_numeric(type) or (isinstance(type, Opaque) and not isinstance(type, Tensor))
+
+
 class Builtin:
     """All the rows of one name. They are parsed on first use, and the choices among them are remembered."""
 
@@ -55,7 +59,7 @@ class Builtin:
         self.name = name
         self.modules = FUNCTIONS[name].split()
         self._rows: dict[tuple[str, str], list[Row]] = {}  # by module, and by the opaque type that they are for
-        self._choices: dict[str, Overload] = {}
+        self._choices: dict[tuple[Type, ...], Overload] = {}
 
     def rows(self, types: list[Type]) -> list[Row]:
         return [row for module in self.modules for row in self._rows_in(module, types)]
@@ -64,10 +68,9 @@ class Builtin:
         return any(not row.extensions[0] for row in self.rows([]))
 
     def choose(self, build: Builder, types: list[Type]) -> Overload | None:
-        # Only the numeric types outlive a compilation, so only choices among them are kept.
-        if len(types) > _MOST_REMEMBERED_ARGUMENTS or not all(is_numeric(type) for type in types):
+        if len(types) > _MOST_REMEMBERED_ARGUMENTS or not all(_outlives_compilation(type) for type in types):
             return self._best(build, types)
-        key = " ".join([type.name for type in types])
+        key = tuple(types)
         best = self._choices.get(key) or self._best(build, types)
         if best is not None and not best.result.contents & HAS_LONG_VECTOR:
             self._choices[key] = best

@@ -309,15 +309,27 @@ NAMES: Final = list(
 )
 
 
+# Rows are parsed when a shader first needs them.
+_BY_NAME: Final[dict[str, list[BuiltinVariable]]] = {}
+_BY_BLOCK: Final[dict[BuiltinBlock, list[BuiltinVariable]]] = {}
+
+
 def variables_named(name: str) -> list[BuiltinVariable]:
-    return [BuiltinVariable(heading, row) for known, heading, row in _ROWS if known == name]
+    rows = _BY_NAME.get(name)
+    if rows is None:
+        rows = [BuiltinVariable(heading, row) for known, heading, row in _ROWS if known == name]
+        if rows:
+            _BY_NAME[name] = rows
+    return rows
 
 
 def members_of(block: BuiltinBlock) -> list[BuiltinVariable]:
     """Those of every stage."""
-    flag = "in:" + block.name
-    rows = [BuiltinVariable(heading, row) for _, heading, row in _ROWS if row.endswith(flag)]
-    return [row for row in rows if row.direction == block.direction]
+    if block not in _BY_BLOCK:
+        flag = "in:" + block.name
+        rows = [BuiltinVariable(heading, row) for _, heading, row in _ROWS if row.endswith(flag)]
+        _BY_BLOCK[block] = [row for row in rows if row.direction == block.direction]
+    return _BY_BLOCK[block]
 
 
 # Vulkan renamed these, because they count from another start.

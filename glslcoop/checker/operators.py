@@ -99,10 +99,10 @@ def binary_chain(c: Context, node: nodes.Binary) -> Expr:
         links.append(node)
     result = expressions.value(c, node.left)
     steps: list[Expr] = []
-    while links:
-        node = links.pop()
+    for remaining in range(len(links) - 1, -1, -1):
+        node = links[remaining]
         result = binary(c, node.operator, result, expressions.value(c, node.right), node)
-        if links and len(links) % _LINKS == 0 and not isinstance(result, Static) and result is not BAD:
+        if remaining and remaining % _LINKS == 0 and not isinstance(result, Static) and result is not BAD:
             result = shared(result)
             steps.append(result)
     return Sequence([*steps, result]) if steps and result is not BAD else result
