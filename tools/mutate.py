@@ -53,6 +53,7 @@ struct SomeStruct { highp vec3 some_vector; int some_array[2]; };
 OPTIONS: list[tuple[dict[str, Any], float]] = [
     ({"auto_bind": True, "auto_map_locations": True}, 0.9),
     ({"keep_unused": True}, 0.4),
+    ({"optimize": True}, 0.4),
     ({"debug": True}, 0.15),
     ({"debug_info": True}, 0.15),
     ({"strip": True}, 0.05),

@@ -50,6 +50,7 @@ if TYPE_CHECKING:
     from glslcoop.builtins.registry import Enabled
 
 _SCOPES: Final = {"Widest": 0, "Device": DEVICE, "Workgroup": WORKGROUP, "Subgroup": SUBGROUP}
+_CHOICES: Final = {SIGNED: 1, UNSIGNED: 2, BOOLEAN: 3}  # in `F/S/U/B`
 _NAN_AVOIDING: Final = {"std.FMin": "std.NMin", "std.FMax": "std.NMax", "std.FClamp": "std.NClamp"}
 
 
@@ -198,7 +199,7 @@ class BuiltinCall:
         if "/" not in choices:
             return choices
         kind = self.arguments[0].type.kind
-        return choices.split("/")[1 if kind == SIGNED else 2 if kind == UNSIGNED else 3 if kind == BOOLEAN else 0]
+        return choices.split("/")[_CHOICES.get(kind, 0)]
 
     def opcode(self, instruction: str) -> int:
         name = self.choice(instruction)

@@ -3,13 +3,16 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+
+import glslcoop
+from support.pipeline_fixtures import FULLSCREEN, SHADERS, context_fixture, require  # noqa: F401
+
+# isort: split
+# These need a Vulkan loader, without which the import above has skipped the module.
 from pipelines.drawing import Draw, draw
 from pipelines.resources import Scene
 from pipelines.scenes import Instance
 from pipelines.tracing import Group, trace
-
-import glslcoop
-from support.pipeline_fixtures import FULLSCREEN, SHADERS, context_fixture, require  # noqa: F401
 
 SIZE = 8
 U, V = np.meshgrid(*[(np.arange(SIZE) + 0.5) / SIZE] * 2)  # the pixels' centres

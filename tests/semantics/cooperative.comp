@@ -6,7 +6,7 @@
 layout(local_size_x = 8) in;
 layout(constant_id = 4) const int EDGE = 8;
 #define Tile coopmat<float, gl_ScopeSubgroup, EDGE, EDGE, gl_MatrixUseAccumulator>
-layout(binding = 1) buffer Data { float data[4][64]; };
+layout(binding = 1) coherent buffer Data { float data[4][64]; };
 
 int trace;
 float mark(int digit) { trace = trace * 10 + digit; return digit; }

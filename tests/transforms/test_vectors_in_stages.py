@@ -3,13 +3,16 @@ in our build and in glslang's, on one that offers them."""
 
 import numpy as np
 import pytest
+
+import glslcoop
+from support.pipeline_fixtures import FULLSCREEN, SHADERS, context_fixture, require  # noqa: F401
+
+# isort: split
+# These need a Vulkan loader, without which the import above has skipped the module.
 from pipelines.context import STAGE_BITS
 from pipelines.drawing import Draw, draw
 from pipelines.resources import Texture
 from pipelines.tracing import Group, trace
-
-import glslcoop
-from support.pipeline_fixtures import FULLSCREEN, SHADERS, context_fixture, require  # noqa: F401
 
 
 @pytest.fixture(params=["lowered", "native", "glslang"])

@@ -108,7 +108,7 @@ def _atomic(call: BuiltinCall) -> Expr:
     sample = call.get("sample") if call.has("sample") else call.build.index(0)
     pointer = call.intrinsic(op.ImageTexelPointer, TexelPointer(texel), [Address(place), call.get("P"), sample])
     choices = call.row.recipe[1].split("/")
-    choice = 0 if texel.kind == FLOATING else 1 if texel.kind == SIGNED else 2
+    choice = {FLOATING: 0, SIGNED: 1}.get(texel.kind, 2)
     return atomic(call, place, pointer, texel, call.opcode(choices[choice % len(choices)]))
 
 
