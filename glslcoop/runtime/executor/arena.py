@@ -140,16 +140,10 @@ class Memory:
             yield first, last
             first = last
 
-    def _load_pages(self, region: Region, low: int, high: int) -> None:
+    def load_pages(self, region: Region, low: int, high: int) -> None:
         for first, last in self._runs(1, low, high):
             self._copy_in(region, first << PAGE_BITS, last << PAGE_BITS)
             self.absent[first:last] = bytes(last - first)
-
-    def fill(self) -> None:
-        """Copies in whatever the kernel has not touched yet."""
-        for region in self.regions:
-            if region.source is not None:
-                self._load_pages(region, region.start, region.start + region.size)
 
     def commit(self) -> None:
         for region in self.regions:
@@ -210,10 +204,10 @@ class Memory:
         distances = pattern.active(unit)
         items[distances] = chunks[-1:] if len(distances) == 1 else chunks
 
-    def clear(self, access: Access) -> None:
-        """Zeroes the bytes of an access that `reach` gave, unheard."""
+    def clear(self, access: Access, byte: int = 0) -> None:
+        """Sets the bytes of an access that `reach` gave, unheard."""
         items, pattern, unit = self._items(access)
-        items[pattern.active(unit)] = np.zeros((), items.dtype)
+        items[pattern.active(unit)] = np.full(items.itemsize, byte, np.uint8).view(items.dtype)[0]
 
     def read(self, index: Array, dtype: DType, count: int) -> Array:
         """Adds an axis of `count` consecutive items."""
@@ -266,12 +260,12 @@ class Memory:
 
     def _load_touched(self, access: Access, low: int, high: int) -> None:
         if high - low <= DENSE_PAGES * PAGE or access.size > PAGE:
-            self._load_pages(access.region, low, high)
+            self.load_pages(access.region, low, high)
             return
         absent = np.frombuffer(self.absent, bool)
         for pages in (access.index >> PAGE_BITS, (access.index + (access.size - 1)) >> PAGE_BITS):
             for page in np.unique(pages[absent[pages]]).tolist():
-                self._load_pages(access.region, page << PAGE_BITS, (page + 1) << PAGE_BITS)
+                self.load_pages(access.region, page << PAGE_BITS, (page + 1) << PAGE_BITS)
 
     def locate(
         self,

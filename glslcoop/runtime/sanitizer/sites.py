@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION, points_to_handle
+from glslcoop.runtime.executor.arena import Region
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.images import instructions as images
 from glslcoop.runtime.executor.naming import root_of
@@ -165,6 +166,18 @@ def _is_declared_coherent(program: Program, pointer: int) -> bool:
 def storage_of(program: Program, pointer: int) -> str:
     """An image counts as a pointer to its texels."""
     return program.declared.type_of(pointer).storage or "Image"
+
+
+def is_read_only(program: Program, region: Region) -> bool:
+    """As it is declared."""
+    variable = program.declared.variables.get(region.variable)
+    if variable is None or region.shared:
+        return False
+    if region.texels and not variable.type.innermost.is_storage_image:
+        return True
+    fields = variable.type.innermost.fields
+    is_declared = program.declared.has(variable.id, "NonWritable") or (fields and all(each.readonly for each in fields))
+    return variable.storage in ("PushConstant", "Uniform") or bool(is_declared)
 
 
 def is_private(program: Program, site: Site) -> bool:

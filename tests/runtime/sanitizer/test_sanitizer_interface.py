@@ -147,6 +147,14 @@ def test_races_and_flags_reach_across_batches(monkeypatch):
     assert "workgroup (4, 0, 0)" in race.notes[0].message
 
 
+def test_runs_whose_batches_differ_are_compared(monkeypatch):
+    """Subgroups of 64 pad a workgroup of 72 more than those of 8 do, so that fewer fit in a batch."""
+    monkeypatch.setattr(execution, "BATCH_LANES", 256)
+    body = "shared uint s[72]; ---\ns[T] = subgroupAdd(0) + I; u[I] = s[T];"
+    shader = glslcoop.compile(source(body, fixed=True).replace("local_size_x = 64", "local_size_x = 72"))
+    assert glslcoop.sanitize(shader, {0: np.zeros(1 << 18, "u4")}, groups=6) == []
+
+
 def test_arrays_that_overlap_and_references():
     shader = glslcoop.compile("""#version 460
         #extension GL_EXT_buffer_reference : require

@@ -20,7 +20,15 @@ from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, Watcher
-from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, VECTOR_PRODUCTS, WORKGROUP, scope_of, site_of
+from glslcoop.runtime.sanitizer.sites import (
+    DEVICE,
+    SUBGROUP,
+    VECTOR_PRODUCTS,
+    WORKGROUP,
+    is_read_only,
+    scope_of,
+    site_of,
+)
 from glslcoop.spec import op
 from glslcoop.spec.semantics import ACQUIRE_RELEASE, SHARED
 from glslcoop.spirv.reader import Instruction
@@ -146,7 +154,7 @@ class Screen(Watcher):
         self.recent: dict[Region, Log] = {}  # shared memory, since the last barrier of any kind
         self.older: dict[Region, Log] = {}  # from the last barrier of the workgroup to the last of the subgroup
         self.spans: dict[tuple[Region, int], tuple[int, int]] = {}  # of what the logs have no room for, by owner
-        self.unwritable = {each for each in memory.regions if all(_is_read_only(program, a) for a in each.aliases)}
+        self.unwritable = {each for each in memory.regions if all(is_read_only(program, a) for a in each.aliases)}
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.first_lane = lanes.first_group * self.grid.workgroup.lanes
@@ -270,18 +278,6 @@ class Screen(Watcher):
         for group, log in logs.items():
             self._check_log(log, max(each.start + each.size for each in group.aliases), 1)
         return self.suspect
-
-
-def _is_read_only(program: Program, region: Region) -> bool:
-    """As declared."""
-    variable = program.declared.variables.get(region.variable)
-    if variable is None or region.shared:
-        return False
-    if region.texels and not variable.type.innermost.is_storage_image:
-        return True
-    fields = variable.type.innermost.fields
-    is_declared = program.declared.has(variable.id, "NonWritable") or (fields and all(each.readonly for each in fields))
-    return variable.storage in ("PushConstant", "Uniform") or bool(is_declared)
 
 
 def _part_of(entry: Entry, chosen: Array) -> Entry | None:

@@ -13,6 +13,7 @@ from glslcoop.runtime.executor.naming import element_name, root_of
 from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.launch import Launch
+from glslcoop.runtime.sanitizer.checked import ORDERING_CHECKS
 from glslcoop.runtime.sanitizer.findings import (
     LAYOUT,
     NONFINITE,
@@ -23,13 +24,13 @@ from glslcoop.runtime.sanitizer.findings import (
     Source,
     listed,
 )
+from glslcoop.runtime.sanitizer.races.screen import Screen
 from glslcoop.runtime.sanitizer.sites import BARRIERS
 from glslcoop.runtime.sanitizer.sweep.outputs import (
     Difference,
     Noise,
     NoiseLevels,
     Output,
-    buffer_bytes,
     differences,
     rounding_step,
 )
@@ -69,17 +70,28 @@ class Sweep:
         self.noise = NoiseLevels()
         self.noisy_runs: set[tuple[int, int]] = set()  # their sizes and seeds
         self.found: dict[int, Findings] = {}  # by size
+        self.compares = len(sizes) > 1 or any(name.startswith("Cooperative") for name in launch.reflection.capabilities)
+        self.is_screened = not ORDERING_CHECKS.isdisjoint(checks)  # until a trial has needed the race finder
+
+    def _checked(self, launch: Launch, choices: Choices, is_compared: bool) -> Trial:
+        if self.is_screened:
+            screen = Screen()
+            trial = Trial(launch, set(self.checks) - ORDERING_CHECKS, choices, is_compared=is_compared, screen=screen)
+            if not screen.end_run():
+                return trial
+            self.is_screened, choices = False, replace(choices, silent=True)
+        return Trial(launch, self.checks, choices, is_compared=is_compared)
 
     def findings(self) -> list[Finding]:
         base: tuple[int, Trial] | None = None
         differing: list[tuple[int, Difference]] = []
         for size, launch in self.launches.items():
-            trial = Trial(launch, self.checks, replace(self.quiet, silent=bool(self.found)))
+            trial = self._checked(launch, replace(self.quiet, silent=bool(self.found)), self.compares)
             self.is_partial = trial.program.grid.is_partial
             self.found[size] = self._of_trial(trial)
             if len(self.found) == 1 and any(each.name == STEP_LIMIT for each in trial.findings.values()):
                 break  # the other sizes would take as long to say the same
-            if trial.output is None:
+            if not trial.is_complete:
                 continue
             if base is None:
                 base = size, trial
@@ -109,7 +121,7 @@ class Sweep:
             ]
         known, new = {key for findings in self.found.values() for key in findings}, Findings()
         for choices in orders:
-            trial = Trial(self.launches[size], self.checks, choices)
+            trial = self._checked(self.launches[size], choices, is_compared=False)
             # It may have waited for a workgroup that now comes too late.
             if not any(each.name in (STEP_LIMIT, DEADLOCK) for each in trial.findings.values()):
                 new = {key: each for key, each in self._of_trial(trial).items() if key not in known} | new
@@ -121,7 +133,9 @@ class Sweep:
 
     def _of_trial(self, trial: Trial) -> Findings:
         """After a fault the kernel computes with made-up values, so that its NaNs mean nothing."""
-        return self.source.by_place(each for each in trial.findings.values() if trial.output or each.name != NONFINITE)
+        return self.source.by_place(
+            each for each in trial.findings.values() if trial.is_complete or each.name != NONFINITE
+        )
 
     def _both_in_doubt(self, size: int, other: int) -> bool:
         """Where two runs have the same race or undefined value, that explains a difference well enough."""
@@ -143,7 +157,6 @@ class Sweep:
 
     def _compare(self, size: int, base: Trial, other_size: int, other: Output) -> list[Difference]:
         """Noise is measured only for as long as there is a difference left to explain."""
-        assert base.output is not None
         step, outputs = rounding_step(base.program), {other_size: other, size: base.output}
         runs = [(each, seed) for seed in range(NOISY_RUNS) for each in outputs if (each, seed) not in self.noisy_runs]
         while (found := list(differences(base.output, other, self.noise, step))) and runs:
@@ -151,12 +164,13 @@ class Sweep:
             self.noisy_runs.add((each, seed))
             with suppress(RunError):
                 memory = dry_run(self.launches[each], Noise(seed), replace(self.quiet, reversed_atomics=seed == 0))
-                self.noise.measure(outputs[each], base.tickets.sort_lists(outputs[each], buffer_bytes(memory)))
+                output = outputs[each]
+                self.noise.measure(output, base.tickets.sort_lists(output, output.layout.packed(memory)))
         return found
 
     def _element(self, base: Trial, difference: Difference) -> str:
         variable = root_of(base.program, difference.site.pointer).result
-        name = element_name(base.program, *difference.output.region_at(difference.offset, variable))
+        name = element_name(base.program, *difference.output.layout.region_at(difference.offset, variable))
         return f"once the list is sorted, {name}" if base.tickets.appends(difference.site) else name
 
     def _size_finding(self, size: int, base: Trial, differing: list[tuple[int, Difference]]) -> Finding:
@@ -182,7 +196,7 @@ class Sweep:
             help = "its function gets partial results on both sides, so it must be associative and commutative"
             findings += self._layout_finding(size, base, trial, list(base.reductions.values()), message, help)
         if base.optimal:
-            trial = Trial(self.launches[size], (), replace(self.quiet, reversed_optimal=True), base.optimal)
+            trial = Trial(self.launches[size], (), replace(self.quiet, reversed_optimal=True), reordered=base.optimal)
             message = "the results depend on the order of the elements in an optimal layout"
             help = "that order is the device's own; convert the matrix with `vkCmdConvertCooperativeVectorMatrixNV`"
             findings += self._layout_finding(size, base, trial, list(base.optimal.values()), message, help)
@@ -192,7 +206,7 @@ class Sweep:
         self, size: int, base: Trial, trial: Trial, accesses: list[Instruction], message: str, help: str
     ) -> list[Finding]:
         places = {self.source.place(each): each for each in accesses}
-        if trial.output is None:
+        if not trial.is_complete:
             fault = next(iter(trial.findings.values()))
             effect, count = (f"with another layout this fails: {fault.message}", fault.places[0]), fault.count
         elif found := self._compare(size, base, size, trial.output):

@@ -11,17 +11,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glslcoop.runtime.executor.arena import Memory, Region
+from glslcoop.runtime.executor.arena import REGION_ALIGNMENT, Memory, Region
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Watcher
 from glslcoop.runtime.sanitizer.findings import shown
-from glslcoop.runtime.sanitizer.sites import Site
+from glslcoop.runtime.sanitizer.sites import Site, is_read_only
 from glslcoop.runtime.sanitizer.values.spreading import MULTIPLY_ADDS, value_operands
 from glslcoop.spec import op
 from glslcoop.spec.floats import FLOATS
+from glslcoop.spec.layout import round_up
 from glslcoop.spirv.reader import Instruction
 
 NOISE_MARGIN = 6  # a difference counts if it is this many times the largest that the noisy runs show
@@ -70,27 +71,45 @@ class Noise(Watcher):
         pass
 
 
-@dataclass(slots=True)
-class Output:
-    """The bytes of the buffers, from the first one's start."""
+class Layout:
+    """The buffers that a kernel may write, one after the other. Unlike their places in an arena, that never varies."""
 
-    data: Array
-    writers: Array  # for each byte, the place in `sites` of the store that last wrote it; 0 for none
-    sites: list[Site | None]  # in the order in which they first ran
-    regions: list[Region]
-    start: int  # in the arena
+    def __init__(self, program: Program, memory: Memory) -> None:
+        self.parts: list[tuple[int, int, int]] = []  # the number of a region, where it goes, and its size with aliases
+        self.regions = memory.regions
+        self.size = 0
+        for number, region in enumerate(memory.regions):
+            if region.source is None or region is not region.aliases[0]:
+                continue
+            if not all(is_read_only(program, each) for each in region.aliases):
+                size = max(each.start + each.size for each in region.aliases) - region.start
+                self.parts.append((number, self.size, size))
+                self.size += round_up(size, REGION_ALIGNMENT)
+
+    def packed(self, memory: Memory) -> Array:
+        """The memory may be that of another run of the launch, or a shadow."""
+        data = np.zeros(self.size, np.uint8)
+        for number, offset, size in self.parts:
+            region = memory.regions[number]
+            memory.load_pages(region, region.start, region.start + size)
+            data[offset : offset + size] = memory.arena[region.start : region.start + size]
+        return data
 
     def region_at(self, offset: int, variable: int) -> tuple[Region, int]:
         """And the offset in it. Of aliases, that of the variable."""
-        place = self.start + offset
-        holding = [each for each in self.regions if not each.shared and 0 <= place - each.start < each.size]
+        number, start, _ = [each for each in self.parts if each[1] <= offset][-1]
+        place = self.regions[number].start + offset - start
+        holding = [each for each in self.regions[number].aliases if 0 <= place - each.start < each.size]
         region = max(holding, key=lambda each: each.variable == variable)
         return region, place - region.start
 
 
-def buffer_bytes(memory: Memory) -> Array:
-    memory.fill()
-    return memory.arena[len(memory.shared) : memory.end]
+@dataclass(slots=True)
+class Output:
+    data: Array  # from `Layout.packed`
+    writers: Array  # for each byte, the place in `sites` of the store that last wrote it; 0 for none
+    sites: list[Site | None]  # in the order in which they first ran
+    layout: Layout
 
 
 @dataclass(slots=True)
@@ -115,20 +134,27 @@ class NoiseLevels:
             self.levels[key] = max(self.levels.get(key, 0.0), float(distance.max()))
 
 
-def _changed(output: Output, data: Array) -> Iterator[tuple[Site, Array]]:
-    """For each store, where the scalars that it left are not those in `data`, in units of their size."""
-    for number, site in enumerate(output.sites):
-        if site is not None:
-            bits = UNSIGNED[_scalar_dtype(site.dtype).itemsize]
-            changed = (output.data.view(bits) != data.view(bits)) & (output.writers[:: bits.itemsize] == number)
-            if changed.any():
-                yield site, np.flatnonzero(changed)
+def _changed(output: Output, data: Array, allowed: float = 0.0) -> Iterator[tuple[Site, Array]]:
+    """For each store, where the scalars that it left are not those in `data`, in units of their size.
+
+    It leaves out most floats that differ by less than the `allowed` fraction.
+    """
+    for dtype in dict.fromkeys(_scalar_dtype(site.dtype) for site in output.sites if site):
+        steps = int(allowed / float(np.finfo(dtype).eps)) if dtype in (np.float16, np.float32) else 0
+        bits = UNSIGNED[dtype.itemsize]
+        changed = np.flatnonzero(output.data.view(bits) - data.view(bits) + bits.type(steps) > 2 * steps)
+        writers = output.writers[changed * dtype.itemsize]
+        for number in np.flatnonzero(np.bincount(writers)).tolist():
+            site = output.sites[number]
+            if site is not None and _scalar_dtype(site.dtype) == dtype:
+                yield site, changed[writers == number]
 
 
 def differences(one: Output, other: Output, noise: NoiseLevels, step: float) -> Iterator[Difference]:
     """One for each store whose results differ by more than rounding and the order of atomics explain."""
+    allowed = max(ROUNDING_STEPS * step, NEGLIGIBLE)
     for output, rival in (one, other), (other, one):
-        for site, places in _changed(output, rival.data):
+        for site, places in _changed(output, rival.data, allowed):
             dtype, level = _scalar_dtype(site.dtype), noise.levels.get(id(site.instruction))
             if output is other:  # the first round has seen the rest
                 places = places[one.writers[places * dtype.itemsize] == 0]
@@ -137,7 +163,7 @@ def differences(one: Output, other: Output, noise: NoiseLevels, step: float) -> 
                 beyond = np.full(len(a), level is None)
             else:
                 size = np.fmin(np.maximum(abs(a.astype(np.float64)), abs(b.astype(np.float64))), LARGEST)
-                beyond = _distance(a, b) > NOISE_MARGIN * (level or 0.0) + max(ROUNDING_STEPS * step, NEGLIGIBLE) * size
+                beyond = _distance(a, b) > NOISE_MARGIN * (level or 0.0) + allowed * size
             if beyond.any():
                 at = int(beyond.argmax())
                 values = shown(a[at]), shown(b[at])

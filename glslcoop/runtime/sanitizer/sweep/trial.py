@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,53 +16,75 @@ from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, DType
+from glslcoop.runtime.executor.numerics import DType
+from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import optimal_element_size
-from glslcoop.runtime.executor.watching import Access, Choices
+from glslcoop.runtime.executor.watching import Access, Choices, Watcher, Watchers
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.launch.texels import storage_dtype
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import PersistentInspector
+from glslcoop.runtime.sanitizer.races.screen import Screen
 from glslcoop.runtime.sanitizer.sites import MATRIX_STORES, Site, element_access
-from glslcoop.runtime.sanitizer.sweep.outputs import Output, buffer_bytes
+from glslcoop.runtime.sanitizer.sweep.outputs import Layout, Output
 from glslcoop.runtime.sanitizer.sweep.tickets import Tickets
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 MOST_SITES = 255  # that the bytes of `Output.writers` tell apart
-# Where a matrix in an optimal layout begins among the buffers' bytes, and the size of it and of one element.
-OptimalMatrix = tuple[int, int, int]
+
+
+class OptimalMatrix(NamedTuple):
+    region: int  # its number
+    offset: int
+    size: int
+    element_size: int
 
 
 class Trial(PersistentInspector):
+    """It runs when it is made."""
+
     def __init__(
-        self, launch: Launch, checks: Collection[str], choices: Choices, reordered: Collection[OptimalMatrix] = ()
+        self,
+        launch: Launch,
+        checks: Collection[str],
+        choices: Choices,
+        *,
+        is_compared: bool = True,
+        screen: Screen | None = None,
+        reordered: Collection[OptimalMatrix] = (),
     ) -> None:
         """`reordered` are the matrices that the host would give, and take, in the device's own optimal layout."""
         super().__init__(checks, launch.shadows)
+        self.is_compared = is_compared
         self.reordered = sorted(reordered)
-        self.element_accesses: dict[int, Instruction] = {}  # those to matrices that ran, by identity
-        self.optimal: dict[OptimalMatrix, Instruction] = {}
-        self.output: Output | None = None  # None if a fault has made it meaningless
+        # Those of each kind that ran: accesses to a matrix's elements and reductions, by their identity.
+        self.element_accesses: dict[int, Instruction] = {}
         self.reductions: dict[int, Instruction] = {}
+        self.optimal: dict[OptimalMatrix, Instruction] = {}
+        self.is_complete = False  # no fault has made its output meaningless
         try:
-            memory = dry_run(launch, self, choices)
+            self.memory = dry_run(launch, Watchers(self, screen) if screen else self, choices)
         except RunError as error:
             if not error.kind:
                 raise
         else:
-            if not self.faulted:
-                self.end_run()
-                self.output = self._output(memory)
+            self.is_complete = not self.faulted
+        if self.is_complete:
+            self.end_run()
+            _reverse(self.memory, reversed(self.reordered))
 
-    def _output(self, memory: Memory) -> Output:
-        data, writers = buffer_bytes(memory), self.writers.arena[self.start : memory.end]
-        _reverse(data, reversed(self.reordered))
-        self.tickets = Tickets(self.program)
+    @cached_property
+    def tickets(self) -> Tickets:
+        return Tickets(self.program)
+
+    @cached_property
+    def output(self) -> Output:
+        layout = Layout(self.program, self.memory)
         compared = [None if self.tickets.is_queue(site) else site for site in self.store_numbers]
-        output = Output(data, writers, [None, *compared[:MOST_SITES]], memory.regions, self.start)
-        self.tickets.sort_lists(output, data)
+        output = Output(layout.packed(self.memory), layout.packed(self.writers), [None, *compared[:MOST_SITES]], layout)
+        self.tickets.sort_lists(output, output.data)
         return output
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
@@ -88,10 +112,9 @@ class Trial(PersistentInspector):
         self.texel_sites: dict[tuple[Site, DType], Site] = {}
         self.store_numbers: dict[Site, int] = {}
         self.batches = 0
-        self.start = len(memory.shared)
-        self.writers = Memory(self)  # only for its windows
-        self.writers.arena = np.zeros(len(memory.arena), np.uint8)
-        _reverse(buffer_bytes(memory), self.reordered)
+        self.regions = memory.regions
+        self.writers = memory.shadow(Watcher())
+        _reverse(memory, self.reordered)
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         super().begin_batch(machine, lanes)
@@ -99,27 +122,40 @@ class Trial(PersistentInspector):
 
     def access(self, access: Access) -> None:
         super().access(access)
-        site, index = self.site, access.index
-        if access.region.shared:
+        if access.region.shared or not self.is_compared:
             return
-        if index.ndim == 2 and (element := optimal_element_size(self.program, site.instruction)):
-            for start in np.unique(index[:, 0]).tolist():
-                self.optimal[start - self.start, index.shape[1] * access.size, element] = site.instruction
+        if element_size := optimal_element_size(self.program, self.site.instruction):
+            self._note_optimal(access, element_size)
         if access.writes:
-            if access.region.texels:  # they are compared as they are stored
-                key = site, storage_dtype(access.region.texels[0])
-                site = self.texel_sites.setdefault(key, replace(site, dtype=key[1]))
-            number = min(self.store_numbers.setdefault(site, len(self.store_numbers) + 1), MOST_SITES)
-            if access.offsets is None:
-                window = self.writers.window(access.size)
-                window[index] = np.full(access.size, number, np.uint8).view(window.dtype)[0]
-            else:
-                self.writers.arena[index[..., None] + access.offsets] = number
+            self._note_writer(access)
+
+    def _note_optimal(self, access: Access, element_size: int) -> None:
+        index, region = access.index, access.region
+        if index.ndim == 2:  # not the bias
+            for start in np.unique(index[:, 0] - region.start).tolist():
+                matrix = OptimalMatrix(self.regions.index(region), start, index.shape[1] * access.size, element_size)
+                self.optimal[matrix] = self.site.instruction
+
+    def _note_writer(self, access: Access) -> None:
+        site = self.site
+        if access.region.texels:  # they are compared as they are stored
+            key = site, storage_dtype(access.region.texels[0])
+            site = self.texel_sites.setdefault(key, replace(site, dtype=key[1]))
+        number = min(self.store_numbers.setdefault(site, len(self.store_numbers) + 1), MOST_SITES)
+        if isinstance(access.places, Pattern):
+            self.writers.clear(access, number)
+        elif access.offsets is None:
+            window = self.writers.window(access.size)
+            window[access.index] = np.full(access.size, number, np.uint8).view(window.dtype)[0]
+        else:
+            self.writers.arena[access.index[..., None] + access.offsets] = number
 
 
-def _reverse(data: Array, matrices: Iterable[OptimalMatrix]) -> None:
-    for start, size, element in matrices:
-        elements = data[start : start + size].reshape(-1, element)
+def _reverse(memory: Memory, matrices: Iterable[OptimalMatrix]) -> None:
+    for number, offset, size, element_size in matrices:
+        start = memory.regions[number].start + offset
+        memory.load_pages(memory.regions[number], start, start + size)
+        elements = memory.arena[start : start + size].reshape(-1, element_size)
         elements[:] = elements[::-1].copy()
 
 

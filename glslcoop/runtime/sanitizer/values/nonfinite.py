@@ -14,7 +14,7 @@ import numpy as np
 from glslcoop.runtime.executor import subgroups
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, aligned_with
+from glslcoop.runtime.executor.numerics import Array, aligned_with, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import component_type
 from glslcoop.runtime.executor.watching import Access, Marked, bare
@@ -238,10 +238,13 @@ def _contents(site: Site, access: Access) -> Array:
 
 def _watch_input(program: Program, instruction: Instruction, step: Step) -> Step:
     form, result = program.form(instruction.type), instruction.result
+    infinity = unsigned(np.full(1, np.inf).astype(form.dtype))
+    if not np.isinf(infinity.view(form.dtype)):
+        return step
 
     def load(machine: Machine) -> None:
         step(machine)
-        infinite = bare(machine.values[result]) == np.inf
+        infinite = unsigned(bare(machine.values[result])) == infinity  # NumPy compares halves slowly
         if infinite.any():
             mark_result(machine, result, form, infinite & (numbers_of(machine.values[result]) == 0), GIVEN)
 

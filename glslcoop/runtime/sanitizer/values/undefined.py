@@ -13,7 +13,7 @@ import numpy as np
 from glslcoop.runtime.executor import subgroups
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, aligned_with, highest_bit, signed, unsigned, with_sign
+from glslcoop.runtime.executor.numerics import Array, aligned_with, signed, unsigned, with_sign
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, UNDEFINED, Finding, shown
@@ -120,7 +120,7 @@ def _outside_quad(call: Call, value: Array, index: Array) -> tuple[Array, ...]:
 
 
 def _empty_ballot(call: Call, ballot: Array) -> tuple[Array, ...]:
-    return (highest_bit(subgroups.ballot_bits(call.machine, ballot)) < 0,)
+    return (signed(call.result) < 0,)
 
 
 def _outside_ballot(call: Call, ballot: Array, index: Array) -> tuple[Array, ...]:
