@@ -16,7 +16,7 @@ from glslcoop.runtime.host.arrays import flat_bytes
 Arrays: TypeAlias = dict[Any, NDArray[Any]]
 NARROW_TOLERANCE, TOLERANCE = 1e-2, 1e-3  # for floats of up to 16 bits, and for wider ones
 # Rounding errors have a tail. So one value in this many may be past the tolerance, by at most this factor.
-OUTLIER_RARITY, OUTLIER_FACTOR = 10_000, 10
+OUTLIER_RARITY, OUTLIER_FACTOR = 1000, 10
 QUARTILE_TO_MEAN = 2.5  # for the sizes of normally distributed values
 SAMPLED = 1 << 16  # values, for the typical size of an array
 NEIGHBOURS = 256  # a stretch of this many may have larger terms than the rest, such as a row with its own scale,

@@ -169,7 +169,15 @@ def test_a_few_values_may_be_a_little_past_the_tolerance():
 
     assert not differs(with_errors(14, 5e-3), right)
     assert differs(with_errors(1, 0.1), right).startswith("1 of 1,048,576 values are off")
-    assert differs(with_errors(1000, 5e-3), right)
+    assert differs(with_errors(5000, 5e-3), right)
+
+
+def test_quantised_weights_that_are_rounded_to_halves():
+    random = np.random.default_rng(0)
+    weights = random.integers(-8, 8, (512, 512)) * random.uniform(0.01, 0.1, (512, 16)).astype("f2").repeat(32, 1)
+    weights, x = weights.astype("f4"), random.normal(size=(512, 512)).astype("f4")
+    assert not differs(weights.astype("f2").astype("f4") @ x.astype("f2").astype("f4"), weights @ x)
+    assert differs(weights[:, 1:] @ x[1:], weights @ x)
 
 
 def test_rows_with_their_own_scale():
