@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from glslcoop.base.writing import overwrites
 from glslcoop.cli.click_bridge import Function
 from glslcoop.cli.common import write_output
 from glslcoop.cli.run import LOWER, device_options, launch_options, printed_findings, read_launch, run_errors
@@ -34,14 +35,23 @@ def timing_options(duration: float) -> Callable[[Function], Function]:
 @LOWER
 @timing_options(timing.DURATION)
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with every sample.")
-def bench(as_json: bool, **options: Any) -> None:
+@click.option("--code", metavar="FILE", help="Write the driver's listings of the kernel, with its machine code.")
+def bench(as_json: bool, code: str | None, **options: Any) -> None:
     """Time a kernel on .npy files.
 
     FILE is GLSL or SPIR-V. It is dispatched many times, and the median is printed. No file is changed.
     """
     names = "device", "lower", "flops", "bytes", "warm_up", "duration"
     own = {name: options.pop(name) for name in names}
-    shader, _, arguments = read_launch(**options)
+    shader, files, arguments = read_launch(**options)
+    if code and (source := overwrites(code, [options["file"], *map(str, files.arrays)])):
+        raise click.UsageError(f"`--code` would overwrite the input `{printable(source)}`")
     with run_errors(), printed_findings():
         result = timing.bench(shader, **own, **arguments)
-    write_output("-", f"{json.dumps(result.to_dict()) if as_json else printable(str(result))}\n")
+    statistics = result.statistics
+    if code:
+        if statistics is None or not statistics.code:
+            raise click.ClickException(f"the driver of `{printable(result.device)}` offers no machine code")
+        write_output(code, "".join(f"=== {name} ===\n{text}\n" for name, text in statistics.code.items()))
+    lines = [json.dumps(result.to_dict())] if as_json else [str(result), str(statistics or "")]
+    write_output("-", "".join(f"{printable(line)}\n" for line in lines if line))

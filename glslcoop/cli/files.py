@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,14 +14,36 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glslcoop.base.writing import write_failure, write_files_undisturbed
+from glslcoop.cli.pictures import Picture, is_png
 from glslcoop.diagnostics.rendering import printable
+from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.host.textures import Texture
+from glslcoop.runtime.launch import Sampler
 
 
 @dataclass
 class _ArrayFile:
     array: NDArray[Any]
     loaded: bytes  # the array as it was
-    rest: bytes = b""  # what follows it in the file, such as more arrays
+    encoded: Callable[[], bytes]  # the file, with the array as it is now
+
+
+def npy_bytes(array: NDArray[Any]) -> bytes:
+    stream = io.BytesIO()
+    np.save(stream, array)
+    return stream.getvalue()
+
+
+def _read_npy(path: Path) -> _ArrayFile:
+    with path.open("rb") as stream:
+        array = np.asarray(np.lib.format.read_array(stream, allow_pickle=False), order="C")
+        rest = stream.read()  # such as more arrays
+    return _ArrayFile(array, array.tobytes(), lambda: npy_bytes(array) + rest)
+
+
+def _read_png(path: Path) -> _ArrayFile:
+    picture = Picture(path.read_bytes())
+    return _ArrayFile(picture.array, picture.array.tobytes(), picture.encoded)
 
 
 class Files:
@@ -32,42 +55,50 @@ class Files:
     def load(self, name: str) -> NDArray[Any]:
         path = Path(name).resolve()
         if path not in self.arrays:
+            read, noun = (
+                (_read_png, "a PNG file that can be used") if is_png(name) else (_read_npy, "a .npy file of numbers")
+            )
             try:
-                with path.open("rb") as stream:
-                    array = np.asarray(np.lib.format.read_array(stream, allow_pickle=False), order="C")
-                    self.arrays[path] = _ArrayFile(array, array.tobytes(), stream.read())
+                self.arrays[path] = read(path)
             except OSError as error:
                 raise click.UsageError(f"cannot read `{printable(name)}`: {error.strerror}") from None
             except (ValueError, MemoryError) as error:
-                raise click.UsageError(printable(f"`{name}` is not a .npy file of numbers: {error}")) from None
+                raise click.UsageError(printable(f"`{name}` is not {noun}: {error}")) from None
         return self.arrays[path].array
 
     def value(self, text: str) -> Any:
         """A file's name, or JSON in which the strings are names of files."""
-        if text.endswith(".npy"):
+        if text.endswith(".npy") or is_png(text):
             return self.load(text)
         try:
             return self._resolve(json.loads(text))
         except (ValueError, RecursionError):
-            raise click.UsageError(f"`{printable(text)}` is neither JSON nor the name of a .npy file") from None
+            problem = f"`{printable(text)}` is neither JSON nor the name of a .npy or .png file"
+            raise click.UsageError(problem) from None
 
     def _resolve(self, value: Any) -> Any:
+        if isinstance(value, dict) and ("Texture" in value or "Sampler" in value):
+            return self._texture_or_sampler(dict(value))
         if isinstance(value, dict):
             return {key_of(key): self._resolve(item) for key, item in value.items()}
         if isinstance(value, list):
             return [self._resolve(item) for item in value]
         return self.load(value) if isinstance(value, str) else value
 
-    def save_changed(self) -> None:
-        """All of them, or none."""
-        contents = []
-        for path, file in self.arrays.items():
-            if file.array.tobytes() != file.loaded:
-                stream = io.BytesIO()
-                np.save(stream, file.array)
-                contents.append((str(path), stream.getvalue() + file.rest))
+    def _texture_or_sampler(self, keywords: dict[str, Any]) -> Texture | Sampler:
+        """The key that names the class has its first argument."""
         try:
-            write_files_undisturbed(contents)
+            if "Texture" in keywords:
+                return Texture(self._resolve(keywords.pop("Texture")), **keywords)
+            return Sampler(filter=keywords.pop("Sampler"), **keywords)
+        except (RunError, TypeError) as error:
+            raise click.UsageError(printable(str(error))) from None
+
+    def save_changed(self, more: Sequence[tuple[str, bytes]] = ()) -> None:
+        """All of them and `more`, or none."""
+        changed = [(path, file) for path, file in self.arrays.items() if file.array.tobytes() != file.loaded]
+        try:
+            write_files_undisturbed([*((str(path), file.encoded()) for path, file in changed), *more])
         except OSError as error:
             raise click.ClickException(printable(write_failure(str(error.filename), error))) from None
 

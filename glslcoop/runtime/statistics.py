@@ -10,12 +10,12 @@ from glslcoop.diagnostics.messages import Diagnostic
 
 NAMES = {  # the drivers' own, in lower case
     "registers": ("register count", "vgprs", "number of gprs", "gprs", "registers used"),
-    "spills": ("spilled vgprs", "spills to memory", "spill count", "spills"),
+    "spills": ("spilled vgprs", "spills to memory", "spill count", "spills", "stp count"),
     "scratch_bytes": ("local memory size", "scratch size", "slm size", "scratch memory size"),
     "shared_bytes": ("shared memory size", "lds size", "workgroup memory size"),
     "occupancy": ("subgroups per simd", "max warps/sm", "max waves per core"),
 }
-LABELS = {
+FIGURES = {
     "registers": "{} registers",
     "spills": "{} spills",
     "scratch_bytes": "{} bytes of scratch memory",
@@ -58,10 +58,10 @@ class Statistics:
         return {name: value for name, value in asdict(self).items() if name != "code"}
 
     def __str__(self) -> str:
-        return self._listed(*LABELS)
+        return self._listed(*FIGURES)
 
     def _listed(self, *names: str) -> str:
-        return ", ".join(LABELS[name].format(value) for name in names if (value := getattr(self, name)) is not None)
+        return ", ".join(FIGURES[name].format(value) for name in names if (value := getattr(self, name)) is not None)
 
     def spill_warning(self) -> Diagnostic:
         figures = self._listed("registers", "spills", "scratch_bytes")

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import math
 import numbers
-import statistics
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+from statistics import quantiles
 from time import perf_counter
 from typing import TYPE_CHECKING, Any
 
 from glslcoop.runtime.backend import Call
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.resident import Device, DeviceChoice, opened
-from glslcoop.runtime.resident.kernels import Kernel, bound
+from glslcoop.runtime.resident.kernels import Kernel, bound, warn
+from glslcoop.runtime.statistics import Statistics
 
 if TYPE_CHECKING:
     from glslcoop.api import Shader
@@ -38,10 +39,12 @@ class Timing:
     dispatches: int
     tflops: float | None = None  # if `flops` was given
     gbps: float | None = None  # gigabytes (10⁹) a second, if `bytes` was given
+    statistics: Statistics | None = None  # the kernel's, if its driver tells
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
-        return {**asdict(self), "samples": list(self.samples)}
+        figures = self.statistics and self.statistics.to_dict()
+        return {**vars(self), "samples": list(self.samples), "statistics": figures}
 
     def __str__(self) -> str:
         rates = [f", {rate:.4g} {unit}" for rate, unit in ((self.tflops, "TFLOPS"), (self.gbps, "GB/s")) if rate]
@@ -84,7 +87,10 @@ def bench(
         elif device is not None or settings:
             raise RunError(f"a `Kernel` is already built, so `bench` takes no `{next(iter(settings), 'device')}`")
         call, _ = cleanup.enter_context(bound(kernel, buffers, groups, push))
-        return method.measure(call, kernel.device)
+        timing = method.measure(call, kernel)
+    if timing.statistics and timing.statistics.spilled:
+        warn([timing.statistics.spill_warning()])
+    return timing
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,15 +107,16 @@ class Method:
             if value is not None or name in ("warm_up", "duration"):
                 require_amount(name, value)
 
-    def measure(self, call: Call, device: str) -> Timing:
+    def measure(self, call: Call, kernel: Kernel) -> Timing:
         count = self._warm_up(call)
         samples: list[float] = []
         end = perf_counter() + self.duration
         while len(samples) < FEWEST_SAMPLES or perf_counter() < end:
             samples.append(call.time(count) / count)
-        low, median, high = statistics.quantiles(samples, method="inclusive")
+        low, median, high = quantiles(samples, method="inclusive")
         return Timing(
-            device=device,
+            device=kernel.device,
+            statistics=kernel.statistics,
             seconds=median,
             spread=(high - low) / median if median else 0.0,
             samples=tuple(samples),

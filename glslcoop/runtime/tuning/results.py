@@ -14,6 +14,7 @@ from typing import Any, Literal
 from glslcoop.base.writing import write_file
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.statistics import FIGURES
 from glslcoop.runtime.timing import Timing, duration_text
 
 PLOTTED = 40  # the fastest candidates
@@ -85,13 +86,14 @@ class Tuning:
 
     def __str__(self) -> str:
         names, timings = self._searched(), [each.timing for each in self.candidates if each.timing]
-        rates = _rates(timings)
-        rows = [["rank", *map(str, names), "time", "spread", *rates.values()]]
+        rates, figures = _rates(timings), _figures(timings)
+        rows = [["rank", *map(str, names), "time", "spread", *rates.values(), *figures.values()]]
         for rank, each in enumerate(self.candidates, 1):
             row = [str(rank) if each.timing else "-", *(str(each.values[name]) for name in names)]
             if each.timing:
                 row += [duration_text(each.timing.seconds), f"{each.timing.spread:.1%}"]
                 row += [f"{getattr(each.timing, rate) or 0:.4g}" for rate in rates]
+                row += [str(getattr(each.timing.statistics, figure, None) or 0) for figure in figures]
             rows.append(row)
         widths = [max(len(row[index]) for row in rows if index < len(row)) for index in range(len(rows[0]))]
         lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
@@ -145,6 +147,13 @@ def new_figure(path: str | os.PathLike[str] | None, height: float = 1) -> Any:
 
 def _format(path: str | os.PathLike[str]) -> str:
     return Path(path).suffix[1:].lower() or "png"
+
+
+def _figures(timings: list[Timing]) -> dict[str, str]:
+    """The headings of those that the driver gives."""
+    given = [each.statistics for each in timings if each.statistics]
+    names = [name for name in FIGURES if any(getattr(each, name) is not None for each in given)]
+    return {name: name.removesuffix("_bytes") for name in names}
 
 
 def _rates(timings: list[Timing]) -> dict[str, str]:

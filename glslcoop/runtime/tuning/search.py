@@ -240,7 +240,7 @@ class _Search:
         if 0 in group_counts(given[1]) and self.expected is None:
             return replace(candidate, status="wrong", reason="it has no workgroups")
         with bound(kernel, *given) as (call, _):
-            timing = self.method.measure(call, kernel.device)
+            timing = self.method.measure(call, kernel)
         if self.expected is not None:  # what is verified and changed in place needs no second opinion
             written = {key: written[key] for key in self.scratch.targets if key in wanted or not wanted}
         self.vote.cast(len(self.tried), self.scratch.contents(written), written, self.scratch.targets.keys())

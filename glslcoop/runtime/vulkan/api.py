@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.vulkan.loader import import_package
 
 try:
-    vk: Any = importlib.import_module("vulkan")
+    vk: Any = import_package()
 except ImportError:
     raise RunError("running on Vulkan needs the `vulkan` package: install `glslcoop[vulkan]`") from None
 except OSError:

@@ -16,6 +16,7 @@ from glslcoop.runtime.statistics import Statistics
 from glslcoop.runtime.vulkan import statistics
 from glslcoop.runtime.vulkan.api import ffi, lib, vk
 from glslcoop.runtime.vulkan.descriptors import Descriptors, Layout
+from glslcoop.runtime.vulkan.device import STATISTICS
 from glslcoop.runtime.vulkan.operands import Operands
 from glslcoop.runtime.vulkan.pacing import Pace
 from glslcoop.runtime.vulkan.pipeline import COMPUTE, FRAGMENT, build_pipeline
@@ -62,7 +63,7 @@ class VulkanExecutable(Executable):
 
     def statistics(self) -> Statistics | None:
         """From a second pipeline, since a driver does not take one that keeps them from its cache."""
-        if self._statistics is None and statistics.FEATURE in self._device.features:
+        if self._statistics is None and STATISTICS in self._device.extensions:
             layout = self.pipeline(next(iter(self._pipelines), self._least_lengths())).layout
             with ExitStack() as cleanup:
                 pipeline = build_pipeline(self._device, self.shader, layout.handle, cleanup, statistics.CAPTURE)

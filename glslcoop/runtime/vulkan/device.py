@@ -29,7 +29,8 @@ KERNEL_EXTENSIONS = frozenset(
     for name, _, _ in ways
     if _FOR_KERNELS.search(name) and not _NOT_FOR_KERNELS.search(name)
 )
-RUNNER_EXTENSIONS = frozenset({"VK_EXT_pipeline_robustness", "VK_KHR_pipeline_executable_properties"})
+STATISTICS = "VK_KHR_pipeline_executable_properties"
+RUNNER_EXTENSIONS = frozenset({"VK_EXT_pipeline_robustness", STATISTICS})
 PORTABILITY_SUBSET = "VK_KHR_portability_subset"  # a device that has it must be opened with it
 # No shader needs these, and they may cost speed.
 COSTLY_FEATURES = frozenset(
@@ -122,8 +123,11 @@ class LogicalDevice:
         features.disable(COSTLY_FEATURES)
         self.features = features.enabled()
         queues = [vk.VkDeviceQueueCreateInfo(queueFamilyIndex=each, pQueuePriorities=[1.0]) for each in self.families]
+        head = features.head
+        if STATISTICS in self.extensions:  # its one feature comes with it, and is no part of a profile
+            head = vk.VkPhysicalDevicePipelineExecutablePropertiesFeaturesKHR(pNext=head, pipelineExecutableInfo=True)
         info = vk.VkDeviceCreateInfo(
-            pNext=features.head, pQueueCreateInfos=queues, ppEnabledExtensionNames=sorted(self.extensions)
+            pNext=head, pQueueCreateInfos=queues, ppEnabledExtensionNames=sorted(self.extensions)
         )
         with driver_errors(f"opening `{self.profile.name}`"):
             self.handle = vk.vkCreateDevice(physical, info, None)

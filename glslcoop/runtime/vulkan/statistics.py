@@ -9,7 +9,6 @@ from glslcoop.runtime.vulkan.api import ffi, text
 from glslcoop.runtime.vulkan.device import LogicalDevice
 from glslcoop.runtime.vulkan.structures import Members, call, convert
 
-FEATURE = "pipelineExecutableInfo"
 CAPTURE = 0x40 | 0x80  # a pipeline's flags for keeping its statistics and its listings
 VALUES = ("b32", "i64", "u64", "f64")  # by a statistic's format
 
