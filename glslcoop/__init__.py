@@ -29,6 +29,7 @@ __all__ = [
     "bench",
     "build",
     "check",
+    "check_pipeline",
     "compile",
     "compile_file",
     "disassemble",
@@ -45,6 +46,7 @@ __all__ = [
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from glslcoop.api import Shader, check, compile, compile_file
+    from glslcoop.checking import check_pipeline
     from glslcoop.devices.profile import DeviceProfile, ProfileError
     from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
     from glslcoop.jobs.build import BuildResult, build
@@ -72,6 +74,7 @@ else:
         "api": ("Shader", "check", "compile", "compile_file"),
         "jobs.build": ("BuildResult", "build"),
         "jobs.job_files": ("BuildError", "JobResult"),
+        "checking": ("check_pipeline",),
         "devices.profile": ("DeviceProfile", "ProfileError"),
         "diagnostics": ("CompileError", "Diagnostic", "Note"),
         "runtime.dispatch": ("RunResult", "run"),

@@ -138,21 +138,19 @@ def check(
             return check(stream.read(), filename=filename or source, device=device, spec=spec, **options)
     name = os.fspath(filename or "<source>")
     chosen = make_options(name, options)
-    if spec and not isinstance(spec, Mapping):
-        raise TypeError(f"`spec` takes a dict of constants and values, not {spec!r}")
-    devices = [] if device is None else _as_list(device)
+    devices, spec = device_list(device), checked_spec(spec)
     if not isinstance(source, Shader) and not (isinstance(source, bytes) and is_spirv(name, source)):
         try:
-            source = compile_to_check(_source_file(name, source), chosen, bool(devices), spec or {})
+            source = compile_to_check(_source_file(name, source), chosen, bool(devices), spec)
         except CompileError as error:
             _explain_path(source, error, "give a path as a `pathlib.Path`")
             return error.diagnostics
-    return findings(source, name, chosen, devices, spec or {})
+    return findings(source, name, chosen, devices, spec)
 
 
-def compile_to_check(file: SourceFile, options: Options, for_device: bool, spec: Spec) -> Shader:
+def compile_to_check(file: SourceFile, options: Options, with_lines: bool, spec: Spec) -> Shader:
     options.spec |= spec
-    options.debug, options.strip = for_device, False
+    options.debug, options.strip = with_lines, False
     return Shader(file, options)
 
 
@@ -172,13 +170,20 @@ def findings(
     for device in devices:
         from glslcoop.devices.check import check_module
 
-        for found in check_module(shader if isinstance(shader, bytes) else shader.debug_spirv, device, spec):
-            if found.severity == "error" or found.name not in options.disabled_warnings:
-                found.file = found.file or name
-                found.severity = "error" if options.warnings_are_errors else found.severity
-                # What a device refuses replaces the general warning about it.
-                diagnostics = [each for each in diagnostics if not _is_superseded(each, found)] + [found]
+        module = shader if isinstance(shader, bytes) else shader.debug_spirv
+        for found in wanted(check_module(module, device, spec), options):
+            found.file = found.file or name
+            # What a device refuses replaces the general warning about it.
+            diagnostics = [each for each in diagnostics if not _is_superseded(each, found)] + [found]
     return list(dict.fromkeys(diagnostics))
+
+
+def wanted(diagnostics: list[Diagnostic], options: Options) -> list[Diagnostic]:
+    """What the options on warnings make of reports about a module."""
+    kept = [each for each in diagnostics if each.severity == "error" or each.name not in options.disabled_warnings]
+    for each in kept if options.warnings_are_errors else ():
+        each.severity = "error"
+    return kept
 
 
 def is_spirv(name: str, data: bytes) -> bool:
@@ -202,5 +207,13 @@ def _explain_path(source: object, error: CompileError, advice: str) -> None:
         error.diagnostics[0].help = f"this text is a file's name; {advice}"
 
 
-def _as_list(device: Device | Iterable[Device]) -> list[Device]:
+def checked_spec(spec: Spec | None) -> Spec:
+    if spec and not isinstance(spec, Mapping):
+        raise TypeError(f"`spec` takes a dict of constants and values, not {spec!r}")
+    return spec or {}
+
+
+def device_list(device: Device | Iterable[Device] | None) -> list[Device]:
+    if device is None:
+        return []
     return list(device) if isinstance(device, Iterable) and not isinstance(device, str) else [device]

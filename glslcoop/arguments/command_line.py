@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from glslcoop.arguments import values
 from glslcoop.base.hints import Sequence
 from glslcoop.base.options import LOWERINGS, Options
@@ -73,6 +75,15 @@ class CommandLine:
         self.options.force_stage = (path, stage) in self._forced
         return self.options
 
+    def move_to(self, directory: str) -> None:
+        """Makes its paths those that the command means when it is run in that folder."""
+        if len(self.inputs) == 1:
+            self.output = _within(directory, self.destinations(self.inputs)[0])
+        self.depfile = self.depfile and _within(directory, self.depfile)
+        self.inputs = [(_within(directory, path), stage) for path, stage in self.inputs]
+        self._forced = {(_within(directory, path), stage) for path, stage in self._forced}
+        self.options.include_dirs = [_within(directory, folder) for folder in self.options.include_dirs]
+
     def _take(self, argument: str) -> bool:
         """Obey one argument, if it is the tool's."""
         raise NotImplementedError
@@ -137,3 +148,10 @@ class CommandLine:
         except OSError as error:
             raise unreadable(path, error) from None
         self.options.limits |= values.resource_limits(self.setting_files[path])
+
+
+def _within(directory: str, path: str) -> str:
+    """`build/../a.comp` is shown as `a.comp`, unless a link makes that another file."""
+    joined = os.path.join(directory, path)
+    short = os.path.normpath(joined)
+    return short if os.pardir not in joined or os.path.realpath(short) == os.path.realpath(joined) else joined

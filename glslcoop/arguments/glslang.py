@@ -80,7 +80,7 @@ SYNONYMS = {
     "--suavb": "--shift-uav-binding",
 }
 SWITCHES = {row.glslang: keyword for keyword, row in OPTIONS.items() if row.glslang}
-MODES = {"-V", "-H", "-E", "-l", "-x", "-s", "-Od", "--spirv-dis", "--stdin", "--quiet"}
+MODES = {"-V", "-H", "-E", "-l", "-x", "-s", "-Od", "--spirv-dis", "--stdin", "--quiet", "--validate-io"}
 JOINED_FLAGS = ("-D", "-U", "-P", "-I")
 VALUE_FLAGS = {*"-D -U -P -o -S -e --sep --vn --depfile --target-env --client --glsl-version".split()}
 SHIFTS = {
@@ -105,7 +105,7 @@ UNSUPPORTED = {
     *"""-R -i -q --bindings-per-resource-type --dump-builtin-symbols --flatten-uniform-array
     --flatten-uniform-arrays --fua --hlsl-offsets --no-link --no-storage-format --nsf --resource-set-binding
     --resource-set-bindings --rsb --set-atomic-counter-block --sacb --set-block-backing --set-default-uniform-block
-    --sdub --uniform-base --validate-io""".split()
+    --sdub --uniform-base""".split()
 }
 
 

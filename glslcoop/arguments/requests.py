@@ -19,8 +19,13 @@ PROGRAMS: dict[str, type[glslc.Request | glslang.Request]] = {
 ASKING_FOR_VULKAN = frozenset(("-V", "-V100", "-H", "--target-env", "--client"))  # glslang needs one, glslc takes none
 
 
-def request_for(words: Sequence[str]) -> CommandLine:
-    """A line may begin with the program's name. Raises `Refusal` unless it compiles one file to files."""
+def parse_job(words: Sequence[str], directory: str = "") -> CommandLine:
+    """A job may begin with `cd FOLDER &&`, and then with the program's name. Raises `Refusal`.
+
+    The paths in the result lead from the current folder, where those in the words lead from `directory`.
+    """
+    if len(words) > 3 and (words[0], words[2]) == ("cd", "&&"):
+        directory, words = os.path.join(directory, words[1]), words[3:]
     kind = PROGRAMS.get(os.path.basename(words[0]).removesuffix(".exe")) if words else None
     if kind is not None:
         request: CommandLine = kind(words[1:])
@@ -28,10 +33,18 @@ def request_for(words: Sequence[str]) -> CommandLine:
         request = glslc.Request(words)
     else:
         request = glslang.Request(words)
-    if len(request.inputs) > 1:
-        names = " and ".join(f"`{path}`" for path, _ in request.inputs[:2])
-        raise Refusal(f"a job compiles one file, but this one names {names}")
     request.check()
     if request.inputs[0][0] == "-" or "-" in request.destinations(request.inputs):
         raise Refusal("a job cannot use standard input or output; name files")
+    if directory not in ("", os.curdir):
+        request.move_to(directory)
+    return request
+
+
+def request_for(words: Sequence[str]) -> CommandLine:
+    """`parse_job`, for a job that is to be built. Raises `Refusal` unless it compiles one file."""
+    request = parse_job(words)
+    if len(request.inputs) > 1:
+        names = " and ".join(f"`{path}`" for path, _ in request.inputs[:2])
+        raise Refusal(f"a job compiles one file, but this one names {names}")
     return request

@@ -6,12 +6,14 @@ from glslcoop.arguments.products import Product
 from glslcoop.cli.delivery import deliver, refuse, run_and_exit
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.diagnostics.terminal import print_diagnostics, print_message
+from glslcoop.driver.compilation import Compilation
 from glslcoop.driver.refusal import Refusal
 from glslcoop.syntax.files import FileCache
 
 PROGRAM = "glslcoop-glslang"
 WRONG_USAGE, COMPILE_FAILED, LINK_FAILED = 1, 2, 3
-LINK_ERRORS = ("missing-entry-point", "undefined-function", "recursion")  # what glslang finds only as it links
+# What glslang finds only as it links.
+LINK_ERRORS = ("missing-entry-point", "undefined-function", "recursion", "name-mismatch", "interface-mismatch")
 
 
 def run(arguments: list[str]) -> int:
@@ -22,7 +24,10 @@ def run(arguments: list[str]) -> int:
             deliver([("-", request.answer.encode())])
             return 0 if arguments else WRONG_USAGE
         request.check()
-        product = Product(request, request.inputs, FileCache())
+        files = FileCache()
+        product = Product(request, request.inputs, files)
+        if len(request.inputs) > 1 and not product.failed and not request.preprocess_only:
+            _link(request, product, files)
         if "-s" not in request.modes:
             if request.modes.isdisjoint(("-E", "--quiet")):
                 print_message("".join([f"{_shown(path)}\n" for path, _ in request.inputs]))
@@ -33,6 +38,22 @@ def run(arguments: list[str]) -> int:
     except Refusal as refusal:
         return refuse(PROGRAM, refusal)
     return _failure(product.diagnostics) if product.failed else 0
+
+
+def _link(request: Request, product: Product, files: FileCache) -> None:
+    """glslang links all the stages that it is given, with `-l` or without. That needs their names and their lines."""
+    from glslcoop.pipelines.by_name import link_by_name
+    from glslcoop.pipelines.stage import read_stages
+
+    stages = []
+    for path, stage in request.inputs:
+        options = request.options_for(path, stage).copy()
+        options.debug = options.keep_unused = True
+        options.strip = options.hazards = options.debug_info = False
+        stages += read_stages(path, Compilation(files.read(path), options, files).output, {})
+    if errors := link_by_name(stages, validate_io="--validate-io" in request.modes):
+        product.diagnostics += errors
+        product.failed, product.files = True, []
 
 
 def _shown(path: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 
@@ -81,15 +80,7 @@ class Blame:
             # An execution mode can have no line: look in the text, or else settle for the entry point.
             main = self.declared.functions[self.declared.entry_point.operands[1].value][0]
             location = self.locations.only_match(r"\b(local_size_[xyz])(_id)?\s*=") or self.locations.of(main)
-        if not location:
-            return Note(message)
-        file, line, column, text = location
-        if word := column and re.compile(r"\w+|\S").match(text, column - 1):
-            start, end = word.span()
-        else:
-            start, end = (len(text) - len(text.lstrip()), len(text.rstrip())) if text.strip() else (0, 1)
-            start, end = (column - 1, column) if column and not text else (start, end)
-        return Note(message, file, line, start + 1, line, end + 1, text)
+        return location.note(message) if location else Note(message)
 
     def _sites(self, cause: Instruction) -> Iterator[Instruction]:
         """The instruction itself, or those that stand for it where it is of a kind that has no line."""

@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from copy import copy
+from functools import reduce
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.capabilities import get_capability
 
 # A client that lists no kinds knows those of the protocol's first version, which has none of these.
 OLDER_SYMBOL_KINDS = {lsp.SymbolKind.Struct: lsp.SymbolKind.Class}
-OLDER_COMPLETION_KINDS = {
+OLDER_COMPLETION_KINDS: dict[int | None, lsp.CompletionItemKind] = {
     lsp.CompletionItemKind.Struct: lsp.CompletionItemKind.Class,
     lsp.CompletionItemKind.Constant: lsp.CompletionItemKind.Value,
 }
@@ -23,7 +23,8 @@ class Client:
         self._capabilities = capabilities
 
     def _supports(self, path: str) -> Any:
-        return get_capability(self._capabilities, f"text_document.{path}")
+        """None if the client has left out any step of the path."""
+        return reduce(lambda part, name: getattr(part, name, None), path.split("."), self._capabilities.text_document)
 
     def diagnostics(self, diagnostics: list[lsp.Diagnostic]) -> list[lsp.Diagnostic]:
         """A tagged one only fades text, and would be an underlined message to a client without tags."""
@@ -49,8 +50,7 @@ class Client:
     def completions(self, items: list[lsp.CompletionItem]) -> list[lsp.CompletionItem]:
         if not self._supports("completion.completion_item_kind.value_set"):
             for item in items:
-                if item.kind in OLDER_COMPLETION_KINDS:
-                    item.kind = OLDER_COMPLETION_KINDS[item.kind]
+                item.kind = OLDER_COMPLETION_KINDS.get(item.kind, item.kind)
         return items
 
     def signature_help(self, help: lsp.SignatureHelp | None) -> lsp.SignatureHelp | None:

@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
+from glslcoop.api import wanted
 from glslcoop.base.source import Span
 from glslcoop.devices.check import check_module
 from glslcoop.diagnostics.messages import Diagnostic, Message
 from glslcoop.editor.branches import Branches
 from glslcoop.editor.positions import Positions, is_written
-from glslcoop.editor.workspace import LONE_HEADER, VERSION, View
+from glslcoop.editor.workspace import LONE_HEADER, View
+from glslcoop.jobs.includers import VERSION
+from glslcoop.pipelines.check import check_stages
+from glslcoop.pipelines.stage import read_stages
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import read
-from glslcoop.spirv.reflection import describe
 from glslcoop.syntax.files import outline_of, source_file
 
 SOURCE = "glslcoop"
@@ -42,30 +47,45 @@ class Findings:
             for report in run.reporter.reports
         }
         self.all: list[Finding] = []
+        self.files = set(run.files)  # the real paths of all that these depend on
         if view.problem:
             self._add(TOP, Diagnostic("error", view.problem, "invalid-input"), view.problem, [])
-        for diagnostic in self._with_devices(run.reporter.diagnostics(run.options)):
+        for diagnostic in dict.fromkeys(run.reporter.diagnostics(run.options) + self._module_faults(texts)):
             self._place(diagnostic)
         self.branches: Branches = Branches(view, run, texts, earlier.branches if earlier else None)
         self.all += [Finding(_inactive(positions.range(self.file, *each))) for each in self.branches.skipped()]
 
-    def _with_devices(self, diagnostics: list[Diagnostic]) -> list[Diagnostic]:
-        project, spirv = self.view.project, self.run.spirv
-        if not spirv or not project.devices or self.view.is_lone_header:
-            return diagnostics
-        # The project's values are for all its shaders, and each has only some of those constants.
-        constants = describe(Declarations(read(spirv), None)).spec_constants
-        keys = {each.name for each in constants} | {each.id for each in constants}
-        spec = {key: value for key, value in self.run.options.spec.items() if key in keys}
-        for device in project.devices:
-            try:
-                refused = check_module(spirv, device, spec)
-            except ValueError as error:  # a value does not fit its constant
-                refused = [Diagnostic("error", str(error), "invalid-input")]
-            for found in refused:
-                if found.severity == "error" or found.name not in self.run.options.disabled_warnings:
-                    diagnostics.append(found)
-        return list(dict.fromkeys(diagnostics))
+    def _device_faults(self) -> Iterator[Diagnostic]:
+        spirv = self.run.spirv
+        for device in self.view.project.devices:
+            # The project's values are for all its shaders, and each has only some of those constants.
+            yield from check_module(spirv, device, Declarations(read(spirv)).own_part(self.run.options.spec))
+
+    def _pipeline_faults(self, texts: dict[str, str]) -> Iterator[Diagnostic]:
+        """Those that touch this shader. While another stage has errors of its own, its pipeline is not checked."""
+        project, spec = self.view.project, self.run.options.spec
+        own_files = {file.name for file in self.run.files.values()}
+        for paths in self.view.partners():
+            modules = [(self.run.main.name, self.run.spirv)]
+            for path in paths:
+                if variant := project.stage_variant(path):
+                    run = View(variant.parse()[0], project, variant).check(texts, with_hazards=False)
+                    self.files.update(run.files)
+                    modules.append((run.main.name, run.spirv))
+                else:
+                    modules.append((path, Path(path).read_bytes()))
+            if all(module for _, module in modules):
+                for found in check_stages([stage for each in modules for stage in read_stages(*each, spec)]):
+                    if any(message.file in own_files for message in (found, *found.notes)):
+                        yield found
+
+    def _module_faults(self, texts: dict[str, str]) -> list[Diagnostic]:
+        if not self.run.spirv or self.view.is_lone_header:
+            return []
+        try:
+            return wanted([*self._device_faults(), *self._pipeline_faults(texts)], self.run.options)
+        except (OSError, ValueError) as error:  # a value does not fit its constant, or a stage's module is unreadable
+            return [Diagnostic("error", str(error), "invalid-input")]
 
     def _place(self, diagnostic: Diagnostic) -> None:
         notes: list[Message] = [note for note in diagnostic.notes if note.file != LONE_HEADER]

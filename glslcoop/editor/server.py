@@ -49,7 +49,7 @@ class Server(LanguageServer):
         path = self.paths.setdefault(uri, path_of(uri))
         self.uris[path] = uri
         self.files.texts[path] = self.workspace.get_text_document(uri).source
-        self.check_soon([path, *[other for other, found in self.findings.items() if path in found.run.files]])
+        self.check_soon([path, *[other for other, found in self.findings.items() if path in found.files]])
 
     def use(self, uri: str) -> str:
         """The real path of an open document, whose text counts from now on."""

@@ -6,7 +6,6 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import islice
 
 from glslcoop.arguments.values import stage_of
 from glslcoop.base.options import Options
@@ -15,13 +14,12 @@ from glslcoop.base.source import SourceFile
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.driver import passes
-from glslcoop.editor.project import Project, ProjectError, Projects, Variant
+from glslcoop.jobs.includers import VERSION, find_includer
+from glslcoop.jobs.project import Project, ProjectError, Projects, Variant
 from glslcoop.syntax.files import FileCache, source_file
 from glslcoop.syntax.preprocessor import preprocess
 
-VERSION = re.compile(r"^\ufeff?[ \t]*#[ \t]*version\b", re.MULTILINE)
 MAIN = re.compile(r"\bvoid\s+main\s*\(")
-MOST_INCLUDERS_TRIED = 100
 LONE_HEADER = "<header>"
 
 
@@ -47,14 +45,23 @@ class View:
     is_lone_header: bool = False  # no shader includes it, so it is seen through one that holds nothing else
     problem: str = ""  # with the project file
 
-    def check(self, unsaved: dict[str, str]) -> Run:
-        """As a build compiles it, but with the hazard warnings, and with lines if a device is to be checked."""
+    def check(self, unsaved: dict[str, str], *, with_hazards: bool = True) -> Run:
+        """As a build compiles it, but with the hazard warnings, and with lines for the checks of modules."""
         options = self._options()
-        options.hazards = True
+        options.hazards = with_hazards
         options.spec |= self.project.spec
-        options.debug = bool(self.project.devices)
+        options.debug = bool(self.project.devices or self.project.pipelines)
         options.strip = False
         return self._run(unsaved, options, None)
+
+    def partners(self) -> list[list[str]]:
+        """For each of the project's pipelines that this shader is a stage of, the paths of the other stages."""
+        shader, found = self.variant.parse()[0], []
+        for paths in self.project.pipelines:
+            others = [path for path in paths if self.project.stage_source(path) != shader]
+            if len(others) < len(paths):
+                found.append(others)
+        return found
 
     def record(self, unsaved: dict[str, str], *, preprocess_only: bool = False) -> Run:
         options = self._options()
@@ -63,6 +70,7 @@ class View:
 
     def _options(self) -> Options:
         options = self.variant.parse()[1]
+        options.include_dirs = [os.path.abspath(folder) for folder in options.include_dirs]
         options.debug_info = False
         if not options.stage:
             options.stage = "compute"  # unless a pragma says otherwise
@@ -114,7 +122,7 @@ class Workspace:
 
     def view(self, path: str) -> View:
         try:
-            project, problem = self._projects.around(path), ""
+            project, problem = self._projects.around(os.path.dirname(path)), ""
         except ProjectError as error:
             project, problem = self._projects.default, str(error)
         variant: Variant | None
@@ -129,15 +137,5 @@ class Workspace:
 
     def _includer(self, project: Project, header: str) -> Variant | None:
         if header not in self._includers or self._includers[header][0] is not project:
-            self._includers[header] = project, None
-            for variant in _spread(list(project.includers(header, self.texts))):
-                if View(header, project, variant).record(self.texts, preprocess_only=True).file is not None:
-                    self._includers[header] = project, variant
-                    break
+            self._includers[header] = project, find_includer(project, header, self.texts)
         return self._includers[header][1]
-
-
-def _spread(variants: list[Variant]) -> list[Variant]:
-    """The first few, and then some from all over the list, since neighbours tend to have the same includes."""
-    half = MOST_INCLUDERS_TRIED // 2
-    return [*variants[:half], *islice(variants, half, None, len(variants) // half + 1)]

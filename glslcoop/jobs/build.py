@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Generator, Iterable
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import TYPE_CHECKING
 
 from glslcoop.arguments.command_line import CommandLine
 from glslcoop.driver.refusal import Refusal
-from glslcoop.jobs.job_files import GivenJob, JobResult, numbered, read_jobs, split
+from glslcoop.jobs.job_files import GivenJob, JobResult, jobs_among, numbered, read_jobs, split
 from glslcoop.jobs.record import ABSENT, Entry, Inputs, Record, default_path
 
 if TYPE_CHECKING:
@@ -51,45 +51,49 @@ def build(
     if workers is not None and workers < 1:
         raise ValueError(f"`workers` must be at least 1, not {workers}")
     job_file = os.fspath(jobs) if isinstance(jobs, str | os.PathLike) else ""
-    lines = read_jobs(jobs) if isinstance(jobs, str | os.PathLike) else numbered(jobs)
+    lines = read_jobs(jobs) if isinstance(jobs, str | os.PathLike) else jobs_among(numbered(jobs))
     path = os.fspath(record) if record else job_file and default_path(job_file)
-    state = _Build(job_file, Record(path, force=force) if path else None)
-    for line, text in lines:
-        state.plan(line, text)
+    state = _Build(job_file, Record(path, force=force) if path else None, [line for line, _ in lines])
+    for index, (_, text) in enumerate(lines):
+        state.plan(index, text)
     if state.pending:
         state.run(workers or _cores(), progress)
     if state.record:
         state.record.save()
-    return BuildResult(tuple(sorted(state.results, key=lambda result: result.line)))
+    results = sorted(state.results, key=lambda result: result.line)
+    return BuildResult(tuple(replace(result, line=state.lines[result.line]) for result in results))
 
 
 class _Build:
-    def __init__(self, job_file: str, record: Record | None) -> None:
+    """Jobs may share a line, so until the end a result's `line` is the job's index in `lines`."""
+
+    def __init__(self, job_file: str, record: Record | None, lines: list[int]) -> None:
+        self.lines = lines
         self.job_file = job_file
         self.record = record
         self.results: list[JobResult] = []
-        self.pending: dict[int, str] = {}  # the jobs to compile, by line
+        self.pending: dict[int, str] = {}  # the jobs to compile, by index
         self._requests: dict[int, CommandLine] = {}
         self._input_lists: dict[Inputs, Inputs] = {}  # variants read the same files, and one list serves them all
-        self._writers: dict[tuple[str, str], int] = {}  # the line that writes each folder and name
+        self._writers: dict[tuple[str, str], int] = {}  # the job that writes each folder and name
         self._real_folder = cache(os.path.realpath)
 
-    def plan(self, line: int, text: str) -> None:
+    def plan(self, index: int, text: str) -> None:
         entry = self.record.find(text) if self.record else None
         try:
             if entry:
-                self._claim(line, [output.path for output in entry.outputs])
+                self._claim(index, [output.path for output in entry.outputs])
                 self._remember(text, entry)
                 output = entry.outputs[0].path
-                self.results.append(JobResult(line=line, output=output, diagnostics=entry.diagnostics, skipped=True))
+                self.results.append(JobResult(line=index, output=output, diagnostics=entry.diagnostics, skipped=True))
             elif words := split(text):
                 from glslcoop.arguments.requests import request_for
 
                 request = request_for(words)
-                self._claim(line, request.destinations(request.inputs))
-                self.pending[line], self._requests[line] = text, request
+                self._claim(index, request.destinations(request.inputs))
+                self.pending[index], self._requests[index] = text, request
         except Refusal as refusal:
-            self.results.append(JobResult(line=line, failed=True, error=str(refusal)))
+            self.results.append(JobResult(line=index, failed=True, error=str(refusal)))
 
     def run(self, workers: int, progress: Callable[[int, int], object] | None) -> None:
         done = len(self.results)
@@ -115,7 +119,7 @@ class _Build:
             return run_in_workers(list(self.pending.items()), workers)
         from glslcoop.jobs.running import run_job
 
-        return (run_job(line, self._requests.pop(line)) for line in self.pending)
+        return (run_job(index, self._requests.pop(index)) for index in self.pending)
 
     def _release(self, withheld: list[Outcome]) -> None:
         """Write the outputs that replace some text, now that it is known which texts the build reads."""
@@ -133,12 +137,12 @@ class _Build:
             else:
                 self._finish(write_results(outcome, results, careful=False))
 
-    def _claim(self, line: int, outputs: list[str]) -> None:
+    def _claim(self, index: int, outputs: list[str]) -> None:
         for output in outputs:
             folder, separator, name = os.path.normcase(output).rpartition(os.sep)
-            first = self._writers.setdefault((self._real_folder(folder + separator), name), line)
-            if first != line and output != os.devnull:
-                raise Refusal(f"`{output}` is already the output of line {first}")
+            first = self._writers.setdefault((self._real_folder(folder + separator), name), index)
+            if first != index and output != os.devnull:
+                raise Refusal(f"`{output}` is already the output of line {self.lines[first]}")
 
     def _finish(self, outcome: Outcome) -> None:
         result = outcome.result

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.driver.refusal import Refusal
+from glslcoop.jobs.commands import compile_steps, for_posix, is_other_tool
 
 # `shlex` is twenty times slower, and takes the `#` of `-DX=a##b` for a comment.
 QUOTED = r"""(?s)\\\n|\\(.)|'([^']*+)'|"((?:[^"\\]++|\\.)*+)\""""
@@ -61,8 +62,11 @@ def _unquoted(match: re.Match[str]) -> str:
 
 
 def read_lines(path: str | os.PathLike[str]) -> list[str]:
+    """`-` is standard input."""
     try:
-        with open(path, encoding="utf-8-sig", errors="surrogateescape") as stream:
+        with open(
+            0 if path == "-" else path, encoding="utf-8-sig", errors="surrogateescape", closefd=path != "-"
+        ) as stream:
             text = stream.read()
     except OSError as error:
         raise BuildError(f"cannot read `{path}`: {error.strerror}") from None
@@ -74,8 +78,29 @@ def read_lines(path: str | os.PathLike[str]) -> list[str]:
 
 
 def read_jobs(path: str | os.PathLike[str]) -> list[tuple[int, str]]:
-    """Each job's text, with the number of its first line."""
-    return numbered(read_lines(path))
+    """Each job's text, with the number of its first line. Several jobs may share a line."""
+    lines = numbered(read_lines(path))
+    jobs = jobs_among(lines)
+    if not jobs and not all(text.lstrip()[:1] in "#" for _, text in lines):
+        raise BuildError(f"no line of `{path}` calls glslc or glslang")
+    return jobs
+
+
+def jobs_among(lines: list[tuple[int, str]]) -> list[tuple[int, str]]:
+    """Drops comments and the commands of other tools. A line that cannot be read stays, to be refused as a job."""
+    jobs = []
+    for number, text in lines:
+        if text.startswith("-"):
+            jobs.append((number, text))
+            continue
+        text = for_posix(text)
+        try:
+            words = split(text)
+        except Refusal:
+            jobs += [] if is_other_tool(text.split()[0]) else [(number, text)]
+            continue
+        jobs += [(number, text if step == words else _joined(step)) for step in compile_steps(words)]
+    return jobs
 
 
 def numbered(given: Iterable[GivenJob]) -> list[tuple[int, str]]:

@@ -91,10 +91,17 @@ def _typical_length(matrix: Type) -> int:
 
 
 class Declarations:
-    """`matrix_length` gives a matrix type's `length()` where a constant depends on it, as that is up to the device."""
+    """`matrix_length` gives a matrix type's `length()` where a constant depends on it, as that is up to the device.
+
+    Without an `entry_point`, the first compute shader is taken, or else the first of all.
+    """
 
     def __init__(
-        self, module: Module, spec: Spec | None = None, matrix_length: Callable[[Type], int] = _typical_length
+        self,
+        module: Module,
+        spec: Spec | None = None,
+        matrix_length: Callable[[Type], int] = _typical_length,
+        entry_point: Instruction | None = None,
     ) -> None:
         self.module = module
         self.names: dict[int, str] = {}
@@ -113,7 +120,7 @@ class Declarations:
         entries = [each for each in module.instructions if each.opcode == op.EntryPoint]
         if not entries:
             raise SpirvError("the SPIR-V module has no entry point")
-        self.entry_point = next((each for each in entries if each.operands[0].name == "GLCompute"), entries[0])
+        self.entry_point = entry_point or min(entries, key=lambda each: each.operands[0].name != "GLCompute")
         self.stage = self.entry_point.operands[0].name  # the execution model
         header = self._split()
         for instruction in header:
@@ -229,6 +236,11 @@ class Declarations:
                 known = names.setdefault(spec_id, [])
                 known += [name] if name and name not in known else []
         return dict(sorted(names.items()))
+
+    def own_part(self, spec: Spec) -> dict[int | str, int | float | bool]:
+        """Of values that are meant for several modules, those for constants that this one has."""
+        known = {key for spec_id, names in self.spec_names.items() for key in (spec_id, str(spec_id), *names)}
+        return {key: value for key, value in spec.items() if key in known}
 
     def _label(self, spec_id: int) -> str:
         names = self.spec_names[spec_id]

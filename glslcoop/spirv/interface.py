@@ -56,7 +56,7 @@ def _members(declared: Declarations, block: Type, location: int | None) -> tuple
         location = location if own is None else own
         members.append(_describe(declared, (block.id, index), field.name, field.type, location, ()))
         if location is not None:
-            location += _locations(field.type, sizes)
+            location += location_count(field.type, sizes)
     return tuple(members)
 
 
@@ -81,13 +81,13 @@ def _describe(
     )
 
 
-def _locations(type: Type, known: dict[Type, int]) -> int:
+def location_count(type: Type, known: dict[Type, int]) -> int:
     """How many it takes."""
     if type not in known:
         if type.kind == "struct":
-            known[type] = sum(_locations(field.type, known) for field in type.fields)
+            known[type] = sum(location_count(field.type, known) for field in type.fields)
         elif type.kind in ("matrix", *ARRAYS):
-            known[type] = type.count * _locations(type.inner, known)
+            known[type] = type.count * location_count(type.inner, known)
         else:
             known[type] = 2 if type.count * type.width > LOCATION_BITS else 1
     return known[type]

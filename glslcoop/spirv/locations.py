@@ -6,12 +6,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from glslcoop.diagnostics.messages import Note
 from glslcoop.spec import debug_info as debug
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
 
 LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+([0-9]{1,10})\b(?:\s+"([^"]*)")?')
+WORD = re.compile(r"\w+|\S")
 NOT_DEBUG = -1
+LONGEST_BLOCK = 200  # lines
 
 Point = tuple[str, int, int]  # a file, a line and a column
 
@@ -21,6 +24,18 @@ class Location(NamedTuple):
     line: int
     column: int  # from 1; 0 if the compiler gave none
     text: str  # of the line; empty if the module does not carry its source
+
+    def note(self, message: str) -> Note:
+        """It marks the word at the column, or without a column the whole line."""
+        text, column = self.text, self.column
+        if word := column and WORD.match(text, column - 1):
+            start, end = word.span()
+        elif text.strip():
+            start, end = len(text) - len(text.lstrip()), len(text.rstrip())
+        else:
+            start = max(column - 1, 0)
+            end = start + 1
+        return Note(message, self.file, self.line, start + 1, self.line, end + 1, text)
 
 
 class Locations:
@@ -50,6 +65,20 @@ class Locations:
             if (match := re.search(pattern, text.partition("//")[0]))
         ]
         return found[0] if len(found) == 1 else None
+
+    def member_of(self, block: Location, name: str) -> Location | None:
+        """Where a member is declared, if that is between the braces that follow `block`. A module does not say."""
+        depth = 0
+        for line in range(block.line, block.line + LONGEST_BLOCK):
+            text = self._texts.get((block.file, line), "")
+            start = max(block.column - 1, 0) if line == block.line else 0
+            for word in WORD.finditer(text.partition("//")[0], start):
+                depth += {"{": 1, "}": -1}.get(word[0], 0)
+                if word[0] == name and depth > 0:
+                    return Location(block.file, line, word.start() + 1, text)
+                if word[0] == ";" and depth <= 0:
+                    return None
+        return None
 
     def _read_lines(self) -> None:
         """An `OpLine` formally covers all that follows it. But compilers hoist types and variables away from the code

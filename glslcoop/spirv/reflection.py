@@ -157,7 +157,7 @@ def describe(declared: Declarations) -> Reflection:
     blocks, cooperative = _Blocks(), Cooperative(declared)
     needs, version = requirements(declared), vulkan_version(declared)
     variables = list(declared.variables.values())
-    bindings = [_binding(declared, each, blocks) for each in variables if _is_binding(declared, each)]
+    bindings = [_binding(declared, each, blocks) for each in variables if is_binding(declared, each)]
     ways = [each.way_in(version) for each in needs]
     shared = shared_variables(declared)
     total, own = (_shared_bytes(declared, part) for part in (shared, [v for v in shared if v.name != lowered.SCRATCH]))
@@ -203,7 +203,7 @@ def required_subgroup_size(declared: Declarations) -> int:
     return 0
 
 
-def _is_binding(declared: Declarations, variable: Variable) -> bool:
+def is_binding(declared: Declarations, variable: Variable) -> bool:
     return declared.has(variable.id, "Binding") and variable.type.innermost.name != lowered.VIEW
 
 
@@ -269,7 +269,7 @@ def _binding(declared: Declarations, variable: Variable, blocks: _Blocks) -> Bin
     type, count = variable.type, 1
     while type.kind in ARRAYS:
         type, count = type.inner, count * type.count
-    kind = BUFFER_KINDS.get(variable.storage) or _opaque_kind(type)
+    kind = descriptor_kind(variable)
     readonly = declared.has(variable.id, "NonWritable") or bool(type.fields) and all(f.readonly for f in type.fields)
     writeonly = declared.has(variable.id, "NonReadable") or bool(type.fields) and all(f.writeonly for f in type.fields)
     return Binding(
@@ -285,7 +285,11 @@ def _binding(declared: Declarations, variable: Variable, blocks: _Blocks) -> Bin
     )
 
 
-def _opaque_kind(type: Type) -> str:
+def descriptor_kind(variable: Variable) -> str:
+    """`VkDescriptorType` in lower case."""
+    type = variable.type.innermost
+    if variable.storage in BUFFER_KINDS:
+        return BUFFER_KINDS[variable.storage]
     image = type.inner if type.kind == "sampled_image" else type
     if image.kind != "image":
         return OPAQUE_KINDS.get(type.kind, "unknown")

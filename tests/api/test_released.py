@@ -17,7 +17,7 @@ import glslcoop
 from glslcoop.cli.glslang import run as glslang
 from glslcoop.cli.glslc import run as glslc
 from glslcoop.cli.main import main
-from glslcoop.editor.project import Project
+from glslcoop.jobs.project import Project
 from support.paths import ROOT, TESTS
 
 RELEASES = [TESTS / "released" / commit for commit in ("e84443f", "f3307b4")]

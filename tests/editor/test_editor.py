@@ -170,6 +170,29 @@ def test_headers_without_a_project(editor):
     assert [each["message"] for each in editor.write("TYPE f;\n", "lone.glsl")] == ["unknown type `TYPE`"]
 
 
+def test_a_header_finds_its_stage_in_another_folder_or_among_the_build_s_commands(editor):
+    editor.save("passes/user.frag", '#version 460\n#include "../lib/clip.h"\nvoid main() {}\n')
+    assert editor.write("void clip() { discard; }\n", "lib/clip.h") == []
+    editor.save("all.jobs", "cc -c app.c\ncd passes && /sdk/glslc -DTYPE=int -I../inc mesh.vert -o mesh.spv\n")
+    editor.save("glslcoop.toml", 'jobs = ["all.jobs"]')
+    editor.save("passes/mesh.vert", '#version 460\n#include "ids.h"\nvoid main() {}\n')
+    assert editor.write("TYPE id() { return gl_VertexIndex; }\n", "inc/ids.h") == []
+
+
+def test_a_pipeline_s_mismatch_is_shown_in_both_stages_and_follows_both(editor):
+    vertex = "#version 460\nlayout(location = 0) out vec2 uv;\nvoid main() { uv = vec2(1); }\n"
+    fragment = "#version 460\nlayout(location = 0) in vec3 at;\nvoid main() { gl_FragDepth = at.x; }\n"
+    editor.save("glslcoop.toml", 'pipelines = [["a.vert", "a.frag"]]')
+    editor.save("a.vert", vertex)
+    (error,) = editor.write(fragment, "a.frag")
+    assert (error["code"], editor.covered(error["range"], "a.frag")) == ("interface-mismatch", "at")
+    (error,) = editor.write(vertex, "a.vert")
+    assert editor.covered(error["range"], "a.vert") == "uv"
+    assert editor.write(vertex.replace("vec2", "vec3"), "a.vert") == []
+    while editor.client.diagnostics(editor.folder / "a.frag"):
+        editor.client.receive()
+
+
 def test_skipped_branches_follow_the_preferred_job(editor):
     def skipped():
         hints = editor.write(HEADER, "lib/common.glsl")
@@ -441,6 +464,8 @@ def test_a_buffer_without_a_file(client):
 
 
 NEOVIM = """
+assert(vim.filetype.match({ filename = "/app/shaders/lib/a.h" }) == "glsl")
+assert(vim.filetype.match({ filename = "/app/src/a.h" }) ~= "glsl")
 vim.cmd.edit("main.comp")
 assert(vim.wait(30000, function() return #vim.diagnostic.get(0) > 0 end), "no diagnostics came")
 local found = vim.diagnostic.get(0)[1]

@@ -93,7 +93,7 @@ def test_a_shared_error_is_printed_once():
         ("a.comp 'open", "never closed"),
         ("a.comp \\", "ends in a backslash"),
         ("a.comp --nothing", "unknown argument"),
-        ("cc a.comp", "names `cc` and `a.comp`"),
+        ("b.comp a.comp -c", "names `b.comp` and `a.comp`"),
         ("a.comp -o -", "standard input or output"),
         ("a.comp -o ./0.spv", "already the output of line 1"),
         ("absent.comp", "cannot read `absent.comp`"),

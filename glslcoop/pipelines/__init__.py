@@ -1,0 +1,1 @@
+"""The checks between the stages of one pipeline. They read SPIR-V, and so work on any compiler's modules."""
