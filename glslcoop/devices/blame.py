@@ -36,6 +36,13 @@ STORAGE_CAPABILITIES = {
     "WorkgroupMemoryExplicitLayout16BitAccessKHR": ("Workgroup", 16),
     "WorkgroupMemoryExplicitLayoutKHR": ("Workgroup", 0),
 }
+MODE_WORDS = {
+    "OutputVertices": "max_vertices",
+    "OutputPrimitivesEXT": "max_primitives",
+    "Invocations": "invocations",
+    "DerivativeGroupQuadsKHR": "derivative_group_quads",
+    "DerivativeGroupLinearKHR": "derivative_group_linear",
+}
 
 
 class Blame:
@@ -76,11 +83,18 @@ class Blame:
     def note(self, cause: Instruction | None, message: str) -> Note:
         site = next((each for each in self._sites(cause) if each in self.locations), None) if cause else None
         location = site and self.locations.of(site)
-        if not location and cause and cause is self.declared.workgroup_size_source:
+        if not location and cause and (word := self._mode_word(cause)):
             # An execution mode can have no line: look in the text, or else settle for the entry point.
             main = self.declared.functions[self.declared.entry_point.operands[1].value][0]
-            location = self.locations.only_match(r"\b(local_size_[xyz])(_id)?\s*=") or self.locations.of(main)
+            location = self.locations.only_match(rf"(?:^|[(,])\s*({word})\s*[=,)]") or self.locations.of(main)
         return location.note(message) if location else Note(message)
+
+    def _mode_word(self, cause: Instruction) -> str:
+        """A pattern for the layout qualifier that gives an execution mode."""
+        if cause is self.declared.workgroup_size_source:
+            return r"local_size_[xyz](?:_id)?"
+        word = MODE_WORDS.get(cause.operands[1].name, "") if cause.opcode == op.ExecutionMode else ""
+        return word and rf"(?:max_)?{word.removeprefix('max_')}(?:NV|KHR)?"
 
     def _sites(self, cause: Instruction) -> Iterator[Instruction]:
         """The instruction itself, or those that stand for it where it is of a kind that has no line."""

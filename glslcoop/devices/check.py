@@ -6,10 +6,12 @@ import os
 
 from glslcoop.devices.blame import Blame
 from glslcoop.devices.combinations import Combinations
+from glslcoop.devices.descriptors import check_descriptors
 from glslcoop.devices.features import check_features
 from glslcoop.devices.limits import Limits
 from glslcoop.devices.operands import check_operands
 from glslcoop.devices.profile import DeviceProfile, load_profile
+from glslcoop.devices.stage_limits import StageLimits
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.spirv.constants import Spec
 from glslcoop.spirv.declarations import Declarations
@@ -42,6 +44,8 @@ def _check(
     found = [
         *check_features(blame, profile),
         *Limits(blame, profile).check(),
+        *StageLimits(blame, profile).check(),
+        *check_descriptors(blame, profile),
         *Combinations(blame, profile).check(),
         *check_operands(blame, profile),
     ]

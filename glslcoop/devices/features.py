@@ -13,6 +13,7 @@ from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.requirements import Requirement, Way, requirements
 
 MOST_TRIED = 16  # of the requirements that one extension would meet, to find one with a line
+QUAD_OPERATIONS = (op.GroupNonUniformQuadBroadcast, op.GroupNonUniformQuadSwap)
 # For a capability: what it is called, the limit that lists the stages that have it, and what lowering removes it.
 BY_STAGE = {
     "CooperativeMatrixKHR": ("cooperative matrices", "cooperativeMatrixSupportedStages", "matrices"),
@@ -42,6 +43,7 @@ def check_features(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
             what += f" (feature `{feature}`)"
         yield blame.report(first.cause, f"{device.name} lacks {what}, needed for {first.purpose}", cure=cure)
     yield from _stages(blame, device, [each.cause for needs in lacking.values() for each in needs])
+    yield from _quads(blame, device)
 
 
 def _version(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
@@ -84,6 +86,22 @@ def _stages(blame: Blame, device: DeviceProfile, reported: list[Instruction]) ->
             message = f"{device.name} has no {noun} in {STAGE_BITS[declared.stage][1]} shaders"
             help = f"it has them in {series(stages)} shaders" if stages else ""
             yield blame.report(cause, message, help=help, cure=cure)
+
+
+def _quads(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
+    """Every device that has quads has them in fragment and compute shaders."""
+    declared = blame.declared
+    if declared.stage in ("Fragment", "GLCompute"):
+        return
+    noun = STAGE_BITS.get(declared.stage, (0, declared.stage))[1]
+    operation = next((each for each in declared.code if each.opcode in QUAD_OPERATIONS), None)
+    has_any = "quad" in device.subgroup_operations and device.offers_in("subgroupSupportedStages", declared.stage)
+    if operation and has_any and not device.limit("subgroupQuadOperationsInAllStages"):
+        message = f"{device.name} has no quad operations in {noun} shaders (`subgroupQuadOperationsInAllStages`)"
+        yield blame.report(operation, message, help="it has them in fragment and compute shaders")
+    mode = declared.modes.get("DerivativeGroupQuadsKHR") or declared.modes.get("DerivativeGroupLinearKHR")
+    if mode and not device.limit("meshAndTaskShaderDerivatives"):
+        yield blame.report(mode, f"{device.name} has no derivatives in {noun} shaders (`meshAndTaskShaderDerivatives`)")
 
 
 def _dotted(version: tuple[int, ...]) -> str:

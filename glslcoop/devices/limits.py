@@ -9,9 +9,11 @@ from glslcoop.devices.blame import Blame, series
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.devices.subgroups import partial_subgroups, requirable_sizes
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.spec import op
 from glslcoop.spirv.reflection import shared_variables
 
 LARGEST_SHOWN = 3  # shared variables
+SPLIT_BARRIERS = (op.ControlBarrierArriveEXT, op.ControlBarrierWaitEXT)
 LIMIT_PREFIXES = {"GLCompute": "maxCompute", "TaskEXT": "maxTask", "MeshEXT": "maxMesh"}
 
 
@@ -50,6 +52,10 @@ class Limits:
             yield self._about_workgroup(size, f"{device.name} allows {most} invocations")
         elif excess:
             yield self._about_workgroup(size, excess[0])
+        elif "DerivativeGroupQuadsKHR" in self.declared.modes and (size[0] % 2 or size[1] % 2):
+            yield self._about_workgroup(size, "derivatives in quads need even x and y sizes")
+        elif "DerivativeGroupLinearKHR" in self.declared.modes and total % 4:
+            yield self._about_workgroup(size, "derivatives need a multiple of 4 invocations")
         elif "workgroup" in self.scopes and total > at_scope:
             fault = f"{device.name} allows {at_scope} invocations with matrices at workgroup scope"
             yield self._about_workgroup(size, fault)
@@ -89,8 +95,8 @@ class Limits:
 
     def _shared_memory(self) -> Iterator[Diagnostic]:
         device, needed = self.device, self.reflection.shared_bytes
-        reserved = device.limits.get("cooperativeMatrixWorkgroupScopeReservedSharedMemory", 0)
-        reserved = reserved if "workgroup" in self.scopes and isinstance(reserved, int) else 0
+        reservations = [(what, size) for what, size in self._reservations() if isinstance(size, int) and size]
+        purpose, reserved = max(reservations, key=lambda each: each[1], default=("", 0))
         allowed = device.limit(f"{self.prefix}SharedMemorySize") - reserved
         if needed <= max(allowed, 0):
             return
@@ -107,8 +113,16 @@ class Limits:
             notes.append(self.blame.note(None, f"lowering added {added} of the bytes"))
         message = f"the shader needs {needed} bytes of shared memory, but {device.name} has {allowed}"
         if reserved:
-            message += f" once it reserves {reserved} for matrices at workgroup scope"
+            message += f" once it reserves {reserved} for {purpose}"
         yield self.blame.report(causes[0], message, depends_on=[each.type.id for each in variables], notes=notes)
+
+    def _reservations(self) -> Iterator[tuple[str, object]]:
+        """What the device keeps shared memory for, and how much. Vulkan subtracts each by itself."""
+        limits = self.device.limits
+        if "workgroup" in self.scopes:
+            yield "matrices at workgroup scope", limits.get("cooperativeMatrixWorkgroupScopeReservedSharedMemory")
+        if self.reflection.stage == "GLCompute" and any(each.opcode in SPLIT_BARRIERS for each in self.declared.code):
+            yield "split barriers", limits.get("splitBarrierReservedSharedMemory")
 
     def _resources(self) -> Iterator[Diagnostic]:
         declared, name = self.declared, self.device.name

@@ -9,7 +9,6 @@ from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.pipelines.stage import Stage, quoted, report
 from glslcoop.spirv.declarations import Variable
 from glslcoop.spirv.interface import QUALIFIERS
-from glslcoop.spirv.reader import Operand
 from glslcoop.spirv.varyings import Slot, Varying, varyings
 
 MUST_AGREE = ("Patch", "PerPrimitiveEXT")  # interpolation and precision may differ
@@ -58,12 +57,12 @@ class Link:
                 return self._mismatch("interface-mismatch", input, output, "is qualified unlike", advice)
         if None in sources:
             return self._mismatch("interface-mismatch", input, outputs[0], "is only partly covered by")
-        if self.consumer.reads(input.variable, input.path) and not any(map(self._is_written, outputs)):
+        if self.consumer.accesses.reads(input.variable, input.path) and not any(map(self._is_written, outputs)):
             return self._unwritten(input, outputs[0])
         return self._check_shape(input, outputs[0]) or self._check_name(input, outputs[0])
 
     def _is_written(self, output: Varying) -> bool:
-        return "PassthroughNV" in output.decorations or self.producer.writes(output.variable, output.path)
+        return "PassthroughNV" in output.decorations or self.producer.accesses.writes(output.variable, output.path)
 
     def _missing(self, input: Varying) -> Diagnostic:
         message = f"{self.producer.noun} has no output for {_described('input', input)}"
@@ -102,15 +101,15 @@ class Link:
 
     def check_builtin(self, input: Varying) -> Diagnostic | None:
         """Most built-in inputs come from the device, and not from the stage before."""
-        builtin = _builtin(input)
-        output = next((each for each in self.outputs if _builtin(each) == builtin), None)
+        builtin = input.builtin
+        output = next((each for each in self.outputs if each.builtin == builtin), None)
         if self.consumer.suffix == "frag":
             is_handed_on = builtin == "PrimitiveId" and self.producer.suffix in ("geom", "mesh")
         else:
             is_handed_on = builtin in ("Position", "PointSize", "ClipDistance", "CullDistance")
             if is_handed_on and (found := self._check_builtin_blocks(input, output)):
                 return found
-        if not is_handed_on or not self.consumer.reads(input.variable, input.path):
+        if not is_handed_on or not self.consumer.accesses.reads(input.variable, input.path):
             return None
         if output and self._is_written(output):
             return None
@@ -119,7 +118,7 @@ class Link:
         return report("interface-mismatch", at, self.producer.here())
 
     def _check_builtin_blocks(self, input: Varying, output: Varying | None) -> Diagnostic | None:
-        output = output or next((each for each in self.outputs if _builtin(each) and each.variable.type.fields), None)
+        output = output or next((each for each in self.outputs if each.builtin and each.variable.type.fields), None)
         if output is None:
             return None
         taken, given = _block_members(self.inputs, input.variable), _block_members(self.outputs, output.variable)
@@ -161,11 +160,7 @@ def _stem(name: str) -> str:
     return DIRECTION.sub("", name.rpartition(".")[2]).lower()
 
 
-def _builtin(varying: Varying) -> str:
-    return Operand("BuiltIn", varying.decorations["BuiltIn"][0]).name if "BuiltIn" in varying.decorations else ""
-
-
 def _block_members(pieces: list[Varying], variable: Variable) -> list[str]:
     """None if the built-in is a variable by itself, as compilers of HLSL make it."""
     is_block = variable.type.innermost.kind == "struct"
-    return [_builtin(each) for each in pieces if is_block and each.variable is variable]
+    return [each.builtin for each in pieces if is_block and each.variable is variable]

@@ -9,8 +9,8 @@ from functools import cached_property
 from itertools import islice
 
 from glslcoop.pipelines.stage import quoted
+from glslcoop.spirv.accesses import Path
 from glslcoop.spirv.types import ARRAYS, Field, Type
-from glslcoop.spirv.varyings import Path
 
 MOST_ELEMENTS = 64  # of an array that are compared: enough for all of a device's push constants
 MOST_MEMBERS = 512

@@ -37,15 +37,15 @@ class Resource(NamedTuple):
 
     @property
     def binding(self) -> str:
-        set, binding = (self.stage.declared.decoration(self.variable.id, each) for each in ("DescriptorSet", "Binding"))
-        return f"set {set or 0}, binding {binding}"
+        set, binding = self.stage.declared.binding_of(self.variable)
+        return f"set {set}, binding {binding}"
 
     @property
     def is_used(self) -> bool:
         return self.stage.uses(self.variable)
 
     def reads(self, member: Member) -> bool:
-        return self.stage.reads(self.variable, member.path)
+        return self.stage.accesses.reads(self.variable, member.path)
 
     def at(self, message: str, selected: str = "") -> Note:
         return self.stage.at(self.variable, message, selected)

@@ -2,29 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from functools import cached_property
-from typing import NamedTuple
 
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.diagnostics.names import WARNING_NAMES
 from glslcoop.ir.stages import STAGES, VENDOR_STAGES
 from glslcoop.spec import op
+from glslcoop.spirv.accesses import Accesses
 from glslcoop.spirv.constants import Spec
 from glslcoop.spirv.declarations import Declarations, Variable, ids
 from glslcoop.spirv.locations import Location, Locations
 from glslcoop.spirv.reader import SpirvError, read
-from glslcoop.spirv.varyings import Path
 
 BY_MODEL = {row.model: row for rows in (STAGES, *VENDOR_STAGES.values()) for row in rows.values()}
-ACCESS_CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.CopyObject)
-
-
-class Accesses(NamedTuple):
-    """By the id of a global variable."""
-
-    reads: dict[int, set[Path]]
-    writes: dict[int, set[Path]]
 
 
 class Stage:
@@ -44,33 +34,9 @@ class Stage:
     def uses(self, variable: Variable) -> bool:
         return variable.id in self.declared.used_variables
 
-    def reads(self, variable: Variable, path: Path = ()) -> bool:
-        return _overlaps(self._accesses.reads.get(variable.id, ()), path)
-
-    def writes(self, variable: Variable, path: Path = ()) -> bool:
-        return bool(variable.initializer) or _overlaps(self._accesses.writes.get(variable.id, ()), path)
-
     @cached_property
-    def _accesses(self) -> Accesses:
-        """A pointer that goes anywhere but to a load or a store counts as both read and written."""
-        declared, accesses = self.declared, Accesses({}, {})
-        pointers: dict[int, tuple[int, Path]] = {id: (id, ()) for id in declared.variables}
-        for each in declared.code:
-            operands = ids(each)
-            if each.opcode in ACCESS_CHAINS and operands[0] in pointers:
-                variable, path = pointers[operands[0]]
-                indices = [declared.integer(id) if self._is_literal(id) else None for id in operands[1:]]
-                pointers[each.result] = variable, (*path, *indices)
-                continue
-            for variable, path in (pointers[id] for id in operands if id in pointers):
-                if each.opcode != op.Store:
-                    accesses.reads.setdefault(variable, set()).add(path)
-                if each.opcode != op.Load:
-                    accesses.writes.setdefault(variable, set()).add(path)
-        return accesses
-
-    def _is_literal(self, id: int) -> bool:
-        return id in self.declared.constants and self.declared.module.definitions[id].opcode == op.Constant
+    def accesses(self) -> Accesses:
+        return Accesses(self.declared)
 
     def at(self, variable: Variable, message: str, selected: str = "") -> Note:
         """At its declaration, or at that of the member that `selected` ends with, or failing both at its first use."""
@@ -118,7 +84,3 @@ def report(name: str, at: Note, *notes: Note, help: str = "") -> Diagnostic:
 def quoted(type: object, name: str) -> str:
     """A declaration. A stripped module has no names."""
     return f"`{type} {name}`" if name else f"`{type}`"
-
-
-def _overlaps(paths: Iterable[Path], other: Path) -> bool:
-    return any(all(a is None or b is None or a == b for a, b in zip(path, other, strict=False)) for path in paths)

@@ -137,6 +137,10 @@ class Declarations:
     def has(self, target: int | tuple[int, int], name: str) -> bool:
         return name in self.decorations.get(target, ())
 
+    def binding_of(self, variable: Variable) -> tuple[int, int]:
+        """Its descriptor set and binding."""
+        return self.decoration(variable.id, "DescriptorSet") or 0, self.decoration(variable.id, "Binding") or 0
+
     def type_of(self, id: int) -> Type:
         definition = self.module.definitions.get(id)
         if definition is None or not definition.type:

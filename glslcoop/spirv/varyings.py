@@ -6,11 +6,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+from glslcoop.spirv.accesses import Path
 from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.interface import location_count
+from glslcoop.spirv.reader import Operand
 from glslcoop.spirv.types import ARRAYS, Type
 
 COMPONENTS = 4  # of 32 bits, in a location
+COMPONENT_BYTES = 4
 MOST_LOCATIONS = 1024  # that are followed in one variable; no device has a tenth as many
 ARRAYED = {  # the interfaces whose variables have an element for each vertex or primitive
     ("TessellationControl", "Input"),
@@ -21,7 +24,6 @@ ARRAYED = {  # the interfaces whose variables have an element for each vertex or
     ("MeshNV", "Output"),
 }
 
-Path = tuple[int | None, ...]  # the indices of an access chain; None stands for any
 Slot = tuple[int, int]  # a location and a component
 Target = int | tuple[int, int]  # of a decoration: a variable, or a struct and one of its members
 
@@ -40,6 +42,16 @@ class Varying:
     @property
     def component(self) -> int:
         return self.decorations.get("Component", [0])[0]
+
+    @property
+    def builtin(self) -> str:
+        """SPIR-V's name, or nothing."""
+        return Operand("BuiltIn", self.decorations["BuiltIn"][0]).name if "BuiltIn" in self.decorations else ""
+
+    @property
+    def components(self) -> int:
+        """How many it takes."""
+        return len(self.slots) or self.type.size // COMPONENT_BYTES
 
     @property
     def slots(self) -> list[Slot]:
