@@ -161,7 +161,7 @@ def coerce(c: Context, source: Expr, target: Type, span: Span) -> Expr:
     if type is target:
         return source
     if cost(c, type, target) != IMPOSSIBLE:
-        return c.build.convert(source, target.component)
+        return converted_implicitly(c, source, target.component, span)
     if type is not ERROR and target is not ERROR:
         report = c.reporter.error(span, "type-mismatch", f"expected `{target.name}`, but this is `{type.name}`")
         report.about(target.name, type.name)
@@ -175,6 +175,14 @@ def coerce(c: Context, source: Expr, target: Type, span: Span) -> Expr:
         ):
             report.help(f"convert it with `{target.name}(...)`")
     return BAD
+
+
+def converted_implicitly(c: Context, source: Expr, component: Type, span: Span) -> Expr:
+    type = source.type
+    if component.bits == 64 and type.bits == 32 and isinstance(source, Operation):
+        if component.is_integer() and type.is_integer():
+            c.body.function.widened.append((source, span))
+    return c.build.convert(source, component)
 
 
 def writable(c: Context, target: Expr, span: Span) -> Place | None:

@@ -182,7 +182,7 @@ def _define(c: Context, function: Function, written: list[nodes.Parameter], bloc
     outside = c.body.function
     c.body.function, c.body.returns = function, 0
     body: list[Stmt] = []
-    function.body = body
+    function.body, function.end = body, at(block.last)
     mark = c.scopes.enter()
     for value, node in zip(bundles.parameter_values(function.parameters), written):  # noqa: B905
         if node.declarator is not None:

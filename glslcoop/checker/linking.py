@@ -36,6 +36,8 @@ def link(c: Context, start: Span) -> None:
     main.calls.update(c.body.function.calls)
     main.named_io.update(c.body.function.named_io)
     main.tangled += c.body.function.tangled
+    main.widened += c.body.function.widened
+    main.indexes_descriptors |= c.body.function.indexes_descriptors
     open_calls: dict[Function, bool] = {}  # False once a function is finished
     program.functions = _reached(c, main, open_calls)
     for overloads in c.declarations.overloads.values():

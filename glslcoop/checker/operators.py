@@ -170,7 +170,8 @@ def _on_vectors(c: Context, operator: Operator, left: Expr, right: Expr, span: S
             return None
         if component.kind == STORED:
             component = FLOAT
-        left, right = build.convert(left, component), build.convert(right, component)
+        left = expressions.converted_implicitly(c, left, component, span)
+        right = expressions.converted_implicitly(c, right, component, span)
     a, b = left.type, right.type
     opcode = operator.opcodes[a.kind]
     if opcode == 0:

@@ -219,6 +219,10 @@ def element_of(c: Context, node: nodes.Index) -> Expr:
     element = c.build.element(base, index)
     if c.body.nonuniform != nonuniform and type.contents & (HAS_BLOCK | HAS_OPAQUE):
         element.access |= NONUNIFORM
+    if not isinstance(index, Constant):
+        element.span = node.index
+        if type.contents & (HAS_BLOCK | HAS_OPAQUE) and not element.access & NONUNIFORM:
+            c.body.function.indexes_descriptors = True
     return element
 
 

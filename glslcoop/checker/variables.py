@@ -254,6 +254,8 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
     else:
         given.check(c, kind | pointer_kind(base))
         given.check_precision(c, base)
+        if not node.declarators and c.options.hazards:
+            _warn_of_idle_qualifier(c, given, base)
     for declarator in node.declarators:
         type = _declared_type(c, base, declarator)
         if "constant_id" in given.settings and kind & qualifiers.GLOBAL:
@@ -273,6 +275,15 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
             type_names.note_spelling(c, node.type, variable)
             _global(c, variable, given, declarator)
     return None
+
+
+def _warn_of_idle_qualifier(c: Context, given: Qualifiers, type: Type) -> None:
+    """As in `shared struct Tile { ... };`, where it belongs to the declaration's variables, and there are none."""
+    if given.spans and type is not ERROR:
+        word = given.storage if given.storage in given.spans else next(iter(given.spans))
+        message = f"`{word}` has no effect, since no variable is declared here"
+        report = c.reporter.warning(given.spans[word], "unused-qualifier", message).about(word)
+        report.help(f"it does not become a part of `{type.name}`: put it on the variable")
 
 
 def _bundled_uniforms(c: Context, given: Qualifiers, base: Type, node: nodes.Variables) -> None:

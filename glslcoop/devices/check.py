@@ -49,4 +49,4 @@ def _check(
         *Combinations(blame, profile).check(),
         *check_operands(blame, profile),
     ]
-    return found, blame.cures
+    return [each for each in found if not blame.locations.silences(each)], blame.cures

@@ -19,16 +19,30 @@ WARNING_NAMES: Final = frozenset(
         "full-subgroups",
         "interface",
         "interpolation",
+        "mesh-outputs",
+        "missing-return",
+        "narrow-product",
+        "nonuniform",
         "payload",
         "readonly",
         "resource",
+        "tensor-reset",
         "uninitialised",
+        "unknown-warning",
+        "unused-payload",
+        "unused-qualifier",
+        "update-after-bind",
         "varying-argument",
         "vector-format",
         "version",
         "writeonly",
         "zero-stride",
     ]
+)
+
+# What only the sanitizer warns of, as a kernel runs. docs/sanitizer.md gives the meaning of each.
+FINDING_NAMES: Final = frozenset(
+    ["coherence", "layout", "nonfinite", "overflow", "race", "subgroup-size", "undefined", "unwritten"]
 )
 
 # An error is named for the kind of mistake. No name here is also a warning's, and a released one keeps its meaning.

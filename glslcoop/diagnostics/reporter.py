@@ -7,6 +7,7 @@ from glslcoop.base.limits import MAX_ERRORS
 from glslcoop.base.options import Options
 from glslcoop.base.recorder import Recorder
 from glslcoop.base.source import Expansion, SourceMap, Span, Token, written_first, written_last
+from glslcoop.diagnostics.allowances import is_allowed
 from glslcoop.diagnostics.messages import Diagnostic, Note
 
 _CONTEXT_NOTES: Final = 4  # of a longer chain of macros or includes, only the ends are shown
@@ -113,7 +114,9 @@ class Reporter:
         for report in [self.reports[index] for _, index in order] + self.reports[count:]:
             key = (report.name, report.subjects, self.sources.locate(report.span.first))
             is_warning = report.severity == "warning"
-            if key in found or (is_warning and (not room or report.name in options.disabled_warnings)):
+            if key in found or (
+                is_warning and (not room or report.name in options.disabled_warnings or _is_allowed(report))
+            ):
                 continue
             room -= int(is_warning)
             found[key] = self._diagnostic(report, "error" if options.warnings_are_errors else report.severity)
@@ -170,6 +173,16 @@ class Reporter:
         return Note(
             message, name, line, column, end_line, end_column + length, file.line_text(file.line_at(first.offset))
         )
+
+
+def _is_allowed(report: Report) -> bool:
+    """By a comment where it is shown, or at its place in a macro's definition."""
+    for token in [written_first(report.span.first), *[token for token, _ in _macro_uses(report.span)]]:
+        file = token.file
+        line = file.line_at(token.offset)
+        if is_allowed(report.name, file.line_text(line), file.line_text(line - 1) if line > 1 else ""):
+            return True
+    return False
 
 
 def _macro_uses(span: Span) -> list[tuple[Token, str]]:

@@ -12,7 +12,9 @@ from lsprotocol import types as lsp
 from glslcoop.api import wanted
 from glslcoop.base.source import Span
 from glslcoop.devices.check import check_module
+from glslcoop.diagnostics.allowances import comment_for, named_in
 from glslcoop.diagnostics.messages import Diagnostic, Message
+from glslcoop.diagnostics.names import WARNING_NAMES
 from glslcoop.editor.branches import Branches
 from glslcoop.editor.positions import Positions, is_written
 from glslcoop.editor.workspace import LONE_HEADER, View
@@ -28,10 +30,15 @@ SEVERITIES = {"error": lsp.DiagnosticSeverity.Error, "warning": lsp.DiagnosticSe
 TOP = lsp.Range(lsp.Position(0, 0), lsp.Position(0, 0))
 
 
+class Fix(NamedTuple):
+    title: str
+    edit: lsp.TextEdit
+    is_preferred: bool = True
+
+
 class Finding(NamedTuple):
     diagnostic: lsp.Diagnostic
-    title: str = ""  # of the quick fix, if there is one
-    edit: lsp.TextEdit | None = None
+    fixes: tuple[Fix, ...] = ()
 
 
 class Findings:
@@ -135,15 +142,32 @@ class Findings:
         )
         place = diagnostic.file, diagnostic.line, diagnostic.column
         edit = self.edits.get((diagnostic.name, diagnostic.subjects, *place))
-        self.all.append(Finding(shown) if edit is None else self._with_fix(shown, *edit))
+        fixes = [edit and self._repair(*edit), self._allowance(diagnostic)]
+        self.all.append(Finding(shown, tuple(filter(None, fixes))))
 
-    def _with_fix(self, shown: lsp.Diagnostic, span: Span | None, text: str) -> Finding:
+    def _repair(self, span: Span | None, text: str) -> Fix | None:
         if span is None:
-            return Finding(shown, f"Add `{text}`", self._after_version(text))
+            return Fix(f"Add `{text}`", self._after_version(text))
         first, last = span.first, span.last
         if first.origin is not self.file or last.origin is not self.file or not is_written(last):
-            return Finding(shown)  # a macro's text may be right for its other uses
-        return Finding(shown, f"Change to `{text}`", lsp.TextEdit(self.positions.span(span), text))
+            return None  # a macro's text may be right for its other uses
+        return Fix(f"Change to `{text}`", lsp.TextEdit(self.positions.span(span), text))
+
+    def _allowance(self, diagnostic: Diagnostic) -> Fix | None:
+        """A comment on a line of its own, or within the one that is there."""
+        name, line = diagnostic.name, diagnostic.line
+        if name not in WARNING_NAMES or not self._is_here(diagnostic) or line > len(self.file.line_starts()):
+            return None
+        before = self.file.line_text(line - 1) if line > 1 else ""
+        if before.endswith("\\"):
+            return None  # a line comment would swallow the rest of the continued line
+        allowed = named_in(before)
+        if allowed and before.lstrip().startswith("//"):
+            where, text = lsp.Position(line - 2, self.positions.units(before[: allowed[0][1]])), f"{name}, "
+        else:
+            code = diagnostic.source_line
+            where, text = lsp.Position(line - 1, 0), f"{code.removesuffix(code.lstrip())}{comment_for(name)}\n"
+        return Fix(f"Allow `{name}` on this line", lsp.TextEdit(lsp.Range(where, where), text), is_preferred=False)
 
     def _after_version(self, line: str) -> lsp.TextEdit:
         """In a header, which has no `#version`, at the top."""

@@ -193,11 +193,12 @@ def quick_fixes(server: Server, params: lsp.CodeActionParams) -> list[lsp.CodeAc
     if path in server.timers:
         server.check(path)  # an edit must fit the text as it is now
     actions = []
-    for diagnostic, title, edit in server.findings[path].all:
+    for diagnostic, fixes in server.findings[path].all:
         where = diagnostic.range
-        if edit and where.start.line <= params.range.end.line and params.range.start.line <= where.end.line:
-            change = lsp.WorkspaceEdit(changes={uri: [edit]})
-            actions.append(lsp.CodeAction(title, kind=kind, diagnostics=[diagnostic], is_preferred=True, edit=change))
+        if where.start.line <= params.range.end.line and params.range.start.line <= where.end.line:
+            for title, edit, is_preferred in fixes:
+                change = lsp.WorkspaceEdit(changes={uri: [edit]})
+                actions.append(lsp.CodeAction(title, kind, [diagnostic], is_preferred=is_preferred, edit=change))
     return server.client.code_actions(actions)
 
 

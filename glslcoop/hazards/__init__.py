@@ -12,5 +12,6 @@ but cannot cause one.
 3. `uniformity` asks whether a guard or an argument differs within the group that must agree. Where the answer rests on
    a guess about the host's numbers, `witnesses` looks for actual ones. `placement` checks addresses.
 
-`formats` and `unwritten` need only the typed tree. `analysis` runs them all, within the `budget`.
+`formats`, `indices`, `outputs`, `products`, `returns`, `tensors` and `unwritten` need only the typed tree. `analysis`
+runs them all, within the `budget`.
 """

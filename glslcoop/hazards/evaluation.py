@@ -8,9 +8,18 @@ from glslcoop.hazards.budget import PER_POINT, Budget
 from glslcoop.hazards.facts import ANYTHING, FETCHED, MOST_PARTS, SAME, Fact, composite, derived, exact
 from glslcoop.hazards.flow import Flow
 from glslcoop.hazards.graph import UNKNOWN, BasicBlock, CallSite, Graph, Output, Read, Value
-from glslcoop.hazards.inputs import DEPENDENCE, MOST_INVOCATIONS, ON_INVOCATION, ON_LANE, ON_SUBGROUP, POSITIONS, Group
+from glslcoop.hazards.inputs import (
+    DEPENDENCE,
+    DISTINCT,
+    MOST_INVOCATIONS,
+    ON_INVOCATION,
+    ON_LANE,
+    ON_SUBGROUP,
+    POSITIONS,
+    Group,
+)
 from glslcoop.hazards.specialization import Specialization
-from glslcoop.hazards.worlds import FIRST_FROM_HOST, HIDDEN, POSITION, QUAD, Case, Frame, Point, World
+from glslcoop.hazards.worlds import FIRST_FROM_HOST, HIDDEN, POSITION, QUAD, WAVE, Case, Frame, Point, World
 from glslcoop.ir.folding import known, number
 from glslcoop.ir.opcodes import INTEGER_COMPARISONS
 from glslcoop.ir.tree import (
@@ -191,9 +200,8 @@ class Evaluator:
         if kind == graph.FROM_HOST:
             return self._given(point)
         if kind == graph.BUILTIN:
-            interface = builtin_read(value).interface
-            name = "" if interface is None else interface.builtin
-            point.depends = DEPENDENCE.get(name, 0)
+            name = self.group.name_of(builtin_read(value))
+            point.depends = DEPENDENCE.get(name, ON_INVOCATION if name in DISTINCT else 0)
             point.sources = POSITION if name in POSITIONS else 0
             if name not in world.builtins:
                 self.budget.spend(len(world.invocations))
@@ -209,7 +217,7 @@ class Evaluator:
             return Fact(FETCHED, world.invocations, 0) if self.group.count > 1 and world.scope != QUAD else ANYTHING
         if kind == graph.REDUCED:
             point.sources = HIDDEN
-            return SAME if world.scope == SUBGROUP or world.scope == QUAD else ANYTHING
+            return SAME if world.scope in (SUBGROUP, QUAD, WAVE) else ANYTHING
         if inputs:
             return inputs[0]
         point.sources = HIDDEN

@@ -171,7 +171,7 @@ def operation(opcode: int, type: Type, operands: list[Fact]) -> Fact:
         return merged(type, [a, operation(op.LogicalNot, BOOL, [a])], operands[1:])
     if a.form == FETCHED or b.form == FETCHED:
         data = a if a.form == FETCHED else b
-        if len(operands) > 2 or not all(x.is_uniform() or x.items == data.items for x in operands):
+        if not all(x.is_uniform() or x.items == data.items for x in operands):
             return ANYTHING
         return _singled_out(data, opcode != op.INotEqual) if type is BOOL else data
     if not is_discrete(type) or len(operands) > 2:

@@ -24,6 +24,7 @@ from glslcoop.hazards.graph import (
     CallSite,
     Condition,
     Graph,
+    Indexing,
     Output,
     Read,
     Use,
@@ -35,6 +36,7 @@ from glslcoop.ir.tree import (
     BUFFER,
     INPUT,
     LOCAL,
+    NONUNIFORM,
     PHYSICAL,
     PRIVATE,
     PUSH,
@@ -69,19 +71,28 @@ from glslcoop.ir.tree import (
     Terminate,
     Variable,
     Word,
+    is_in_heap,
     root,
 )
-from glslcoop.ir.types import BOOL, HAS_SPECIALIZED_ARRAY, INT, UINT, VOID, Array, FamilyType, Struct
+from glslcoop.ir.types import BOOL, HAS_SPECIALIZED_ARRAY, INT, UINT, VOID, Array, FamilyType, Opaque, Struct
 from glslcoop.ir.walking import children
 from glslcoop.spec import op
 from glslcoop.spec.layout import STD430
 
 # Memory that all invocations see. Outputs, payloads and the like are each one's own.
 _COMMON: Final = (BUFFER, tree.UNIFORM, PUSH, WORKGROUP_MEMORY, PHYSICAL, tree.HANDLE, TASK_PAYLOAD)
+_DESCRIBED: Final = (BUFFER, tree.UNIFORM, tree.HANDLE)
 
 
 def has_rules(node: Intrinsic) -> bool:
     return bool(node.effects.together or node.effects.accesses)
+
+
+def _is_descriptor(place: Element) -> bool:
+    """Vulkan lets each invocation choose its own acceleration structure, and its own entry of a heap."""
+    type = place.type
+    is_resource = (isinstance(type, Struct) and type.block) or (isinstance(type, Opaque) and type.role != "structure")
+    return bool(is_resource) and place.storage in _DESCRIBED and not is_in_heap(place)
 
 
 def _scaled(value: Value, factor: Value) -> Value:
@@ -131,6 +142,7 @@ class Flow:
                 self.settled[parameter.variable] = entry.read(parameter.variable)
         self.block = self.graph.new_block(entry)
         self.statements(graph.function.body or [])
+        graph.at_end = self.guard
         self.leave(self.returns)
         graph.exit.written, graph.exit.edges = self.written, self.returns
         graph.is_built = True
@@ -344,6 +356,9 @@ class Flow:
             arguments[parameter.variable] = self.value(argument)
             while isinstance(argument, Sequence):
                 argument = argument.steps[-1]
+            if parameter.variable.access & NONUNIFORM and isinstance(argument, (Load, Address)):
+                if isinstance(argument.place, Element):  # the callee marks it
+                    self.graph.indexings.pop(argument.place, None)
             if isinstance(argument, Address) and parameter.writes:
                 outputs.append((argument.place, parameter.variable))
                 if parameter.reads:
@@ -406,10 +421,16 @@ class Flow:
             self.locate(place.base)
             if not isinstance(place.index, Static):
                 self.once(place.index)
+            if self.graph.function.indexes_descriptors and _is_descriptor(place):
+                self.choose_descriptor(place)
         elif isinstance(place, Dereference):
             self.once(place.reference)
         elif isinstance(place, Spill):
             self.once(place.value)
+
+    def choose_descriptor(self, place: Element) -> None:
+        if place.span is not None and not place.access & NONUNIFORM and place not in self.graph.indexings:
+            self.graph.indexings[place] = Indexing(place.span, self.once(place.index), self.guard)
 
     def coordinates(self, place: Place) -> list[Value]:
         found = []

@@ -8,7 +8,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
 from glslcoop.ir.folding import boolean
-from glslcoop.ir.tree import Call, Expr, Function, Intrinsic, Variable
+from glslcoop.ir.tree import Call, Element, Expr, Function, Intrinsic, Variable
 from glslcoop.ir.types import BOOL, VOID, Type
 
 # The kinds of value that are not SPIR-V opcodes.
@@ -128,6 +128,15 @@ class Use:
         self.starts: dict[str, Value] = {}  # of each array, in bytes
 
 
+class Indexing:
+    """One choice from an array of descriptors, without `nonuniformEXT`."""
+
+    def __init__(self, span: Span, index: Value, guard: Value) -> None:
+        self.span = span
+        self.index = index
+        self.guard = guard
+
+
 class Graph:
     def __init__(self, function: Function, ignored: set[Variable]) -> None:
         self.function = function
@@ -137,11 +146,13 @@ class Graph:
         self.entry = self.new_block(None)
         self.exit = self.new_block(self.entry)
         self.globals = set(function.written_globals) - ignored  # its callees' too
-        self.matters = False  # whether it leads to a use
+        self.matters = False  # whether it leads to something to check
         self.is_built = False
         self.size = 0  # in expressions
         self.uses: list[Use] = []
-        self.calls: list[CallSite] = []  # those that lead to uses
+        self.indexings: dict[Element, Indexing] = {}
+        self.at_end = NEVER  # who comes to its closing brace
+        self.calls: list[CallSite] = []  # those whose graphs matter
 
     def new_block(self, before: BasicBlock | None, written: set[Variable] | None = None) -> BasicBlock:
         block = BasicBlock(before, written)

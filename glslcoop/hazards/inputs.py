@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.numbers import product
-from glslcoop.hazards.facts import ANYTHING, GRID, SAME, WORKGROUP_ID, Fact, composite, exact
+from glslcoop.hazards.facts import ANYTHING, FETCHED, GRID, SAME, WORKGROUP_ID, Fact, composite, exact
 from glslcoop.hazards.specialization import Specialization
-from glslcoop.hazards.worlds import QUAD, World
+from glslcoop.hazards.worlds import QUAD, WAVE, World
 from glslcoop.ir.numbers import float_bits
-from glslcoop.ir.tree import SUBGROUP, Program
-from glslcoop.ir.types import FLOAT
+from glslcoop.ir.stages import FRAGMENT
+from glslcoop.ir.tree import SUBGROUP, Program, Variable
+from glslcoop.ir.types import FLOAT, FLOATING
 
 # What a value depends on.
 ON_INVOCATION: Final = 1
@@ -30,7 +31,15 @@ DEPENDENCE: Final = {
     "SubgroupLocalInvocationId": ON_LANE,
     "SubgroupId": ON_SUBGROUP,
 }
+INTERPOLATED: Final = "interpolated"  # stands for a fragment shader's input that is not `flat`
+# These tell apart the invocations that a wave may hold, though how is not known.
+DISTINCT: Final = frozenset(
+    "FragCoord PointCoord SampleId VertexIndex PrimitiveId InvocationId TessCoord BaryCoordKHR LaunchIdKHR "
+    "InstanceId InstanceCustomIndexKHR RayGeometryIndexKHR".split()
+    + [INTERPOLATED]
+)
 POSITIONS: Final = ("WorkgroupId", "GlobalInvocationId", "FragCoord")  # these tell one group from the next
+_CONSTANT: Final = ("Flat", "PerPrimitiveEXT")  # across a primitive
 _UNIFORM: Final = ("WorkgroupId", "NumWorkgroups", "NumSubgroups", "SubgroupSize")
 
 
@@ -52,6 +61,7 @@ class Group:
         )
         self.has_square_quads = "DerivativeGroupQuadsKHR" in program.modes
         self.has_workgroups = program.stage.has_workgroups
+        self.is_fragment = program.stage is FRAGMENT
 
     def invocations(self, subgroup: int, scope: int) -> list[int]:
         """Their local indices, with those of each subgroup or quad in a row."""
@@ -62,6 +72,16 @@ class Group:
             corners = [n for n in range(self.count - x - 1) if n % 2 == 0 and n // x % 2 == 0]
             return [corner + step for corner in corners for step in (0, 1, x, x + 1)] or [0]
         return list(range(max(self.count, subgroup) if self.is_open and scope == SUBGROUP else self.count))
+
+    def name_of(self, variable: Variable) -> str:
+        """Of an input, for `builtin`."""
+        interface = variable.interface
+        if interface is None:
+            return ""
+        is_interpolated = self.is_fragment and variable.type.lanes != 0 and variable.type.kind >= FLOATING
+        if is_interpolated and not interface.builtin and not any(each in interface.marks for each in _CONSTANT):
+            return INTERPOLATED
+        return interface.builtin
 
     def is_by_subgroup(self, world: World, dividend: Fact, divisor: Fact) -> bool:
         """Whether a quotient is the usual `index / 32`. Knowing that spares a look at each invocation."""
@@ -85,6 +105,9 @@ class Group:
             return exact([n % subgroup for n in range(len(numbers))])
         if name == "SubgroupId" and subgroup:
             return exact([n // subgroup for n in range(len(numbers))])
+        if name in DISTINCT and world.scope == WAVE:
+            distinct = Fact(FETCHED, numbers, 0)
+            return composite([distinct, distinct, ANYTHING]) if name == "LaunchIdKHR" else distinct
         if name == "FragCoord":
             return _pixels(max(position, 0)) if world.scope == QUAD else ANYTHING
         if DEPENDENCE.get(name) != ON_INVOCATION or (self.is_open and not subgroup):

@@ -13,11 +13,11 @@ _MOST_BITS: Final = 1000
 
 
 class Specialization:
-    """With no values given, every specialization constant is unknown. With any, the rest take their defaults."""
+    """With no values given, a specialization constant is unknown. With any, or `with_defaults`, it has its default."""
 
-    def __init__(self, program: Program, given: list[tuple[object, object]]) -> None:
+    def __init__(self, program: Program, given: list[tuple[object, object]], with_defaults: bool) -> None:
         """`given` has ids or names, each with whatever the caller passed for it."""
-        self.is_given = bool(given)
+        self.is_given = bool(given) or with_defaults
         self.took_defaults = False
         self.values: dict[Spec, Static] = {}  # one that cannot be worked out stands for itself
         self.by_id: dict[int, object] = {}

@@ -8,7 +8,7 @@ from glslcoop.diagnostics.reporter import Report, Reporter
 from glslcoop.hazards import graph
 from glslcoop.hazards.evaluation import Evaluator, builtin_read
 from glslcoop.hazards.facts import EXACT, VAGUE, Fact
-from glslcoop.hazards.graph import Condition, Output, Use, Value
+from glslcoop.hazards.graph import Condition, Indexing, Output, Use, Value
 from glslcoop.hazards.inputs import (
     MOST_INVOCATIONS,
     ON_INVOCATION,
@@ -18,7 +18,7 @@ from glslcoop.hazards.inputs import (
     USUAL_SUBGROUP,
 )
 from glslcoop.hazards.witnesses import WitnessSearch, is_split_by_host
-from glslcoop.hazards.worlds import POSITION, QUAD, Frame, Point, World
+from glslcoop.hazards.worlds import POSITION, QUAD, WAVE, Frame, Point, World
 from glslcoop.ir.tree import SUBGROUP, WORKGROUP, Intrinsic, Load
 from glslcoop.ir.types import BOOL, FamilyType
 from glslcoop.spec import op
@@ -65,7 +65,7 @@ def warning_name(node: Intrinsic) -> str:
 def check_control(evaluator: Evaluator, reporter: Reporter, frame: Frame, use: Use) -> bool:
     """Whether it warned."""
     scope = _scope(evaluator, use.node)
-    split = _find(evaluator, frame, use, use.guard, scope) if scope else None
+    split = _find(evaluator, frame, use.guard, use.guard, scope) if scope else None
     if split is None or (use.node.effects.together == "first" and _elects(evaluator, split.point)):
         return False
     name, noun = use.node.name, _NOUNS[scope]
@@ -93,7 +93,7 @@ def check_arguments(evaluator: Evaluator, reporter: Reporter, frame: Frame, use:
     for name, value in use.arguments.items():
         if not scope or name not in _ARGUMENTS or value.kind == graph.STATIC:
             continue
-        split = _find(evaluator, frame, use, value, scope)
+        split = _find(evaluator, frame, use.guard, value, scope)
         if split is not None:
             message = f"the {_ARGUMENTS[name]} of `{use.node.name}` must be the same for the whole {_NOUNS[scope]}"
             report = reporter.warning(use.node.arguments[name][1], "varying-argument", message + ", but varies")
@@ -103,7 +103,19 @@ def check_arguments(evaluator: Evaluator, reporter: Reporter, frame: Frame, use:
     return False
 
 
-def _find(evaluator: Evaluator, frame: Frame, use: Use, value: Value, scope: int) -> Split | None:
+def check_indexing(evaluator: Evaluator, reporter: Reporter, frame: Frame, indexing: Indexing) -> bool:
+    """Whether it warned."""
+    split = _find(evaluator, frame, indexing.guard, indexing.index, WAVE)
+    if split is not None:
+        message = "this index differs between invocations, but chooses a descriptor without `nonuniformEXT`"
+        report = reporter.warning(indexing.span, "nonuniform", message)
+        _explain(report, split, _NOUNS[SUBGROUP])
+        report.help("write it as `nonuniformEXT(...)`, or some devices take one invocation's descriptor for all")
+    return split is not None
+
+
+def _find(evaluator: Evaluator, frame: Frame, reaching: Value, value: Value, scope: int) -> Split | None:
+    """Two invocations for which `value` differs, among those that pass the guard `reaching`, which it may be."""
     survey = evaluator.survey
     surveyed = evaluator.evaluate(survey, frame, value)
     depends = surveyed.depends
@@ -113,16 +125,16 @@ def _find(evaluator: Evaluator, frame: Frame, use: Use, value: Value, scope: int
         return None
     # What splits the smallest subgroup splits every larger one. But a test such as `lane < 16` splits only a larger.
     subgroup = USUAL_SUBGROUP if scope != SUBGROUP or depends & ON_LANE else SMALLEST_SUBGROUP
-    most = _FOR_ARGUMENTS if scope == SUBGROUP and value is not use.guard else MOST_INVOCATIONS
+    most = _FOR_ARGUMENTS if scope != WORKGROUP and value is not reaching else MOST_INVOCATIONS
     first = evaluator.world(subgroup, scope, None, most)
-    split = _confirmed_split(evaluator, first, frame, use, value)
+    split = _confirmed_split(evaluator, first, frame, reaching, value)
     if split is not None:
         return split
     for loop in evaluator.loops_in(first.point(frame, value).loops):
         world = first
         while evaluator.budget.has_spare():
             world = world.next_trip(loop)
-            split = _confirmed_split(evaluator, world, frame, use, value)
+            split = _confirmed_split(evaluator, world, frame, reaching, value)
             if split is not None:
                 return split
             if not world.point(frame, value).deciding & (1 << loop):
@@ -133,9 +145,9 @@ def _find(evaluator: Evaluator, frame: Frame, use: Use, value: Value, scope: int
     return None
 
 
-def _confirmed_split(evaluator: Evaluator, world: World, frame: Frame, use: Use, value: Value) -> Split | None:
-    split = _split(evaluator, world, frame, use, value)
-    if value is not use.guard:
+def _confirmed_split(evaluator: Evaluator, world: World, frame: Frame, reaching: Value, value: Value) -> Split | None:
+    split = _split(evaluator, world, frame, reaching, value)
+    if value is not reaching:
         return split
     guard = world.point(frame, value)
     # Floats are followed only as exact numbers, so any quad but the first is looked at by trying its position.
@@ -151,26 +163,26 @@ def _confirmed_split(evaluator: Evaluator, world: World, frame: Frame, use: Use,
         actual = evaluator.world(world.subgroup, world.scope, case)
         for _ in range(world.trip):
             actual = actual.next_trip(world.loop)
-        split = _split(evaluator, actual, frame, use, value)
+        split = _split(evaluator, actual, frame, reaching, value)
         if split is not None and search.is_settled_in(split.point):
             return split
     return None
 
 
-def _split(evaluator: Evaluator, world: World, frame: Frame, use: Use, value: Value) -> Split | None:
+def _split(evaluator: Evaluator, world: World, frame: Frame, reaching: Value, value: Value) -> Split | None:
     point = evaluator.evaluate(world, frame, value)
     if not point.fact.varies():
         return None
     items = point.fact.items
-    guard = evaluator.evaluate(world, frame, use.guard).fact
-    width = {SUBGROUP: world.subgroup, QUAD: QUAD_SIZE}.get(world.scope, len(items))
+    guard = evaluator.evaluate(world, frame, reaching).fact
+    width = {SUBGROUP: world.subgroup, WAVE: world.subgroup, QUAD: QUAD_SIZE}.get(world.scope, len(items))
     evaluator.budget.spend(len(items) // width)
     for start in range(0, len(items), width):
         group = items[start : start + width]
         if group.count(group[0]) == len(group):
             continue
         present = [n for n in range(start, start + len(group)) if guard.truth(n)]
-        if value is use.guard:
+        if value is reaching:
             if 0 in group:  # the others may get here, and if they never do, the call is pointless
                 return Split(point, present[0], start + group.index(0))
         else:

@@ -6,7 +6,9 @@ from glslcoop.base.hints import Final
 from glslcoop.hazards.facts import ANYTHING, Fact
 from glslcoop.hazards.graph import BasicBlock, CallSite, Graph, Value
 
-QUAD: Final = -1  # a scope that SPIR-V has no number for
+# Scopes that SPIR-V has no number for.
+QUAD: Final = -1
+WAVE: Final = -2  # a subgroup as the hardware fills it, with whatever vertices, pixels or rays come next
 
 # The bits of `Point.sources`. Each number from the host has a higher one.
 POSITION: Final = 1  # of the workgroup or quad

@@ -155,6 +155,7 @@ class Element(Place):
         super().__init__(type, base.storage, base.access, base.layout)
         self.base = base
         self.index = index
+        self.span: Span | None = None  # of an index that the shader wrote, unless that is a number
 
 
 class Dereference(Place):
@@ -442,6 +443,7 @@ class Function:
         self.parameters = parameters
         self.span = span
         self.body: list[Stmt] | None = None
+        self.end = span  # its closing brace
         self.precise = False
         self.control = 0  # SPIR-V's hints on inlining
         self.relaxed = False  # its result
@@ -450,6 +452,8 @@ class Function:
         self.written_globals: dict[Variable, None] = {}  # its own writes, not its callees'
         self.named_io: dict[Variable, None] = {}  # the inputs and outputs that its text names, in dead code too
         self.tangled: list[Intrinsic] = []  # its operations that involve other invocations
+        self.widened: list[tuple[Expr, Span]] = []  # its 32-bit results that become 64-bit ones without a cast
+        self.indexes_descriptors = False  # with an index that is no constant, and has no `nonuniformEXT`
         self.instruction: Raw | None = None
 
 

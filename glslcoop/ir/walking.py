@@ -24,6 +24,7 @@ from glslcoop.ir.tree import (
     Stmt,
     Store,
     Switch,
+    Variable,
 )
 
 
@@ -59,6 +60,18 @@ def nested_in(statement: Stmt) -> list[Stmt]:
     if isinstance(statement, Switch):
         return [inner for case in statement.cases for inner in case.body]
     return []
+
+
+def definition_of(expr: Expr) -> Expr:
+    """What a shared value, or a local variable that never changes, stands for."""
+    while True:
+        variable = expr.place if isinstance(expr, Load) else None
+        if isinstance(expr, Shared):
+            expr = expr.value
+        elif isinstance(variable, Variable) and not variable.in_memory and variable.initializer is not None:
+            expr = variable.initializer
+        else:
+            return expr
 
 
 def statements_within(body: list[Stmt]) -> list[Stmt]:

@@ -10,7 +10,7 @@ from glslcoop.ir.stages import BY_SUFFIX, RAY_STAGES
 from glslcoop.pipelines.interfaces import check_interface
 from glslcoop.pipelines.modes import check_modes
 from glslcoop.pipelines.payloads import check_ray_data, check_task_payload
-from glslcoop.pipelines.resources import check_resources
+from glslcoop.pipelines.resources import check_aliases, check_resources
 from glslcoop.pipelines.stage import Stage, report
 
 # The stages of each kind of pipeline, in the order in which they run.
@@ -28,9 +28,11 @@ def check_stages(stages: list[Stage]) -> list[Diagnostic]:
             found += check_interface(producer, consumer)
         found += check_task_payload(stages)
         found += check_ray_data(stages)
+        for stage in stages:
+            found += check_aliases(stage)
         for first, second in combinations(stages, 2):
             found += check_resources(first, second)
-    return list(dict.fromkeys(found))
+    return [each for each in dict.fromkeys(found) if not any(stage.locations.silences(each) for stage in stages)]
 
 
 def in_order(stages: list[Stage]) -> list[Stage]:

@@ -63,6 +63,19 @@ def check_resources(first: Stage, second: Stage) -> Iterator[Diagnostic]:
     yield from _check_constants(first, second)
 
 
+def check_aliases(stage: Stage) -> Iterator[Diagnostic]:
+    """A stage may see one descriptor in several ways, but not as two types. Arrays without a size may be mutable."""
+    for aliases in _bindings(stage).values():
+        used = [each for each in aliases if each.is_used and _length(each)]
+        if other := next((each for each in used if not _are_compatible(used[0], each)), None):
+            message = f"{other.binding} is {_kind(other)} here, but also {_kind(used[0])}"
+            yield report("resource-mismatch", other.at(message), used[0].at("that is declared here"))
+
+
+def _are_compatible(one: Resource, other: Resource) -> bool:
+    return one.kind == other.kind or {one.kind, other.kind} <= PARTS
+
+
 def _bindings(stage: Stage) -> dict[str, list[Resource]]:
     found: dict[str, list[Resource]] = {}
     for variable in stage.declared.variables.values():
@@ -86,9 +99,8 @@ def _check_binding(earlier: list[Resource], later: list[Resource]) -> list[Diagn
 def _compare(one: Resource, other: Resource) -> Diagnostic | None:
     """Vulkan's rules are for the variables that are used, so a conflict with an unused one is only a warning."""
     name = "resource-mismatch" if one.is_used and other.is_used else "resource"
-    kinds = {one.kind, other.kind}
-    if len(kinds) > 1 and not kinds <= PARTS:
-        here, there = (_article(each.kind.replace("_", " ")) for each in (other, one))
+    if not _are_compatible(one, other):
+        here, there = _kind(other), _kind(one)
     elif conflict := _image_conflict(one.block, other.block):
         there, here = conflict
     elif len({_length(one), _length(other)} - {0}) > 1 and one.name == other.name:
@@ -100,7 +112,8 @@ def _compare(one: Resource, other: Resource) -> Diagnostic | None:
     return report(name, at, one.at("that is declared here"))
 
 
-def _article(noun: str) -> str:
+def _kind(resource: Resource) -> str:
+    noun = resource.kind.replace("_", " ")
     return f"an {noun}" if noun[0] in "aio" else f"a {noun}"
 
 

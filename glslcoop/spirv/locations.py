@@ -6,7 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from glslcoop.diagnostics.messages import Note
+from glslcoop.diagnostics.allowances import is_allowed
+from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.spec import debug_info as debug
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
@@ -56,6 +57,13 @@ class Locations:
             return None
         file, line, column = self._points[id(instruction)]
         return Location(file, line, column, self._texts.get((file, line), ""))
+
+    def allows(self, name: str, file: str, line: int) -> bool:
+        """Whether a comment in the source turns this warning off at that line."""
+        return is_allowed(name, self._texts.get((file, line), ""), self._texts.get((file, line - 1), ""))
+
+    def silences(self, found: Diagnostic) -> bool:
+        return found.severity == "warning" and self.allows(found.name, found.file, found.line)
 
     def only_match(self, pattern: str) -> Location | None:
         """Where the pattern's first group matches in the source, if it does so on exactly one line."""

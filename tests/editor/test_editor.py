@@ -385,6 +385,17 @@ def test_quick_fixes_restore_the_text(editor, right, wrong):
     assert editor.fixed(text).replace("count = 0; ", "") == SHADER
 
 
+@pytest.mark.parametrize(
+    ("before", "comment"),
+    [("", "// glslcoop: allow(divergence)"), ("// glslcoop: allow(race)", "// glslcoop: allow(divergence, race)")],
+)
+def test_a_warning_can_be_allowed(editor, before, comment):
+    barrier = "if (gl_LocalInvocationIndex < 3) barrier();"
+    fixed = editor.fixed(SHADER.replace("// here", f"{before}\n    {barrier}".lstrip()))
+    assert fixed == SHADER.replace("// here", f"{comment}\n    {barrier}")
+    assert editor.problems(fixed) == []
+
+
 def test_a_missing_extension_is_added(editor):
     line = "#extension GL_KHR_shader_subgroup_basic : require\n"
     text = SHADER.replace("460\n", "460 // new\n").replace("// here", "subgroupBarrier();")

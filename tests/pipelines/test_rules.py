@@ -89,6 +89,8 @@ CASES = {
         "task": f"| {EMIT}", "mesh": "| SetMeshOutputsEXT(gl_DrawID, 1);"}),
     "two descriptor types": ("resource-mismatch", uses(
         "#0 uniform U { vec4 x; };", "x", "#0 uniform sampler2D s;", "texture(s, vec2(0))")),
+    "two types in one stage": ("resource-mismatch", uses(
+        "", "1", "#0 uniform U { vec4 x; }; #0 uniform sampler2D s;", "texture(s, x.xy)")),
     "one of them unused": ("", uses(
         "#0 uniform U { vec4 x; };", "1", "#0 uniform sampler2D s;", "texture(s, vec2(0))")),
     "another set": ("", uses(
@@ -212,6 +214,14 @@ def test_warnings_obey_the_options(tmp_path):
     paths = write_stages(tmp_path, CASES["too long"][1])
     assert glslcoop.check_pipeline(paths, disabled_warnings=["interface"]) == []
     assert [each.severity for each in glslcoop.check_pipeline(paths, warnings_are_errors=True)] == ["error"]
+
+
+def test_a_comment_allows_a_warning_but_no_error(tmp_path):
+    for case, name in (("too long", "interface"), ("too short", "interface-mismatch")):
+        stages = dict(CASES[case][1])
+        stages["frag"] = f"// glslcoop: allow({name})\n{stages['frag']}"
+        names = [each.name for each in glslcoop.check_pipeline(write_stages(tmp_path, stages))]
+        assert (name in names) == (case == "too short")
 
 
 def test_a_wrong_stage_is_reported_alone(tmp_path):
