@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
@@ -37,7 +38,7 @@ from glslcoop.runtime.tuning.results import Candidate, Tuning
 from glslcoop.runtime.tuning.sampling import Sample, furthest_reads, sanitized
 from glslcoop.runtime.tuning.scratch import Scratch, wanted_arrays
 from glslcoop.runtime.tuning.targets import Targets
-from glslcoop.runtime.tuning.vote import Vote
+from glslcoop.runtime.tuning.vote import MOST_OUTPUTS, Verdict, Vote
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.reader import SpirvError
 
@@ -151,10 +152,10 @@ class _Shaders:
         self.options = options
         self.text: str | bytes | None = None
         self.last: tuple[Mapping[str, Any] | None, api.Shader | bytes] = None, b""
-        if isinstance(source, os.PathLike) or isinstance(source, str) and "\n" not in source:
+        if isinstance(source, os.PathLike) or (isinstance(source, str) and "\n" not in source):
             self.options = {"filename": source, **options}
             source = Path(source).read_bytes()
-        if isinstance(source, str) or isinstance(source, bytes) and not api.is_spirv("", source):
+        if isinstance(source, str) or (isinstance(source, bytes) and not api.is_spirv("", source)):
             self.text = source
         elif has_defines:
             raise RunError("to try values of macros, `tune` needs the shader's source and not a compiled one")
@@ -179,6 +180,7 @@ class _Search:
     method: Method
     scratch: Scratch = field(default_factory=Scratch)
     tried: list[Candidate] = field(default_factory=list)
+    samples: dict[int, Sample] = field(default_factory=dict)  # by the candidate's number
     remarks: list[str] = field(default_factory=list)
 
     def attempt(self, candidate: Candidate) -> Candidate:
@@ -253,19 +255,30 @@ class _Search:
 
     def ranked(self) -> tuple[Candidate, ...]:
         candidates = list(self.tried)
-        for number, (status, reason) in self.vote.verdicts(self._reach).items():
+        for number, (status, reason) in self._verdicts().items():
             candidates[number] = replace(candidates[number], status=status, reason=reason, timing=None)
-        while right := [number for number, each in enumerate(candidates) if each.timing]:
-            number = min(right, key=lambda number: _seconds(candidates[number]))
-            if not (fault := self._sanitize(candidates[number])):
-                break
-            candidates[number] = replace(candidates[number], status="wrong", reason=fault, timing=None)
-        candidates.sort(key=_seconds)
-        if right and candidates[0].unwritten:
-            self.remarks.append(
-                f"the best leaves {candidates[0].unwritten:,} values unwritten in arrays that it only writes"
-            )
-        return tuple(candidates)
+        best = min(range(len(candidates)), key=lambda number: _seconds(candidates[number]), default=None)
+        if best is not None and candidates[best].timing:
+            self.remarks = _remarks(candidates[best], self.samples.get(best))
+        return tuple(sorted(candidates, key=_seconds))
+
+    def _verdicts(self) -> dict[int, Verdict]:
+        """For those that have run, but are not right. One that the sanitizer refuses loses its vote."""
+        refused: dict[int, Verdict] = {}
+        timed = sorted(
+            (number for number, each in enumerate(self.tried) if each.timing), key=lambda n: _seconds(self.tried[n])
+        )
+        reach = cache(self._reach)
+        while True:
+            verdicts = self.vote.verdicts(reach) | refused
+            winners = [number for number in timed if number not in verdicts]
+            # With no winner, a finding may yet tell the rivals apart.
+            undecided = [number for number in timed if number in verdicts and verdicts[number].status == "undecided"]
+            faulty = next((each for each in winners[:1] or undecided[:MOST_OUTPUTS] if self._findings(each)), None)
+            if faulty is None:
+                return {number: verdicts[number] for number in timed if number in verdicts}
+            refused[faulty] = Verdict("wrong", _in_a_line(self._findings(faulty)[0]))
+            self.vote.withdraw(faulty)
 
     def _launch(self, candidate: Candidate) -> Launch:
         """As the device has run it."""
@@ -278,25 +291,33 @@ class _Search:
         specialized = Specialized(shader, settings)
         return launch_of(specialized, specialized.arguments(buffers, groups, push, None))
 
-    def _reach(self, number: int) -> Mapping[Hashable, int]:
-        return furthest_reads(self._launch(self.tried[number]))
-
-    def _sanitize(self, candidate: Candidate) -> str:
-        """What is wrong with it, if anything. On the executor, its run has been checked already."""
-        if not (self.settings.checks and self.profile):
-            return ""
+    def _reach(self, number: int) -> Mapping[Hashable, int] | None:
         try:
-            sample = sanitized(self._launch(candidate))
+            return furthest_reads(self._launch(self.tried[number]))
         except KeyboardInterrupt:
-            sample = Sample([], [], "it was interrupted")
-        if sample.findings:
-            return _in_a_line(sample.findings[0])
-        if sample.failure:
-            self.remarks.append(f"the sanitizer has not checked the best: {sample.failure.splitlines()[0]}")
-        self.remarks += [
-            f"in the best, racing stores write the same value: {_in_a_line(each)}" for each in sample.benign
-        ]
-        return ""
+            return None
+
+    def _findings(self, number: int) -> list[Diagnostic]:
+        """On the executor, the candidate's run has been checked already."""
+        if not (self.settings.checks and self.profile):
+            return []
+        if number not in self.samples:
+            try:
+                self.samples[number] = sanitized(self._launch(self.tried[number]))
+            except KeyboardInterrupt:
+                self.samples[number] = Sample([], [], "it was interrupted")
+        return self.samples[number].findings
+
+
+def _remarks(best: Candidate, sample: Sample | None) -> list[str]:
+    remarks = []
+    if best.unwritten:
+        remarks.append(f"the best leaves {best.unwritten:,} values unwritten in arrays that it only writes")
+    if sample and sample.failure:
+        remarks.append(f"the sanitizer has not checked the best: {sample.failure.splitlines()[0]}")
+    if sample:
+        remarks += [f"in the best, racing stores write the same value: {_in_a_line(each)}" for each in sample.benign]
+    return remarks
 
 
 def _seconds(candidate: Candidate) -> float:

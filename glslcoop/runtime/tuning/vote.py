@@ -17,8 +17,8 @@ from glslcoop.runtime.tuning.results import Status
 
 MOST_OUTPUTS = 8  # each is a copy of arrays that may be large
 ADVICE = "give `expected` (`--expect`) to decide"
-# For a candidate's number, how far it reads in each array; nothing if that cannot be told.
-Reach = Callable[[int], Mapping[Hashable, int]]
+# For a candidate's number, how far it reads in each array; nothing if that cannot be told; None after Ctrl-C.
+Reach = Callable[[int], Mapping[Hashable, int] | None]
 
 
 class Verdict(NamedTuple):
@@ -59,6 +59,11 @@ class Vote:
             self.outputs.remove(least)
             self.dropped += least.voters
         self.outputs.append(new)
+
+    def withdraw(self, number: int) -> None:
+        for output in self.outputs:
+            output.voters = [each for each in output.voters if each != number]
+        self.outputs = [each for each in self.outputs if each.voters]
 
     def _difference(self, one: _Output, other: _Output) -> str:
         if one.values.keys() != other.values.keys():
@@ -125,7 +130,9 @@ def _doubt_about(rivals: list[_Output], reach: Reach) -> str:
         return "most candidates change nothing, but some do"
     furthest = reach(leader.voters[0])
     for rival in rivals[1:]:
-        for array, end in reach(rival.voters[0]).items():
+        if furthest is None or (theirs := reach(rival.voters[0])) is None:
+            return "the outputs differ, and their comparison was interrupted"
+        for array, end in theirs.items():
             if furthest.get(array, end) < end:
                 return f"the outputs differ, and the most common one comes of reading less of {array}"
     return ""

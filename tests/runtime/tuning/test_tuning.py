@@ -157,7 +157,7 @@ def test_candidates_that_the_device_lacks_can_be_lowered(lavapipe):
     assert outcomes(tune(TILE.replace("16, 16", "4, 4"), **arguments)) == [("refused",)]
     tuning = tune(TILE.replace("16, 16", "4, 4"), lower=True, **arguments)
     assert outcomes(tuning) == [("ok",)]
-    assert "racing stores write the same value" in tuning.remarks[0]  # each subgroup stores the tile
+    assert "racing stores write the same value" in tuning.remarks[-1]  # each subgroup stores the tile
 
 
 def test_a_wrong_dtype_fails_each_candidate(clock):

@@ -147,6 +147,16 @@ def test_the_winner_is_sanitized(vulkan_device, monkeypatch):
     assert glslcoop.tune(REVERSE, {0: np.arange(256, dtype="u4")}, defines={"WAITS": 0}, checks=False, **arguments).best
 
 
+@pytest.mark.parametrize("waits", [[0, 1], [0, 2, 3, 1]])
+def test_candidates_with_a_race_lose_their_votes(vulkan_device, waits):
+    source = REVERSE.replace(
+        "= tile[3 - gl_LocalInvocationIndex];", "= tile[3 - gl_LocalInvocationIndex] + uint(WAITS == 1);"
+    )
+    buffers = {0: np.arange(256, dtype="u4")}
+    tuning = glslcoop.tune(source, buffers, defines={"WAITS": waits}, groups=64, device=vulkan_device, **QUICK)
+    assert statuses(tuning) == {**dict.fromkeys(waits, "wrong"), 1: "ok"}
+
+
 def differs(found, right, tolerance=None):
     return difference({"d": found}, {"d": right}, tolerance)
 
