@@ -79,7 +79,7 @@ class Lexer:
         self.classes = self.code.encode("ascii", "replace").translate(_CLASSES)
 
     def scan(self, start: i64, end: i64) -> list[Token]:
-        """The tokens of `code[start:end]`, which ends where a line does."""
+        """The tokens of `code[start:end]`, which ends where a token or a line does."""
         code, classes, file, recent = self.code, self.classes, self.file, _RECENT
         tokens: list[Token] = []
         while start < end:
@@ -134,6 +134,19 @@ class Lexer:
         while self.classes[stop] <= _LAST_LETTER:
             stop += 1
         return self.code[start:stop]
+
+    def macro_body_start(self, start: i64, end: i64) -> i64:
+        """Past the name and the parameters of the `#define` at `start`."""
+        name = self.skip_space(self.skip_space(start + 1, end) + len("define"), end)
+        position = name
+        while self.classes[position] <= _LAST_LETTER:
+            position += 1
+        if position == name or self.classes[name] <= _LAST_DIGIT:  # there is no name, which the whole line shows best
+            return end
+        if self.code[position] != "(":
+            return position
+        closing = self.code.find(")", position, end)
+        return end if closing < 0 else closing + 1
 
     def offset(self, position: int) -> int:
         """Where in the file's text a position in `code` is."""

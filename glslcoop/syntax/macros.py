@@ -7,25 +7,50 @@ from glslcoop.base.limits import MAX_MACRO_ARGUMENT_DEPTH, MAX_MACRO_DEPTH, MAX_
 from glslcoop.base.source import Expansion, SourceFile, Span, Token, written_first, written_last
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.syntax import kinds
-from glslcoop.syntax.lexer import adjacent, kind_of, spell
+from glslcoop.syntax.lexer import Lexer, kind_of, spell
 
 NOWHERE: Final = SourceFile("<built-in>", "")
 
 
-class Macro:
-    """Compilations share macros, so one never changes."""
+class Unscanned:
+    """The text of a macro's body. A header defines many more macros than a shader uses."""
 
-    def __init__(self, name: Token, parameters: list[str] | None, body: list[Token]) -> None:
+    def __init__(self, lexer: Lexer, start: int, end: int) -> None:
+        self.lexer = lexer
+        self.start = start
+        self.end = end
+
+
+class Macro:
+    """Compilations share macros, so what one means never changes."""
+
+    def __init__(self, name: Token, parameters: list[str] | None, body: list[Token] | Unscanned) -> None:
         self.name = name
-        self.parameters = None if parameters is None else tuple(parameters)
-        self.body = tuple(body)
-        self.slots: tuple[int, ...] = ()  # the parameter that each token names, unless the body is just copied
-        if parameters or any(token.kind == kinds.PASTE for token in body):
-            numbers = {parameter: number for number, parameter in enumerate(parameters or [])}
-            self.slots = tuple([numbers.get(token.text, -1) for token in body])
+        self.parameters = parameters
+        self._body = body
+        self._slots: list[int] | None = None
+
+    @property
+    def body(self) -> list[Token]:
+        body = self._body
+        if isinstance(body, Unscanned):
+            body = self._body = body.lexer.scan(body.start, body.end)
+        return body
+
+    @property
+    def slots(self) -> list[int]:
+        """The parameter that each token of the body names, or -1. Empty if the body is just copied."""
+        slots = self._slots
+        if slots is None:
+            slots = []
+            if self.parameters or any(token.kind == kinds.PASTE for token in self.body):
+                numbers = {parameter: number for number, parameter in enumerate(self.parameters or [])}
+                slots = [numbers.get(token.text, -1) for token in self.body]
+            self._slots = slots
+        return slots
 
     def same_as(self, other: Macro) -> bool:
-        return self.parameters == other.parameters and spell(list(self.body)) == spell(list(other.body))
+        return self.parameters == other.parameters and spell(self.body) == spell(other.body)
 
 
 def number_macro(value: int) -> Macro:
@@ -37,33 +62,32 @@ LINE: Final = number_macro(0)  # these two have their value worked out at each u
 FILE: Final = number_macro(0)
 
 
-def read_definition(words: list[Token], reporter: Reporter) -> Macro | None:
-    """The macro of `# define name ...`, or nothing after an error."""
+def read_definition(words: list[Token], body: Unscanned, reporter: Reporter) -> Macro | None:
+    """The macro of `# define name` or `# define name ( ... )`, or nothing after an error."""
     name = words[2]
     parameters: list[str] | None = None
-    index = 3
-    if index < len(words) and words[index].kind == kinds.LEFT_PAREN and adjacent(name, words[index]):
+    if len(words) > 3:
         parameters = []
-        index = _read_parameters(words, parameters, reporter)
-        if not index:
+        if not _read_parameters(words, parameters, reporter):
             return None
-    body = words[index:]
-    for token in body[:1] + body[-1:]:
-        if token.kind == kinds.PASTE:
-            reporter.error(Span(token, token), "macro-definition", "`##` needs a token on each side")
-            return None
-    return Macro(name, parameters, body)
+    macro = Macro(name, parameters, body)
+    if body.lexer.code.find("##", body.start, body.end) >= 0:
+        for token in macro.body[:1] + macro.body[-1:]:
+            if token.kind == kinds.PASTE:
+                reporter.error(Span(token, token), "macro-definition", "`##` needs a token on each side")
+                return None
+    return macro
 
 
-def _read_parameters(words: list[Token], parameters: list[str], reporter: Reporter) -> int:
-    """Where the body starts, or 0 after an error."""
+def _read_parameters(words: list[Token], parameters: list[str], reporter: Reporter) -> bool:
+    """False after an error."""
     message = "expected `)` to close the macro's parameters"
     token = words[3]
     seen: set[str] = set()
     for index in range(4, len(words)):
         token = words[index]
         if token.kind == kinds.RIGHT_PAREN and (index % 2 or not parameters):
-            return index + 1
+            return True
         if index % 2:
             if token.kind == kinds.COMMA:
                 continue
@@ -80,7 +104,7 @@ def _read_parameters(words: list[Token], parameters: list[str], reporter: Report
             continue
         break
     reporter.error(Span(token, token), "macro-definition", message)
-    return 0
+    return False
 
 
 class Frame:
@@ -217,21 +241,21 @@ class Expander:
 
     def _replace(self, macro: Macro, use: Expansion, arguments: list[list[Token]]) -> list[Token]:
         """The body with the arguments put in, ready to be scanned again."""
-        body = macro.body
+        body, slots = macro.body, macro.slots
         self._charge(len(body) + 1, use)
-        if not macro.slots:
+        if not slots:
             return [Token(token.kind, token.text, use, token.offset) for token in body]
         expanded: dict[int, list[Token]] = {}
         out: list[Token] = []
         operand = 0  # where in `out` the left side of a `##` starts
         for index, token in enumerate(body):
-            slot = macro.slots[index]
+            slot = slots[index]
             before = body[index - 1].kind if index else kinds.END
             if token.kind == kinds.PASTE or (before == kinds.HASH and slot >= 0):
                 continue
             start = len(out)
-            if token.kind == kinds.HASH and index + 1 < len(body) and macro.slots[index + 1] >= 0:
-                text = _quoted(spell(arguments[macro.slots[index + 1]]))
+            if token.kind == kinds.HASH and index + 1 < len(body) and slots[index + 1] >= 0:
+                text = _quoted(spell(arguments[slots[index + 1]]))
                 self._charge(len(text), use)
                 out.append(Token(kinds.STRING, text, use, token.offset))
             elif slot < 0:

@@ -34,14 +34,11 @@ class Piece:
         self._was_read = False
         self._tokens: list[Token] | None = None
 
-    def scan(self) -> list[Token]:
-        return self.lexer.scan(self.start, self.end)
-
     def tokens(self) -> list[Token]:
         """Most code is read only once, and keeping its tokens would cost more than scanning the rest twice."""
         tokens = self._tokens
         if tokens is None:
-            tokens = self.scan()
+            tokens = self.lexer.scan(self.start, self.end)
             if self._was_read or self.role != CODE:
                 self._tokens = tokens
                 MEMO.charge(len(tokens) * _BYTES_PER_TOKEN)

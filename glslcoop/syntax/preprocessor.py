@@ -14,7 +14,7 @@ from glslcoop.syntax.dialect import adjust_keywords, keyword_changes
 from glslcoop.syntax.files import FileCache, outline_of, source_file, why_unreadable
 from glslcoop.syntax.includes import Includes
 from glslcoop.syntax.lexer import spell
-from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, number_macro, read_definition
+from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, Unscanned, number_macro, read_definition
 from glslcoop.syntax.nodes import Directive
 from glslcoop.syntax.outline import Outline, Piece
 from glslcoop.syntax.preprocessed import Preprocessed
@@ -187,10 +187,11 @@ class Preprocessor:
     def _define(self, piece: Piece) -> None:
         macro = piece.macro
         if macro is None:
-            words = piece.scan()  # the macro keeps those that it needs
+            body = Unscanned(piece.lexer, piece.lexer.macro_body_start(piece.start, piece.end), piece.end)
+            words = piece.lexer.scan(piece.start, body.start)
             if not self._names_macro(words) or not self._may_change(words[2]):
                 return
-            macro = piece.macro = read_definition(words, self.reporter)
+            macro = piece.macro = read_definition(words, body, self.reporter)
             if macro is None:  # its uses should add no errors
                 name = words[2]
                 macro = Macro(name, None, [name.with_kind(kinds.BAD_EXPRESSION)])
