@@ -3,6 +3,7 @@
 import importlib.util
 import os
 import shutil
+import signal
 import subprocess
 from pathlib import Path
 
@@ -15,6 +16,11 @@ def missing(reason):
     if os.environ.get("GLSLCOOP_REQUIRE_TOOLS"):
         pytest.fail(reason)
     pytest.skip(MISSING + reason)
+
+
+def pytest_configure():
+    """A shell starts a background job with Ctrl-C ignored, and some tests send it."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_terminal_summary(terminalreporter):

@@ -132,7 +132,9 @@ class Declarations:
     def decoration(self, target: int | tuple[int, int], name: str) -> int | None:
         """The decoration's first operand (0 if it takes none), or None if the target does not have it."""
         operands = self.decorations.get(target, {}).get(name)
-        return None if operands is None else operands[0] if operands else 0
+        if operands is None:
+            return None
+        return operands[0] if operands else 0
 
     def has(self, target: int | tuple[int, int], name: str) -> bool:
         return name in self.decorations.get(target, ())
@@ -326,7 +328,10 @@ class Declarations:
             type.width = values[0]
             if not 0 < type.width <= 64:
                 raise SpirvError(f"numbers of {type.width} bits are not supported")
-            type.scalar = float_name(*values) if kind == "float" else f"{'s' if values[1] else 'u'}{type.width}"
+            if kind == "float":
+                type.scalar = float_name(*values)
+            else:
+                type.scalar = f"{'s' if values[1] else 'u'}{type.width}"
         elif kind == "struct":
             type.fields = [self._field((id, index), self.types[member]) for index, member in enumerate(values)]
             type.depth = 1 + max((member.type.depth for member in type.fields), default=0)

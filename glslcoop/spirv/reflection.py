@@ -90,7 +90,7 @@ class SpecConstant:
     def encode(self) -> bytes:
         """`value` as Vulkan's specialization data."""
         format = FLOATS.get(self.scalar)
-        bits = format.encode(self.value) if format else int(self.value) % (1 << 8 * self.size)
+        bits = format.encode(self.value) if format else int(self.value) % (1 << (8 * self.size))
         return bits.to_bytes(self.size, "little")
 
 
@@ -298,7 +298,9 @@ def descriptor_kind(variable: Variable) -> str:
         return "storage_texel_buffer" if storage else "uniform_texel_buffer"
     if dim == SUBPASS_DIM:
         return "input_attachment"
-    return "storage_image" if storage else "sampled_image" if image is type else "combined_image_sampler"
+    if storage:
+        return "storage_image"
+    return "sampled_image" if image is type else "combined_image_sampler"
 
 
 def _spec_constants(declared: Declarations) -> tuple[SpecConstant, ...]:

@@ -5,6 +5,7 @@ import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +13,7 @@ pytest.importorskip("pygls")
 
 from benchmark_editor import type_in
 from editor_client import Client, position
+from pygls.uris import to_fs_path
 
 WIDE = "/* 😀é */ "
 HEADER = """#ifndef COMMON
@@ -101,9 +103,8 @@ class Editor:
         return text[start:end]
 
     def place(self, location):
-        (name,) = [
-            name for name in ("main.comp", "lib/common.glsl") if (self.folder / name).as_uri() == location["uri"]
-        ]
+        path = Path(to_fs_path(location["uri"]))  # on Windows, the case of the drive's letter varies
+        (name,) = [name for name in ("main.comp", "lib/common.glsl") if self.folder / name == path]
         return name, location["range"]["start"]["line"] + 1, self.covered(location["range"], name)
 
     def fixed(self, text, name="main.comp"):

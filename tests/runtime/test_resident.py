@@ -75,6 +75,9 @@ class Tensor:
     def __dlpack__(self, **options):
         return self.array.__dlpack__(**options)
 
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
     def __dlpack_device__(self):
         return self.array.__dlpack_device__()
 

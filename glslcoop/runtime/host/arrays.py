@@ -203,6 +203,15 @@ def is_foreign(value: object) -> bool:
     return hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray)
 
 
+def _shared_view(value: Any) -> NDArray[Any]:
+    """NumPy 1 makes all that comes through DLPack read-only. The array's own view knows if it can be written."""
+    view = np.from_dlpack(value)
+    if view.flags.writeable or not hasattr(value, "__array__"):
+        return view
+    own = np.asarray(value)
+    return own if np.may_share_memory(own, view) else view
+
+
 def from_dlpack(value: Any, name: str) -> NDArray[Any]:
     """A view of the same memory."""
     library, _, type_name = str(getattr(value, "dtype", "")).partition(".")
@@ -212,8 +221,8 @@ def from_dlpack(value: Any, name: str) -> NDArray[Any]:
 
             dtype = np.dtype(getattr(ml_dtypes, type_name))
             integer = getattr(sys.modules[library], f"int{8 * dtype.itemsize}")
-            return np.asarray(np.from_dlpack(value.view(integer)).view(dtype))
-        return np.from_dlpack(value)
+            return np.asarray(_shared_view(value.view(integer)).view(dtype))
+        return _shared_view(value)
     except (BufferError, RuntimeError, TypeError) as error:
         raise RunError(f"NumPy cannot take {name}, a `{type(value).__name__}`, through DLPack: {error}") from None
 
