@@ -7,7 +7,6 @@ import math
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
-from pathlib import Path
 from typing import Any, TypeVar
 
 from glslcoop.base.writing import write_file
@@ -71,7 +70,7 @@ FIRST_RECORDED = """
 """.split()
 # The bugs that lowering works around, by the first word of the driver's name.
 KNOWN_QUIRKS = {"llvmpipe": frozenset({"partial-subgroup-barrier"})}
-SHIPPED = Path(__file__).with_name("profiles")
+SHIPPED = os.path.join(os.path.dirname(__file__), "profiles")
 
 
 class ProfileError(ValueError):
@@ -180,7 +179,7 @@ def known_quirks(driver: str) -> frozenset[str]:
 
 
 def shipped_profiles() -> list[str]:
-    return sorted(path.stem for path in SHIPPED.glob("*.json"))
+    return sorted(name.removesuffix(".json") for name in os.listdir(SHIPPED) if name.endswith(".json"))
 
 
 def load_profile(name_or_path: str | os.PathLike[str]) -> DeviceProfile:
@@ -188,9 +187,9 @@ def load_profile(name_or_path: str | os.PathLike[str]) -> DeviceProfile:
     if not isinstance(name_or_path, str | os.PathLike):
         raise ProfileError(f"give a device's profile, or the name or file of one, not {name_or_path!r}")
     shipped = shipped_profiles()
-    path = SHIPPED / f"{name_or_path}.json" if name_or_path in shipped else Path(name_or_path)
+    path = os.path.join(SHIPPED, f"{name_or_path}.json") if name_or_path in shipped else os.fspath(name_or_path)
     try:
-        with path.open("rb") as file:
+        with open(path, "rb") as file:
             text = file.read(MAX_BYTES + 1)
         if len(text) > MAX_BYTES:
             raise ProfileError(f"a device profile has at most {MAX_BYTES >> 20} MiB")

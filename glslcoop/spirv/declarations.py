@@ -9,13 +9,13 @@ Looking up an id that is not there raises `SpirvError`, so callers need no check
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from glslcoop.spec import grammar, op
 from glslcoop.spirv.constants import Spec, SpecializationError, Value, element, encode, fold, scalar_bits
 from glslcoop.spirv.reader import Instruction, Module, Operand, SpirvError
+from glslcoop.spirv.reader import ids as ids
 from glslcoop.spirv.scalars import float_name, number
 from glslcoop.spirv.types import Field, Type
 
@@ -60,8 +60,7 @@ class ById(dict[int, T]):
         raise SpirvError(f"damaged SPIR-V: %{id} is used as a {self.what}, but is not defined as one")
 
 
-@dataclass(frozen=True, slots=True)
-class Variable:
+class Variable(NamedTuple):
     id: int
     name: str
     storage: str  # the storage class; a `BufferBlock` of old is given as StorageBuffer
@@ -69,8 +68,7 @@ class Variable:
     initializer: int  # an id, or 0
 
 
-@dataclass(frozen=True, slots=True)
-class SpecScalar:
+class SpecScalar(NamedTuple):
     """An instruction with a SpecId. Several may share one: `local_size_x_id = 0` and `constant_id = 0` do."""
 
     id: int
@@ -79,11 +77,6 @@ class SpecScalar:
     type: Type
     default: int  # bits
     specified: bool
-
-
-def ids(instruction: Instruction) -> list[int]:
-    """The ids among the operands."""
-    return [operand.value for operand in instruction.operands if operand.kind.startswith("Id")]
 
 
 def _typical_length(matrix: Type) -> int:
@@ -117,7 +110,7 @@ class Declarations:
         self.modes: dict[str, Instruction] = {}  # the entry point's execution modes
         self._matrix_length = matrix_length
 
-        entries = [each for each in module.instructions if each.opcode == op.EntryPoint]
+        entries = module.having(op.EntryPoint)
         if not entries:
             raise SpirvError("the SPIR-V module has no entry point")
         self.entry_point = entry_point or min(entries, key=lambda each: each.operands[0].name != "GLCompute")
@@ -173,8 +166,8 @@ class Declarations:
     def workgroup_size_source(self) -> Instruction | None:
         """The constant or execution mode that sets the workgroup size."""
         builtin = grammar.by_name("BuiltIn", "WorkgroupSize").value
-        for instruction in self.module.instructions:
-            if instruction.opcode in COMPOSITES and self.decoration(instruction.result, "BuiltIn") == builtin:
+        for instruction in self.module.having(*COMPOSITES):
+            if self.decoration(instruction.result, "BuiltIn") == builtin:
                 return instruction
         return self.modes.get("LocalSizeId") or self.modes.get("LocalSize")
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from glslcoop.diagnostics.allowances import is_allowed
@@ -42,12 +43,12 @@ class Location(NamedTuple):
 class Locations:
     def __init__(self, module: Module) -> None:
         self._module = module
-        self._strings = {each.result: each.operands[0].text for each in module.instructions if each.opcode == op.String}
-        self._points: dict[int, Point] = {}  # by the identity of the instruction that each applies to
-        self._texts: dict[tuple[str, int], str] = {}
-        self._read_lines()
-        self._read_variables()
-        self._read_sources()
+        self._strings = {each.result: each.operands[0].text for each in module.having(op.String)}
+
+    @cached_property
+    def _points(self) -> dict[int, Point]:
+        """By the identity of the instruction that each applies to."""
+        return self._read_lines() | self._read_variables()
 
     def __contains__(self, instruction: Instruction) -> bool:
         return id(instruction) in self._points
@@ -88,9 +89,10 @@ class Locations:
                     return None
         return None
 
-    def _read_lines(self) -> None:
+    def _read_lines(self) -> dict[int, Point]:
         """An `OpLine` formally covers all that follows it. But compilers hoist types and variables away from the code
         that they belong to, so a type has no line here, and a variable only one that stands right before it."""
+        points = {}
         point: Point | None = None
         follows_line = False
         for each in self._module.instructions:
@@ -105,15 +107,16 @@ class Locations:
             elif each.name.startswith("Type") or kind != NOT_DEBUG:
                 continue
             elif point and (each.opcode != op.Variable or follows_line):
-                self._points[id(each)] = point
+                points[id(each)] = point
             if each.opcode == op.Variable:
                 point = None
             follows_line = each.opcode == op.Line
+        return points
 
-    def _read_variables(self) -> None:
+    def _read_variables(self) -> dict[int, Point]:
         """The debug information describes a variable apart from its instruction."""
-        definitions = self._module.definitions
-        for each in self._module.instructions:
+        definitions, points = self._module.definitions, {}
+        for each in self._module.having(op.ExtInst):
             kind, ids = self._debug(each)
             if kind == debug.GLOBAL_VARIABLE and len(ids) > 7:
                 description, variable = ids, ids[7]
@@ -122,11 +125,13 @@ class Locations:
             else:
                 continue
             if variable in definitions and len(description) > 4 and (point := self._point(*description[2:5])):
-                self._points[id(definitions[variable])] = point
+                points[id(definitions[variable])] = point
+        return points
 
-    def _read_sources(self) -> None:
+    @cached_property
+    def _texts(self) -> dict[tuple[str, int], str]:
         sources: list[tuple[str, bool, list[str]]] = []  # the name, whether `#line` counts, and the pieces of text
-        for each in self._module.instructions:
+        for each in self._module.having(op.Source, op.SourceContinued, op.ExtInst):
             kind, ids = self._debug(each)
             if each.opcode == op.Source and len(each.operands) == 4:
                 sources.append((self._strings.get(each.operands[2].value, ""), True, [each.operands[3].text]))
@@ -136,8 +141,7 @@ class Locations:
                 sources.append((self._strings.get(ids[0], ""), False, [self._strings.get(ids[1], "")]))
             elif kind == debug.SOURCE_CONTINUED and ids and sources:
                 sources[-1][2].append(self._strings.get(ids[0], ""))
-        for source in sources:
-            self._texts.update(_numbered(*source))
+        return {place: text for source in sources for place, text in _numbered(*source)}
 
     def _debug(self, instruction: Instruction) -> tuple[int, list[int]]:
         """Which debug instruction it is, if any, and its operands."""
@@ -168,5 +172,5 @@ def _numbered(file: str, is_renumbered: bool, pieces: list[str]) -> Iterator[tup
     for text in re.split(r"\r\n|\r|\n", source):
         yield (file, number), text
         number += 1
-        if is_renumbered and (directive := LINE_DIRECTIVE.match(text)):
+        if is_renumbered and "#" in text and (directive := LINE_DIRECTIVE.match(text)):
             number, file = int(directive[1]), directive[2] or file

@@ -67,13 +67,13 @@ class Instruction:
         return f"Instruction({self.opcode}, {self.name!r}, {self.type}, {self.result}, {self.operands})"
 
     @property
-    def ids(self) -> list[int]:
-        """The ids among the operands."""
-        return [operand.value for operand in self.operands if operand.is_id]
-
-    @property
     def values(self) -> list[int]:
         return [operand.value for operand in self.operands]
+
+
+def ids(instruction: Instruction) -> list[int]:
+    """The ids among the operands."""
+    return [operand.value for operand in instruction.operands if operand.is_id]
 
 
 class Module:
@@ -83,6 +83,10 @@ class Module:
         self.bound = bound
         self.instructions: list[Instruction] = []
         self.definitions: dict[int, Instruction] = {}  # by result id
+
+    def having(self, *opcodes: int) -> list[Instruction]:
+        wanted = set(opcodes)
+        return [instruction for instruction in self.instructions if instruction.opcode in wanted]
 
     def extended_set(self, instruction: Instruction) -> str:
         """The name of the set that an `OpExtInst` draws on."""

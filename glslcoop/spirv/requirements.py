@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from glslcoop.spec import grammar, op, vulkan
 from glslcoop.spirv.cooperative import interpretation, matrix_type
@@ -42,8 +42,7 @@ STORE_FEATURES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
-class Way:
+class Way(NamedTuple):
     """One way to meet a requirement: the extension or else the version, and then the feature."""
 
     extension: str = ""
@@ -54,8 +53,7 @@ class Way:
         return bool(self.core) and version >= self.core
 
 
-@dataclass(frozen=True, slots=True)
-class Requirement:
+class Requirement(NamedTuple):
     cause: Instruction
     purpose: str  # completes "needed for ..."
     ways: tuple[Way, ...] = ()  # any one will do; the usual one is first
@@ -147,8 +145,8 @@ def _layouts(declared: Declarations) -> Iterator[Requirement]:
 def _modes(declared: Declarations) -> Iterator[Requirement]:
     if cause := declared.modes.get("LocalSizeId"):
         yield _feature(cause, "the `LocalSizeId` execution mode", "VK_KHR_maintenance4", "maintenance4")
-    for cause in declared.module.instructions:
-        if cause.opcode == op.ExecutionMode and (mode := cause.operands[1].name) in FLOAT_MODES:
+    for cause in declared.module.having(op.ExecutionMode):
+        if (mode := cause.operands[1].name) in FLOAT_MODES:
             yield Requirement(cause, f"the `{mode}` execution mode", property=f"shader{mode}Float{cause.values[2]}")
 
 
