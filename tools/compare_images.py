@@ -44,7 +44,9 @@ def variants(operation: Operation) -> Array:
         )
     others["scalars"][..., LOD] += shifts() * LOD_SLACK
     others["scalars"][..., REFERENCE] += shifts() * 2**-15
-    scale = 2 ** (shifts(1) * (CUBE_LOD_SLACK if operation.is_cube else LOD_SLACK))
+    scale = 2 ** (
+        np.linspace(-1, 1, VARIANTS - 1)[:, None, None] * (CUBE_LOD_SLACK if operation.is_cube else LOD_SLACK)
+    )
     others["dx"] *= scale
     others["dy"] *= scale
     return moved

@@ -29,7 +29,7 @@ class Accesses:
             for variable, path in (pointers[id] for id in operands if id in pointers):
                 if each.opcode != op.Store:
                     self._reads.setdefault(variable, set()).add(path)
-                if each.opcode != op.Load:
+                if each.opcode not in (op.Load, op.ArrayLength):
                     self._writes.setdefault(variable, set()).add(path)
 
     def _index(self, id: int) -> int | None:

@@ -1,11 +1,14 @@
 """`draw`: fragment shaders over a rectangle, on both back ends."""
 
+import runpy
+
 import numpy as np
 import pytest
 
 import glslcoop
 from glslcoop import RunError, Texture
 from glslcoop.runtime.dispatch import prepare
+from support.paths import ROOT
 
 HEAD = """#version 460
 #extension GL_EXT_demote_to_helper_invocation : require
@@ -167,3 +170,13 @@ def test_wrong_arguments_are_named(options, message):
 def test_only_a_fragment_shader_can_be_drawn():
     with pytest.raises(RunError, match="only fragment shaders can be drawn, and this is a compute shader"):
         glslcoop.draw(glslcoop.compile("#version 450\nvoid main() {}"), size=SIZE)
+
+
+def test_the_neural_texture_is_the_same_on_every_device(device):
+    example = runpy.run_path(str(ROOT / "examples/neural_texture.py"))
+    latents, layers = example["fit"](steps=150)
+    uv = np.stack(np.meshgrid(*[(np.arange(32) + 0.5) / 32] * 2), -1).reshape(-1, 2)
+    expected = example["forward"](layers, example["inputs_at"](latents, uv)[0])[-1].clip(0, 1)
+    drawn = example["draw"](latents, layers, device, (32, 32))[..., :3].reshape(-1, 3)
+    np.testing.assert_allclose(drawn, expected, atol=2 / 255)
+    assert abs(drawn - example["picture"](uv)).mean() < 0.05

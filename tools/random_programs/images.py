@@ -168,7 +168,8 @@ class _Maker:
         options = {name: self.pick(filters) for name in ("filter", "min_filter", "mip_filter")}
         options |= {"address": tuple(self.pick(ADDRESS_MODES) for _ in range(3)), "border": self.pick(BORDERS)}
         if self.random.random() < 0.3:
-            low, high = sorted(self.random.uniform(0, count, 2).round(2).tolist())
+            # Not halfway between two levels, which may be rounded either way.
+            low, high = sorted(self.pick(range(count)) + self.pick([0, 0.25, 0.75]) for _ in range(2))
             options |= {"lod_bias": self.pick([-1.25, 0.5]), "min_lod": low, "max_lod": high}
         if format.is_depth:
             options["compare"] = self.pick(COMPARISONS)

@@ -15,10 +15,10 @@ import numpy as np
 from glslcoop.base.versions import SPIRV_1_3, SPIRV_1_4
 from glslcoop.runtime.drawing.varyings import Varying, interface_variables
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.host.bindings import CHAINS
 from glslcoop.runtime.launch.texels import Array
 from glslcoop.spec import op
 from glslcoop.spec.layout import round_up
+from glslcoop.spirv.accesses import ACCESS_CHAINS
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.editing import Editor, enumerant, string
 
@@ -86,7 +86,7 @@ class _Rewriter:
         pointers = set(self.moved)
         for instruction, written in editor.instructions("functions"):
             values = instruction.values
-            if instruction.opcode in CHAINS and values[0] in pointers:
+            if instruction.opcode in ACCESS_CHAINS and values[0] in pointers:
                 pointers.add(instruction.result)
                 written[0][1] = editor.pointer("Private", self.declared.types[instruction.type].inner.id)
             elif instruction.opcode == op.ExtInst:

@@ -14,14 +14,13 @@ from glslcoop.runtime.host.images import Use, image_of
 from glslcoop.runtime.host.packing import Packer, listed
 from glslcoop.runtime.host.textures import Texture
 from glslcoop.runtime.launch.images import ImageType, Sampler
-from glslcoop.spec import op
-from glslcoop.spirv.declarations import Declarations, ids
+from glslcoop.spirv.accesses import Accesses
+from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reflection import Binding, Reflection
 
 Key: TypeAlias = tuple[int, int]  # set and binding
 COMBINED = "combined_image_sampler"
 UNSUPPORTED_KINDS = ("acceleration_structure", "tensor", "input_attachment", "unknown")
-CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.CopyObject)
 
 
 @dataclass
@@ -78,27 +77,14 @@ def slots_with_uses(declared: Declarations, reflection: Reflection) -> dict[Key,
     for slot in slots.values():
         if slot.used and slot.kind in UNSUPPORTED_KINDS:
             raise RunError(f"{slot} is a descriptor of the kind `{slot.kind}`, which a kernel cannot be given")
-    stored = _not_only_loaded(declared)
-    for id in sorted(declared.used_variables):
-        key = declared.decoration(id, "DescriptorSet") or 0, declared.decoration(id, "Binding") or 0
-        if key in slots and declared.has(id, "Binding"):
-            slots[key].only_loaded &= id not in stored
-            type = declared.variables[id].type.innermost
-            if type.kind in ("image", "sampled_image"):
-                slots[key].image_types.append(ImageType.of(type))
+    accesses = Accesses(declared)
+    for variable in map(declared.variables.__getitem__, sorted(declared.used_variables)):
+        slot = slots.get(declared.binding_of(variable))
+        if slot and declared.has(variable.id, "Binding"):
+            slot.only_loaded &= not accesses.writes(variable, ())
+            if variable.type.innermost.kind in ("image", "sampled_image"):
+                slot.image_types.append(ImageType.of(variable.type.innermost))
     return slots
-
-
-def _not_only_loaded(declared: Declarations) -> set[int]:
-    """The global variables into which a pointer goes to anything but a plain load."""
-    roots, found = {id: id for id in declared.variables}, set()
-    for instruction in declared.code:
-        if instruction.opcode in CHAINS:
-            if (base := instruction.operands[0].value) in roots:
-                roots[instruction.result] = roots[base]
-        elif instruction.opcode not in (op.Load, op.ArrayLength, op.ExtInst):
-            found.update([roots[id] for id in ids(instruction) if id in roots])
-    return found
 
 
 def find_slot(slots: dict[Key, Slot], key: Any) -> Slot | None:
