@@ -47,7 +47,7 @@ class CpuStorage(Storage):
 
     def release(self) -> None:
         self._addresses.allocations.pop(self, None)
-        self.data = np.empty(0, np.uint8)  # a kernel may remember this object for a long time
+        self.data = self.data[:0].copy()  # a kernel may remember this object for a long time
 
 
 class Addresses:

@@ -81,7 +81,7 @@ class VulkanExecutable(Executable):
             raise RunError(f"`groups` is {groups}, but `{profile.name}` allows at most {most}")
 
     def release(self) -> None:
-        self.heap.later(partial(self.heap.retire, self._cleanup))
+        self.heap.later(lambda: self.heap.retire(self._cleanup))
 
 
 def _warnings(shader: Specialized) -> list[Diagnostic]:
