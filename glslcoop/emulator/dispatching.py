@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.diagnostics.messages import Diagnostic, Note
+from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.emulator import saving
 from glslcoop.emulator.channel import FAILURE, channel
 from glslcoop.emulator.descriptors import BUFFERS, INLINE, SAMPLERS, DescriptorSet
@@ -50,17 +50,13 @@ class Dispatch:
             with module_errors():
                 self._execute(queue, groups)
         except (Failure, RunError) as error:
-            self._report(Diagnostic("error", f"the dispatch did not run: {error}", FAILURE))
-
-    def _report(self, finding: Diagnostic, key: object = "", count: int = 1, notes: Sequence[Note] = ()) -> None:
-        finding.notes = (*finding.notes, self.pipeline.note(), *notes)
-        channel().report(finding, f"{self.pipeline.digest} {key or finding.message}", count)
+            self.pipeline.report(Diagnostic("error", f"the dispatch did not run: {error}", FAILURE))
 
     def _execute(self, queue: Queue, groups: Groups) -> None:
         request, pipeline = channel().request, self.pipeline
         launch, spans = self._launch(groups)
-        for finding in [*pipeline.check(), *check_arguments(launch, pipeline.device.profile)]:
-            self._report(finding)
+        for finding in check_arguments(launch, pipeline.device.profile):
+            pipeline.report(finding)
         shadows = {span: _shadow(span) for span in spans}
         launch.shadows = list(shadows.values())
         before = saving.snapshot(pipeline, launch)
@@ -68,13 +64,13 @@ class Dispatch:
         reports = [each for each in inspect(launch, checks) if each.diagnostic.name not in request.disabled]
         notes = saving.keep(pipeline, before, bool(reports))
         for report in reports:
-            self._report(report.diagnostic, report.key, report.occurrences, notes)
+            pipeline.report(report.diagnostic, report.key, report.occurrences, notes)
         if any(report.is_fatal for report in reports):
             _forgive(spans)
         name = f"a dispatch of `{pipeline.name}`"
         accesses = [access for span, shadow in shadows.items() for access in _take_in(span, shadow, name)]
         for race in queue.timeline.execute(accesses):
-            self._report(race, "between commands")
+            pipeline.report(race, "between commands")
 
     def _launch(self, groups: Groups) -> tuple[Launch, set[Span]]:
         """With all the memory that it can reach."""
@@ -124,12 +120,11 @@ def _shadow(span: Span) -> Shadow:
 
 def _take_in(span: Span, shadow: Shadow, command: str) -> Iterator[Access]:
     """What a dispatch did to the span. Also notes which of its bytes are defined now."""
-    for mask, writes, is_atomic in (
-        (shadow.written, True, False),
-        (shadow.atomic, True, True),
-        (shadow.read, False, False),
-    ):
-        if mask is not None and mask.any():
-            if writes and shadow.undefined is not None:
-                span.defined[mask] = ~shadow.undefined[mask]
-            yield Access(span, COMPUTE, writes, command, mask, is_atomic)
+    for mask in (shadow.written, shadow.atomic, shadow.read):
+        if mask is None or not mask.any():
+            continue
+        start, end = int(mask.argmax()), mask.size - int(mask[::-1].argmax())
+        part, touched = span.part(start, end - start), mask[start:end].copy()
+        if mask is not shadow.read and shadow.undefined is not None:
+            np.copyto(part.defined, ~shadow.undefined[start:end], where=touched)
+        yield Access(part, COMPUTE, mask is not shadow.read, command, touched, mask is shadow.atomic)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import struct
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import PureWindowsPath
 from typing import Any
@@ -55,21 +56,21 @@ class Pipeline(Object):
         if self.shader.reflection.entry_point != stage.pName:
             raise unsupported(f"other entry points than a module's first, such as `{stage.pName}`")
         self.name = stage.module.name or _source_name(self.shader.module) or f"module {self.digest}"
-        self.is_checked = False
         self.saved: Counter[str] = Counter()  # launches, by the reason
 
-    def check(self) -> list[Diagnostic]:
-        """The device check, once. It waits for the first dispatch, since a program names a pipeline after making it,
-        and may make some that it never uses on this device."""
-        if self.is_checked:
-            return []
-        self.is_checked = True
+    def check(self) -> None:
         profile = replace(self.device.profile, subgroup_size=self.shader.subgroup_size)
-        found = check_module(self.shader.binary, profile, self.shader.settings.spec)
         is_flexible = "cooperativeMatrixFlexibleDimensions" in self.device.features
-        return [each for each in found if not (is_flexible and each.name == "flexible-dimensions")]
+        for finding in check_module(self.shader.binary, profile, self.shader.settings.spec):
+            if not (is_flexible and finding.name == "flexible-dimensions"):
+                self.report(finding)
 
-    def note(self) -> Note:
+    def report(self, finding: Diagnostic, key: object = "", count: int = 1, notes: Sequence[Note] = ()) -> None:
+        """`key` tells apart its findings that have no line."""
+        finding.notes = (*finding.notes, self._note(), *notes)
+        channel().report(finding, f"{self.digest} {key or finding.message}", count)
+
+    def _note(self) -> Note:
         given = [each for each in self.shader.reflection.spec_constants if each.specified]
         constants = "".join(f", {each.name or each.id}={str(each.value).lower()}" for each in given)
         return Note(f"in the pipeline `{self.name}`, with subgroups of {self.shader.subgroup_size}{constants}")
@@ -114,7 +115,10 @@ def create_module(device: Device, info: Record) -> ShaderModule:
 
 @command("vkCreateComputePipelines")
 def create_pipelines(device: Device, cache: Object | None, infos: list[Record]) -> list[Pipeline]:
-    return [Pipeline(device, info) for info in infos]
+    pipelines = [Pipeline(device, info) for info in infos]
+    for pipeline in pipelines:
+        pipeline.check()
+    return pipelines
 
 
 @command("vkGetPipelineCacheData")
