@@ -6,6 +6,7 @@ __all__ = [
     "BuildResult",
     "Candidate",
     "CompileError",
+    "Costs",
     "Device",
     "DeviceArray",
     "DeviceProfile",
@@ -21,7 +22,9 @@ __all__ = [
     "SavedLaunch",
     "Sampler",
     "Shader",
+    "Snapshot",
     "SpirvError",
+    "Store",
     "Statistics",
     "Texture",
     "Timing",
@@ -32,6 +35,7 @@ __all__ = [
     "check_pipeline",
     "compile",
     "compile_file",
+    "costs",
     "disassemble",
     "draw",
     "list_devices",
@@ -41,6 +45,7 @@ __all__ = [
     "run",
     "sanitize",
     "tune",
+    "watch",
 ]
 
 TYPE_CHECKING = False
@@ -51,6 +56,7 @@ if TYPE_CHECKING:
     from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
     from glslcoop.jobs.build import BuildResult, build
     from glslcoop.jobs.job_files import BuildError, JobResult
+    from glslcoop.runtime.costs import Costs, costs
     from glslcoop.runtime.dispatch import RunResult, run
     from glslcoop.runtime.drawing import draw
     from glslcoop.runtime.errors import FindingWarning, RunError
@@ -65,6 +71,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.timing import Timing, bench
     from glslcoop.runtime.tuning import Candidate, Tuning, tune
     from glslcoop.runtime.vulkan import list_devices
+    from glslcoop.runtime.watch import Snapshot, Store, watch
     from glslcoop.spirv.disassembler import disassemble
     from glslcoop.spirv.reader import SpirvError
     from glslcoop.spirv.reflection import Reflection, reflect
@@ -77,6 +84,8 @@ else:
         "checking": ("check_pipeline",),
         "devices.profile": ("DeviceProfile", "ProfileError"),
         "diagnostics": ("CompileError", "Diagnostic", "Note"),
+        "runtime.costs": ("Costs", "costs"),
+        "runtime.watch": ("Snapshot", "Store", "watch"),
         "runtime.dispatch": ("RunResult", "run"),
         "runtime.drawing": ("draw",),
         "runtime.host.textures": ("Texture",),

@@ -9,6 +9,7 @@ of each kernel, which builds it, and the least of the later ones. Both must give
 """
 
 import argparse
+import gc
 import hashlib
 import json
 import os
@@ -124,6 +125,7 @@ ROWS, COLUMNS = 1024, 2048
 
 def launch(name: str, scale: int = 1) -> tuple[glslcoop.Shader, dict[str, Any]]:
     random = np.random.default_rng(0)
+    options: dict[str, Any]
 
     def floats(*shape: int) -> Any:
         return random.random(shape, np.float32) * 2 - 1
@@ -190,6 +192,7 @@ def default_runs(name: str, runs: int) -> dict[str, Any]:
     glslcoop.run(idle, {0: np.zeros(1, np.float32)}, checks=False)  # so that imports are not timed
     shader, arguments = launch(name)
     assert shader.debug_spirv  # nor the compiler
+    gc.collect()  # nor a full collection that the imports have made due
     first, *later = (seconds(partial(glslcoop.run, shader, strict=True, **arguments)) for _ in range(runs + 1))
     *_, result = arguments["buffers"].values()
     return {"first": first, "later": min(later), "digest": hashlib.sha256(result).hexdigest()}

@@ -48,6 +48,7 @@ class Options:
         self.debug = False  # line information and source text
         self.debug_info = False  # NonSemantic.Shader.DebugInfo.100
         self.debug_info_source = False  # with the source text
+        self.name_values = False  # for `watch`: a variable that is only a name for a value gets a copy of its own
         self.strip = False  # no names
 
         # The messages.

@@ -26,6 +26,8 @@ COMMANDS = {
     "run": "run",
     "lsp": "lsp",
     "sanitize": "sanitize",
+    "costs": "costs",
+    "watch": "watch",
     "bench": "bench",
     "tune": "tune",
     "emulate": "emulate",

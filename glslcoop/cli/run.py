@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from glslcoop.api import Shader
+from glslcoop.base.writing import overwrites
 from glslcoop.cli.click_bridge import Function, source_options
 from glslcoop.cli.common import load_shader, spec_constants, write_output
 from glslcoop.cli.files import Files, key_of
@@ -74,6 +75,9 @@ OUTPUTS = click.option(
 ROBUST = click.option(
     "--robust", is_flag=True, help="Outside a buffer or an image, reads give zero and writes are dropped."
 )
+SUBGROUP_SIZE = click.option(
+    "--subgroup-size", type=click.IntRange(1), help="By default 32 on the CPU, else the driver's choice."
+)
 LOWER = click.option("--lower", is_flag=True, help="Replace the cooperative features that the device lacks.")
 
 
@@ -118,10 +122,15 @@ def device_options(default: str) -> Callable[[Function], Function]:
     device = click.option(
         "--device", default=default, show_default=True, help="cpu, vulkan, or a Vulkan device's index or name."
     )
-    size = click.option(
-        "--subgroup-size", type=click.IntRange(1), help="By default 32 on the CPU, else the driver's choice."
-    )
-    return lambda command: device(size(command))
+    return lambda command: device(SUBGROUP_SIZE(command))
+
+
+def keep_inputs(outputs: list[str], files: Files, options: dict[str, Any], sources: Iterable[str] = ()) -> None:
+    """Refuses to write a report over a file from which it was made."""
+    inputs = [options["file"], options["launch"] or "-", *map(str, files.arrays), *sources]
+    for output in outputs:
+        if replaced := overwrites(output, inputs):
+            raise click.UsageError(printable(f"`{output}` would overwrite the input `{replaced}`"))
 
 
 @contextmanager

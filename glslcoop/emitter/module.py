@@ -47,6 +47,7 @@ class Module:
         self.reporter = reporter
         self.version = options.spirv_version
         self.debug = options.debug or options.debug_info
+        self.name_values = options.name_values
         self.debug_info: DebugInfo | None = None
         self.named = self.debug or not options.strip
         self.vulkan_memory_model = program.vulkan_memory_model

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.source import Span
-from glslcoop.emitter import expressions, places
+from glslcoop.emitter import expressions, places, types
 from glslcoop.emitter.module import Module, Target
 from glslcoop.ir.tree import (
     Break,
@@ -15,6 +15,7 @@ from glslcoop.ir.tree import (
     Loop,
     Return,
     Stmt,
+    Store,
     Switch,
     Terminate,
     Variable,
@@ -85,6 +86,8 @@ def _declare(m: Module, variable: Variable) -> None:
         last = expressions.last_step(m, initializer)
         if expressions.needs_code(last):
             m.ids[variable] = expressions.value(m, last)
+            if m.debug and not m.name_values and not isinstance(last, Store):  # the value of an assignment is another's
+                m.name(m.ids[variable], variable.name)
         elif not isinstance(last, Load) or not isinstance(last.place, Variable):
             m.deferred[variable] = last
         elif last.place in m.ids:
@@ -94,6 +97,9 @@ def _declare(m: Module, variable: Variable) -> None:
         if m.debug_info is not None:
             m.debug_info.name_value(variable)
             m.narrow_computed |= variable.type.contents  # the storage capabilities do not cover `DebugValue`
+        if m.name_values and not variable.type.contents & (HAS_OPAQUE | HAS_STATE | HAS_RAW):
+            value = expressions.value(m, last) if variable in m.deferred else m.ids[variable]
+            m.name(m.emit1(op.CopyObject, types.type_id(m, variable.type), value), variable.name)
 
 
 def _if(m: Module, node: If) -> None:

@@ -100,8 +100,10 @@ class Function:
             if step is not None and instruction.result in self.escaping:
                 step = _keeping_other_lanes(step, instruction.result)
             block.add(step, instruction)
+            block.add(program.watcher.follow_step(program, instruction), last)
         program.prepare(last)
         block.add(program.watcher.watch_step(program, last, None), last)
+        block.add(program.watcher.follow_step(program, last), last)
         if last.opcode in KILLS:
             block.add(kill, last)
         if last.opcode == op.BranchConditional:

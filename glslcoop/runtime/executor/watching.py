@@ -84,6 +84,10 @@ class Watcher:
         """What to do for an instruction, a block's last one included. A `Marked` operand must not reach `step`."""
         return step
 
+    def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
+        """What to do after an instruction, also where a shortcut is taken. For a block's last, before it branches."""
+        return None
+
     def begin_run(self, program: Program, memory: Memory) -> None:
         """The memory has been placed. A run may begin again, and then what was seen before does not count."""
 
@@ -130,13 +134,10 @@ class Watchers(Watcher):
             watcher.watch_function(program, bodies)
 
     def watch_block(self, program: Program, label: int) -> Step | None:
-        steps = [step for watcher in self.watchers if (step := watcher.watch_block(program, label))]
+        return _in_turn([watcher.watch_block(program, label) for watcher in self.watchers])
 
-        def each(machine: Machine) -> None:
-            for step in steps:
-                step(machine)
-
-        return each if steps else None
+    def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
+        return _in_turn([watcher.follow_step(program, instruction) for watcher in self.watchers])
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         for watcher in self.watchers:
@@ -176,6 +177,16 @@ class Watchers(Watcher):
     def stopped(self, fault: Fault) -> None:
         for watcher in self.watchers:
             watcher.stopped(fault)
+
+
+def _in_turn(given: list[Step | None]) -> Step | None:
+    steps = list(filter(None, given))
+
+    def each(machine: Machine) -> None:
+        for step in steps:
+            step(machine)
+
+    return each if len(steps) > 1 else next(iter(steps), None)
 
 
 class Marked:
