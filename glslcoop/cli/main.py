@@ -24,6 +24,7 @@ COMMANDS = {
     "reflect": "reflect",
     "devices": "devices",
     "run": "run",
+    "draw": "draw",
     "lsp": "lsp",
     "sanitize": "sanitize",
     "costs": "costs",

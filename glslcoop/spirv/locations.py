@@ -57,11 +57,11 @@ class Locations:
         if instruction not in self:
             return None
         file, line, column = self._points[id(instruction)]
-        return Location(file, line, column, self._texts.get((file, line), ""))
+        return Location(file, line, column, self.texts.get((file, line), ""))
 
     def allows(self, name: str, file: str, line: int) -> bool:
         """Whether a comment in the source turns this warning off at that line."""
-        return is_allowed(name, self._texts.get((file, line), ""), self._texts.get((file, line - 1), ""))
+        return is_allowed(name, self.texts.get((file, line), ""), self.texts.get((file, line - 1), ""))
 
     def silences(self, found: Diagnostic) -> bool:
         return found.severity == "warning" and self.allows(found.name, found.file, found.line)
@@ -70,7 +70,7 @@ class Locations:
         """Where the pattern's first group matches in the source, if it does so on exactly one line."""
         found = [
             Location(file, line, match.start(1) + 1, text)
-            for (file, line), text in self._texts.items()
+            for (file, line), text in self.texts.items()
             if (match := re.search(pattern, text.partition("//")[0]))
         ]
         return found[0] if len(found) == 1 else None
@@ -79,7 +79,7 @@ class Locations:
         """Where a member is declared, if that is between the braces that follow `block`. A module does not say."""
         depth = 0
         for line in range(block.line, block.line + LONGEST_BLOCK):
-            text = self._texts.get((block.file, line), "")
+            text = self.texts.get((block.file, line), "")
             start = max(block.column - 1, 0) if line == block.line else 0
             for word in WORD.finditer(text.partition("//")[0], start):
                 depth += {"{": 1, "}": -1}.get(word[0], 0)

@@ -139,7 +139,7 @@ def _result(counter: Counter) -> Costs:
     adviser = Adviser(counter.program, counter.model, totals.shared_passes + totals.transactions + arithmetic)
     adviser.review(counter.log.traffic.values())
     sources: dict[str, dict[int, str]] = {line.file: {} for line in lines}
-    for (file, number), text in counter.lines.locations._texts.items():
+    for (file, number), text in counter.lines.locations.texts.items():
         if file in sources:
             sources[file][number] = text
     return Costs(
