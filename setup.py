@@ -24,6 +24,7 @@ COMPILED = [
     "cli/entry.py",
     "cli/preloading.py",
     "diagnostics/__init__.py",
+    "diagnostics/allowances.py",
     "diagnostics/messages.py",
     "diagnostics/reporter.py",
     "diagnostics/terminal.py",

@@ -41,7 +41,7 @@ MODES = {
     ("MeshNV", "OutputPrimitivesEXT"): "maxMeshOutputPrimitivesNV",
 }
 # The kinds of memory whose sum has a limit. Shared memory alone is checked as it is in a compute shader.
-MEMORY = {
+MEMORY: dict[str, dict[str, tuple[str, ...]]] = {
     "TaskEXT": {"maxTaskPayloadSize": ("payload",), "maxTaskPayloadAndSharedMemorySize": ("payload", "shared memory")},
     "MeshEXT": {
         "maxMeshOutputMemorySize": ("outputs",),

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gc
 
+from glslcoop.base.limits import MAX_ERRORS
 from glslcoop.base.options import Options
 from glslcoop.base.recorder import Recorder
 from glslcoop.base.source import SourceFile, Span, Token
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.checker.unit import check_unit
+from glslcoop.diagnostics.allowances import MARK
 from glslcoop.diagnostics.reporter import Abort, Report, Reporter
 from glslcoop.emitter.program import emit
 from glslcoop.emitter.words import TooLargeError
@@ -29,12 +31,22 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
     except Abort:
         return b""
     finally:
+        if options.hazards or reporter.reports:
+            _check_comments(file, reporter)
         if reporter.errors > 1:
             from glslcoop.syntax.recovery.cascades import fold_cascades
 
             fold_cascades(reporter)
         if collecting:
             gc.enable()
+
+
+def _check_comments(main: SourceFile, reporter: Reporter) -> None:
+    for file in [main, *reporter.sources.included_at]:
+        if MARK in file.text and reporter.errors <= MAX_ERRORS:
+            from glslcoop.driver.allowances import check_allowances
+
+            check_allowances(file, reporter)
 
 
 def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:

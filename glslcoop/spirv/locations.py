@@ -129,7 +129,7 @@ class Locations:
         return points
 
     @cached_property
-    def _texts(self) -> dict[tuple[str, int], str]:
+    def texts(self) -> dict[tuple[str, int], str]:
         sources: list[tuple[str, bool, list[str]]] = []  # the name, whether `#line` counts, and the pieces of text
         for each in self._module.having(op.Source, op.SourceContinued, op.ExtInst):
             kind, ids = self._debug(each)

@@ -6,6 +6,7 @@ import re
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from glslcoop.diagnostics.messages import Diagnostic, Note
@@ -88,9 +89,15 @@ class Source:
         # An array that is reached by its address, and that nothing stores to, has no place.
         return finding.name, frozenset(map(self.place, finding.places)) if any(finding.places) else finding.message
 
+    def is_allowed(self, finding: Finding) -> bool:
+        """By a comment at any of its places, since either access of a race may be the one that is shown."""
+        locations = filter(None, map(self.locate, finding.places))
+        is_warning = finding.severity == "warning"
+        return is_warning and any(self.locations.allows(finding.name, at.file, at.line) for at in locations)
+
     def by_place(self, findings: Iterable[Finding]) -> Findings:
         merged: Findings = {}
-        for finding in findings:
+        for finding in filterfalse(self.is_allowed, findings):
             key = self.key(finding)
             earlier = merged.get(key)
             if earlier is None:
