@@ -69,9 +69,8 @@ def test_a_device_reads_each_format_as_the_table_says(device, format):
     texture = Texture(texels.view(storage_dtype(format)), "nearest", format=format.name)
     found, expected = sampled(device, type, "texelFetch(t, P, 0)", texture), decode(format, texels)
     compared = 1 if format.channels[0] in "ds" else 4
-    np.testing.assert_allclose(
-        found[..., :compared], expected[..., :compared], 1e-6, 3e-3 * (format.encoding == "srgb")
-    )
+    slack = 1 / 255 if format.encoding == "srgb" or 5 in format.bits else 0  # a device may go by way of 8 bits
+    np.testing.assert_allclose(found[..., :compared], expected[..., :compared], 1e-6, slack)
 
 
 def test_a_store_rounds_to_the_declared_format_and_is_dropped_outside(device):

@@ -222,11 +222,14 @@ class _Maker:
         operands["place"] = random.normal(0, 1, (CASES, 4)) if self.is_cube else random.uniform(-1.5, 2.5, (CASES, 4))
         operands["place"][:, dimensions] = random.integers(-1, 4, CASES) + random.uniform(-0.4, 0.4, CASES)
         operands["scalars"][:, :3] = random.uniform([-1, 0, -1], [levels, 1, 1], (CASES, 3))
-        # Each gradient lies along an axis, where the approximations of its length that Vulkan allows all agree.
-        for name in "dx", "dy":
-            axis = random.integers(0, dimensions, CASES)
-            sides = np.array(self.sides)[axis % self.axes]
-            operands[name][np.arange(CASES), axis] = 2 ** random.uniform(-1, levels, CASES) / sides
+        # The gradients lie along two axes, where the estimates of their ellipse that Vulkan allows all agree. With one
+        # axis, or on a cube's face, only one gradient can do so.
+        axes = random.integers(0, dimensions, CASES)
+        used = random.integers(0, 2, CASES) if self.axes == 1 or self.is_cube else None
+        for index, name in enumerate(("dx", "dy")):
+            axis = (axes + index) % dimensions
+            lengths = 2 ** random.uniform(-1, levels, CASES) / np.array(self.sides)[axis % self.axes]
+            operands[name][np.arange(CASES), axis] = lengths if used is None else lengths * (used == index)
 
     def offset(self) -> str:
         values = ", ".join(str(self.pick(range(-8, 8))) for _ in range(self.axes))
