@@ -18,6 +18,7 @@ class Extension:
         name: str,
         *,
         implies: str = "",
+        builds_on: str = "",
         spirv: int = SPIRV_1_0,
         stages: str = "",
         families: list[Family] | None = None,
@@ -32,6 +33,7 @@ class Extension:
     ) -> None:
         self.name = name  # empty for the core language
         self.implies = implies.split()
+        self.builds_on = builds_on.split()  # these are turned on too, but glslang wants their own lines
         self.spirv = spirv  # the oldest SPIR-V version that can express it
         self.stages = (
             stages  # the suffixes of those that have its functions, unless a row says otherwise; none means all

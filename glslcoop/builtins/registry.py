@@ -6,9 +6,19 @@ from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
 from glslcoop.base.versions import TARGET_ENVS
 from glslcoop.builtins.catalog import EXTENSIONS, extension_named
-from glslcoop.diagnostics.reporter import Reporter
+from glslcoop.diagnostics.reporter import Report, Reporter
 
 EXTENSION_NAMES: Final = frozenset(EXTENSIONS)
+
+
+def suggest_extension(report: Report, name: str) -> None:
+    line = f"#extension {name} : require"
+    report.help(f"add `{line}` after the `#version` line").fix(None, line)
+
+
+def _brings(written: str, name: str) -> bool:
+    """Whether glslang too turns on the one extension with the other."""
+    return written == name or any(_brings(implied, name) for implied in extension_named(written).implies)
 
 
 class Enabled:
@@ -39,7 +49,7 @@ class Enabled:
         self.settled.discard(name)
         if behaviour != "warn" or name not in self.behaviours:
             self.behaviours[name] = behaviour
-        for implied in extension_named(name).implies:
+        for implied in extension_named(name).implies + extension_named(name).builds_on:
             self._turn_on(implied, behaviour)
 
     def has(self, name: str) -> bool:
@@ -53,19 +63,22 @@ class Enabled:
         behaviour = self.behaviours.get(name)
         if behaviour is None:
             report = self.reporter.error(span, "missing-extension", f"{what} needs the extension {name}")
-            line = f"#extension {name} : require"
-            report.help(f"add `{line}` after the `#version` line").fix(None, line).about(name)
+            suggest_extension(report.about(name), name)
             self.set(name, "enable")
-            self.settled.update(extension.implies)
+            self.settled.update(extension.implies + extension.builds_on)
         else:
             if behaviour == "warn":
                 self.reporter.warning(span, "extension", f"{what} uses the extension {name}")
+            elif not any(_brings(written, name) for written in self.written):
+                report = self.reporter.nonportable(span, f"{what} without the extension {name}")
+                suggest_extension(report.about(name), name)
             self.require_spirv(extension.spirv, span, what)
         self.settled.add(name)
 
     def require_one(self, names: list[str], span: Span, what: str) -> None:
         """Any of these extensions will do. The first is the one to suggest."""
-        self.require(([name for name in names if self.has(name)] or names)[0], span, what)
+        on = [name for name in names if name in self.written] + [name for name in names if self.has(name)]
+        self.require((on or names)[0], span, what)
 
     def require_spirv(self, version: int, span: Span, what: str) -> None:
         if version > self.spirv_version:

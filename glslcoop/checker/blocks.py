@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_BLOCK_BYTES, MAX_GLOBALS
 from glslcoop.base.source import Span, Token
-from glslcoop.checker import precision, qualifiers, type_names, variables
+from glslcoop.checker import portability, precision, qualifiers, type_names, variables
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir import layout
@@ -237,6 +237,8 @@ def laid_out(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
                 message = f"the offset of `{member.name}` must be a multiple of {natural}"
                 c.error(given.spans["offset"], "block-offset", message)
                 start = -1
+            if start >= 0:
+                portability.check_offset(c, start, starts, given.spans["offset"])
             starts.append(start)
             alignments.append(max(natural, given.settings.get("align", outer.settings.get("align", 1))))
             members.append(member)

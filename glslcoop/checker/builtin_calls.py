@@ -7,7 +7,7 @@ from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import Builtin
 from glslcoop.builtins.recipes import BuiltinCall, Refused
 from glslcoop.builtins.signatures import Match, Overload, Parameter, Row
-from glslcoop.checker import expressions
+from glslcoop.checker import expressions, portability
 from glslcoop.checker.context import BAD, Context
 from glslcoop.diagnostics.reporter import Report
 from glslcoop.ir.builder import shared
@@ -115,6 +115,8 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
     for position, argument in enumerate(site.arguments):
         span = site.node.arguments[position]
         parameter = row.parameter(position)
+        if not row.extensions[0] and not parameter.is_place:
+            portability.check_storage_only(c, argument.type, span, f"`{site.name}` of")
         if parameter.is_place:
             argument = _place_argument(c, parameter, argument, span, site.name)
         else:
@@ -140,6 +142,7 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
         arguments.append(argument)
     if c.reporter.errors > errors:
         return BAD
+    portability.check_call(c, overload, arguments, site.node.callee)
     spans: list[Span] = [*site.node.arguments[: len(arguments)]]
     call = BuiltinCall(
         c.build, c.options, c.reporter, c.enabled, c.usage, c.body.function, overload, site.node, arguments, spans

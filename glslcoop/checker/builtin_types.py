@@ -10,6 +10,7 @@ from glslcoop.ir import types
 from glslcoop.ir.types import (
     DOUBLE,
     ERROR,
+    FLOAT,
     HAS_HALF,
     HAS_INT8,
     HAS_INT16,
@@ -103,6 +104,8 @@ def _checked_type(c: Context, name: str, span: Span) -> Type | None:
     if name == "atomic_uint" or (isinstance(type, Opaque) and type.dim == "Rect"):
         c.error(span, "not-in-vulkan", f"Vulkan has no `{name}`")
         return ERROR
+    if isinstance(type, Opaque):
+        c.require_version(name if type.texel is FLOAT else name[1:], span, f"`{name}`")
     if special is not None:
         c.enabled.require_one(special[1].split(" "), span, f"`{name}`")
     return type
@@ -118,12 +121,16 @@ def _footprint(c: Context, name: str, span: Span) -> Type:
 
 def require_type(c: Context, type: Type, span: Span, what: str) -> None:
     extension = _TYPE_EXTENSIONS.get(type.component)
+    if type.bits == 64 and type.is_integer():
+        c.require_version("int64_t", span, what)
     storable = type.contents & c.build.storage_only and not isinstance(type, Matrix)
     if extension is not None and not (storable and c.enabled.has(f"GL_EXT_shader_{type.bits}bit_storage")):
         c.enabled.require(extension, span, what)
         update_storage_only(c)
     elif type.component is DOUBLE and c.program.es:
         c.enabled.require(_EXPLICIT + "_float64", span, what)
+    elif type.component is DOUBLE:
+        c.require_version("double", span, what)
 
 
 def update_storage_only(c: Context) -> None:

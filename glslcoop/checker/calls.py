@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import builtin_named
 from glslcoop.builtins.recipes import opcode_named
-from glslcoop.checker import builtin_calls, bundles, constructors, expressions, raw, type_names
+from glslcoop.checker import builtin_calls, bundles, constructors, expressions, portability, raw, type_names
 from glslcoop.checker.builtin_calls import CallSite
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.literals import string
@@ -173,6 +173,7 @@ def _length(c: Context, node: nodes.Call, base: Expr, unsigned: Type) -> Expr:
         return c.build.convert(type.arguments[0], result)
     if not isinstance(type, Array):
         if is_numeric(type) and type.count:
+            c.require_version("vector-length", node, f"`length()` of a `{type.name}`")
             return integer(result, type.count)
         return c.type_error(node, "operand-type", f"`{type.name}` has no length", [type])
     if type.size is not None:
@@ -299,6 +300,7 @@ def _by_reference(c: Context, parameter: Variable, argument: Expr, span: Span) -
     if isinstance(type, Opaque):
         c.pending.handle_arguments.append((parameter, argument, span))
     if isinstance(type, Opaque) and type.role == "image":
+        portability.check_image_argument(c, parameter, argument, span)
         if argument.access & ~parameter.access & (READONLY | WRITEONLY | VOLATILE | COHERENT):
             message = f"the parameter `{parameter.name}` must have the memory qualifiers of this image too"
             c.error(span, "qualifier", message)

@@ -6,7 +6,7 @@ from glslcoop.base.limits import MAX_CONSTITUENTS
 from glslcoop.base.source import Span
 from glslcoop.builtins.conversions import check_conversion, conversion
 from glslcoop.builtins.recipes import Refused
-from glslcoop.checker import expressions
+from glslcoop.checker import expressions, portability
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.ir.builder import shared
 from glslcoop.ir.tree import Constant, Expr, Intrinsic, Null, Operation, Spec, Static
@@ -20,6 +20,7 @@ from glslcoop.ir.types import (
     HAS_REFERENCE,
     HAS_SPECIALIZED_ARRAY,
     HAS_UNSIZED_ARRAY,
+    IMPOSSIBLE,
     STORED,
     UINT,
     UINT64,
@@ -49,6 +50,7 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
     if not arguments:
         return c.error(node, "constructor", f"the constructor `{type.name}` needs an argument")
     if isinstance(type, (Array, Struct)):
+        portability.check_storage_only(c, type, node, "constructing")
         return _aggregate(c, type, arguments, node.arguments, node)
     first = arguments[0]
     if isinstance(type, Reference) or isinstance(first.type, Reference):
@@ -78,6 +80,10 @@ def construct(c: Context, type: Type, node: nodes.Call) -> Expr:
                 message = f"Vulkan converts only plain constants to `{type.name}`"
                 advice = "make it from its bits, with a built-in function"
                 return c.error(node.arguments[position], "not-in-vulkan", message, advice)
+    if type.contents & HAS_FAMILY and len(arguments) == first.type.lanes == 1 and not isinstance(first, Constant):
+        if expressions.cost(c, first.type, type.component) == IMPOSSIBLE:
+            what = f"a `{first.type.name}` to be narrowed for a `{type.name}`"
+            c.against_specification(node.arguments[0], what, f"convert it with `{type.component.name}(...)`")
     if is_recast:
         return _recast(c, first, type)
     if len(arguments) == 1 and first.type.lanes == type.lanes != 0:
@@ -281,9 +287,12 @@ def initializer(c: Context, type: Type, node: nodes.Expr) -> Expr:
         return Null(type)
     if not isinstance(type, Array) and (type.count == 0 or isinstance(type, FamilyType)):
         return c.error(node, "initializer", f"`{type.name}` cannot be initialized by a list in braces")
-    c.forbid_in_es(at(node.first), "initializers in braces")
+    c.require_desktop("braces", at(node.first), "initializers in braces")
     if type.count and type.count != len(node.items) and not type.contents & HAS_SPECIALIZED_ARRAY:
         return _wrong_count(c, type, len(node.items), node)
+    for item in node.items:
+        if isinstance(item, nodes.InitList) and not item.items:
+            c.nonportable(item, "an empty list within another")
     last = max(type.count - 1, 0)
     values = [initializer(c, member_type(type, min(i, last)), item) for i, item in enumerate(node.items)]
     return BAD if any(value is BAD for value in values) else _aggregate(c, type, values, node.items, node)

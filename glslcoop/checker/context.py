@@ -5,8 +5,9 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.options import Options
 from glslcoop.base.source import Span, Token
-from glslcoop.builtins.registry import Enabled
+from glslcoop.builtins.registry import Enabled, suggest_extension
 from glslcoop.builtins.usage import Usage
+from glslcoop.builtins.versions import NEVER, newer_than
 from glslcoop.checker.builtin_types import is_type_name
 from glslcoop.checker.state import Body, Declarations, Meanings, Pending, Scopes, StageInterface, Symbol
 from glslcoop.diagnostics.reporter import Report, Reporter
@@ -50,6 +51,7 @@ class Context:
         self.io = StageInterface()
         self.pending = Pending()
         self.usage = Usage()
+        self.newer = newer_than(unit.version, unit.es)
         self.uses_precise = False
         self.compared_elements = 0
 
@@ -67,6 +69,33 @@ class Context:
     def forbid_in_es(self, span: Span, what: str) -> None:
         if self.program.es:
             self.error(span, "language-version", f"GLSL ES does not allow {what}")
+
+    def nonportable(self, span: Span, what: str, advice: str = "") -> None:
+        self.reporter.nonportable(span, what).help(advice)
+
+    def against_specification(self, span: Span, what: str, advice: str = "") -> None:
+        """glslc takes it, so this is reported only with the hazards."""
+        if self.options.hazards:
+            self.reporter.warning(span, "portability", f"the specification does not allow {what}").help(advice)
+
+    def require_version(self, name: str, span: Span, what: str) -> None:
+        """`what` uses the feature that has this name in `builtins/versions.py`."""
+        feature = self.newer.get(name)
+        if feature is None or any(self.enabled.has(extension) for extension in feature.extensions):
+            return
+        where = "in GLSL ES" if self.program.es else "without an extension"
+        if feature.version != NEVER:
+            where = f"before `#version {feature.version}{' es' if self.program.es else ''}`"
+        report = self.reporter.nonportable(span, f"{what} {where}").about(name)
+        if feature.extensions and feature.extensions[0].startswith("GL_ARB") != self.program.es:
+            suggest_extension(report, feature.extensions[0])
+
+    def require_desktop(self, name: str, span: Span, what: str) -> None:
+        """Like `require_version`, for a feature that is an error in GLSL ES."""
+        if self.program.es:
+            self.forbid_in_es(span, what)
+        else:
+            self.require_version(name, span, what)
 
     def require_stage(self, suffixes: str, span: Span, what: str) -> bool:
         """Whether this stage is among `suffixes`, such as "vert tese". If not, `what` gets its error."""
@@ -92,6 +121,9 @@ class Context:
         ):
             self.pending.matrix_work.setdefault(self.body.function, span)
         return result
+
+    def note_io(self, variable: Variable) -> None:
+        self.io.named.setdefault(self.body.function, {})[variable] = None
 
     def may_write(self, variable: Variable) -> None:
         variable.in_memory = True

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
-from glslcoop.checker import calls, operators, selections
+from glslcoop.checker import calls, operators, portability, selections
 from glslcoop.checker.bundles import Bundle
 from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.literals import literal
@@ -161,6 +161,7 @@ def coerce(c: Context, source: Expr, target: Type, span: Span) -> Expr:
     if type is target:
         return source
     if cost(c, type, target) != IMPOSSIBLE:
+        portability.check_conversion(c, type, target, span)
         return converted_implicitly(c, source, target.component, span)
     if type is not ERROR and target is not ERROR:
         report = c.reporter.error(span, "type-mismatch", f"expected `{target.name}`, but this is `{type.name}`")
@@ -235,6 +236,8 @@ def check_copy(c: Context, type: Type, span: Span) -> None:
         c.error(span, "invalid-type", message, "copy the elements in a loop")
     elif type.contents & (HAS_UNSIZED_ARRAY | HAS_BLOCK | HAS_OPAQUE):
         c.error(span, "not-writable", f"`{type.name}` cannot be assigned")
+    elif type.depth:
+        portability.check_storage_only(c, type, span, "copying a whole")
 
 
 def _name(c: Context, node: nodes.Name) -> Expr:
@@ -249,8 +252,8 @@ def _name(c: Context, node: nodes.Name) -> Expr:
     if isinstance(result, Variable):
         if result.storage == WORKGROUP_MEMORY:
             c.program.shared_uses.append((c.body.function, result))
-        elif result.storage == INPUT:
-            c.body.function.named_io[result] = None
+        elif result.storage == INPUT or result.storage == OUTPUT:
+            c.note_io(result)
         if symbol.member >= 0 and isinstance(result.type, Struct):
             return selections.checked(c.build.member(result, result.type, symbol.member))
         if result.access & NONUNIFORM:

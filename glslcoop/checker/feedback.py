@@ -8,7 +8,7 @@ from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.checker.state import Capture
 from glslcoop.ir.tree import Interface, Variable
-from glslcoop.ir.types import HAS_UNSIZED_ARRAY, Array, Matrix, Struct, Type, innermost
+from glslcoop.ir.types import HAS_UNSIZED_ARRAY, Array, Matrix, Member, Struct, Type, innermost
 from glslcoop.spec.layout import round_up
 
 
@@ -46,6 +46,7 @@ def buffer_of(c: Context, given: Qualifiers, inherited: int) -> int:
         if before[0] != stride:
             message = f"buffer {number} already has the stride {before[0]}"
             c.reporter.error(span, "transform-feedback", message).note(before[1], "it is given here")
+        _check_stride_limit(c, number, stride, span)
     return number
 
 
@@ -68,12 +69,35 @@ def capture(c: Context, owner: Variable, part: Interface, type: Type, buffer: in
     return end
 
 
+def check_block(c: Context, block: Variable, members: list[Member], given: Qualifiers, buffer: int) -> None:
+    """One that is captured whole."""
+    span, alignment = given.spans["xfb_offset"], max([_alignment(member.type) for member in members])
+    if given.settings["xfb_offset"] % alignment:
+        c.against_specification(span, f"an `xfb_offset` that is no multiple of {alignment} for this block")
+    is_array = isinstance(block.type, Array) and "out" not in c.stage.arrayed
+    if is_array and buffer < c.limit("MaxTransformFeedbackBuffers") < buffer + block.type.count:
+        c.against_specification(span, "an array of blocks whose elements, each in a buffer, pass the last buffer")
+
+
 def next_offset(end: int, type: Type) -> int:
     return round_up(end, _alignment(type))
 
 
-def finish(c: Context) -> None:
+def _check_stride_limit(c: Context, buffer: int, stride: int, span: Span) -> None:
     most = product(4, c.limit("MaxTransformFeedbackInterleavedComponents"))
+    if stride > most:
+        c.error(span, "transform-feedback", f"the stride of buffer {buffer} may be at most {most}, but is {stride}")
+
+
+def _stream(capture: Capture) -> int:
+    assert capture.owner.interface is not None
+    return capture.owner.interface.marks.get("Stream", [0])[0]
+
+
+def finish(c: Context) -> None:
+    for buffer, (stride, span) in c.io.strides.items():
+        if stride % 4 and all(each.buffer != buffer for each in c.io.captures):
+            c.against_specification(span, "an `xfb_stride` that is no multiple of 4")
     for buffer in sorted({each.buffer for each in c.io.captures}):
         captures = [each for each in c.io.captures if each.buffer == buffer]
         alignment = max([each.alignment for each in captures])
@@ -82,8 +106,10 @@ def finish(c: Context) -> None:
         if stride < needed or stride % alignment:
             message = f"the stride of buffer {buffer} must be at least {needed}, and a multiple of {alignment}"
             c.error(span, "transform-feedback", message)
-        elif stride > most:
-            c.error(span, "transform-feedback", f"the stride of buffer {buffer} may be at most {most}, but is {stride}")
+        elif buffer not in c.io.strides:
+            _check_stride_limit(c, buffer, stride, span)
         for each in captures:
+            if _stream(each) != _stream(captures[0]):
+                c.against_specification(each.span, f"outputs of two streams in buffer {buffer}")
             assert each.owner.interface is not None
             each.owner.interface.marks.update({"XfbBuffer": [buffer], "XfbStride": [stride]})

@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.limits import MAX_OVERLOADS, MAX_PARAMETERS
 from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import builtin_named
-from glslcoop.checker import attributes, bundles, precision, qualifiers, statements, type_names, variables
+from glslcoop.checker import attributes, bundles, portability, precision, qualifiers, statements, type_names, variables
 from glslcoop.checker.builtin_types import require_arithmetic
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.ir.tree import (
@@ -70,6 +70,8 @@ def function(c: Context, node: nodes.Function) -> None:
             c.error(parameter.variable.span, "function-declaration", message)
         elif parameter.raw_reference and not is_handle:
             parameter.writes = True
+    portability.check_signature(c, declared)
+    type_names.note_spelling(c, node.result, node.name)
     known = _merged(c, node, declared)
     attributes.on_function(c, node, known)
     if node.body is not None:
@@ -157,6 +159,8 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
             if known.body is None and node.body is not None:
                 known.body = []
             return declared
+        if _precisions(known) != _precisions(declared):
+            c.nonportable(declared.span, f"another declaration of `{known.name}` with other precisions")
         if node.body is not None:
             for old, new in zip(known.parameters, declared.parameters, strict=True):
                 old.variable.name, old.variable.access = new.variable.name, new.variable.access
@@ -172,6 +176,10 @@ def _merged(c: Context, node: nodes.Function, declared: Function) -> Function:
 def _takes(function: Function, types: list[Type]) -> bool:
     parameters = function.parameters
     return len(parameters) == len(types) and all(parameters[i].variable.type is types[i] for i in range(len(types)))
+
+
+def _precisions(function: Function) -> list[int]:
+    return [parameter.variable.access & RELAXED for parameter in function.parameters]
 
 
 def _mode(parameter: Parameter) -> tuple[bool, bool, int]:

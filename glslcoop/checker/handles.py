@@ -64,7 +64,12 @@ def image_format(c: Context, type: Opaque, interface: Interface, given: Qualifie
 def _subpass_input(c: Context, interface: Interface, is_array: bool, given: Qualifiers, name: Span) -> None:
     c.require_stage("frag", name, "a subpass input")
     if "input_attachment_index" in given.settings:
-        interface.marks["InputAttachmentIndex"] = [given.settings["input_attachment_index"]]
+        index = [given.settings["input_attachment_index"]]
+        if any(
+            each.interface and each.interface.marks.get("InputAttachmentIndex") == index for each in c.program.resources
+        ):
+            c.against_specification(name, f"two subpass inputs with the `input_attachment_index` {index[0]}")
+        interface.marks["InputAttachmentIndex"] = index
     elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.has_error:
         message = f"`{name.first.text}` needs an attachment"
         c.error(name, "missing-layout", message, "add `layout(input_attachment_index = N)`")

@@ -10,6 +10,7 @@ from glslcoop.checker import (
     feedback,
     locations,
     modes,
+    portability,
     precision,
     qualifiers,
     stage_builtins,
@@ -136,6 +137,7 @@ def variable(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
         return None
     type = _per_vertex(c, declared, name)
     if type is not ERROR and _is_passable(c, declared.storage, type, interface, name):
+        portability.check_interface(c, declared.storage, type, given, name)
         if locations.check_component(c, type, given):
             c.io.placings.append(Placing(declared, type, given, [], name))
         route(c, declared, given)
@@ -307,6 +309,7 @@ def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
                     _make_flat(c, part, member.span)
                 if inner is ERROR or not _is_passable(c, storage, inner, part, member.span):
                     return None
+            portability.check_interface(c, storage, type, given, name)
             c.io.placings.append(Placing(declared, type, given, written, name))
             route_members(c, declared, struct, given, members, written)
     return None
@@ -320,6 +323,7 @@ def _members(
     for declaration in node.members:
         given = qualifiers.parse(c, declaration.qualifiers)
         given.check(c, kind)
+        portability.check_member(c, given, outer)
         if given.storage not in ("", outer.storage):
             c.error(declaration, "qualifier", f"a member of this block cannot be `{given.storage}`")
         for member in type_names.declared_members(c, declaration):
@@ -360,6 +364,8 @@ def route_members(
     assert declared.interface is not None
     buffer = route(c, declared, given)
     end = given.settings.get("xfb_offset", -1)
+    if end >= 0:
+        feedback.check_block(c, declared, members, given, buffer)
     for member, own in zip(members, written, strict=True):
         part = declared.interface.members[struct.indices[member.name]]
         if feedback.buffer_of(c, own, buffer) != buffer:

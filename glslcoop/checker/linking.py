@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.source import Span
-from glslcoop.checker import blocks
+from glslcoop.checker import blocks, portability
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import workgroup_size
 from glslcoop.checker.precise import mark_precise
@@ -17,6 +17,7 @@ def link(c: Context, start: Span) -> None:
     program = c.program
     if c.stage.has_workgroups:
         workgroup_size(c)
+    portability.check_unit(c, start)
     _finish_blocks(c)
     program.storage_only = c.build.storage_only
     if c.pending.handle_arguments or c.usage.atomic_images:
@@ -34,7 +35,7 @@ def link(c: Context, start: Span) -> None:
     program.main = main = symbol.functions[0]
     main.body = c.pending.prologue + (main.body or [])
     main.calls.update(c.body.function.calls)
-    main.named_io.update(c.body.function.named_io)
+    c.io.named.setdefault(main, {}).update(c.io.named.get(c.body.function, {}))
     main.tangled += c.body.function.tangled
     main.widened += c.body.function.widened
     main.indexes_descriptors |= c.body.function.indexes_descriptors

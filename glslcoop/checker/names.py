@@ -5,6 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import FAMILIES, FUNCTIONS, VALUES, extension_named
+from glslcoop.checker import portability
 from glslcoop.checker.builtin_types import builtin_type
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.state import Symbol
@@ -36,6 +37,7 @@ def builtin_value(c: Context, node: Span) -> Expr:
     value = c.meanings.values.get(name)
     if name in VALUES:
         c.enabled.require(VALUES[name], node, f"`{name}`")
+        portability.check_constant(c, name, node)
     if value is None and name not in VALUES and name != "gl_WorkGroupSize" and name.startswith("gl_"):
         from glslcoop.checker import stage_builtins
 

@@ -6,7 +6,7 @@ from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_EXPANDED_ELEMENTS
 from glslcoop.base.numbers import product
 from glslcoop.base.source import Span
-from glslcoop.checker import expressions, family_operators, selections
+from glslcoop.checker import expressions, family_operators, portability, selections
 from glslcoop.checker.builtin_types import require_arithmetic
 from glslcoop.checker.context import BAD, Context
 from glslcoop.ir import layout
@@ -164,12 +164,14 @@ def _on_vectors(c: Context, operator: Operator, left: Expr, right: Expr, span: S
     if group == SHIFT:
         if not right.type.is_integer() or (right.type.lanes != 1 and right.type.lanes != left.type.lanes):
             return None
+        portability.check_storage_only(c, right.type, span, "a shift by")
     elif left.type is not right.type or left.type.kind == STORED:
         component = common(c, left.type.component, right.type.component)
         if component is None or (group == ARITHMETIC and STORED in (left.type.kind, right.type.kind)):
             return None
         if component.kind == STORED:
             component = FLOAT
+        portability.check_operands(c, left.type, right.type, component, span)
         left = expressions.converted_implicitly(c, left, component, span)
         right = expressions.converted_implicitly(c, right, component, span)
     a, b = left.type, right.type
@@ -352,8 +354,10 @@ def _step(c: Context, node: nodes.Unary, text: str) -> Expr:
 
 def conditional(c: Context, node: nodes.Conditional) -> Expr:
     condition = expressions.condition(c, node.condition)
+    c.body.control_depth += 1
     then = expressions.value(c, node.then)
     otherwise = expressions.value(c, node.otherwise)
+    c.body.control_depth -= 1
     a, b = then.type, otherwise.type
     if condition.type is ERROR or a is ERROR or b is ERROR:
         return BAD

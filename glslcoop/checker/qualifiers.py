@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING, Final
 from glslcoop.base.source import Span
-from glslcoop.checker import expressions, raw
+from glslcoop.checker import expressions, portability, raw
 from glslcoop.checker.context import Context, at
 from glslcoop.checker.names import nearest, suggest
 from glslcoop.ir import layout, tree
@@ -287,6 +287,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
             c.error(qualifier, "qualifier", f"`{word}` is given twice")
         result.access |= access
         result.spans[word] = qualifier
+    portability.check_qualifiers(c, written, result)
     c.uses_precise = c.uses_precise or result.access & tree.PRECISE != 0
     return result
 

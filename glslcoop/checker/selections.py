@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_3
-from glslcoop.checker import expressions, operators
+from glslcoop.checker import expressions, operators, portability
 from glslcoop.checker.bundles import Bundle
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import nearest, suggest
@@ -78,6 +78,8 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
         if c.declarations.spelt_long and type.lanes > 1 and _declaration_of(base) in c.declarations.spelt_long:
             message = "what is declared with `vector` has no swizzles"
             return c.error(at(node.last), "swizzle", message, "index it with `[...]`")
+        if c.enabled.has("GL_EXT_long_vector") and portability.is_spelt_long(c, node.base):
+            c.nonportable(at(node.last), "a swizzle of a `vector<T, N>`", "index it with `[...]`")
         return _swizzle(c, base, name, node)
     if isinstance(type, Reference):
         if type.block is None:
@@ -99,6 +101,10 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
         report = c.reporter.error(at(node.last), "unknown-member", f"`{type.name}` has no member `{name}`")
         suggest(report, nearest(name, list(type.indices))).about(name, type.name)
         return BAD
+    if type.block and c.stage.arrayed and name.startswith("gl_"):
+        from glslcoop.checker.stage_builtins import require_version
+
+        require_version(c, at(node.last))
     if isinstance(base, Bundle):
         return checked(base.members[index])
     return checked(c.build.member(base, type, index)) if isinstance(base, Place) else c.build.extract(base, index)
@@ -158,8 +164,10 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
             message = "a swizzle has up to four letters, all from `xyzw`, from `rgba` or from `stpq`"
             return c.error(at(node.last), "swizzle", message)
         lanes.append(lane)
+    if len(lanes) > 1:
+        portability.check_storage_only(c, type, at(node.last), "a swizzle of")
     if type.lanes == 1:
-        c.forbid_in_es(at(node.last), "a swizzle of a scalar")
+        c.require_desktop("scalar-swizzle", at(node.last), "a swizzle of a scalar")
         return base if len(lanes) == 1 else c.build.swizzle(expressions.loaded(c, base, node.base), lanes)
     if not isinstance(base, Place) or repeats_a_lane(base):
         return c.build.swizzle(expressions.loaded(c, base, node.base), lanes)
@@ -183,6 +191,7 @@ def element_of(c: Context, node: nodes.Index) -> Expr:
     if index.type.lanes != 1 or not index.type.is_integer():
         message = f"an index must be an integer, but this is `{index.type.name}`"
         return c.type_error(node.index, "invalid-index", message, [index.type])
+    portability.check_index(c, base, index, node)
     if isinstance(type, Reference):
         return operators.offset_reference(c, expressions.loaded(c, base, node.base), index, op.IAdd, node)
     if not type.is_indexable():

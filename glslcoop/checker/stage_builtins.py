@@ -7,7 +7,7 @@ from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.builtins import stage_variables
 from glslcoop.builtins.stage_variables import BLOCKS, BuiltinBlock, BuiltinVariable
-from glslcoop.checker import blocks, extents, interfaces, locations, modes, variables
+from glslcoop.checker import blocks, extents, interfaces, locations, modes, portability, variables
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir.stages import RAY_STAGES
@@ -49,7 +49,8 @@ def value(c: Context, name: Span) -> Expr:
     variable, member = find(c, name)
     if not isinstance(variable, Variable):
         return BAD
-    c.body.function.named_io[variable] = None
+    c.note_io(variable)
+    require_version(c, name)
     if member >= 0 and isinstance(variable.type, Struct):
         return c.build.member(variable, variable.type, member)
     form = c.io.forms.get(name.first.text)
@@ -60,10 +61,15 @@ def value(c: Context, name: Span) -> Expr:
     return variable
 
 
+def require_version(c: Context, name: Span) -> None:
+    text = name.last.text
+    c.require_version(text, name, f"`{text}`")
+    c.require_version(f"{text}@{c.stage.suffix}", name, f"`{text}` in {c.stage.noun}")
+
+
 def find(c: Context, name: Span) -> tuple[Expr, int]:
     """The variable, and which of its members the name stands for, or -1."""
     text = name.first.text
-    c.program.is_influenced = True
     if text not in c.io.names:
         c.io.names[text] = _make(c, text, name)
     return c.io.names[text]
@@ -83,6 +89,7 @@ def _make(c: Context, text: str, span: Span) -> tuple[Expr, int]:
         return c.error(span, "wrong-stage", f"`{text}` is not available in {c.stage.noun}"), -1
     if row.extensions:
         c.enabled.require_one(row.extensions, span, f"`{text}`")
+        c.require_version(row.extensions[0], span, f"`{text}`")
     owner = _block(c, row.block, row.direction)
     if owner is not None:
         whole = _whole_block(c, owner, span)
@@ -237,6 +244,7 @@ def redeclare_block(
         c.error(name, "builtin-declaration", f"`{block.name}` must be declared before anything in it is used")
         return None
     c.enabled.require(block.extension, name, f"`{block.name}`")
+    c.require_version(block.name, name, f"a declaration of `{block.name}`")
     known = {row.name: row for row in _member_rows(c, block)}
     for member in members:
         row = known.get(member.name)
@@ -280,6 +288,7 @@ def redeclare(c: Context, declarator: nodes.Declarator, type: Type, given: Quali
         _wrong_type(c, name, row)
     else:
         _refuse_placing(c, given)
+        portability.check_redeclaration(c, variable, given, name)
         interfaces.marked(c, given, variable.interface.members[member] if member >= 0 else variable.interface, row.name)
         modes.declare(c, given)
         if isinstance(type, Array) and type.size is not None:

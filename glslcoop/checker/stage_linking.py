@@ -85,8 +85,12 @@ def _check_tile_images(c: Context) -> None:
                     c.reporter.error(tile.span, "conflict", message).note(output.span, "that is declared here")
     for resource in c.program.resources:
         type = innermost(resource.type)
-        if tiles and isinstance(type, Opaque) and type.role == "subpass":
+        if not isinstance(type, Opaque) or type.role != "subpass":
+            continue
+        if tiles:
             c.error(resource.span, "conflict", "a shader with tile images cannot have subpass inputs")
+        elif c.enabled.has("GL_EXT_shader_tile_image"):
+            c.nonportable(resource.span, "a subpass input while GL_EXT_shader_tile_image is enabled")
 
 
 def _drop_outgoing_payloads(c: Context) -> None:
@@ -122,10 +126,12 @@ def _make_outputs_invariant(c: Context) -> None:
 def _note_static_uses(c: Context) -> None:
     """Naming some variables decides how a fragment shader runs, even in a branch that is never taken."""
     for function in c.program.functions:
-        for variable in function.named_io:
+        for variable in c.io.named.get(function, {}):
             interface = variable.interface
             if interface is None:
                 continue
+            if c.program.es and interface.builtin == "FragDepth" and "EarlyFragmentTests" in c.program.modes:
+                c.nonportable(variable.span, "`gl_FragDepth` with `early_fragment_tests` in GLSL ES")
             is_builtin_output = variable.storage == OUTPUT and interface.builtin != ""
             is_per_sample = any("Sample" in part.marks for part in [interface, *interface.members])
             if is_builtin_output or is_per_sample or interface.builtin in ("SampleId", "SamplePosition"):

@@ -97,7 +97,7 @@ class Declarations:
         self.workgroup_settings: dict[str, int] = {}
         self.globals = 0
         self.promotes_indices = False  # a `uint` index gets 64 bits, because SPIR-V reads every index as signed
-        self.spelt_long: set[object] = set()  # variables and members declared as `vector<T, N>`, which has no swizzles
+        self.spelt_long: set[object] = set()  # what is declared as `vector<T, N>`, which has no swizzles
 
 
 class Placing:
@@ -141,6 +141,7 @@ class StageInterface:
     def __init__(self) -> None:
         self.variables: dict[tuple[int, str], Variable] = {}  # the built-in ones, by storage and built-in or block
         self.names: dict[str, tuple[Expr, int]] = {}  # what each `gl_` name is: a variable, and its member or -1
+        self.named: dict[Function, dict[Variable, None]] = {}  # the inputs and outputs in its text, even in dead code
         self.forms: dict[str, str] = {}  # and how its value follows from that
         self.settings: dict[str, tuple[str, Span]] = {}  # of execution modes, as written, by group or name
         self.redeclares = False  # a built-in block is being read, whose members begin with `gl_`

@@ -75,6 +75,8 @@ def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
         c.error(node, "switch", "a label must stand directly in a `switch`")
     elif isinstance(node, nodes.Function):  # GLSL forbids it, but glslang takes it
         c.forbid_in_es(at(node.name), "declaring a function in a function")
+        if not c.program.es:
+            c.against_specification(at(node.name), "declaring a function in a function")
         functions.function(c, node)
     elif isinstance(node, nodes.InterfaceBlock):
         c.error(at(node.name), "misplaced", "a block cannot be declared in a function")

@@ -6,7 +6,7 @@ from glslcoop.base.limits import MAX_MEMBERS, MAX_TYPE_DEPTH
 from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import FAMILIES, family_named
 from glslcoop.builtins.families import instantiate
-from glslcoop.checker import expressions, precision, qualifiers, raw
+from glslcoop.checker import expressions, portability, precision, qualifiers, raw
 from glslcoop.checker.builtin_types import builtin_type
 from glslcoop.checker.context import BAD, Context, at
 from glslcoop.checker.names import report_unknown
@@ -21,6 +21,7 @@ from glslcoop.ir.types import (
     HAS_UNSIZED_ARRAY,
     LONG_VECTOR,
     VOID,
+    Array,
     Family,
     Member,
     Struct,
@@ -90,6 +91,8 @@ def array_of(c: Context, type: Type, sizes: list[nodes.Expr | None], span: Span)
             return ERROR
         if type is ERROR or (node is not None and size is None):
             return ERROR
+        if isinstance(type, Array):
+            c.require_version("array-of-arrays", span, "an array of arrays")
         type = c.build.array(type, size)
     return type
 
@@ -125,6 +128,7 @@ def _generic(c: Context, node: nodes.Expr, arguments: list[nodes.Expr]) -> Type:
         return ERROR
     given: list[tuple[Static, Span]] = []
     for argument in arguments:
+        portability.check_type_argument(c, argument)
         value = c.static_value(expressions.value(c, argument), argument, f"an argument of `{family.name}`")
         if value is not None:
             given.append((value, argument))

@@ -47,7 +47,9 @@ def check_unit(unit: nodes.Unit, options: Options, reporter: Reporter) -> Progra
         elif isinstance(item, nodes.BadStmt):
             for name in item.names:
                 c.poison(name)
-        elif not isinstance(item, nodes.Block) or item.statements:
+        elif isinstance(item, nodes.Block):
+            c.require_version("empty-declaration", item, "a `;` that ends no declaration")
+        else:
             c.error(item, "misplaced", "only declarations can stand outside functions")
     link(c, unit.start)
     return c.program

@@ -12,6 +12,7 @@ from glslcoop.checker import (
     defaults,
     handles,
     micromaps,
+    portability,
     precision,
     qualifiers,
     type_names,
@@ -101,6 +102,8 @@ def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
     else:
         return False
     for word, span in given.spans.items():
+        if isinstance(found, Variable):
+            portability.check_added_qualifier(c, found, word, span)
         if found is BAD or word == "precise":
             continue
         if word != "invariant" or c.scopes.depth:
@@ -167,6 +170,8 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
         type = c.error(declarator, "qualifier", _NOT_UNIFORM).type
     if type.contents & c.build.storage_only and not type.contents & HAS_FAMILY and storage not in (INPUT, OUTPUT):
         require_arithmetic(c, type, at(declarator.first), "a variable of type")
+    elif type.contents & HAS_FAMILY:
+        portability.check_storage_only(c, type, at(declarator.first), "a variable of type")
     completed = _completed(c, declarator, type, storage) if isinstance(type, Array) else None
     if completed is not None:
         completed.initializer = value
@@ -226,6 +231,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
     storage = local_storage(base)
     for declarator in node.declarators:
         variable = _define(c, declarator, _declared_type(c, base, declarator), storage, given)
+        type_names.note_spelling(c, node.type, declarator.first)
         if variable is not None and (storage == PRIVATE or given.raws):
             variable.interface = interface = Interface()
             interface.decorations = given.raw("spirv_decorate")
@@ -233,7 +239,9 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
         if variable is not None and storage == LOCAL:
             type_names.note_spelling(c, node.type, variable)
             if given.access & CONST and variable.initializer is not None:
-                c.forbid_in_es(declarator, "a `const` variable whose value is not constant")
+                c.require_desktop("variable-const", declarator, "a `const` variable whose value is not constant")
+                if isinstance(base, Reference):
+                    c.nonportable(declarator, "a `const` variable that holds a reference")
             out.append(Declare(extent(declarator), variable))
 
 
@@ -271,6 +279,7 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
                 stage_builtins.redeclare(c, declarator, type, given)
                 continue
         variable = _define(c, declarator, type, storage, given)
+        type_names.note_spelling(c, node.type, declarator.first)
         if variable is not None:
             type_names.note_spelling(c, node.type, variable)
             _global(c, variable, given, declarator)

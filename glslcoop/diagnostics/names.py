@@ -24,6 +24,7 @@ WARNING_NAMES: Final = frozenset(
         "narrow-product",
         "nonuniform",
         "payload",
+        "portability",
         "readonly",
         "resource",
         "tensor-reset",

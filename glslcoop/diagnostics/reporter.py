@@ -100,6 +100,9 @@ class Reporter:
         self.reports.append(Report("warning", span, name, message))
         return self.reports[-1]
 
+    def nonportable(self, span: Span, what: str) -> Report:
+        return self.warning(span, "portability", f"glslc refuses {what}")
+
     def fatal(self, span: Span, name: str, message: str) -> Abort:
         """Report an error, for the caller to raise."""
         self.error(span, name, message)

@@ -362,7 +362,7 @@ class Builder:
 
     # Places
 
-    def element(self, base: Place, index: Expr) -> Place:
+    def element(self, base: Place, index: Expr) -> Element:
         type = base.type
         element = Element(type.element, base, index)
         if base.storage == PHYSICAL:

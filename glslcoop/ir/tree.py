@@ -450,7 +450,6 @@ class Function:
         self.nonuniform = False
         self.calls: dict[Function, Span] = {}  # callbacks too
         self.written_globals: dict[Variable, None] = {}  # its own writes, not its callees'
-        self.named_io: dict[Variable, None] = {}  # the inputs and outputs that its text names, in dead code too
         self.tangled: list[Intrinsic] = []  # its operations that involve other invocations
         self.widened: list[tuple[Expr, Span]] = []  # its 32-bit results that become 64-bit ones without a cast
         self.indexes_descriptors = False  # with an index that is no constant, and has no `nonuniformEXT`
@@ -484,7 +483,6 @@ class Program:
         self.shared_blocks = 0
         self.shared_uses: list[tuple[Function, Variable]] = []  # in the order of the source
         self.reads_writeonly = False
-        self.is_influenced = False
 
     def use_vulkan_memory_model(self) -> None:
         self.vulkan_memory_model = True

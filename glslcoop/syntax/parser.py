@@ -73,7 +73,7 @@ def _run(
                 items.append(waiting[directives])
                 directives += 1
             item: nodes.Stmt = stack[top + 1].value
-            items += item.statements if isinstance(item, nodes.Block) else [item]
+            items += item.statements if isinstance(item, nodes.Block) and item.statements else [item]
         elif rule.action != tables.FIRST:
             slot.value = build(rule.action, stack, top, rule.length, last)
         state = ord(moves[slot.state * tables.SYMBOLS + rule.head])

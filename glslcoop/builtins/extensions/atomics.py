@@ -139,6 +139,9 @@ def _semantics(call: BuiltinCall, suffix: str, forbidden: int) -> int:
     if order and call.known("scope") == INVOCATION:
         raise call.refuse(name, "with `gl_ScopeInvocation` the semantics must be relaxed")
     # An order without storage, or storage without an order, does nothing, and Vulkan forbids both.
+    if bool(order) != bool(storage):
+        what = "an order without storage" if order else "storage without an order"
+        call.reporter.nonportable(call.span_of(name), f"semantics that give {what}, which are taken as relaxed")
     effective = semantics | storage if order and storage else semantics & VOLATILE
     if effective & (MAKE_AVAILABLE | MAKE_VISIBLE | VOLATILE | OUTPUTS):
         _use_memory_model(call, name)

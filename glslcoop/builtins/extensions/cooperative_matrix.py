@@ -80,7 +80,7 @@ def _multiply_add(call: BuiltinCall) -> Expr:
 EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_KHR_cooperative_matrix",
-        implies=SCOPE_SEMANTICS,
+        builds_on=SCOPE_SEMANTICS,
         spirv=SPIRV_1_3,
         families=[COOPMAT],
         hooks={"transfer": _transfer, "multiply_add": _multiply_add},

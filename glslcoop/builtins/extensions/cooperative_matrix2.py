@@ -221,7 +221,7 @@ EXTENSIONS: Final[list[Extension]] = [
     ),
     Extension(
         "GL_NV_cooperative_matrix_decode_vector",
-        implies="GL_NV_cooperative_matrix2",
+        builds_on="GL_NV_cooperative_matrix2",
         rows="".join([_load_row(view + ", function decode, function decodeVector") for view in _VIEWS]),
         hooks={"transfer": _transfer},
     ),

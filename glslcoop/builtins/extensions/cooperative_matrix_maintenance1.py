@@ -28,7 +28,7 @@ def _transpose(call: BuiltinCall) -> Expr:
 EXTENSIONS: Final[list[Extension]] = [
     Extension(
         MAINTENANCE,
-        implies="GL_KHR_cooperative_matrix",
+        builds_on="GL_KHR_cooperative_matrix",
         spirv=SPIRV_1_3,
         hooks={"reduce": reduce, "per_element": per_element, "transpose": _transpose},
         rows="""

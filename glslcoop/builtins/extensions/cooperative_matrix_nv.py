@@ -24,7 +24,7 @@ def _transfer(call: BuiltinCall) -> Expr:
     return call.lower()
 
 
-def _extension(name: str, implies: str, components: dict[str, dict[int, Type]]) -> Extension:
+def _extension(name: str, builds_on: str, components: dict[str, dict[int, Type]]) -> Extension:
     families = []
     rows = ""
     for matrix, by_width in components.items():
@@ -44,7 +44,7 @@ coopMatMulAddNV({matrix}<EA,S,M,K> a, {matrix}<EB,S,K,N> b, {matrix}<EC,S,M,N> c
     CooperativeMatrixMulAddNV together:matrix
 """
     return Extension(
-        name, implies=implies, spirv=SPIRV_1_3, families=families, rows=rows, hooks={"transfer": _transfer}
+        name, builds_on=builds_on, spirv=SPIRV_1_3, families=families, rows=rows, hooks={"transfer": _transfer}
     )
 
 

@@ -84,7 +84,7 @@ def _convert(call: BuiltinCall) -> Expr:
 EXTENSIONS: Final[list[Extension]] = [
     Extension(
         "GL_QCOM_cooperative_matrix_conversion",
-        implies="GL_KHR_cooperative_matrix",
+        builds_on="GL_KHR_cooperative_matrix",
         spirv=SPIRV_1_3,
         hooks={"bitcast": _bitcast, "extract": _extract, "convert": _convert},
         rows="""

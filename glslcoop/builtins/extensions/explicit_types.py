@@ -114,7 +114,7 @@ EXTENSIONS: Final[list[Extension]] = [
     Extension(TYPES, implies=_EACH),
     Extension(
         "GL_NV_gpu_shader5",
-        implies=_EACH,
+        implies=_EACH + " GL_ARB_gpu_shader5",
         rows="""
 anyThreadNV(bool x) -> bool: SubgroupAnyKHR alike
 allThreadsNV(bool x) -> bool: SubgroupAllKHR alike

@@ -41,10 +41,18 @@ GL_OES_shader_multisample_interpolation GL_OES_standard_derivatives GL_OES_tesse
 GL_OES_tessellation_shader GL_OES_texture_3D GL_OVR_multiview GL_OVR_multiview2 GL_QCOM_multiple_wait_queues
 GL_QCOM_tile_shading
 """
-
+_IMPLIED: Final = {
+    "GL_ANDROID_extension_pack_es31a": """
+        GL_KHR_blend_equation_advanced GL_OES_sample_variables GL_OES_shader_image_atomic
+        GL_OES_shader_multisample_interpolation GL_OES_texture_storage_multisample_2d_array GL_EXT_geometry_shader
+        GL_EXT_gpu_shader5 GL_EXT_primitive_bounding_box GL_EXT_tessellation_shader GL_EXT_texture_buffer
+        GL_EXT_texture_cube_map_array""",
+    **dict.fromkeys(["GL_EXT_geometry_shader", "GL_EXT_tessellation_shader"], "GL_EXT_shader_io_blocks"),
+    **dict.fromkeys(["GL_OES_geometry_shader", "GL_OES_tessellation_shader"], "GL_OES_shader_io_blocks"),
+}
 
 EXTENSIONS: Final[list[Extension]] = [
-    *[Extension(name) for name in (_ALWAYS_ON + _DECLARATIONS).split()],
+    *[Extension(name, implies=_IMPLIED.get(name, "")) for name in (_ALWAYS_ON + _DECLARATIONS).split()],
     Extension("GL_EXT_buffer_reference"),
     Extension("GL_EXT_buffer_reference2", implies="GL_EXT_buffer_reference"),
     Extension("GL_EXT_buffer_reference_uvec2", implies="GL_EXT_buffer_reference"),

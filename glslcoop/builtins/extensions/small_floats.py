@@ -27,6 +27,7 @@ def _saturate(call: BuiltinCall) -> Expr:
     if type.component is not E4M3 and type.component is not E5M2:
         raise call.refuse("result", f"`saturatedConvertEXT` makes 8-bit floats, but `result` is `{type.name}`")
     if value.type.bits == 8 and value.type.kind == STORED:
+        call.reporter.nonportable(call.span_of("value"), f"`{call.name}` from an 8-bit float")
         value = call.build.convert(value, FLOAT)
     node = call.intrinsic(conversion_opcode(value.type.component, type.component), type, [value])
     node.decoration = "SaturatedToLargestFloat8NormalConversionEXT"

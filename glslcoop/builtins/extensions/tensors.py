@@ -6,7 +6,7 @@ from glslcoop.base.hints import Final
 from glslcoop.builtins.extension import Extension
 from glslcoop.builtins.recipes import BuiltinCall, Refused
 from glslcoop.ir.folding import known
-from glslcoop.ir.tree import Expr, Word
+from glslcoop.ir.tree import Expr, Static, Word
 from glslcoop.ir.types import BFLOAT16, E4M3, E5M2, HAS_MICROSCALING, UINT, Array, Family, Slot, Tensor
 
 _NAME: Final = "GL_ARM_tensors"
@@ -55,6 +55,8 @@ def _access(call: BuiltinCall) -> Expr:
     if [value.type for value in extra] != ([texel] if flags & _OUT_OF_BOUNDS_VALUE else []):
         message = f"one `{texel.name}` follows `gl_TensorOperandsOutOfBoundsValueARM`, and nothing follows without it"
         raise Refused(call.reporter.error(call.spans[-1], "invalid-argument", message))
+    if extra and not isinstance(extra[0], Static):
+        call.reporter.nonportable(call.spans[-1], "a value for reads out of bounds that is not constant")
     return call.lower([Word(flags), *extra] if flags else [])
 
 

@@ -24,3 +24,4 @@ void main() {
     controlBarrier(gl_ScopeWorkgroup, DEVICE, 0, gl_SemanticsAcquire); // error: which storage
     controlBarrier(DEVICE, DEVICE, BUFFER, gl_SemanticsAcquire); // error: to wait for
 }
+// flags: -Wno-portability

@@ -7,3 +7,4 @@ void main() {
     coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseA> m;
     coopMatLoad(m, data, far, 16, 0); // error: GL_EXT_shader_64bit_indexing
 }
+// flags: -Wno-portability

@@ -31,3 +31,4 @@ void main() {
     switch (WIDTH) {}
     outs[1].results[nameless.length] = float(d) + v.xxy.z;
 }
+// flags: -Wno-portability

@@ -13,3 +13,4 @@ void main() {
         values[none] = values[wide] + values[huge] + values[assigned = -3] + lanes[none] + values[SPECIALIZED];
     }
 }
+// flags: -Wno-portability

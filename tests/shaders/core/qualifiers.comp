@@ -42,3 +42,4 @@ void main() {
     layout(binding = 0) int bound; // error: does not apply
     take(guarded_image); // error: memory qualifiers
 }
+// flags: -Wno-portability

@@ -7,3 +7,4 @@ void main() {
     coopmat<float, gl_ScopeSubgroup, 16, gl_MatrixUseA> tile; // error: takes 5 arguments
     retrun; // error: did you mean `return`
 }
+// flags: -Wno-portability

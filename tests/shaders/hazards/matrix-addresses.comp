@@ -67,3 +67,4 @@ void main() {
     coopMatLoad(m, tile, gl_SubgroupID * 512, 16, ROWS);
     coopMatLoad(m, sized, 0, 16, ROWS);
 }
+// flags: -Wno-portability

@@ -3,3 +3,4 @@
 layout(binding = 0) buffer Cell { int value; } cells[]; // error: an array of blocks without a size
 layout(location = 0) out int64_t wide; // error: cannot be `int64_t`
 void main() {}
+// flags: -Wno-portability

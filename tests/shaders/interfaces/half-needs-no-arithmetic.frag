@@ -6,3 +6,4 @@ layout(location = 0) out f16vec4 colour;
 void main() { colour = f16vec4(vec4(tint) * 0.5); }
 // expect: OpCapability StorageInputOutput16
 // expect-not: OpCapability Float16
+// flags: -Wno-portability

@@ -22,3 +22,4 @@ void main() {
     coopMatLoadNV(f, words, 0, 4, false);
     coopMatStoreNV(i, ints, 0, 4, true);
 }
+// flags: -Wno-portability

@@ -15,3 +15,4 @@ void main() {
     coopMatReduceEXT(d, c, gl_CooperativeMatrixReduceRowEXT, add); // error: `result` needs 16 rows
     coopMatReduceEXT(c, c, 5, add); // error: not a reduction
 }
+// flags: -Wno-portability

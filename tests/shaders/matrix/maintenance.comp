@@ -15,3 +15,4 @@ void main() {
 // expect: OpExtension "SPV_EXT_cooperative_matrix_maintenance1"
 // expect: OpDecorate (%\w+) CooperativeMatrixTransposeEXT\n[\s\S]*\1 = OpConvertSToF
 // expect-not: SPV_NV_cooperative_matrix2
+// flags: -Wno-portability

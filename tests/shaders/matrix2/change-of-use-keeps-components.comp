@@ -10,3 +10,4 @@ void main() {
 }
 // expect: OpCooperativeMatrixConvert
 // expect-not: OpFConvert
+// flags: -Wno-portability

@@ -14,3 +14,4 @@ void main() {
 // flags: -flower=vectors
 // expect: DecodeFunc
 // expect-not: DecodeVector
+// flags: -Wno-portability

@@ -12,3 +12,4 @@ void main() {
     coopMatLoadTensorNV(m, data, 0, setTensorLayoutBlockSizeNV(createTensorLayoutNV(2), 1, 8), one, eight);
 }
 // expect: DecodeVectorFunc
+// flags: -Wno-portability

@@ -10,3 +10,4 @@ void main() {
     stated(counts);
     stated(bytes); // error: only images of the format
 }
+// flags: -Wno-portability

@@ -16,3 +16,4 @@ void main() {
     copied = weights;
     stored = table;
 }
+// flags: -Wno-portability
