@@ -246,6 +246,8 @@ def find_dead(program: Program) -> set[object]:
         liveness.define(function)
     liveness.spread()
     dead: set[object] = {statement for statement, node in liveness.statements if liveness.waiting[node]}
+    # A transform may put one statement in several places.
+    dead.difference_update([statement for statement, node in liveness.statements if not liveness.waiting[node]])
     for function in liveness.functions:
         dead.update([each for each in function.parameters if liveness.waiting[liveness.variable_node(each.variable)]])
     return dead

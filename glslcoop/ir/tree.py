@@ -13,6 +13,7 @@ from glslcoop.base.source import Span
 from glslcoop.ir.effects import NO_EFFECTS
 from glslcoop.ir.stages import COMPUTE, FRAGMENT
 from glslcoop.ir.types import FLOATING, FUNCTION, HAS_FAMILY, HAS_LONG_VECTOR, STRING, VOID, Struct, Type, innermost
+from glslcoop.spec import op
 
 # Storage classes, numbered as in SPIR-V.
 HANDLE: Final = 0
@@ -505,10 +506,13 @@ def root(place: Place) -> Place:
 def is_constructed(value: Static) -> bool:
     """Whether code puts this constant together where it is used, as glslang's does.
 
-    SPIRV-Cross and naga cannot translate a global composite that is specialized and holds floats or is a struct.
+    SPIRV-Cross and naga fail on a specialized global that is a struct, a composite of floats, or `float(flag)`.
     """
-    if not isinstance(value, Spec) or not value.items or value.type.contents & (HAS_FAMILY | HAS_LONG_VECTOR):
+    if not isinstance(value, Spec) or value.type.contents & (HAS_FAMILY | HAS_LONG_VECTOR):
         return False
+    if not value.items:
+        is_choice = value.opcode == op.Select and value.type.kind >= FLOATING
+        return is_choice and isinstance(value.operands[1], Constant) and isinstance(value.operands[2], Constant)
     inner = innermost(value.type)
     return inner.kind >= FLOATING or isinstance(inner, Struct)
 
