@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import pickle
+import subprocess
 import warnings
 
 import numpy as np
@@ -183,6 +184,45 @@ def test_terms_of_a_vector_product_that_cancel(weight, names):
 def test_a_negative_root_is_undefined_where_no_nan_is_looked_for():
     assert [each.name for each in sanitize("f[I] = sqrt(T - 3.0);")] == ["nonfinite"]
     assert [each.name for each in sanitize("f[I] = sqrt(T - 3.0);", disable="nonfinite")] == ["undefined"]
+
+
+POINTER_FORMS = """OpCapability Shader
+%std = OpExtInstImport "GLSL.std.450"
+OpMemoryModel Logical GLSL450
+OpEntryPoint GLCompute %main "main" %buffer
+OpExecutionMode %main LocalSize 1 1 1
+OpDecorate %Block Block
+OpMemberDecorate %Block 0 Offset 0
+OpDecorate %buffer DescriptorSet 0
+OpDecorate %buffer Binding 0
+%void = OpTypeVoid
+%function = OpTypeFunction %void
+%float = OpTypeFloat 32
+%one = OpConstant %float 1
+%Block = OpTypeStruct %float
+%own = OpTypePointer Function %float
+%stored = OpTypePointer StorageBuffer %Block
+%buffer = OpVariable %stored StorageBuffer
+%main = OpFunction %void None %function
+%entry = OpLabel
+%from = OpVariable %own Function {}
+%to = OpVariable %own Function
+%x = OpLoad %float %from
+{}
+%y = OpLoad %float %to
+%whole = OpCompositeConstruct %Block %y
+OpStore %buffer %whole
+OpReturn
+OpFunctionEnd
+"""
+
+
+@pytest.mark.parametrize("instruction", ["OpCopyMemory %to %from", "%part = OpExtInst %float %std Modf %x %to"])
+@pytest.mark.parametrize(("initializer", "names"), [("", ["uninitialised"]), ("%one", [])])
+def test_marks_go_through_a_pointer(tool, instruction, initializer, names):
+    text = POINTER_FORMS.format(initializer, instruction).encode()
+    binary = subprocess.run([tool("spirv-as"), "-o", "-", "-"], input=text, capture_output=True, check=True).stdout
+    assert [each.name for each in glslcoop.sanitize(binary, {0: np.zeros(1, "f4")})] == names
 
 
 def test_run_warns_and_keeps_its_results():

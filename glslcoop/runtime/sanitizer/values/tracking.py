@@ -15,6 +15,7 @@ from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare, marks_of
+from glslcoop.runtime.sanitizer.findings import NONFINITE
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, operation_of
 from glslcoop.runtime.sanitizer.values.origins import (
     BRANCH,
@@ -43,6 +44,7 @@ from glslcoop.spirv.reader import Instruction
 
 # They call functions, and hand the marks on themselves.
 CALLS = (op.FunctionCall, op.CooperativeMatrixReduceEXT, op.CooperativeMatrixPerElementOpEXT)
+_FLOAT_ARITHMETIC = (op.FAdd, op.FSub, op.FMul, op.FDiv)
 TO_INTEGER = (op.ConvertFToS, op.ConvertFToU)
 
 
@@ -158,7 +160,12 @@ def _spreader(
     by_byte, rule = byte_rule_for(program, instruction), rule_for(program, instruction)
     operation = operation_of(program, instruction)
 
+    # Arithmetic on padding is common. Where all marks last, those of a lone marked operand are the result's.
+    passes_on = opcode in _FLOAT_ARITHMETIC and NONFINITE not in origins.checks
+
     def compute(machine: Machine, result: Array, given: list[Any]) -> Array:
+        if passes_on and type(given[0]) is not type(given[1]):
+            return marks_of(given[0] if type(given[0]) is Marked else given[1])
         marks = by_byte(machine, *given) if by_byte else None
         if marks is not None:
             return marks
