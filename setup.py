@@ -42,6 +42,8 @@ COMPILED = [
     "spirv/reader.py",
     "spirv/scalars.py",
     "syntax/**/*.py",
+    "transforms/__init__.py",
+    "transforms/bindings.py",
 ]
 NOT_COMPILED = [
     "arguments/keywords.py",

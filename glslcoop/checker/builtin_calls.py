@@ -115,7 +115,7 @@ def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
     for position, argument in enumerate(site.arguments):
         span = site.node.arguments[position]
         parameter = row.parameter(position)
-        if not row.extensions[0] and not parameter.is_place:
+        if argument.type.contents & c.build.storage_only and not row.extensions[0] and not parameter.is_place:
             portability.check_storage_only(c, argument.type, span, f"`{site.name}` of")
         if parameter.is_place:
             argument = _place_argument(c, parameter, argument, span, site.name)

@@ -105,7 +105,7 @@ def _checked_type(c: Context, name: str, span: Span) -> Type | None:
         c.error(span, "not-in-vulkan", f"Vulkan has no `{name}`")
         return ERROR
     if isinstance(type, Opaque):
-        c.require_version(name if type.texel is FLOAT else name[1:], span, f"`{name}`")
+        c.require_named(name if type.texel is FLOAT else name[1:], span)
     if special is not None:
         c.enabled.require_one(special[1].split(" "), span, f"`{name}`")
     return type

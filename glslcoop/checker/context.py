@@ -90,6 +90,11 @@ class Context:
         if feature.extensions and feature.extensions[0].startswith("GL_ARB") != self.program.es:
             suggest_extension(report, feature.extensions[0])
 
+    def require_named(self, name: str, span: Span) -> None:
+        """`require_version`, where the word at `span` says what is used."""
+        if name in self.newer:
+            self.require_version(name, span, f"`{span.first.text}`")
+
     def require_desktop(self, name: str, span: Span, what: str) -> None:
         """Like `require_version`, for a feature that is an error in GLSL ES."""
         if self.program.es:

@@ -58,10 +58,6 @@ def link(c: Context, start: Span) -> None:
         heaps.check_loads(c)
     if c.pending.unpassable:
         _check_unpassable(c)
-    if c.options.combine_samplers or c.options.auto_bind or c.options.binding_bases or c.options.set_binding_bases:
-        from glslcoop.checker import bindings
-
-        bindings.assign(c)
 
 
 def _finish_blocks(c: Context) -> None:

@@ -60,7 +60,7 @@ _CONSTANTS: Final = {
 
 def check_qualifiers(c: Context, written: list[nodes.Qualifier], given: Qualifiers) -> None:
     for word, span in given.spans.items():
-        c.require_version(word, span, f"`{word}`")
+        c.require_named(word, span)
         if word in _LARGEST and given.settings[word] > _LARGEST[word]:
             c.nonportable(span, f"a `{word}` above {_LARGEST[word]}")
         elif word in _INTERPOLATIONS and "patch" in given.spans:
@@ -192,9 +192,9 @@ def check_call(c: Context, overload: Overload, arguments: list[Expr], span: Span
     """Of a built-in function."""
     row, name = overload.row, overload.row.name
     if row.extensions[0]:
-        c.require_version(row.extensions[0], span, f"`{name}`")
+        c.require_named(row.extensions[0], span)
         return
-    c.require_version(name, span, f"`{name}`")
+    c.require_named(name, span)
     if c.program.version >= _ALL_FORMS_SINCE:
         return
     if name == "mix" and overload.result.kind != FLOATING and overload.parameters[2].component is BOOL:
@@ -217,7 +217,7 @@ def check_image_argument(c: Context, parameter: Variable, argument: Place, span:
 
 
 def check_constant(c: Context, name: str, span: Span) -> None:
-    c.require_version(name, span, f"`{name}`")
+    c.require_named(name, span)
     if c.options.hazards and VALUES[name] == "":
         for prefix, family in _CONSTANTS.items():
             if name.startswith(prefix) and not any(family in extension for extension in c.enabled.behaviours):
@@ -229,7 +229,7 @@ def check_conversion(c: Context, source: Type, target: Type, span: Span) -> None
     if source.contents & c.build.storage_only:
         if not any(name.startswith(_EXPLICIT_TYPES) for name in c.enabled.behaviours):
             check_storage_only(c, source, span, "an implicit conversion from")
-    elif target.component is UINT and source.component is INT:
+    elif target.component is UINT and source.component is INT and "int-to-uint" in c.newer:
         c.require_version("int-to-uint", span, f"an implicit conversion from `{source.name}` to `{target.name}`")
 
 

@@ -63,7 +63,7 @@ def value(c: Context, name: Span) -> Expr:
 
 def require_version(c: Context, name: Span) -> None:
     text = name.last.text
-    c.require_version(text, name, f"`{text}`")
+    c.require_named(text, name)
     c.require_version(f"{text}@{c.stage.suffix}", name, f"`{text}` in {c.stage.noun}")
 
 
@@ -89,7 +89,7 @@ def _make(c: Context, text: str, span: Span) -> tuple[Expr, int]:
         return c.error(span, "wrong-stage", f"`{text}` is not available in {c.stage.noun}"), -1
     if row.extensions:
         c.enabled.require_one(row.extensions, span, f"`{text}`")
-        c.require_version(row.extensions[0], span, f"`{text}`")
+        c.require_named(row.extensions[0], span)
     owner = _block(c, row.block, row.direction)
     if owner is not None:
         whole = _whole_block(c, owner, span)

@@ -76,6 +76,11 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
 
 
 def _finish(program: Program, options: Options, reporter: Reporter) -> bytes:
+    has_bases = options.binding_bases or options.set_binding_bases
+    if (options.auto_bind or options.combine_samplers or has_bases) and not reporter.errors:
+        from glslcoop.transforms.bindings import assign_bindings
+
+        assign_bindings(program, options)
     if options.hazards and not reporter.errors:
         from glslcoop.hazards.analysis import find_hazards  # a plain glslc call never loads it
 

@@ -4,7 +4,6 @@ A type is parsed as an expression: `vec4[3]` is an `Index` of a `Name`. So the p
 misspelt type is an unknown name instead of a syntax error.
 """
 
-# acyclic
 from __future__ import annotations
 
 from glslcoop.base.source import Span, Token

@@ -61,7 +61,9 @@ class Progress:
             return False
         opener = self.openers[at]
         self.stacks.append(stack)
-        self.openers.append(at if kind in CLOSER_OF else self.openers[opener] if kind in CLOSERS else opener)
+        if kind in CLOSERS:
+            opener = self.openers[opener]
+        self.openers.append(at if kind in CLOSER_OF else opener)
         return True
 
     def apply(self, edit: Edit) -> None:

@@ -18,7 +18,7 @@ from glslcoop.syntax.recovery.repairs import guesses, known_mistakes
 from glslcoop.syntax.recovery.skipping import declared_names, skip
 
 _LONGEST_LINE: Final = 100  # tokens
-_CONVINCING: Final = 30  # tokens that must parse after a guess, within what would else be given up
+_CONVINCING: Final = 30  # tokens that must parse after a guess, for it to be preferred to skipping them
 _MACRO_REACH: Final = 3  # tokens, back from an error
 
 
@@ -178,7 +178,7 @@ class Recovery:
             last += 1
         damage.guessed.append(Span(tokens[first], tokens[last]))
         spoil(damage, tokens[first : last + 1])
-        if not p.stacks[first].takes(kinds.NUMBER):  # a local's name may well be used again for another
+        if not p.stacks[first].takes(kinds.NUMBER):  # only outside functions: another local may have the same name
             damage.declared.update([name.text for name in declared_names(tokens[first : last + 2], False)])
 
     def _already_reported(self, start: int, at: int) -> bool:

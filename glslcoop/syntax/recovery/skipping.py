@@ -33,7 +33,7 @@ def _closing(p: Progress, at: int) -> int:
         kind = p.tokens[at].kind
         if kind in BOUNDARIES and not (in_header and kind == kinds.SEMICOLON):
             return at
-        depth += 1 if kind in CLOSER_OF else -1 if kind in CLOSERS else 0
+        depth += int(kind in CLOSER_OF) - int(kind in CLOSERS)
         if depth < 0:
             return at
         at += 1
@@ -44,7 +44,9 @@ def _statement_end(p: Progress, start: int, at: int) -> int:
     outer = p.openers[start]
     if outer >= 0 and tokens[outer].kind == kinds.LEFT_PAREN:
         return _closing(p, start)
-    lists = p.closers(at, start).count(kinds.RIGHT_BRACE)  # initializers, which a `;` ends in any case
+    lists = p.closers(at, start).count(
+        kinds.RIGHT_BRACE
+    )  # the open initializer lists: a `;` ends the statement even within them
     depth = lists
     semicolons = 3 if tokens[start].kind == kinds.FOR and tokens[start + 1].kind != kinds.LEFT_PAREN else 1
     while tokens[at].kind != kinds.END:
@@ -52,7 +54,7 @@ def _statement_end(p: Progress, start: int, at: int) -> int:
         if kind == kinds.RIGHT_BRACE and depth == 0:
             return at if outer >= 0 else at + 1
         at += 1
-        depth += 1 if kind == kinds.LEFT_BRACE else -1 if kind == kinds.RIGHT_BRACE else 0
+        depth += int(kind == kinds.LEFT_BRACE) - int(kind == kinds.RIGHT_BRACE)
         if kind == kinds.SEMICOLON and depth <= lists:
             semicolons -= 1
             if semicolons <= 0 and following != kinds.ELSE:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.checker.context import Context
+from glslcoop.base.options import Options
 from glslcoop.ir import tree
-from glslcoop.ir.tree import Interface, Variable
+from glslcoop.ir.tree import Interface, Program, Variable
 from glslcoop.ir.types import Opaque, innermost
 from glslcoop.ir.uses import live_globals, used_globals
 
@@ -19,17 +19,18 @@ def _kind(variable: Variable) -> str:
     return "ubo" if variable.storage == tree.UNIFORM else "ssbo"
 
 
-def assign(c: Context) -> None:
-    if c.options.combine_samplers:  # which leaves a sampler no job, unless it is passed to a function
-        used = used_globals(c.program)
-        c.program.resources = [each for each in c.program.resources if each in used or _kind(each) != "sampler"]
+def assign_bindings(program: Program, options: Options) -> None:
+    """In place: only numbers change, and a copy of the tree would take longer than the rest of a compile."""
+    if options.combine_samplers:  # which leaves a sampler no job, unless it is passed to a function
+        used = used_globals(program)
+        program.resources = [each for each in program.resources if each in used or _kind(each) != "sampler"]
     taken: set[tuple[int, int]] = set()
     unbound: list[tuple[Variable, Interface, int]] = []
-    for variable in c.program.resources:
+    for variable in program.resources:
         interface = variable.interface
         if interface is None or variable.storage in (tree.PUSH, tree.SHADER_RECORD):
             continue
-        base = c.options.binding_base(c.stage.name, _kind(variable), interface.set)
+        base = options.binding_base(program.stage.name, _kind(variable), interface.set)
         if interface.binding >= 0:
             interface.binding = min(interface.binding + base, 0xFFFFFFFF)
             taken.add((interface.set, interface.binding))
@@ -37,7 +38,7 @@ def assign(c: Context) -> None:
             unbound.append((variable, interface, base))
     if unbound:
         with_set = [each for each in unbound if each[1].states_set]  # glslc numbers these first
-        _choose(with_set + [each for each in unbound if not each[1].states_set], taken, live_globals(c.program))
+        _choose(with_set + [each for each in unbound if not each[1].states_set], taken, live_globals(program))
 
 
 def _choose(unbound: list[tuple[Variable, Interface, int]], taken: set[tuple[int, int]], used: set[Variable]) -> None:
