@@ -154,3 +154,9 @@ MEMBERS = "#version 460\nlayout(binding = 0) buffer B {{ uint m0, m1, m2, m3, m4
 def test_a_common_word_that_loses_its_meaning(first, line):
     body = first + "\n".join(line.format(n=n) for n in range(7))
     assert len(glslcoop.check(MEMBERS.format(body))) == 1
+
+
+def test_calls_that_break_different_rules_of_one_parameter_stay_apart():
+    calls = "".join(f"atomicAdd(n, 1u, gl_ScopeDevice, 0x40, {flags});\n" for flags in (1, 6, 0x2000, 0x4000, 16, 10))
+    text = "#version 460\n#extension GL_KHR_memory_scope_semantics : require\nshared uint n;\nvoid main() {\n"
+    assert [each.line for each in errors(text + calls + "}")] == [5, 6, 7, 8, 9, 10]

@@ -193,7 +193,7 @@ def _causes_of_flood(report: Report, most: int, macros: Container[str]) -> Itera
     yield from [Cause(word, None, most) for word in (line if report.damage else place).words() if word in macros]
     if report.damage is None and [token.kind for token in line.tokens()].count(kinds.SEMICOLON) <= 1:
         yield Cause(line, None, 2)
-    if report.subjects and (report.name in MISUSES or report.notes):
+    if report.subjects and report.name in MISUSES:
         variables = _variables(place.tokens())
         noted = [span.first.text for span in _spans(report)[1:]]
         yield from [Cause(name, (report.name, report.subjects), SEVERAL) for name in variables + noted]
