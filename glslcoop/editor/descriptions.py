@@ -28,6 +28,7 @@ STORAGE_WORDS = {
     tree.BUFFER: "buffer",
 }
 ACCESS_WORDS = {tree.CONST: "const", tree.READONLY: "readonly", tree.WRITEONLY: "writeonly", tree.PRECISE: "precise"}
+PARAMETER_MODES = {(True, True): "inout ", (False, True): "out "}  # by whether it is read, and written
 USUAL_OPAQUE_TYPES = (
     "sampler2D image2D sampler2DShadow uimage2D subpassInput sampler2DMS image2DMS attachmentEXT".split()
 )
@@ -194,7 +195,7 @@ def _row_signature(row: Row, first: list[Type]) -> Signature:
 def function_signature(function: Function) -> Signature:
     parameters = []
     for parameter in function.parameters:
-        mode = ("inout " if parameter.reads else "out ") if parameter.writes else ""
+        mode = PARAMETER_MODES.get((parameter.reads, parameter.writes), "")
         parameters.append(f"{mode}{parameter.variable.type.name} {parameter.variable.name}".rstrip())
     return Signature(f"{function.result.name} {function.name}", parameters)
 

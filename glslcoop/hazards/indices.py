@@ -38,7 +38,7 @@ from glslcoop.ir.tree import (
     Variable,
 )
 from glslcoop.ir.types import BOOL, Array, Type
-from glslcoop.ir.walking import children, definition_of, evaluated_by, expressions_within, statements_within
+from glslcoop.ir.walking import children, evaluated_by, expressions_within, statements_within
 from glslcoop.spec import integers, op
 
 _MOST_TRIPS: Final = 1024  # that are counted one by one, where the step is no addition
@@ -77,6 +77,7 @@ class _Walk:
         self.reporter = reporter
         self.steps = 0
         self.seen: set[Expr] = set()
+        self.around: dict[Variable, list[Variable]] = {}  # for a variable in counted loops, their counters
 
     def statements(self, body: list[Stmt], corners: list[Corner], loops: list[_Counted]) -> None:
         for position, statement in enumerate(body):
@@ -88,6 +89,8 @@ class _Walk:
                 for case in statement.cases:
                     self.statements(case.body, [{}], [])
             elif loops:
+                if isinstance(statement, Declare):
+                    self.around[statement.variable] = [each.counter for each in loops]
                 for expr in evaluated_by(statement):
                     self.expression(expr, corners, loops)
 
@@ -140,7 +143,8 @@ class _Walk:
 
     def skip_ahead(self, counted: _Counted, corner: Corner, first: int) -> int:
         """A value of the counter near its limit, if it goes there in equal steps. Else the first."""
-        condition, sum = counted.loop.condition, definition_of(counted.step.value)
+        condition, sum = counted.loop.condition, counted.step.value
+        sum = sum.value if isinstance(sum, Shared) else sum
         if not isinstance(condition, Operation) or condition.opcode == op.INotEqual or not isinstance(sum, Operation):
             return first
         limit = self.number(condition.operands[1], corner)
@@ -195,13 +199,15 @@ class _Walk:
 
     def worked_out(self, expr: Expr, corner: Corner) -> int | None:
         self.steps += 1
-        expr, type = definition_of(expr), expr.type
+        type = expr.type
         if self.steps > _MOST_STEPS or type.lanes != 1 or not (type.is_integer() or type is BOOL):
             return None
         if isinstance(expr, Static):
             return self.specialization.known(expr)
+        if isinstance(expr, Shared):
+            return self.worked_out(expr.value, corner)
         if isinstance(expr, Load):
-            return corner.get(expr.place) if isinstance(expr.place, Variable) else None
+            return self.held_by(expr.place, corner) if isinstance(expr.place, Variable) else None
         if not isinstance(expr, Operation) or len(expr.operands) > 2:
             return None
         x = self.worked_out(expr.operands[0], corner)
@@ -211,9 +217,16 @@ class _Walk:
         result = None if y is None else integers.binary(expr.opcode, x, y, expr.operands[0].type.bits)
         return result if result is None or not type.is_integer() else wrapped(result, type)
 
+    def held_by(self, variable: Variable, corner: Corner) -> int | None:
+        """One that never changes has seen only the counters of the loops that it is declared in."""
+        if variable.in_memory or variable.initializer is None:
+            return corner.get(variable)
+        seen = {counter: corner[counter] for counter in self.around.get(variable, []) if counter in corner}
+        return self.worked_out(variable.initializer, seen)
+
 
 def _reads(expr: Expr, variable: Variable) -> bool:
-    expr = definition_of(expr)
+    expr = expr.value if isinstance(expr, Shared) else expr
     return isinstance(expr, Load) and expr.place is variable
 
 

@@ -59,7 +59,8 @@ def check_resources(first: Stage, second: Stage) -> Iterator[Diagnostic]:
     yield from _check_moved(earlier, later)
     for one in _push_constants(first):
         for other in _push_constants(second):
-            yield from _check_push_constants(one, other)
+            if (one.is_used and other.is_used) or (one.name and one.name == other.name):
+                yield from _check_push_constants(one, other)
     yield from _check_constants(first, second)
 
 
@@ -177,7 +178,7 @@ def _declaration(resource: Resource) -> tuple[object, ...]:
 
 
 def _push_constants(stage: Stage) -> list[Resource]:
-    return [Resource(stage, variable) for variable in stage.variables("PushConstant") if stage.uses(variable)]
+    return [Resource(stage, variable) for variable in stage.variables("PushConstant")]
 
 
 def _check_push_constants(one: Resource, other: Resource) -> Iterator[Diagnostic]:

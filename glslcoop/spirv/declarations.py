@@ -22,6 +22,7 @@ from glslcoop.spirv.types import Field, Type
 T = TypeVar("T")
 MAX_DEPTH = 100
 TYPICAL_SUBGROUP_SIZE = 32
+TYPICAL_DESCRIPTOR_BYTES = 32  # in a heap; only the device knows
 KINDS = {
     op.TypeVoid: "void",
     op.TypeBool: "bool",
@@ -271,6 +272,8 @@ class Declarations:
             self.constants[id] = tuple(self.constants[part] for part in values) or 0
         elif opcode in (op.ConstantNull, op.Undef):
             self.constants[id] = 0
+        elif opcode == op.ConstantSizeOfEXT:
+            self.constants[id] = TYPICAL_DESCRIPTOR_BYTES
         elif opcode == op.SpecConstantOp:
             self.constants[id] = self._operation(instruction)
         elif opcode == op.Variable:

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 import glslcoop
+from support.paths import TESTS
 from support.stages import write_stages
 
 VEC4 = "@0 out vec4 a; | a = vec4(1);"
@@ -118,6 +119,7 @@ CASES = {
     "push constants apart": ("", uses(PUSH + "{ mat4 m; };", "m[0]", PUSH + "{ layout(offset = 64) int n; };", "n")),
     "an overlap that is not read": ("block-layout", uses(
         PUSH + "{ float a; int b; };", "b", PUSH + "{ uint c; int b; };", "c")),
+    "a namesake that is not used": ("block-layout", uses(PUSH + "{ int a, b; };", "b", PUSH + "{ int b, a; };", "1")),
     "one id, two types": ("resource-mismatch", uses(
         "layout(constant_id = 3) const int N = 1;", "N", "layout(constant_id = 3) const float F = 1;", "F")),
     "a task payload": ("", {
@@ -208,6 +210,10 @@ def test_a_module_with_several_entry_points_is_several_stages(tool):
     command = [tool("spirv-as"), "-", "-o", "-"]
     module = subprocess.run(command, input=TWO_ENTRY_POINTS.encode(), check=True, capture_output=True).stdout
     assert [each.name for each in glslcoop.check_pipeline([module])] == ["interface-mismatch"]
+
+
+def test_a_descriptor_heap_has_sizes_that_only_a_device_knows():
+    assert glslcoop.check_pipeline([TESTS / "shaders/descriptors/heap-blocks.comp"]) == []
 
 
 def test_warnings_obey_the_options(tmp_path):

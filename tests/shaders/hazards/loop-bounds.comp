@@ -33,6 +33,9 @@ void main() {
     for (int i = 0; i < 6; i += 3) a[i] = 0.0;
     for (uint i = 0; i < COUNT; i++) a[i] = 0.0;
     for (int i = 0; i < 8; i++) data[i] = float(i < 4 && a[i] > 0.0);
+    k = int(n);
+    int earlier = k;
+    for (k = 0; k < 8; k++) a[earlier] = 0.0;
     if (false) for (int i = 0; i < 8; i++) a[i] = 0.0;
     data[0] = sum(a) + v.x + grid[0][0];
 }
