@@ -22,7 +22,8 @@ layout(constant_id = 2) const uint TK = 16;
 layout(local_size_x = 128, local_size_x_id = 3) in;
 layout(constant_id = 4) const uint BM = 128;
 layout(constant_id = 5) const uint BN = 128;
-layout(constant_id = 6) const uint BK = 64;
+// 32 fits every device. 64 needs 36 KiB of shared memory, and halves the barriers.
+layout(constant_id = 6) const uint BK = 32;
 layout(constant_id = 7) const uint WM = 64;
 layout(constant_id = 8) const uint WN = 64;
 

@@ -72,7 +72,7 @@ class Shader:
         if self._inputs is None or spec.items() <= self._inputs[1].spec.items():
             return list(self.warnings)
         try:
-            return compile_again(self, spec=dict(spec)).warnings
+            return compile_again(self, spec=dict(spec), lower=set(), lower_for=None).warnings
         except CompileError as error:  # warnings may be errors
             return error.diagnostics
 
@@ -83,24 +83,36 @@ class Shader:
         return f"<glslcoop.Shader {self._name!r}, {len(self.spirv)} bytes>"
 
 
-def compile(source: str | bytes, *, filename: StrPath = "<source>", **options: Unpack[CompileOptions]) -> Shader:
+def compile(
+    source: str | bytes, *, filename: StrPath = "<source>", spec: Spec | None = None, **options: Unpack[CompileOptions]
+) -> Shader:
     """Compile GLSL text, or raise `CompileError`.
 
-    `filename` is for messages. Its suffix gives the stage, and `#include "x"` looks in its folder. `CompileOptions`
-    describes the other keywords.
+    `filename` is for messages. Its suffix gives the stage, and `#include "x"` looks in its folder. `spec` has values
+    of specialization constants, for the hazard warnings and for `lower_for`. `CompileOptions` describes the rest.
     """
     name = os.fspath(filename)
     try:
-        return Shader(_source_file(name, source), make_options(name, options))
+        return _specialized(_source_file(name, source), make_options(name, options), spec)
     except CompileError as error:
         _explain_path(source, error, "`compile_file` takes a path")
         raise
 
 
-def compile_file(path: StrPath, **options: Unpack[CompileOptions]) -> Shader:
+def compile_file(path: StrPath, *, spec: Spec | None = None, **options: Unpack[CompileOptions]) -> Shader:
     """Compile a GLSL file, with the options of `compile`. Raises `OSError` if it cannot be read."""
     name = os.fspath(path)
-    return Shader(read_file(name, "given"), make_options(name, options))
+    return _specialized(read_file(name, "given"), make_options(name, options), spec)
+
+
+def _specialized(file: SourceFile, options: Options, spec: Spec | None) -> Shader:
+    options.spec = dict(checked_spec(spec))
+    shader = Shader(file, options)
+    if spec:
+        from glslcoop.spirv.reflection import reflect
+
+        reflect(shader._named_spirv, spec=spec)  # raises for a wrong constant
+    return shader
 
 
 def compile_again(shader: Shader, **changes: object) -> Shader:

@@ -15,6 +15,7 @@ from glslcoop.driver.refusal import Refusal, unreadable
 from glslcoop.syntax.files import source_file
 
 if TYPE_CHECKING:
+    from glslcoop.devices.survey import Verdict
     from glslcoop.jobs.project import Project, Variant
 
 
@@ -64,7 +65,13 @@ class Checker:
         self.keywords = keywords
         self.spec = spec
         self.devices: list[api.Device] = []
+        # With the device `all`: for each shader, its name and the verdict of each shipped profile.
+        self.surveys: list[tuple[str, dict[str, Verdict]]] = []
+        self._is_surveying = False
         for device in devices:
+            if device == "all":
+                self._is_surveying = True
+                continue
             from glslcoop.devices.profile import DeviceProfile, load_profile
 
             self.devices.append(device if isinstance(device, DeviceProfile) else load_profile(device))
@@ -177,13 +184,14 @@ class Checker:
         if not isinstance(content, api.Shader):
             options.keep_unused |= to_link and not options.strip  # as glslc leaves them, unless it optimises
             try:
-                needs_lines = to_link or bool(self.devices)
+                needs_lines = to_link or bool(self.devices) or self._is_surveying
                 content = api.compile_to_check(source_file(name, content), options, needs_lines, self.spec)
             except CompileError as error:
                 self._any_failed = True
                 self._add(error.diagnostics, origin)
                 return b""
         self._add(api.findings(content, name, options, self.devices, self._spec_for(content, options)), origin)
+        self._survey(unit, content)
         return content.debug_spirv if to_link else content.spirv
 
     def _check_module(self, unit: Unit, module: bytes) -> bytes:
@@ -191,10 +199,24 @@ class Checker:
 
         try:
             self._add(api.findings(module, unit.name, unit.options, self.devices, self._spec_for(module, unit.options)))
+            self._survey(unit, module)
         except SpirvError as error:
             self._refuse(str(error), unit.name)
             return b""
         return module
+
+    def _survey(self, unit: Unit, shader: api.Shader | bytes) -> None:
+        if not self._is_surveying:
+            return
+        from glslcoop.devices.survey import survey
+
+        spec = self._spec_for(shader, unit.options)
+        if isinstance(shader, bytes):
+            verdicts = survey(shader, spec, None)
+        else:
+            verdicts = survey(shader.debug_spirv, spec, lambda device: _lowered(shader, device, spec))
+        job = f" ({unit.origin.file}:{unit.origin.line})" if unit.origin else ""
+        self.surveys.append((unit.name + job, verdicts))
 
     def _spec_for(self, shader: api.Shader | bytes, options: Options) -> api.Spec:
         """A shader gets those of the constants that it has."""
@@ -217,6 +239,10 @@ class Checker:
             if origin:
                 each.notes = (*each.notes, origin)
             self._found.setdefault((os.path.normpath(each.file), each.line, each.column, each.message), each)
+
+
+def _lowered(shader: api.Shader, device: api.Device, spec: api.Spec) -> bytes:
+    return api.compile_again(shader, lower_for=device, spec=dict(spec), hazards=False).debug_spirv
 
 
 def _read(path: str) -> bytes:

@@ -57,8 +57,8 @@ def examples(n: int, profile: glslcoop.DeviceProfile, with_glslang: bool) -> Ite
     settings = [
         ("gemm", "float", tile | {"local_size_x": profile.subgroup_size}, (tile["TN"], tile["TM"])),
         ("gemm_tensor", "float", {}, (64, 64)),
-        ("gemm_staged", "float", tile, (128, 128)),
-        ("gemm_staged", "float16_t", tile, (128, 128)),
+        ("gemm_staged", "float", tile | {"BK": 64}, (128, 128)),
+        ("gemm_staged", "float16_t", tile | {"BK": 64}, (128, 128)),
         ("gemm_matrix2", "float", {"BAND": math.gcd(n // 128, 16)}, (256, 128)),
         ("gemm_matrix2", "float", {"FIXED_K": n}, (256, 128)),
         ("gemm_matrix2", "float16_t", wide, (256, 256)),
@@ -77,6 +77,9 @@ def examples(n: int, profile: glslcoop.DeviceProfile, with_glslang: bool) -> Ite
         yield entry
         if with_glslang:
             yield replace(entry, name=f"{entry.name}, by glslang", shader=glslang_build(source, accumulator))
+    without_matrix2 = replace(profile, extensions=profile.extensions - {"VK_NV_cooperative_matrix2"})
+    lowered = glslcoop.compile_file(EXAMPLES / "gemm_matrix2.comp", lower_for=without_matrix2)
+    yield Entry("gemm_matrix2, float, lowered to KHR", lowered.spirv, (n // 256, n // 128), np.full(3, n, np.uint32))
 
 
 def peers(path: Path) -> Iterator[Entry]:

@@ -22,8 +22,9 @@ OWN_USAGE = """\
 Only in glslcoop:
   -Wall                   Warn of run-time hazards too.
   -Wno-NAME               Turn off one warning.
-  --spec ID_OR_NAME=VALUE Judge the hazards with this value of a specialization constant.
+  --spec ID_OR_NAME=VALUE A specialization constant's value, for the hazards and for -flower-for.
   -flower=KIND[,KIND]     Turn cooperative `vectors` or `matrices` into ordinary code.
+  -flower-for=PROFILE     Replace just what this device lacks, and keep its matrix instructions.
   --subgroup-size N       The subgroup size that lowered matrices are made for.
 """
 NO_HLSL = "HLSL is not supported: glslcoop compiles GLSL"
@@ -45,7 +46,7 @@ class CommandLine:
         self.depfile = ""
         self.preprocess_only = False
         self.answer = ""  # what to print in place of compiling, as for `--help`
-        self.setting_files: dict[str, str] = {}  # the texts that gave limits, by path
+        self.setting_files: dict[str, str] = {}  # the texts that gave limits or a profile, by path
         self._forced: set[Input] = set()  # those whose stage a pragma cannot change
         self._spirv_version = 0
         self._rest: list[str] = []  # the arguments yet to be read, from the last
@@ -113,6 +114,8 @@ class CommandLine:
             options.disabled_warnings.add(name)
         elif flag == "-flower":
             options.lower.update(values.one_of("-flower=", kind, LOWERINGS) for kind in joined.split(","))
+        elif flag == "-flower-for":
+            self._read_profile(joined)
         elif flag in ("--subgroup-size", "-fsubgroup-size"):
             options.subgroup_size = int(values.one_of(flag, joined or self._value(flag), values.SUBGROUP_SIZES))
         elif flag == "--spec":
@@ -139,7 +142,17 @@ class CommandLine:
         values.check_macro_name(name)
         self.options.defines[name] = body
 
+    def _read_profile(self, name_or_path: str) -> None:
+        from glslcoop.devices.profile import load_profile, shipped_profiles
+
+        self.options.lower_for = load_profile(name_or_path)
+        if name_or_path not in shipped_profiles():
+            self._read_setting_file(name_or_path)
+
     def _read_limits(self, path: str) -> None:
+        self.options.limits |= values.resource_limits(self._read_setting_file(path))
+
+    def _read_setting_file(self, path: str) -> str:
         from glslcoop.syntax.files import source_file
 
         try:
@@ -147,7 +160,7 @@ class CommandLine:
                 self.setting_files[path] = source_file(path, stream.read()).text
         except OSError as error:
             raise unreadable(path, error) from None
-        self.options.limits |= values.resource_limits(self.setting_files[path])
+        return self.setting_files[path]
 
 
 def _within(directory: str, path: str) -> str:

@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
-from typing import Literal, TypeAlias, TypedDict
+from typing import TYPE_CHECKING, Literal, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    from glslcoop.devices.profile import DeviceProfile
 
 StrPath: TypeAlias = str | os.PathLike[str]
 Includer: TypeAlias = Callable[[str, str], str | bytes | None]
@@ -34,6 +37,7 @@ class CompileOptions(TypedDict, total=False):
     nan_clamp: bool  # have `min`, `max` and `clamp` prefer a number to a NaN
     discard_is_terminate: bool  # from SPIR-V 1.6, have `discard` end the invocation and not demote it
     lower: Iterable[str]  # "vectors" and "matrices": turn those into ordinary code
+    lower_for: StrPath | DeviceProfile | None  # replace just what this device lacks, and keep its matrix instructions
     subgroup_size: int | None  # that lowered matrices are made for
     debug: bool  # put line information and the source text in the module
     debug_info: bool | Literal["no-source"]  # information for source-level debuggers

@@ -123,6 +123,12 @@ def _lower(options: Options, given: object) -> None:
         options.lower.add(values.one_of("lower", str(kind), LOWERINGS))
 
 
+def _lower_for(options: Options, given: Any) -> None:
+    from glslcoop.devices.profile import DeviceProfile, load_profile
+
+    options.lower_for = given if isinstance(given, DeviceProfile) else load_profile(given)
+
+
 def _subgroup_size(options: Options, given: object) -> None:
     options.subgroup_size = int(values.one_of("subgroup_size", str(given), values.SUBGROUP_SIZES))
 
@@ -249,6 +255,7 @@ LOWERING_OPTIONS: Final = [
         ),
         _lower,
     ),
+    Option(Parameter("lower_for", "--lower-for", "Replace just what this device lacks.", "NAME_OR_JSON"), _lower_for),
     Option(
         Parameter("subgroup_size", "--subgroup-size", "The size that lowered matrices are made for.", "N"),
         _subgroup_size,

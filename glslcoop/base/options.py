@@ -44,6 +44,7 @@ class Options:
         self.discard_is_terminate = False  # from SPIR-V 1.6, where `discard` otherwise demotes
         self.optimize = False  # leave out dead code, and with it what only that code uses
         self.lower: set[str] = set()  # of `LOWERINGS`
+        self.lower_for: object = None  # a `DeviceProfile`, whose package lies above this one
         self.subgroup_size = 0  # that lowered matrices are made for
         self.debug = False  # line information and source text
         self.debug_info = False  # NonSemantic.Shader.DebugInfo.100
@@ -53,7 +54,7 @@ class Options:
 
         # The messages.
         self.hazards = True  # the warnings that glslc lacks
-        self.spec: dict[int | str, int | float] = {}  # specialization values for those warnings, by id or name
+        self.spec: dict[int | str, int | float] = {}  # by id or name; for those warnings, and for `lower_for`
         self.warnings = True
         self.warnings_are_errors = False
         self.disabled_warnings: set[str] = set()

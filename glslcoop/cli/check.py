@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from glslcoop import api
 from glslcoop.arguments.options import LOWERING_OPTIONS, SOURCE_OPTIONS, parameters_of
@@ -49,7 +50,16 @@ def check_command(
         found = checker.finish()
     except (ValueError, BuildError) as error:  # a wrong option, profile, constant or project file, or no job file
         raise UsageError(str(error)) from None
-    common.report(found, report_format)
+    errors = [error for _, verdicts in checker.surveys for each in verdicts.values() for error in each.errors]
+    if checker.surveys and report_format == "text":
+        from glslcoop.cli.survey import survey_table
+
+        common.write_output("-", survey_table(checker.surveys))
+        common.report(found, report_format)
+        if errors:  # which the table has given
+            sys.exit(1)
+    else:
+        common.report([*found, *errors], report_format)
 
 
 COMMAND = Command(
@@ -59,7 +69,13 @@ COMMAND = Command(
         Parameter("files", metavar="PATH...", repeats=True, is_path=True),
         Parameter("jobs", "--jobs", "A job file, whatever its name.", "FILE", repeats=True, is_path=True),
         Parameter("link", "--link", "Take the files as the stages of one pipeline, and check that they fit together."),
-        Parameter("device", "--device", "Also report what this device cannot run.", "NAME_OR_JSON", repeats=True),
+        Parameter(
+            "device",
+            "--device",
+            "Also report what this device cannot run; `all` gives a table of every shipped one.",
+            "NAME_OR_JSON",
+            repeats=True,
+        ),
         *parameters_of(SOURCE_OPTIONS + LOWERING_OPTIONS),
         common.SPEC,
         common.WARNINGS,

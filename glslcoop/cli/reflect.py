@@ -63,7 +63,8 @@ def _reflection_text(reflection: Reflection) -> str:
     for block in reflection.buffer_references:
         lines += _block(f"buffer reference {block.name}".rstrip(), block)
     constants = [
-        (c.id, c.type, c.name, *(str(v).lower() for v in (c.default, c.value))) for c in reflection.spec_constants
+        (c.id, c.type, c.name, str(c.default).lower(), str(c.value).lower() + (" (fixed)" if c.fixed else ""))
+        for c in reflection.spec_constants
     ]
     lines += section("specialization constants", constants, ("id", "type", "name", "default", "value"))
     lines += listed("matrix types", reflection.matrix_types)

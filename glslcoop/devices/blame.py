@@ -74,6 +74,8 @@ class Blame:
             self.cures.add(cure)
             size = f" --subgroup-size {self.subgroup_size or 'N'}" if cure == "matrices" else ""
             lowering = f"`--lower {cure}{size}` compiles the shader to ordinary code that does not need this"
+            if cure == "matrices":
+                lowering += ", and `--lower-for` to the device's own matrices where it has some"
             help = f"{help}; {lowering}" if help else lowering
         at = self.note(cause, message)
         severity = "warning" if warning else "error"

@@ -46,6 +46,7 @@ class Limits:
             for axis, length, limit in zip("xyz", size, axes if isinstance(axes, tuple) else size, strict=True)
             if length > limit
         ]
+        subgroup = self.reflection.required_subgroup_size or device.subgroup_size
         if min(size) < 1:
             yield self._about_workgroup(size, "each size must be at least 1")
         elif total > most:
@@ -59,7 +60,7 @@ class Limits:
         elif "workgroup" in self.scopes and total > at_scope:
             fault = f"{device.name} allows {at_scope} invocations with matrices at workgroup scope"
             yield self._about_workgroup(size, fault)
-        elif self.scopes and device.subgroup_size and (fault := self._partial_subgroups(device.subgroup_size)):
+        elif self.scopes and subgroup and (fault := self._partial_subgroups(subgroup)):
             fitting = [each for each in self._subgroup_sizes() if not self._partial_subgroups(each)]
             offered = sorted({each.invocations for each in device.flexible_combinations} - {0})
             help = ""

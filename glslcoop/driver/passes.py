@@ -50,6 +50,10 @@ def _check_comments(main: SourceFile, reporter: Reporter) -> None:
 
 
 def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Reporter) -> bytes:
+    if options.lower_for is not None:
+        from glslcoop.driver.lowering import with_device_version
+
+        options = with_device_version(options)
     if options.debug_info and reporter.recorder is None:
         reporter.recorder = Recorder()
     source = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
@@ -89,8 +93,8 @@ def _finish(program: Program, options: Options, reporter: Reporter) -> bytes:
         from glslcoop.transforms.invert_y import invert_y
 
         program = invert_y(program, options.spirv_version)
-    if options.lower and not reporter.errors:
-        from glslcoop.transforms.lowering.program import lower  # nor this
+    if (options.lower or options.lower_for is not None) and not reporter.errors:
+        from glslcoop.driver.lowering import lowered  # nor this
 
-        program = lower(program, options, reporter)
+        program = lowered(program, options, reporter)
     return b"" if reporter.errors else emit(program, options, reporter)

@@ -11,7 +11,7 @@ from glslcoop.spec import lowered, op
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv import scalars
-from glslcoop.spirv.constants import Spec, scalar_bits
+from glslcoop.spirv.constants import Spec, SpecializationError, scalar_bits
 from glslcoop.spirv.cooperative import Cooperative, MatrixCombination, MatrixType, VectorCombination, VectorType
 from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.interface import StageVariable, stage_variables
@@ -27,6 +27,12 @@ OPAQUE_KINDS = {
     "TensorARM": "tensor",
 }
 WORKGROUP_STAGES = ("GLCompute", "Kernel", "TaskEXT", "MeshEXT", "TaskNV", "MeshNV")
+
+
+def _restore(self: Any, state: list[object] | dict[str, object]) -> None:
+    """Release 0.1.0 pickled a list of an object's fields. The later ones keep their defaults."""
+    names = [field.name for field in fields(self)]
+    vars(self).update(state if isinstance(state, dict) else zip(names, state, strict=False))
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +82,7 @@ class Binding:
     used: bool  # by the entry point; a host need not bind the others
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class SpecConstant:
     id: int
     name: str  # `local_size_x` and so on for an unnamed one that sets the workgroup size
@@ -86,6 +92,9 @@ class SpecConstant:
     default: bool | int | float
     value: bool | int | float
     specified: bool  # `value` is the caller's
+    fixed: bool = False  # lowering built its default into the module, so it can have no other value
+
+    __setstate__ = _restore
 
     def encode(self) -> bytes:
         """`value` as Vulkan's specialization data."""
@@ -121,10 +130,7 @@ class Reflection:
     required_subgroup_size: int = 0  # of a lowered module; 0 if any will do
     lowered_shared_bytes: int = 0  # the part of `shared_bytes` that lowering added
 
-    def __setstate__(self, state: list[object] | dict[str, object]) -> None:
-        """Release 0.1.0 pickled a list of its fields. The later ones keep their defaults."""
-        names = [field.name for field in fields(self)]
-        vars(self).update(state if isinstance(state, dict) else zip(names, state, strict=False))
+    __setstate__ = _restore
 
     @property
     def uses_matrix2(self) -> bool:
@@ -195,12 +201,16 @@ def describe(declared: Declarations) -> Reflection:
 
 
 def required_subgroup_size(declared: Declarations) -> int:
+    return next(iter(_marked_numbers(declared, lowered.SUBGROUP_SIZE)), 0)
+
+
+def _marked_numbers(declared: Declarations, mark: str) -> list[int]:
+    """Those that lowering left in a string that begins with `mark`."""
     for each in declared.module.instructions:
-        if each.opcode == op.String and each.operands[0].text.startswith(lowered.SUBGROUP_SIZE):
-            size = each.operands[0].text.removeprefix(lowered.SUBGROUP_SIZE)
-            if size.isdecimal() and len(size) <= 3:
-                return int(size)
-    return 0
+        if each.opcode == op.String and each.operands[0].text.startswith(mark):
+            numbers = each.operands[0].text.removeprefix(mark).split(",")
+            return [int(number) for number in numbers if number.isdecimal() and len(number) <= 10]
+    return []
 
 
 def is_binding(declared: Declarations, variable: Variable) -> bool:
@@ -304,12 +314,19 @@ def descriptor_kind(variable: Variable) -> str:
 
 
 def _spec_constants(declared: Declarations) -> tuple[SpecConstant, ...]:
-    found = {}
+    found, fixed = {}, _marked_numbers(declared, lowered.FIXED)
     # Of the instructions that share an id, the one that the source names speaks for all.
     for each in sorted(declared.spec_scalars, key=lambda each: (each.spec_id, each.id in declared.names)):
         type, bits = each.type, scalar_bits(declared.constants[each.id])
         default, value = scalars.number(each.default, type.scalar), scalars.number(bits, type.scalar)
+        is_fixed = each.spec_id in fixed
+        if is_fixed and bits != each.default:
+            label = f"`{each.name}` (id {each.spec_id})" if each.name else f"id {each.spec_id}"
+            raise SpecializationError(
+                f"specialization constant {label} was fixed at {default} when the shader was lowered, "
+                f"so it cannot be {value}; lower the shader with that value"
+            )
         found[each.spec_id] = SpecConstant(
-            each.spec_id, each.name, str(type), type.scalar, type.size, default, value, each.specified
+            each.spec_id, each.name, str(type), type.scalar, type.size, default, value, each.specified, is_fixed
         )
     return tuple(found.values())

@@ -47,3 +47,9 @@ def test_plain_commands_start_bare(tmp_path):
     code = f"""from glslcoop.cli.entry import run_plain
 assert run_plain("compile", [{GEMM!r}, "-o", "a.spv"]) == run_plain("dis", ["a.spv", "-o", "a.txt"]) == 0"""
     assert not loaded_by(code, tmp_path) & SLOW
+
+
+def test_lowering_to_ordinary_code_starts_bare(tmp_path):
+    flags = ["--target-env=vulkan1.3", "-flower=matrices", "--subgroup-size=32"]
+    code = f"from glslcoop.cli.glslc import run; assert run({[GEMM, *flags]!r}) == 0"
+    assert not loaded_by(code, tmp_path) & SLOW

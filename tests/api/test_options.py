@@ -13,6 +13,7 @@ from glslcoop.arguments.options import OPTIONS, make_options
 from glslcoop.base.options import Options
 from glslcoop.cli import compile as compile_module
 from glslcoop.cli.main import main
+from glslcoop.devices.profile import load_profile
 from support.samples import GOOD, HEAD
 
 SPECIALIZED = GOOD + "layout(constant_id = 3) const int M = 1;\nlayout(constant_id = 4) const bool N = false;\n"
@@ -20,6 +21,8 @@ SPECIALIZED = GOOD + "layout(constant_id = 3) const int M = 1;\nlayout(constant_
 ROWS = [
     ({"lower": {"vectors", "matrices"}}, {"lower": ["vectors", "matrices"]}, "--lower vectors,matrices",
      "-flower=vectors -flower=matrices", "-flower=vectors,matrices"),
+    ({"lower_for": load_profile("intel-xe2")}, {"lower_for": "intel-xe2"}, "--lower-for intel-xe2",
+     *["-flower-for=intel-xe2"] * 2),
     ({"subgroup_size": 8}, {"subgroup_size": 8}, "--subgroup-size 8", "--subgroup-size=8", "--subgroup-size 8"),
     ({"stage": "vertex", "force_stage": True}, {"stage": "vert"}, "--stage vertex", "-fshader-stage=vert", "-S vert"),
     ({"version": 310, "es": True}, {"glsl_version": "310 es"}, "--glsl-version 310es", "-std=310es",

@@ -87,7 +87,8 @@ def test_lower_replaces_just_what_the_device_lacks(lavapipe, numbers):
     with glslcoop.open_device(lavapipe) as device:
         assert device.kernel(gemm, spec=native, lower=True).reflection.matrix_types
         lowered = device.kernel(gemm, spec=native | {"TK": 4}, lower=True).reflection
-    assert not lowered.matrix_types and lowered.required_subgroup_size == 8
+    assert [each.shape for each in lowered.matrix_combinations] == ["8×8×8"]
+    assert lowered.required_subgroup_size == 8
 
 
 def test_a_lowered_shader_runs_only_at_its_subgroup_size(numbers):

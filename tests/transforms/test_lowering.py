@@ -11,31 +11,13 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import glslcoop
+from support.lowering import HEADER, run
 
-HEADER = """#version 460
-#extension GL_NV_cooperative_matrix2 : enable
-#extension GL_NV_cooperative_vector : enable
-#extension GL_EXT_cooperative_matrix_maintenance1 : enable
-#extension GL_EXT_long_vector : enable
-#extension GL_EXT_buffer_reference2 : enable
-#extension GL_EXT_bfloat16 : enable
-#extension GL_EXT_float_e4m3 : enable
-#extension GL_EXT_shader_explicit_arithmetic_types : enable
-#define I gl_GlobalInvocationID.x
-#define Tile(T, ROWS, COLUMNS, USE) coopmat<T, gl_ScopeSubgroup, ROWS, COLUMNS, USE>
-#define F16 gl_ComponentTypeFloat16NV
-#line 0
-"""
 BOTH = ("vectors", "matrices")
 
 
 def lowered(body, size=32, lower=BOTH, **options):
     return glslcoop.compile(HEADER + body, lower=lower, subgroup_size=size, **options)
-
-
-def run(shader, *arrays, **options):
-    glslcoop.run(shader, dict(enumerate(arrays)), strict=True, **options)
-    return arrays[-1]
 
 
 @pytest.mark.parametrize("seed", range(8))

@@ -9,6 +9,7 @@ from random_programs.cooperative import DTYPES, Program, is_float, is_unsigned, 
 A, B, ACCUMULATOR = range(3)
 SIDES = [1, 2, 3, 5, 8, 8, 12, 16, 16, 16, 17, 24, 32]
 SMALLEST_SUBGROUP = 8
+TILE_SIDES = [8, 16, 16, 16, 32, 32, 32, 48, 64]
 CLAMP_MODES = 5
 FLOATS = ["float16_t", "float16_t", "float", "double"]
 INTEGERS = [name for name in DTYPES if not is_float(name)]
@@ -23,7 +24,10 @@ class Shape:
 
 
 class Matrices:
-    def __init__(self, program: Program) -> None:
+    """With `for_tiles`, most shapes and types are those that devices have tiles for, and there is always a product."""
+
+    def __init__(self, program: Program, for_tiles: bool = False) -> None:
+        self.for_tiles = for_tiles
         self.p = program
         self.random = program.random
         self.in_subgroup = program.chance(0.6)
@@ -32,14 +36,34 @@ class Matrices:
         self.sides: dict[int, str] = {}
 
     def write(self) -> None:
-        for _ in range(self.random.randint(1, 2)):
-            type = self.random.choice([*FLOATS, *INTEGERS])
+        if self.for_tiles:
+            shape = Shape(self.component([*FLOATS, *INTEGERS]), self.side(), self.side(), ACCUMULATOR)
+            matrix = self.random.choice([self.product, self.product, self.accumulate])(shape, self.random.randint(0, 1))
+            self.random.choice([self.store, self.store_tensor])(shape, matrix)
+        for _ in range(1 if self.for_tiles else self.random.randint(1, 2)):
+            type = self.component([*FLOATS, *INTEGERS])
             shape = Shape(type, self.side(), self.side(), self.random.choice([A, B, *[ACCUMULATOR] * 4]))
-            matrix = self.matrix(shape, self.random.randint(1, 3))
+            matrix = self.matrix(shape, self.random.randint(1, 2 if self.for_tiles else 3))
             self.random.choice([self.store, self.store, self.store_tensor])(shape, matrix)
 
     def side(self) -> int:
+        if self.for_tiles and self.p.chance(0.75):
+            return self.random.choice(TILE_SIDES[:-2] if self.in_subgroup else TILE_SIDES)
         return self.random.choice(SIDES)
+
+    def component(self, among: list[str]) -> str:
+        usual = self.for_tiles and self.p.chance(0.85)
+        return self.random.choice(["float16_t", "float16_t", "float", "float", "int"] if usual else among)
+
+    def factors(self, shape: Shape) -> tuple[Shape, Shape]:
+        """Of a product with this result."""
+        inner, types = self.side(), FLOATS if is_float(shape.type) else [*INTEGERS, *["int8_t", "uint8_t"] * 3]
+        if self.for_tiles and self.p.chance(0.9):
+            types = ["float16_t"] if is_float(shape.type) else [*["int8_t"] * 4, "uint8_t"]
+        return (
+            Shape(self.random.choice(types), shape.rows, inner, A),
+            Shape(self.random.choice(types), inner, shape.columns, B),
+        )
 
     def type(self, shape: Shape) -> str:
         for side in shape.rows, shape.columns:
@@ -67,7 +91,19 @@ class Matrices:
         return self.random.choice(ways)(shape, depth - 1)
 
     def operand(self, shape: Shape, depth: int, unsigned: bool = False) -> str:
-        name = self.matrix(shape, self.random.randint(0, depth))
+        """A matrix of small numbers. To index it restricts how it can be lowered, so for tiles most are not."""
+        depth = self.random.randint(0, depth)
+        name = self.matrix(shape, depth)
+        if self.for_tiles and depth == 0 and not unsigned and self.p.chance(0.8):
+            return name
+        if self.for_tiles and self.p.chance(0.7):
+            function, small = self.p.name("small"), self.p.small("x", shape.type, unsigned)
+            self.p.declarations.append(
+                f"{shape.type} {function}(const in uint row, const in uint column, const in {shape.type} x) {{"
+                f" return {small}; }}"
+            )
+            self.p.say(f"coopMatPerElementNV({name}, {name}, {function});")
+            return name
         element = f"{name}[i]"
         self.p.say(
             f"for (int i = 0; i < {name}.length(); i++) {element} = {self.p.small(element, shape.type, unsigned)};"
@@ -104,9 +140,11 @@ class Matrices:
         spans = [shape.columns, shape.rows] if is_turned else [shape.rows, shape.columns]
         if not is_turned and shape.rows % 2 == 0 and self.p.chance(0.3):
             spans = [2, shape.rows // 2, shape.columns]
-        offsets = [self.random.randint(-5 if mode else 0, 3) for _ in spans]
+        step = 16 if self.for_tiles and self.p.chance(0.6) else 1  # so that lines may be aligned
+        least_offset, least_excess = (-5, -4) if mode else (0, 0)
+        offsets = [self.random.randint(least_offset // step, -(-3 // step)) * step for _ in spans]
         sizes = [
-            max(offset + span + self.random.randint(-4 if mode else 0, 2), 2)
+            max(offset + span + self.random.randint(least_excess // step, -(-2 // step)) * step, 2, step)
             for offset, span in zip(offsets, spans, strict=True)
         ]
         layout = f"createTensorLayoutNV({len(spans)}, {self.p.constant(mode, 1)})"
@@ -169,7 +207,7 @@ class Matrices:
         return self.declare(shape, self.random.choice([*forms, f"gl_NumWorkGroups.x > 1 ? {a} : {b}"]))
 
     def convert(self, shape: Shape, depth: int) -> str:
-        source = replace(shape, type=self.random.choice(list(DTYPES)), use=self.random.choice([shape.use, ACCUMULATOR]))
+        source = replace(shape, type=self.component(list(DTYPES)), use=self.random.choice([shape.use, ACCUMULATOR]))
         return self.declare(shape, f"{self.type(shape)}({self.operand(source, depth, is_unsigned(shape.type))})")
 
     def pass_around(self, shape: Shape, depth: int) -> str:
@@ -187,9 +225,7 @@ class Matrices:
         return self.declare(shape, f"{a} + {b}")
 
     def product(self, shape: Shape, depth: int) -> str:
-        inner, types = self.side(), FLOATS if is_float(shape.type) else [*INTEGERS, *["int8_t", "uint8_t"] * 3]
-        a = self.operand(Shape(self.random.choice(types), shape.rows, inner, A), depth)
-        b = self.operand(Shape(self.random.choice(types), inner, shape.columns, B), depth)
+        a, b = (self.operand(each, depth) for each in self.factors(shape))
         c = self.operand(shape, depth)
         if is_float(shape.type) or self.p.chance(0.5):
             return self.declare(shape, f"coopMatMulAdd({a}, {b}, {c})")
@@ -197,6 +233,15 @@ class Matrices:
         limit = self.random.choice([f"{(1 << bits) - 5}l", "4" if is_unsigned(shape.type) else f"{4 - (1 << bits)}l"])
         near = f"{c} + {self.type(shape)}({shape.type}({limit}))"
         return self.declare(shape, f"coopMatMulAdd({a}, {b}, {near}, gl_MatrixOperandsSaturatingAccumulation)")
+
+    def accumulate(self, shape: Shape, depth: int) -> str:
+        """The loop of a GEMM, which may skip a turn or end early."""
+        sum, turns = self.operand(shape, depth), self.random.randint(0, 2)
+        self.p.say(f"for (uint turn = 0; turn < {turns} * gl_NumWorkGroups.x; turn++) {{")
+        a, b = (self.matrix(each, 0) for each in self.factors(shape))
+        self.p.say(self.random.choice(["", "", "if (turn == 0) continue;", "if (turn == 1) break;"]))
+        self.p.say(f"{sum} = coopMatMulAdd({a}, {b}, {sum}); }}")
+        return sum
 
     def per_element(self, shape: Shape, depth: int) -> str:
         a, b, function, type = self.operand(shape, depth), self.operand(shape, depth), self.p.name("each"), shape.type
@@ -210,7 +255,7 @@ class Matrices:
 
     def transpose(self, shape: Shape, depth: int) -> str:
         is_plain = shape.use == B and self.p.chance(0.5)
-        type = shape.type if is_plain else self.random.choice(list(DTYPES))
+        type = shape.type if is_plain else self.component(list(DTYPES))
         source = self.operand(Shape(type, shape.columns, shape.rows, ACCUMULATOR), depth, is_unsigned(shape.type))
         result = self.declare(shape)
         self.p.say(f"coopMatTranspose{'NV' if is_plain else 'EXT'}({result}, {source});")

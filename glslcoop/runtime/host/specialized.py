@@ -168,19 +168,24 @@ def _slots(binary: bytes, spec: _Spec) -> dict[Key, Slot]:
 
 
 def lowered_for(profile: DeviceProfile, shader: Shader | bytes, settings: Settings) -> Shader | bytes:
-    """The shader with ordinary code in place of those cooperative types that the device cannot run as they are."""
+    """The shader as `lower_for` compiles it for the device, if that lacks something cooperative."""
     from glslcoop.api import compile_again
     from glslcoop.devices.check import lacking
+    from glslcoop.devices.targets import kinds_to_lower
 
+    module = binaries_of(shader, "a kernel")[1]
     with module_errors():
-        lower = lacking(binaries_of(shader, "a kernel")[1], profile, settings.spec)
+        constants = describe(Declarations(read(module), settings.spec)).spec_constants
+        spec = {each.id: each.value for each in constants if each.specified or each.fixed}
+        # A module alone is taken as it is wherever the runner can make it work.
+        lower = lacking(module, profile, spec) if isinstance(shader, RAW) else kinds_to_lower(profile, module, spec)
     if not lower:
         return shader
     problem = f"`{profile.name}` needs the shader's {' and '.join(sorted(lower))} lowered"
     if isinstance(shader, RAW):
         raise RunError(f"{problem}, and that takes a `Shader` with its source, not SPIR-V")
     try:
-        return compile_again(shader, lower=lower, subgroup_size=int(settings.subgroup_size or profile.subgroup_size))
+        return compile_again(shader, lower_for=profile, spec=spec, subgroup_size=int(settings.subgroup_size or 0))
     except CompileError as error:
         raise RunError(f"{problem}, but that fails:\n{str(error).rstrip()}") from None
     except ValueError as error:

@@ -96,8 +96,10 @@ def subgroups_for(device: LogicalDevice, shader: Specialized) -> tuple[int, int]
     profile, reflection = device.profile, shader.reflection
     size = shader.subgroup_size or _fitting_size(device, shader)
     flags = 0
-    if reflection.matrix_types or reflection.required_subgroup_size:
-        if shader.workgroup_size[0] % (size or profile.subgroup_size):
+    # Ordinary code that stands for matrices makes do with a workgroup of any shape.
+    is_whole = shader.workgroup_size[0] % (size or profile.subgroup_size) == 0
+    if reflection.matrix_types or (reflection.required_subgroup_size and is_whole):
+        if not is_whole:
             raise RunError(
                 f"cooperative matrices need whole subgroups, but `local_size_x` is {shader.workgroup_size[0]} "
                 f"and a subgroup on `{profile.name}` has {size or profile.subgroup_size} invocations"

@@ -2,12 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from functools import cached_property
-
-from glslcoop.base.options import Options
+from glslcoop.base.hints import Callable, TypeAlias
 from glslcoop.base.source import Span
-from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.ir.builder import Builder
 from glslcoop.ir.rewriting import Rewriter
 from glslcoop.ir.stages import COMPUTE
@@ -29,36 +25,67 @@ from glslcoop.ir.tree import (
 from glslcoop.ir.types import UINT, UINT8, VOID, Type
 from glslcoop.ir.uses import expressions_in
 from glslcoop.spec import op
-from glslcoop.transforms.lowering.shapes import Shapes
+from glslcoop.transforms.lowering.shapes import Shapes, is_matrix
+from glslcoop.transforms.lowering.target import PARTIAL_SUBGROUP_BARRIER, Target
 from glslcoop.transforms.lowering.templates import Binding, Instances, Templates, Unlowerable
 
-Bindings = dict[str, Binding]
-Operations = dict[int, Callable[["LoweringContext", Intrinsic], Expr]]  # by opcode
+Bindings: TypeAlias = "dict[str, Binding]"
+Operations: TypeAlias = "dict[int, Callable[[LoweringContext, Intrinsic], Expr]]"  # by opcode
 WORD_BYTES = 4
 UNROLLED_ELEMENTS = 256  # a longer array would not stay in registers, so loops over it stay loops
-LARGEST_CPU_SUBGROUP = 8  # a CPU gains little from unrolled code, and its driver takes minutes to compile it
 UNROLLED_PRODUCTS = 4096  # multiplications in one invocation; more would take drivers long to compile
-_MATRIX_STORES = (op.CooperativeMatrixStoreKHR, op.CooperativeMatrixStoreNV, op.CooperativeMatrixStoreTensorNV)
 
 
 class LoweringContext:
-    def __init__(self, original: Program, options: Options, rewriter: Rewriter) -> None:
+    def __init__(self, original: Program, target: Target, rewriter: Rewriter) -> None:
         self.original = original
+        self.target = target
         self.rewriter = rewriter
-        self.build = Builder(Program(original.workgroup_span), options.spirv_version)
+        self.build = Builder(Program(original.workgroup_span), target.spirv_version)
         self.build.storage_only = 0
-        self.shapes = Shapes(original, options.subgroup_size, self.build, rewriter)
+        self.shapes = Shapes(original, target.subgroup_size, self.build, rewriter)
         self.templates = Templates(original, self.build, rewriter.expr)
-        self.has_integer_dot = options.spirv_version >= SPIRV_1_6  # Vulkan 1.3 requires the feature
         self.has_subgroups = original.stage is COMPUTE  # in other stages, a device need not
-        self.is_compact = 0 < options.subgroup_size <= LARGEST_CPU_SUBGROUP
+        self.in_blocks: Callable[[Expr], Expr] | None = None  # set if some matrices are held as tiles
+        self.subgroups_may_wait = True  # at a barrier of their own
         self.views: dict[tuple[object, ...], Variable] = {}
         self.references: dict[tuple[Type, int], Type] = {}
+        self._numbers: dict[Type, Bindings] = {}
+        self._intrinsics: list[Intrinsic] = []
 
-    @cached_property
-    def matrix_stores(self) -> list[Intrinsic]:
-        code = expressions_in(self.original)
-        return [each for each in code if isinstance(each, Intrinsic) and each.opcode in _MATRIX_STORES and not each.raw]
+    @property
+    def span(self) -> Span:
+        """Of the statement that is being lowered."""
+        return self.rewriter.span
+
+    def instructions(self, *opcodes: int) -> list[Intrinsic]:
+        """All of the original's that have one of these opcodes."""
+        if not self._intrinsics:
+            code = expressions_in(self.original)
+            self._intrinsics = [each for each in code if isinstance(each, Intrinsic) and not each.raw]
+        return [each for each in self._intrinsics if each.opcode in opcodes]
+
+    def operand(self, value: Expr) -> Expr:
+        """An operand of the original, as ordinary code takes it: a matrix in blocks."""
+        return self.in_blocks(value) if self.in_blocks and is_matrix(value.type) else self.rewriter.expr(value)
+
+    def operand_type(self, type: Type) -> Type:
+        return self.shapes.blocks(type).holder if is_matrix(type) else self.rewriter.type(type)
+
+    @property
+    def orders_by_first_lane(self) -> bool:
+        """Whether one invocation makes a subgroup's transfers, so that they need no barrier. It cannot move tiles."""
+        return PARTIAL_SUBGROUP_BARRIER in self.target.quirks and self.in_blocks is None
+
+    def scope_names(self, in_subgroup: bool) -> Bindings:
+        """This invocation's number among those that share a matrix, and the barrier for them."""
+        scope = "gl_ScopeSubgroup" if in_subgroup else "gl_ScopeWorkgroup"
+        lane = "gl_SubgroupInvocationID" if in_subgroup else "gl_LocalInvocationIndex"
+        barrier = f"controlBarrier({scope}, {scope}, storage, gl_SemanticsAcquireRelease)"
+        if in_subgroup and not self.subgroups_may_wait:
+            # The driver that mishandles the barrier runs a subgroup as one thread, which never needs to wait.
+            barrier = f"memoryBarrier({scope}, storage, gl_SemanticsAcquireRelease)"
+        return {"LANE": lane, "AWAIT(storage)": barrier}
 
     def bound(self, span: Span, bindings: Bindings) -> Instances:
         return self.templates.bound(span, bindings)
@@ -68,7 +95,7 @@ class LoweringContext:
 
     def unrolls(self, steps: int, most: int = UNROLLED_ELEMENTS) -> bool:
         """Default sizes decide, which is safe: it changes the speed alone."""
-        return steps <= most and not self.is_compact
+        return steps <= most and not self.target.is_cpu
 
     def unrolled(self, steps: int, most: int = UNROLLED_ELEMENTS) -> str:
         """The attribute for a loop."""
@@ -87,19 +114,25 @@ class LoweringContext:
         """The names by which templates know a scalar type, and how it is packed into words: see glsl/numbers.glsl."""
         if type.bits % 8:
             raise Unlowerable(f"`{type.name}` does not fill whole bytes")
-        size = type.bits // 8
-        count = max(WORD_BYTES // size, 1)
-        pack, word = type.shapes[count], UINT.shapes[max(size // WORD_BYTES, 1)]
-        return {
-            "T": type,
-            "SIZE": size,
-            "PER_WORD": count,
-            "Pack": pack,
-            "Word": word,
-            "toWord": bitcast(pack, word, span),
-            "ofByte": bitcast(UINT8, type, span),
-            "toPack": bitcast(word, pack, span),
-        }
+        if type not in self._numbers:
+            self._numbers[type] = _number_names(type, span)
+        return {**self._numbers[type]}
+
+
+def _number_names(type: Type, span: Span) -> Bindings:
+    size = type.bits // 8
+    count = max(WORD_BYTES // size, 1)
+    pack, word = type.shapes[count], UINT.shapes[max(size // WORD_BYTES, 1)]
+    return {
+        "T": type,
+        "SIZE": size,
+        "PER_WORD": count,
+        "Pack": pack,
+        "Word": word,
+        "toWord": bitcast(pack, word, span),
+        "ofByte": bitcast(UINT8, type, span),
+        "toPack": bitcast(word, pack, span),
+    }
 
 
 def parameter(name: str, type: Type, span: Span) -> Parameter:

@@ -31,40 +31,66 @@ from glslcoop.ir.tree import (
 from glslcoop.ir.types import BOOL, UINT, Array, Matrix, Reference, Struct, Type
 from glslcoop.ir.walking import children, expressions_within, statements_within
 from glslcoop.spec import op
-from glslcoop.spec.layout import round_up
 from glslcoop.transforms.lowering.context import Bindings, LoweringContext, small_function
 from glslcoop.transforms.lowering.memory import POSITION, Memory, member_offset, steps_to
+from glslcoop.transforms.lowering.shapes import Sizes
 from glslcoop.transforms.lowering.templates import Unlowerable
 
 
-def _end(type: Type, rules: int) -> int:
-    """Where the data ends, without the padding after a struct's last member."""
+def _end(sizes: Sizes, type: Type, rules: int) -> Static:
+    """Where the data ends, without the padding after a struct's last member. Arrays may have specialized lengths."""
     if isinstance(type, Struct):
         offsets = layout.placement(type, rules)[0]
-        return max(
-            start + _end(each.type, each.layout or rules) for start, each in zip(offsets, type.members, strict=True)
-        )
-    return type.count * layout.stride(type, rules) if isinstance(type, Array) else layout.size(type, rules)
+        start, last = max(zip(offsets, type.members, strict=True), key=lambda pair: pair[0])
+        return sizes.apply(op.IAdd, start, _end(sizes, last.type, last.layout or rules))
+    if isinstance(type, Array):
+        return sizes.times(type.size or type.count, layout.stride(type, rules))
+    return sizes.of(layout.size(type, rules))
+
+
+def _block_size(cx: LoweringContext, decode: Function) -> Static:
+    """Of a function of the new tree."""
+    reference, sizes = decode.parameters[0].variable.type, cx.shapes.sizes
+    assert isinstance(reference, Reference) and reference.block is not None
+    alignment = max(layout.widest_scalar(member.type) for member in reference.block.members)
+    return sizes.times(sizes.share(_end(sizes, reference.block, 0), alignment), alignment)
+
+
+def _rewritten(cx: LoweringContext, original: Function) -> Function:
+    function = cx.rewriter.function(original)
+    cx.rewriter.finish()
+    return function
+
+
+def _callable(cx: LoweringContext, memory: Memory, function: Function) -> Function:
+    return function if memory.is_physical else _Copy(cx, memory, function, (0,), {}).function
 
 
 def names_for(cx: LoweringContext, memory: Memory, original: Function) -> Bindings:
     """`decode`, its `Coordinates`, and `blockAt(at, index)`, which gives its first argument."""
-    function = cx.rewriter.function(original)
-    cx.rewriter.finish()
+    function = _rewritten(cx, original)
     reference, coordinates = (each.variable.type for each in function.parameters[:2])
-    assert isinstance(reference, Reference) and reference.block is not None
-    alignment = max(layout.widest_scalar(member.type) for member in reference.block.members)
-    size = round_up(_end(reference.block, 0), alignment)
 
     def block_at(at: Expr, index: Expr) -> Expr:
-        position = memory.advanced(at, index, size)
+        position = memory.advanced(at, index, _block_size(cx, function))
         return Operation(reference, op.Bitcast, [position]) if memory.is_physical else position
 
     return {
-        "decode": function if memory.is_physical else _Copy(cx, memory, function, (0,), {}).function,
+        "decode": _callable(cx, memory, function),
         "Coordinates": coordinates,
         "blockAt": small_function("blockAt", memory.span, {"at": POSITION, "index": UINT}, block_at),
     }
+
+
+def vector_names(cx: LoweringContext, memory: Memory, scalar: Function, vector: Function) -> Bindings:
+    """`decodeVector`, which gives a `Decoded` of `DECODED` elements. Nothing if it cannot stand in for `scalar`."""
+    if not vector.result.lanes or vector.parameters[0].variable.type is not scalar.parameters[0].variable.type:
+        return {}
+    try:
+        function = _callable(cx, memory, _rewritten(cx, vector))
+    except Unlowerable:
+        return {}
+    return {"decodeVector": function, "Decoded": vector.result, "DECODED": vector.result.lanes}
 
 
 def _moved(expr: Expr) -> tuple[Expr, Operation] | None:
@@ -224,7 +250,7 @@ class _Copy:
             halves = build.construct(POSITION, [self.memory.viewed_load(UINT, word, span) for word in words])
             return Operation(type, op.Bitcast, [halves])
         parts: list[Expr] = []
-        for index in range(type.count):
+        for index in range(type.size.integer if isinstance(type, Array) and type.size else type.count):
             part = (
                 build.member(place, type, index)
                 if isinstance(type, Struct)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
+from glslcoop.base.hints import Callable
 from glslcoop.base.source import Span
+from glslcoop.builtins.recipes import opcode_named
 from glslcoop.ir.builder import shared
 from glslcoop.ir.folding import known
 from glslcoop.ir.tree import (
-    EXTENDED,
     LOCAL,
     Address,
     Call,
@@ -33,35 +32,48 @@ from glslcoop.transforms.lowering.context import LoweringContext, parameter
 from glslcoop.transforms.lowering.shapes import is_paired
 from glslcoop.transforms.lowering.templates import Unlowerable
 
-_RANGES = [
-    (op.ConvertFToU, op.QuantizeToF16),
-    (op.Bitcast, op.MatrixTimesScalar),
-    (op.IAddCarry, op.SMulExtended),
-    (op.IsNan, op.FwidthCoarse),
-    (op.GroupNonUniformBroadcast, op.GroupNonUniformBroadcastFirst),
-    (op.GroupNonUniformShuffle, op.GroupNonUniformQuadSwap),
-]
-_OTHERS = {op.CopyObject, op.CooperativeMatrixConvertUseEXT, op.GroupNonUniformRotateKHR, op.ExpectKHR, op.FmaKHR}
-_STANDARD = [("Round", "Radians"), ("Degrees", "InverseSqrt"), ("ModfStruct", "Ldexp"), ("FindILsb", "FindUMsb")]
-_STANDARD += [("NMin", "NClamp")]
+
+def _opcodes(first: int, last: int) -> set[int]:
+    return set(range(first, last + 1))
+
+
+def _standard(first: str, last: str) -> set[int]:
+    return _opcodes(opcode_named(f"std.{first}"), opcode_named(f"std.{last}"))
+
+
+_CONVERSIONS = _opcodes(op.ConvertFToU, op.QuantizeToF16) | {op.Bitcast, op.CooperativeMatrixConvertUseEXT}
+_ARITHMETIC = _opcodes(op.SNegate, op.MatrixTimesScalar) | _opcodes(op.IAddCarry, op.SMulExtended) | {op.FmaKHR}
+_COMPARISONS_AND_LOGIC = _opcodes(op.IsNan, op.FUnordGreaterThanEqual)
+_BIT_OPERATIONS = _opcodes(op.ShiftRightLogical, op.BitCount)
+_DERIVATIVES = _opcodes(op.DPdx, op.FwidthCoarse)
+_BROADCASTS = {op.GroupNonUniformBroadcast, op.GroupNonUniformBroadcastFirst, op.GroupNonUniformRotateKHR}
+_SHUFFLES_AND_SCANS = _opcodes(op.GroupNonUniformShuffle, op.GroupNonUniformQuadSwap)
+_MATH_FUNCTIONS = _standard("Round", "InverseSqrt") | _standard("ModfStruct", "Ldexp") | _standard("NMin", "NClamp")
+_BIT_SEARCHES = _standard("FindILsb", "FindUMsb")
+ELEMENTWISE = {
+    *_CONVERSIONS,
+    *_ARITHMETIC,
+    *_COMPARISONS_AND_LOGIC,
+    *_BIT_OPERATIONS,
+    *_DERIVATIVES,
+    *_BROADCASTS,
+    *_SHUFFLES_AND_SCANS,
+    *_MATH_FUNCTIONS,
+    *_BIT_SEARCHES,
+    op.CopyObject,
+    op.ExpectKHR,
+}
 _FAMILY_NAMES = ("Cooperative", "LongVector", "SPV_EXT_cooperative")  # of capabilities and decorations
 
 
-def is_elementwise(opcode: int) -> bool:
-    if opcode > EXTENDED:
-        ranges = [[grammar.by_name("GLSL.std.450", name).value for name in pair] for pair in _STANDARD]
-        return any(first <= opcode - EXTENDED <= last for first, last in ranges)
-    return opcode in _OTHERS or any(first <= opcode <= last for first, last in _RANGES)
-
-
-def _array_of(cx: LoweringContext, holder: Place) -> Place:
+def array_of(cx: LoweringContext, holder: Place) -> Place:
     assert isinstance(holder.type, Struct)
     return cx.build.member(holder, holder.type, 0)
 
 
 def component(cx: LoweringContext, type: Type, holder: Place, index: Expr) -> Place:
     """Of `holder`, which stands for a value of the original's `type`. For a matrix, `index` is a slot."""
-    build, array = cx.build, _array_of(cx, holder)
+    build, array = cx.build, array_of(cx, holder)
     if not is_paired(type):
         return build.element(array, index)
     both = [shared(build.convert(index, UINT)), build.literal_size(2)]
@@ -101,16 +113,16 @@ def _for_each(
     `type` and `given` are the original's. `make` gets the operands again, with one component in place of each whole,
     or two if `_in_pairs`.
     """
-    build, rewriter, in_pairs = cx.build, cx.rewriter, _in_pairs(type, given)
-    result = Variable("result", rewriter.type(type), LOCAL, 0, span)
+    build, in_pairs = cx.build, _in_pairs(type, given)
+    result = Variable("result", cx.operand_type(type), LOCAL, 0, span)
     function = Function("forEach", result.type, [], span)
     arguments: list[Expr] = []
     sources: list[Expr] = []
     for operand in given:
-        value = rewriter.expr(operand)
+        value = cx.operand(operand)
         if isinstance(value, Address):
             raise Unlowerable("it takes a variable, not a value")
-        if value.type is not VOID and not isinstance(value, Static) or isinstance(operand.type, FamilyType):
+        if isinstance(operand.type, FamilyType) or not (value.type is VOID or isinstance(value, Static)):
             function.parameters.append(parameter("operand", value.type, span))
             arguments.append(value)
             value = function.parameters[-1].variable
@@ -118,7 +130,7 @@ def _for_each(
         sources.append(value)
 
     def part(whole: Type, holder: Place, index: Expr) -> Place:
-        return build.element(_array_of(cx, holder), index) if in_pairs else component(cx, whole, holder, index)
+        return build.element(array_of(cx, holder), index) if in_pairs else component(cx, whole, holder, index)
 
     def step(index: Expr) -> Expr:
         operands: list[Expr] = []
@@ -150,23 +162,25 @@ def operation(cx: LoweringContext, node: Operation | Intrinsic, span: Span) -> E
     else:
         part = type.component.shapes[2 if in_pairs else 1]
 
-    def make(operands: list[Expr]) -> Expr:
-        opcode = node.opcode
-        if opcode in (op.VectorTimesScalar, op.MatrixTimesScalar) and not in_pairs:
-            opcode = op.FMul if part.kind == FLOATING else op.IMul
-        elif opcode in (op.CooperativeMatrixConvertUseEXT, op.Bitcast) and operands[0].type is part:
-            return operands[0]
-        if isinstance(node, Operation):
-            computed = Operation(part, opcode, operands)
-            computed.precise = node.precise
-            return computed
-        other = Intrinsic(part, opcode, operands, span, node.name)
-        other.capabilities = [name for name in node.capabilities if not name.startswith(_FAMILY_NAMES)]
-        other.decoration = "" if node.decoration.startswith(_FAMILY_NAMES) else node.decoration
-        other.effects = node.effects
-        return other
+    return _for_each(cx, type, node.operands, span, lambda operands: applied(node, part, operands, span))
 
-    return _for_each(cx, type, node.operands, span, make)
+
+def applied(node: Operation | Intrinsic, part: Type, operands: list[Expr], span: Span) -> Expr:
+    """The same operation on parts of its operands: components, pairs of them, or tiles. It gives a `part`."""
+    opcode = node.opcode
+    if opcode in (op.VectorTimesScalar, op.MatrixTimesScalar) and part.lanes == 1:
+        opcode = op.FMul if part.kind == FLOATING else op.IMul
+    elif opcode in (op.CooperativeMatrixConvertUseEXT, op.Bitcast) and operands[0].type is part:
+        return operands[0]
+    if isinstance(node, Operation):
+        computed = Operation(part, opcode, operands)
+        computed.precise = node.precise
+        return computed
+    other = Intrinsic(part, opcode, operands, span, node.name)
+    other.capabilities = [name for name in node.capabilities if not name.startswith(_FAMILY_NAMES)]
+    other.decoration = "" if node.decoration.startswith(_FAMILY_NAMES) else node.decoration
+    other.effects = node.effects
+    return other
 
 
 def constructed(cx: LoweringContext, type: FamilyType, parts: list[Expr], span: Span) -> Expr:

@@ -4,7 +4,20 @@ from __future__ import annotations
 
 from glslcoop.base.source import Span
 from glslcoop.ir.folding import integer, known
-from glslcoop.ir.tree import Address, Callback, Element, Expr, Intrinsic, Operation, Sequence, Static, TypeOperand, Word
+from glslcoop.ir.tree import (
+    SUBGROUP_COHERENT,
+    WORKGROUP_COHERENT,
+    Address,
+    Callback,
+    Element,
+    Expr,
+    Intrinsic,
+    Operation,
+    Sequence,
+    Static,
+    TypeOperand,
+    Word,
+)
 from glslcoop.ir.types import (
     BOOL,
     DOUBLE,
@@ -33,25 +46,45 @@ _GATHER_BATCH = 4  # slots of each invocation
 _LINE_PADDING = 4  # words, so that the lines of a batch start in different banks and stay aligned to 16 bytes
 _ROW_BLOCKED = grammar.by_name("CooperativeMatrixLayout", "RowBlockedInterleavedARM").value
 _USE_B = grammar.by_name("CooperativeMatrixUse", "MatrixBKHR").value
-_REDUCTIONS = {1: "reduceRows", 2: "reduceColumns", 3: "reduceAll", 4: "reduceSquares"}
+REDUCE_ROWS, REDUCE_COLUMNS, REDUCE_ALL, REDUCE_SQUARES = 1, 2, 3, 4  # SPIR-V's masks
+_REDUCTIONS = {
+    REDUCE_ROWS: "reduceRows",
+    REDUCE_COLUMNS: "reduceColumns",
+    REDUCE_ALL: "reduceAll",
+    REDUCE_SQUARES: "reduceSquares",
+}
+TRANSPOSES = "CooperativeMatrixTransposeEXT"  # the decoration of a conversion that transposes too
+STORES = (op.CooperativeMatrixStoreKHR, op.CooperativeMatrixStoreNV, op.CooperativeMatrixStoreTensorNV)
+# The loads and stores without a tensor, and the positions of their layouts and their strides.
+PLAIN_TRANSFERS = {
+    op.CooperativeMatrixLoadKHR: (1, 2),
+    op.CooperativeMatrixStoreKHR: (2, 3),
+    op.CooperativeMatrixLoadNV: (2, 1),
+    op.CooperativeMatrixStoreNV: (3, 2),
+}
 
 
 def names_of(cx: LoweringContext, type: Type) -> Bindings:
     blocks = cx.shapes.blocks(type)
-    return blocks.names() | {"UNROLL": cx.unrolled(blocks.usual_slots)}
+    return blocks.names() | cx.scope_names(blocks.in_subgroup) | {"UNROLL": cx.unrolled(blocks.usual_slots)}
 
 
-def located(cx: LoweringContext, pointer: Expr, span: Span) -> tuple[Memory, Expr]:
-    """The array that a pointer to an element points into, and the position of that element."""
-    address = cx.rewriter.expr(pointer)
+def located(cx: LoweringContext, transfer: Intrinsic) -> tuple[Memory, Expr]:
+    """The array that a load or store points into, and the position of its element."""
+    address = cx.rewriter.expr(transfer.operands[0])
     assert isinstance(address, Address) and isinstance(address.place, Element)
-    memory = Memory(cx, address.place.base, span)
+    memory = Memory(cx, address.place.base, transfer.span)
+    if not memory.is_shared and _meets_a_store(cx, transfer):
+        # The barrier before a store orders only accesses that are coherent.
+        type = transfer.operands[1].type if transfer.opcode in STORES else transfer.type
+        memory.coherence = SUBGROUP_COHERENT if cx.shapes.blocks(type).in_subgroup else WORKGROUP_COHERENT
     return memory, memory.at(address.place.index, memory.stride)
 
 
 def _meets_a_store(cx: LoweringContext, transfer: Intrinsic) -> bool:
     """Whether the memory of a load or store may be that of any matrix store."""
-    return any(may_overlap(cx.original, transfer.operands[0], store.operands[0]) for store in cx.matrix_stores)
+    stores = cx.instructions(*STORES)
+    return any(may_overlap(cx.original, transfer.operands[0], store.operands[0]) for store in stores)
 
 
 def transfer_names(cx: LoweringContext, node: Intrinsic, memory: Memory, type: Type) -> Bindings:
@@ -60,10 +93,7 @@ def transfer_names(cx: LoweringContext, node: Intrinsic, memory: Memory, type: T
     return {
         **memory.names(type.component),
         **names_of(cx, type),
-        # In place of a barrier, as lavapipe mishandles one that only some subgroups reach.
-        "BY_FIRST_LANE": in_subgroup and cx.is_compact and _meets_a_store(cx, node),
-        "SCOPE": "gl_ScopeSubgroup" if in_subgroup else "gl_ScopeWorkgroup",
-        "STORAGE": "gl_StorageSemanticsShared" if memory.is_shared else "gl_StorageSemanticsBuffer",
+        "BY_FIRST_LANE": in_subgroup and cx.orders_by_first_lane and _meets_a_store(cx, node),
     }
 
 
@@ -96,30 +126,40 @@ def per_element(cx: LoweringContext, node: Intrinsic) -> Expr:
     names = names_of(cx, node.type) | {"operation": cx.rewriter.function(operation.function)}
     parameters = arguments = ""
     for position, extra in enumerate(extras):
-        names[f"Extra{position}"] = cx.rewriter.type(extra.type)
+        names[f"Extra{position}"] = cx.operand_type(extra.type)
         parameters += f", Extra{position} extra{position}"
         arguments += f", extra{position}.e[slot]" if extra.type is matrix.type else f", extra{position}"
     names |= {"MORE_PARAMETERS": parameters, "MORE_ARGUMENTS": arguments}
-    return cx.call("perElement", node.span, names, [cx.rewriter.expr(each) for each in (matrix, *extras)])
+    return cx.call("perElement", node.span, names, [cx.operand(each) for each in (matrix, *extras)])
 
 
 # Loads and stores
 
 
-def _tile(
-    cx: LoweringContext, node: Intrinsic, type: Type, layout: Expr, stride: Expr
-) -> tuple[Memory, Bindings, list[Expr]]:
+def layout_and_stride(transfer: Intrinsic) -> tuple[Static, Expr]:
+    """An NV matrix has a flag in place of the layout, whose values mean the same."""
+    layout, stride = (transfer.operands[position] for position in PLAIN_TRANSFERS[transfer.opcode])
+    assert isinstance(layout, Static)
+    return layout, stride
+
+
+def is_blocked(transfer: Intrinsic) -> bool:
+    """Whether it has one of ARM's layouts."""
+    return transfer.opcode in PLAIN_TRANSFERS and layout_and_stride(transfer)[0].integer >= _ROW_BLOCKED
+
+
+def _plain_transfer(cx: LoweringContext, node: Intrinsic, type: Type) -> tuple[Memory, Bindings, list[Expr]]:
     sizes = cx.shapes.sizes
-    memory, at = located(cx, node.operands[0], node.span)
+    layout, stride = layout_and_stride(node)
+    memory, at = located(cx, node)
     chosen = sizes.of(cx.rewriter.expr(layout))
-    is_blocked = chosen.integer >= _ROW_BLOCKED
-    if is_blocked and type.bits > 32:
+    if is_blocked(node) and type.bits > 32:
         raise Unlowerable("its layout splits 64-bit numbers")
     names: Bindings = {
         **transfer_names(cx, node, memory, type),
         "LAYOUT": chosen,
         "BY_COLUMNS": sizes.equal(chosen, COLUMN_MAJOR),
-        "MAY_BE_BLOCKED": is_blocked,
+        "MAY_BE_BLOCKED": is_blocked(node),
         "ROW_BLOCKED": _ROW_BLOCKED,
         "ELEMENT": memory.unit,
     }
@@ -127,16 +167,14 @@ def _tile(
 
 
 def load(cx: LoweringContext, node: Intrinsic) -> Expr:
-    layout, stride = node.operands[1:3] if node.opcode == op.CooperativeMatrixLoadKHR else node.operands[2:0:-1]
-    _, names, arguments = _tile(cx, node, node.type, layout, stride)
+    _, names, arguments = _plain_transfer(cx, node, node.type)
     return cx.call("loadMatrix", node.span, names, arguments)
 
 
 def store(cx: LoweringContext, node: Intrinsic) -> Expr:
     matrix, sizes = node.operands[1], cx.shapes.sizes
-    layout, stride = node.operands[2:4] if node.opcode == op.CooperativeMatrixStoreKHR else node.operands[3:1:-1]
-    memory, names, (at, stride) = _tile(cx, node, matrix.type, layout, stride)
-    arguments = [at, cx.rewriter.expr(matrix), stride]
+    memory, names, (at, stride) = _plain_transfer(cx, node, matrix.type)
+    arguments = [at, cx.operand(matrix), stride]
     parts = memory.parts_of_cell(matrix.type.component)
     if parts == 1:
         return cx.call("storeMatrix", node.span, names, arguments)
@@ -153,37 +191,46 @@ def store(cx: LoweringContext, node: Intrinsic) -> Expr:
 # Products
 
 
-def _sum_type(factors: list[Type], result: Type, saturates: bool) -> Type:
+def saturates(product: Intrinsic) -> bool:
+    flags = product.operands[-1]
+    return isinstance(flags, Word) and bool(flags.word & SATURATING)
+
+
+def sum_type(product: Intrinsic) -> Type:
+    """That in which ordinary code adds up the products."""
+    factors, result = [each.type.component for each in product.operands[:2]], product.type.component
     types = [*factors, result]
     if any(type.kind >= FLOATING for type in types):
         return DOUBLE if any(type.bits == 64 for type in types) else FLOAT
     is_unsigned = all(type.kind == UNSIGNED for type in factors)
     # A sum that wraps needs only the result's bits. One that saturates must not wrap first.
-    if result.bits == 64 or (saturates and any(type.bits > 8 for type in factors)):
+    if result.bits == 64 or (saturates(product) and any(type.bits > 8 for type in factors)):
         return UINT64 if is_unsigned else INT64
     return UINT if is_unsigned else INT
 
 
+def sum_names(product: Intrinsic) -> Bindings:
+    result, sum = product.type.component, sum_type(product)
+    names: Bindings = {"T": result, "Sum": sum, "SATURATES": saturates(product)}
+    if saturates(product):
+        least = -(1 << (result.bits - 1)) if result.kind == SIGNED else 0
+        names |= {"LEAST": integer(result, least), "MOST": integer(result, least - 1)}
+        names["Magnitude"] = UINT64 if sum.bits == 64 else UINT
+    return names
+
+
 def multiply_add(cx: LoweringContext, node: Intrinsic) -> Expr:
-    shapes, span, result = cx.shapes, node.span, node.type.component
+    shapes, span = cx.shapes, node.span
     a, b = (each.type for each in node.operands[:2])
-    flags = node.operands[-1]
-    saturates = isinstance(flags, Word) and flags.word & SATURATING != 0
-    blocks, sum = shapes.blocks(node.type), _sum_type([a.component, b.component], result, saturates)
+    blocks, sum = shapes.blocks(node.type), sum_type(node)
     names: Bindings = {
         **names_of(cx, node.type),
         **shapes.blocks(a).names("A_"),
         **shapes.blocks(b).names("B_"),
-        "T": result,
-        "Sum": sum,
+        **sum_names(node),
         "Sums": shapes.holder(sum, blocks.slots),
-        "SATURATES": saturates,
     }
-    if saturates:
-        least = -(1 << result.bits - 1) if result.kind == SIGNED else 0
-        names |= {"LEAST": integer(result, least), "MOST": integer(result, least - 1)}
-        names["Magnitude"] = UINT64 if sum.bits == 64 else UINT
-    arguments = [cx.rewriter.expr(each) for each in node.operands[:3]]
+    arguments = [cx.operand(each) for each in node.operands[:3]]
     if not blocks.in_subgroup:
         sizes, word = shapes.sizes, UINT.shapes[sum.bits // 32]
         line = sizes.apply(op.IAdd, sizes.times(blocks.height, blocks.down), sizes.times(blocks.width, blocks.across))
@@ -197,7 +244,7 @@ def multiply_add(cx: LoweringContext, node: Intrinsic) -> Expr:
         names |= {f"partOf{letter}": parts.later("partOf"), f"with{letter}": parts.later("withPart")}
         names |= {f"{letter}_Word": number["Word"], f"{letter}_BYTES": "int" if type.kind == SIGNED else "uint"}
     names["FACTORS_PER_WORD"] = f"{max(32 // max(a.bits, b.bits), 1)}u"
-    names["USES_DOT"] = cx.has_integer_dot and sum.is_integer() and a.bits == b.bits == 8
+    names["USES_DOT"] = cx.target.has_integer_dot and sum.is_integer() and a.bits == b.bits == 8
     names["UNROLL_DEPTH"] = cx.unrolled(blocks.usual_slots * shapes.blocks(a).columns.integer, UNROLLED_PRODUCTS)
     return cx.call("multiplyInSubgroup", span, names, arguments)
 
@@ -232,7 +279,7 @@ def transposed(cx: LoweringContext, value: Expr, source: Type, target: Type, spa
 
 def transpose(cx: LoweringContext, node: Intrinsic) -> Expr:
     matrix = node.operands[0]
-    return transposed(cx, cx.rewriter.expr(matrix), matrix.type, node.type, node.span)
+    return transposed(cx, cx.operand(matrix), matrix.type, node.type, node.span)
 
 
 def reduce(cx: LoweringContext, node: Intrinsic) -> Expr:
@@ -244,7 +291,7 @@ def reduce(cx: LoweringContext, node: Intrinsic) -> Expr:
     else:
         names = _exchanging(cx, matrix.type, 1, node.span)
     names |= result.names("R_") | {"combine": cx.rewriter.function(combine.function)}
-    return cx.call(template, node.span, names, [cx.rewriter.expr(matrix)])
+    return cx.call(template, node.span, names, [cx.operand(matrix)])
 
 
 # Qualcomm's conversions between matrices and arrays
@@ -292,7 +339,7 @@ def to_arrays(cx: LoweringContext, node: Intrinsic) -> Expr:
     matrix, span = node.operands[0], node.span
     names, count, _ = _line(cx, matrix.type)
     names |= _gathering(cx, matrix.type, count, "originInLine", span)
-    line = cx.call("gather", span, names, [cx.rewriter.expr(matrix), cx.shapes.sizes.of(0)])
+    line = cx.call("gather", span, names, [cx.operand(matrix), cx.shapes.sizes.of(0)])
     return _as_array(cx, cx.build.extract(line, 0), cx.rewriter.type(node.type), span)
 
 

@@ -12,7 +12,7 @@ from __future__ import annotations
 from glslcoop.base.source import Span
 from glslcoop.ir import layout, tree
 from glslcoop.ir.builder import shared
-from glslcoop.ir.folding import integer, known
+from glslcoop.ir.folding import known
 from glslcoop.ir.tree import (
     BUFFER,
     NONUNIFORM,
@@ -29,10 +29,12 @@ from glslcoop.ir.tree import (
     Interface,
     Intrinsic,
     Load,
+    MemoryOperands,
     Operation,
     Place,
     Program,
     Sequence,
+    Static,
     Store,
     Variable,
 )
@@ -83,6 +85,7 @@ class Memory:
         self.build = cx.build
         self.array = array
         self.span = span
+        self.coherence = 0  # added to the access of each load and store
         self.root = tree.root(array)
         self.steps = steps_to(array)
         self.is_shared = array.storage == WORKGROUP_MEMORY
@@ -124,19 +127,19 @@ class Memory:
                 at = self.advanced(at, step.index, layout.stride(step.base.type, step.base.layout))
         return self.advanced(at, count, size)
 
-    def advanced(self, at: Expr, count: Expr, size: int) -> Expr:
-        build = self.build
+    def advanced(self, at: Expr, count: Expr, size: Static | int) -> Expr:
+        build, step = self.build, self.cx.shapes.sizes.of(size)
         if known(count) == 0:
             return at
         if self.is_physical and count.type.bits == 64:
-            distance = build.operation(op.IMul, UINT64, [build.convert(count, UINT64), integer(UINT64, size)])
+            distance = build.operation(op.IMul, UINT64, [build.convert(count, UINT64), build.convert(step, UINT64)])
             return Operation(
                 POSITION, op.Bitcast, [Operation(UINT64, op.IAdd, [Operation(UINT64, op.Bitcast, [at]), distance])]
             )
         count = self.cx.narrowed(count)
         if self.is_physical:
-            return self.cx.call("advanceAddress", self.span, {}, [at, count, build.literal_size(size)])
-        offset = build.operation(op.IMul, UINT, [count, build.literal_size(size)])
+            return self.cx.call("advanceAddress", self.span, {}, [at, count, step])
+        offset = build.operation(op.IMul, UINT, [count, step])
         return build.operation(op.IAdd, POSITION, [at, build.construct(POSITION, [offset, build.literal_size(0)])])
 
     def _length(self, step: Element) -> Expr:
@@ -173,6 +176,14 @@ class Memory:
             else:
                 place = self.build.element(place, indices.get(step, which))
         return place
+
+    def _own_array_at(self, at: Expr) -> tuple[Place, Expr]:
+        """The array that holds a position, and the bytes from its start."""
+        build = self.build
+        offset = build.extract(at, 0)
+        if self.start:
+            offset = build.operation(op.ISub, UINT, [offset, build.literal_size(self.start)])
+        return self._coherent(self._own_array(build.extract(at, 1))), offset
 
     def _described(self, variable: Place, which: Expr) -> Place:
         if self.descriptor is None:
@@ -219,7 +230,11 @@ class Memory:
             block = self._described(self._view(type), build.extract(at, 1))
             index = self._from(build.extract(at, 0), size, index)
         assert isinstance(block.type, Struct)
-        return build.element(build.member(block, block.type, 0), index)
+        return self._coherent(build.element(build.member(block, block.type, 0), index))
+
+    def _coherent(self, place: Place) -> Place:
+        place.access |= self.coherence
+        return place
 
     def _from(self, offset: Expr, size: int, index: Expr) -> Expr:
         first = self.build.operation(op.UDiv, UINT, [offset, self.build.literal_size(size)])
@@ -229,10 +244,8 @@ class Memory:
         build, element = self.build, self.array.type.element
         if not self.is_direct or type is not self.cell:
             return self._viewed(type, at, index)
-        offset = build.extract(at, 0)
-        if self.start:
-            offset = build.operation(op.ISub, UINT, [offset, build.literal_size(self.start)])
-        array, index = self._own_array(build.extract(at, 1)), self._from(offset, type.bits // 8, index)
+        array, offset = self._own_array_at(at)
+        index = self._from(offset, type.bits // 8, index)
         if element.lanes == 1:
             return build.element(array, index)
         both = [shared(index), build.literal_size(element.lanes)]
@@ -263,6 +276,22 @@ class Memory:
 
         return small_function("set", self.span, {"at": POSITION, "i": UINT, "value": type}, store)
 
+    def tile_mover(self, opcode: int, tile: Type, element: Type, order: int) -> Function:
+        """A load of a KHR matrix, or with one more parameter, a store. `i` and `stride` count `element`s."""
+        stores = opcode == op.CooperativeMatrixStoreKHR
+
+        def move(at: Expr, index: Expr, stride: Expr, *value: Expr) -> Expr:
+            if self.is_direct and element is self.array.type.element:
+                array, offset = self._own_array_at(shared(at))
+                place = self.build.element(array, self._from(offset, self.unit, index))
+            else:
+                place = self._viewed(element, at, index)
+            operands = [Address(place), *value, self.build.literal_size(order), stride, MemoryOperands(place, stores)]
+            return Intrinsic(VOID if stores else tile, opcode, operands, self.span)
+
+        parameters = {"at": POSITION, "i": UINT, "stride": UINT, **({"tile": tile} if stores else {})}
+        return small_function("storeTile" if stores else "loadTile", self.span, parameters, move)
+
     def atomic(self, opcode: int) -> Function:
         """A relaxed load of a word, or with two more parameters, a relaxed compare-and-swap."""
         relaxed = self.build.literal_size(0)
@@ -286,6 +315,7 @@ class Memory:
             "CELL": cell.bits // 8,
             "SAME_CELL": cell is type,
             "HAS_VIEWS": not self.is_shared,
+            "STORAGE": "gl_StorageSemanticsShared" if self.is_shared else "gl_StorageSemanticsBuffer",
             "bitsOfCell": cells.later("bitsOf"),
             "cellOfBits": cells.later("ofBits"),
             "getCell": lambda: self.getter(cell),

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.base.options import Options
+from glslcoop.base.hints import TYPE_CHECKING
 from glslcoop.base.source import Span
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.ir import tree
@@ -23,9 +23,11 @@ from glslcoop.ir.tree import (
     Operation,
     Place,
     Program,
+    Shared,
     Spec,
     Static,
     Stmt,
+    Store,
     TypeOperand,
     Variable,
     Word,
@@ -36,19 +38,22 @@ from glslcoop.spec import lowered, op
 from glslcoop.transforms.lowering import elementwise, long_vectors, matrices, tensors, vectors
 from glslcoop.transforms.lowering.context import LoweringContext
 from glslcoop.transforms.lowering.memory import declare_aliasing
-from glslcoop.transforms.lowering.templates import Unlowerable
+from glslcoop.transforms.lowering.shapes import TENSOR_LAYOUT, TENSOR_VIEW, is_matrix
+from glslcoop.transforms.lowering.target import Target
+from glslcoop.transforms.lowering.templates import NoSharedMemory, Unlowerable
+
+if TYPE_CHECKING:
+    from glslcoop.transforms.lowering.tiles.operations import TileOperations
 
 _OPERATIONS = {
     "vectors": vectors.OPERATIONS,
     "matrices": matrices.OPERATIONS | tensors.OPERATIONS,
 }
-_TENSOR_TYPES = ("TypeTensorLayoutNV", "TypeTensorViewNV")
-_TRANSPOSES = "CooperativeMatrixTransposeEXT"  # the decoration of a conversion that transposes too
 
 
-def lower(program: Program, options: Options, reporter: Reporter) -> Program:
-    """A program without the kinds of type that `options.lower` names. Raises `Abort` after reporting an error."""
-    return _Lowering(program, options, reporter).run()
+def lower(program: Program, target: Target, reporter: Reporter) -> Program:
+    """Turns the kinds of type that the target names into ordinary code. Raises `Abort` after reporting an error."""
+    return Lowering(program, target, reporter, []).run()
 
 
 def _kind(type: Type) -> str:
@@ -56,31 +61,38 @@ def _kind(type: Type) -> str:
         return ""
     if type.family.shape == "vector":
         return "vectors"
-    return "matrices" if type.family.shape == "matrix" or type.family.instruction in _TENSOR_TYPES else ""
+    return "matrices" if is_matrix(type) or type.family.instruction in (TENSOR_LAYOUT, TENSOR_VIEW) else ""
 
 
-class _Lowering:
-    def __init__(self, original: Program, options: Options, reporter: Reporter) -> None:
+class Lowering:
+    def __init__(self, original: Program, target: Target, reporter: Reporter, fixed: list[int]) -> None:
+        """`fixed` has the ids of the specialization constants that have been replaced in `original`."""
         self.original = original
-        self.kinds = options.lower
+        self.kinds = target.kinds
+        self.fixed = fixed
         self.reporter = reporter
         self.rewriter = Rewriter(original.main.span, self._replace, self._retype)
-        self.cx = LoweringContext(original, options, self.rewriter)
+        self.cx = LoweringContext(original, target, self.rewriter)
         self.operations = {opcode: each for kind in self.kinds for opcode, each in _OPERATIONS[kind].items()}
+        self.tiles: TileOperations | None = None
         self.prologue: list[Stmt] = []
 
-    def run(self) -> Program:
+    def run(self, tiles: TileOperations | None = None) -> Program:
+        """Without `tiles`, all matrices become ordinary code."""
+        cx, self.tiles = self.cx, tiles
         program = self.rewriter.program(self.original)
         if self.reporter.errors:
             raise Abort
-        shapes, span = self.cx.shapes, program.main.span
-        steps = declare_aliasing(self.cx)
-        if shapes.needs_subgroup_size:
-            steps.append(tree.Text(f"{lowered.SUBGROUP_SIZE}{shapes.subgroup_size}"))
+        steps = declare_aliasing(cx)
+        if tiles or cx.shapes.needs_subgroup_size or cx.target.requires_subgroup_size:
+            steps.append(tree.Text(f"{lowered.SUBGROUP_SIZE}{cx.target.subgroup_size}"))
+        if self.fixed:
+            steps.append(tree.Text(lowered.FIXED + ",".join(map(str, self.fixed))))
+        span = program.main.span
         program.main.body = [*[Evaluate(span, step) for step in steps], *self.prologue, *(program.main.body or [])]
         program.functions = _reached(program.main)
         program.has_vectors = program.has_vectors and "vectors" not in self.kinds
-        program.reads_writeonly |= self.cx.build.program.reads_writeonly
+        program.reads_writeonly |= cx.build.program.reads_writeonly
         return program
 
     def _lowers(self, type: Type) -> bool:
@@ -94,7 +106,7 @@ class _Lowering:
             if not isinstance(type, FamilyType) or not self._lowers(type):
                 return None
             if type.family.shape == "matrix":
-                return shapes.blocks(type).holder
+                return self.tiles.holder(type) if self.tiles else shapes.blocks(type).holder
             return shapes.vector(type) if type.family.shape else shapes.tensor(type)
         except Unlowerable as problem:
             self._report(self.rewriter.span, f"`{type.name}`", problem)
@@ -112,16 +124,23 @@ class _Lowering:
         self.reporter.error(span, "lowering", f"{what} cannot be lowered: {problem}").help(problem.advice)
 
     def _replace(self, expr: Expr) -> Expr | None:
-        span = expr.span if isinstance(expr, Intrinsic) else self.rewriter.span
+        cause = expr.value if isinstance(expr, Store) else expr  # a load goes straight to a variable that holds tiles
+        span = cause.span if isinstance(cause, Intrinsic) else self.rewriter.span
         self.reporter.current = span
         try:
             if isinstance(expr, Operation | Intrinsic):
                 return self._operation(expr, span)
+            if isinstance(expr, Load | Store) and self.tiles:
+                return self.tiles.access(expr)
+            if isinstance(expr, Shared):  # its type is that of its value, however that is held
+                return Shared(self.rewriter.expr(expr.value))
             if isinstance(expr, Static):
                 return self._constant(expr, span)
             return self._place(expr, span) if isinstance(expr, Place) else None
         except Unlowerable as problem:
-            self._report(span, f"`{expr.name}`" if isinstance(expr, Intrinsic) and expr.name else "this", problem)
+            if isinstance(problem, NoSharedMemory) and self.tiles:
+                raise
+            self._report(span, f"`{cause.name}`" if isinstance(cause, Intrinsic) and cause.name else "this", problem)
             if isinstance(expr, Place):
                 raise Abort from None
             return Null(self.rewriter.type(expr.type))
@@ -132,9 +151,15 @@ class _Lowering:
             matrix = value.operands[0]
             assert isinstance(matrix, TypeOperand)
             self.rewriter.type(matrix.operand)
-            return self.cx.shapes.blocks(matrix.operand).slots
+            length = self.tiles.length(matrix.operand, span) if self.tiles else None
+            return length or self.cx.shapes.blocks(matrix.operand).slots
+        if isinstance(value, Spec) and self.tiles and type.lanes:
+            operands = [self.rewriter.expr(each) for each in value.operands]
+            if any(isinstance(each, Call | Operation) for each in operands):  # the length of tiles is no constant
+                is_vector = value.opcode == op.SpecConstantComposite
+                return Operation(type, op.CompositeConstruct if is_vector else value.opcode, operands)
         if isinstance(type, FamilyType) and self._lowers(type):
-            return elementwise.constructed(self.cx, type, [*value.items], span)
+            return self._operation(Operation(type, op.CompositeConstruct, [*value.items]), span)
         if type.contents & (HAS_FAMILY | HAS_LONG_VECTOR) and self.rewriter.type(type) is not type:
             return self.cx.build.construct(self.rewriter.type(type), [self.rewriter.expr(x) for x in value.items])
         return None
@@ -151,6 +176,8 @@ class _Lowering:
                 self.prologue.append(Declare(copy.span, copy))
             return copy
         copy = self.rewriter.copy(place)
+        if self.tiles:
+            copy.type = self.tiles.place_type(place) or copy.type
         # An operation finds its array again from these parts, and must not repeat their side effects.
         if isinstance(copy, Dereference):
             copy.reference = shared(copy.reference)
@@ -168,11 +195,16 @@ class _Lowering:
         root = tree.root(holder)
         if isinstance(root, Variable):
             root.in_memory = True
-        if type.family.shape == "matrix":
+        if is_matrix(type):
+            if self.tiles and (element := self.tiles.element(type, holder, index, span)):
+                return element
             index = matrices.slot_of(self.cx, type, index, span)
         return elementwise.component(self.cx, type, holder, index)
 
     def _operation(self, node: Operation | Intrinsic, span: Span) -> Expr | None:
+        return self.tiles.operation(node, span) if self.tiles else self.ordinary_operation(node, span)
+
+    def ordinary_operation(self, node: Operation | Intrinsic, span: Span) -> Expr | None:
         cx, type, opcode, operands = self.cx, node.type, node.opcode, node.operands
         is_raw = isinstance(node, Intrinsic) and node.raw is not None
         if isinstance(node, Intrinsic) and opcode in self.operations and not is_raw:
@@ -197,13 +229,13 @@ class _Lowering:
             index = cx.build.index(index.word) if isinstance(index, Word) else self.rewriter.expr(index)
             if _kind(operands[0].type) == "vectors" and known(index) is not None and opcode == op.CompositeExtract:
                 return elementwise.extracted(cx, operands[0].type, whole.value, known(index) or 0)
-            return Load(self._component(operands[0].type, whole, index, span), span)
-        if isinstance(node, Intrinsic) and node.decoration == _TRANSPOSES:
+            return cx.build.convert(Load(self._component(operands[0].type, whole, index, span), span), type.component)
+        if isinstance(node, Intrinsic) and node.decoration == matrices.TRANSPOSES:
             return self._transposed(node)
         special = long_vectors.operation(cx, node, span)
         if special is not None:
             return special
-        if not elementwise.is_elementwise(opcode):
+        if opcode not in elementwise.ELEMENTWISE:
             raise Unlowerable("there is no lowered form of it for this type")
         return elementwise.operation(cx, node, span)
 

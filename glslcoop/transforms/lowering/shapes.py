@@ -7,8 +7,6 @@ type is distributed alike, so conversions move nothing. Blocks that reach past t
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from glslcoop.ir import layout
 from glslcoop.ir.builder import Builder
 from glslcoop.ir.folding import known
@@ -26,6 +24,7 @@ from glslcoop.ir.tree import (
 from glslcoop.ir.types import (
     BOOL,
     HALF,
+    HAS_FAMILY,
     HAS_SPECIALIZED_ARRAY,
     INT,
     UINT,
@@ -38,10 +37,25 @@ from glslcoop.ir.types import (
 )
 from glslcoop.spec import lowered, op
 from glslcoop.spec.layout import SCALAR, STD140, STD430
-from glslcoop.transforms.lowering.templates import Binding, Unlowerable
+from glslcoop.transforms.lowering.templates import Binding, NoSharedMemory, Unlowerable
 
 _WIDEST_GRID = 32  # for 1,024 invocations
 _USUAL_WORKGROUP = 128  # assumed where the host chooses the size, for estimates only
+TENSOR_LAYOUT = "TypeTensorLayoutNV"
+TENSOR_VIEW = "TypeTensorViewNV"
+
+
+def is_matrix(type: Type) -> bool:
+    return isinstance(type, FamilyType) and type.family.shape == "matrix"
+
+
+def holds_matrices(type: Type) -> bool:
+    """At any depth."""
+    if not type.contents & HAS_FAMILY:
+        return False
+    if isinstance(type, Struct):
+        return any(holds_matrices(member.type) for member in type.members)
+    return holds_matrices(type.element) if isinstance(type, Array) else is_matrix(type)
 
 
 def is_paired(type: Type) -> bool:
@@ -100,28 +114,33 @@ class Sizes:
         return result
 
 
-@dataclass(frozen=True)
 class Blocks:
-    """How one matrix type is distributed."""
+    """How ordinary code distributes one matrix type."""
 
-    in_subgroup: bool
-    rows: Static
-    columns: Static
-    lanes: Static
-    down: Static
-    across: Static
-    height: Static
-    width: Static
-    slots: Static  # height × width
-    exact: Static  # no block has padding
-    usual_slots: int  # an estimate, as the host may specialize the sizes
-    holder: Struct
+    def __init__(self, shapes: Shapes, type: Type, in_subgroup: bool) -> None:
+        sizes, width_step = shapes.sizes, shapes.width_beside_tiles
+        lanes, usual_lanes = shapes.lanes(in_subgroup)
+        self.in_subgroup = in_subgroup
+        self.rows, self.columns = shapes.argument(type, 1), shapes.argument(type, 2)
+        self.lanes = lanes
+        self.across, side = sizes.of(1), 2
+        while side <= _WIDEST_GRID:  # as near to a square as a power of two allows
+            self.across = sizes.choose(sizes.equal(sizes.apply(op.UMod, lanes, side * side), 0), side, self.across)
+            side *= 2
+        self.down = sizes.apply(op.UDiv, lanes, self.across)
+        self.height, self.width = sizes.share(self.rows, self.down), sizes.share(self.columns, self.across)
+        if width_step > 1:
+            self.width = sizes.times(sizes.share(self.width, width_step), width_step)
+        self.slots = sizes.times(self.height, self.width)
+        self.exact = sizes.equal(sizes.times(self.slots, lanes), sizes.times(self.rows, self.columns))  # no padding
+        # An estimate, as the host may specialize the sizes.
+        self.usual_slots = -(-self.rows.integer * self.columns.integer // usual_lanes)
+        self.holder = shapes.holder(type.component, self.slots)
 
     def names(self, prefix: str = "") -> dict[str, Binding]:
         """For templates. An operation on several matrices tells them apart by a prefix."""
         return {
             "IN_SUBGROUP": self.in_subgroup,
-            "LANE": "gl_SubgroupInvocationID" if self.in_subgroup else "gl_LocalInvocationIndex",
             "LANES": self.lanes,
             "DOWN": self.down,
             "ACROSS": self.across,
@@ -145,7 +164,9 @@ class Shapes:
         self.sizes = Sizes(build)
         self.structs: dict[tuple[object, ...], Struct] = {}
         self.distributions: dict[Type, Blocks] = {}
-        self.scratches: dict[Type, Variable] = {}
+        self.scratches: dict[tuple[Type, bool], Variable] = {}
+        # Beside tiles, subgroups are full, and each row of a block fills whole words: it has a multiple of this width.
+        self.width_beside_tiles = 0
 
     def argument(self, type: Type, position: int) -> Static:
         """A parameter of one of the original's types, as a `uint` of the new tree."""
@@ -177,50 +198,41 @@ class Shapes:
         dimensions = known(type.arguments[0])
         if dimensions is None:
             raise Unlowerable("its number of dimensions is a specialization constant")
+        if type.family.instruction == TENSOR_LAYOUT:
+            return self.tensor_layout(dimensions)
+        each, clip = (self.build.array(UINT, self.sizes.of(count)) for count in (dimensions, 4))
+        return self.struct("TensorView", {"size": each, "stride": each, "clip": clip})
+
+    def tensor_layout(self, dimensions: int) -> Struct:
         each = self.build.array(UINT, self.sizes.of(dimensions))
-        if type.family.instruction == "TypeTensorViewNV":
-            clip = self.build.array(UINT, self.sizes.of(4))
-            return self.struct("TensorView", {"size": each, "stride": each, "clip": clip})
         offsets = self.build.array(INT, self.sizes.of(dimensions))
         members = {"block": each, "size": each, "stride": each, "offset": offsets, "span": each, "padding": UINT}
         return self.struct("TensorLayout", members)
 
     def blocks(self, type: Type) -> Blocks:
         if type not in self.distributions:
-            self.distributions[type] = self._distribute(type)
+            scope = known(self.argument(type, 0))
+            if scope is None:
+                raise Unlowerable("its scope is a specialization constant")
+            self.distributions[type] = Blocks(self, type, scope == SUBGROUP)
         return self.distributions[type]
 
-    def _distribute(self, type: Type) -> Blocks:
-        sizes, scope = self.sizes, known(self.argument(type, 0))
-        if scope is None:
-            raise Unlowerable("its scope is a specialization constant")
-        rows, columns = self.argument(type, 1), self.argument(type, 2)
-        lanes, usual_lanes = self._lanes(scope == SUBGROUP)
-        across, side = sizes.of(1), 2
-        while side <= _WIDEST_GRID:  # as near to a square as a power of two allows
-            across = sizes.choose(sizes.equal(sizes.apply(op.UMod, lanes, side * side), 0), side, across)
-            side *= 2
-        down = sizes.apply(op.UDiv, lanes, across)
-        height, width = sizes.share(rows, down), sizes.share(columns, across)
-        slots = sizes.times(height, width)
-        exact = sizes.equal(sizes.times(slots, lanes), sizes.times(rows, columns))
-        usual_slots = -(-rows.integer * columns.integer // usual_lanes)
-        holder = self.holder(type.component, slots)
-        in_subgroup = scope == SUBGROUP
-        return Blocks(in_subgroup, rows, columns, lanes, down, across, height, width, slots, exact, usual_slots, holder)
-
-    def _lanes(self, in_subgroup: bool) -> tuple[Static, int]:
-        """How many invocations share a matrix, and an estimate of that."""
+    def _invocations(self) -> Static:
         invocations = self.sizes.of(1)
         for size in self.original.workgroup_size:
             invocations = self.sizes.times(invocations, self.rewriter.expr(size))
+        return invocations
+
+    def lanes(self, in_subgroup: bool) -> tuple[Static, int]:
+        """How many invocations share a matrix, and an estimate of that."""
+        invocations = self._invocations()
         if not in_subgroup:
             return invocations, known(invocations) or max(invocations.integer, _USUAL_WORKGROUP)
         if not self.subgroup_size:
             advice = "give the device's subgroup size, with `--subgroup-size` or `subgroup_size=`"
             raise Unlowerable("no subgroup size is given", advice)
         self.needs_subgroup_size = True
-        if not self.original.workgroup_size:
+        if not self.original.workgroup_size or self.width_beside_tiles:
             return self.sizes.of(self.subgroup_size), self.subgroup_size
         count = known(invocations) or 0
         if count > self.subgroup_size and count % self.subgroup_size:
@@ -230,17 +242,36 @@ class Shapes:
         lanes = self.sizes.smaller(invocations, self.subgroup_size)  # a small workgroup fills only part of a subgroup
         return lanes, known(lanes) or self.subgroup_size
 
-    def scratch(self, word: Type, count: Static) -> Variable:
-        """Shared memory for at least `count` words. All operations use the same, and leave it free when they end."""
-        if self.original.shared_blocks:
-            raise Unlowerable("it needs a shared variable, which a shader with shared blocks cannot have")
-        if word not in self.scratches:
-            array = Array(word, self.sizes.of(1), "", HAS_SPECIALIZED_ARRAY)
+    def scratch(self, word: Type, count: Static, per_subgroup: bool = False) -> Variable:
+        """Shared memory for at least `count` words. All operations use the same, and leave it free when they end.
+
+        With `per_subgroup`, it is an array of such arrays.
+        """
+        if self.original.shared_blocks or not self.original.workgroup_size:
+            raise NoSharedMemory("it needs a shared variable, which a shader with shared blocks cannot have")
+        key = word, per_subgroup
+        if key not in self.scratches:
+            type = Array(word, self.sizes.of(1), "", HAS_SPECIALIZED_ARRAY)
+            if per_subgroup:
+                type = Array(type, self.sizes.share(self._invocations(), self.subgroup_size), "", 0)
             span = self.original.workgroup_span
-            self.scratches[word] = Variable(lowered.SCRATCH, array, WORKGROUP_MEMORY, WORKGROUP_COHERENT, span)
-            self.scratches[word].interface = Interface()
-        grown = self.scratches[word].type
-        assert isinstance(grown, Array) and grown.size is not None
+            self.scratches[key] = Variable(lowered.SCRATCH, type, WORKGROUP_MEMORY, WORKGROUP_COHERENT, span)
+            self.scratches[key].interface = Interface()
+        grown = self._words(key)
+        assert grown.size is not None
         grown.size = self.sizes.larger(grown.size, count)
         grown.count = grown.size.integer
-        return self.scratches[word]
+        return self.scratches[key]
+
+    def _words(self, key: tuple[Type, bool]) -> Array:
+        type = self.scratches[key].type
+        words = type.element if key[1] else type
+        assert isinstance(words, Array)
+        return words
+
+    def scratch_bytes(self, subgroups: int) -> int:
+        """Of all together, where sizes are fixed."""
+        total = 0
+        for word, per_subgroup in self.scratches:
+            total += layout.size(self._words((word, per_subgroup)), SCALAR) * (subgroups if per_subgroup else 1)
+        return total

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from glslcoop.base.options import Options
 from glslcoop.base.versions import SPIRV_1_6
 
@@ -12,40 +10,38 @@ PARTIAL_SUBGROUP_BARRIER = "partial-subgroup-barrier"
 _LARGEST_CPU_SUBGROUP = 8
 
 
-@dataclass(frozen=True)
 class TileProduct:
-    """One of the device's multiply-adds at subgroup scope: m×k of `a` times k×n of `b`, plus m×n of `c`.
+    """One of the device's multiply-adds at subgroup scope: an m×k matrix times a k×n one, plus an m×n one."""
 
-    The types have the short names of `spec.cooperative`.
-    """
-
-    m: int
-    n: int
-    k: int
-    a: str
-    b: str
-    c: str
-    saturating: bool = False
+    def __init__(self, m: int, n: int, k: int, components: tuple[str, str, str], saturating: bool) -> None:
+        self.m = m
+        self.n = n
+        self.k = k
+        self.components = components  # of those three, by the short names of `spec.cooperative`
+        self.saturating = saturating
 
 
-@dataclass(frozen=True, kw_only=True)
 class Target:
-    kinds: frozenset[str]  # what to replace: "vectors", "matrices", both or neither
-    subgroup_size: int  # 0 if it is not known
-    tiles: tuple[TileProduct, ...] = ()  # without any, matrices become ordinary code
-    shared_bytes: int = 0  # for the staging of tiles: what the shader leaves of the device's limit
-    quirks: frozenset[str] = frozenset()
-    is_cpu: bool = False  # it gains little from unrolled code, and its driver takes minutes to compile that
-    has_integer_dot: bool = False
+    """As it is made, a device without tiles or quirks."""
+
+    def __init__(self, kinds: set[str], subgroup_size: int, spirv_version: int) -> None:
+        self.kinds = kinds  # what to replace: "vectors", "matrices", both or neither
+        self.subgroup_size = subgroup_size  # 0 if it is not known
+        self.spirv_version = spirv_version
+        self.has_integer_dot = spirv_version >= SPIRV_1_6  # Vulkan 1.3 requires the feature
+        self.quirks: frozenset[str] = frozenset()
+        self.is_cpu = False  # it gains little from unrolled code, and its driver takes minutes to compile that
+        self.tiles: list[TileProduct] = []  # without any, matrices become ordinary code
+        self.shared_bytes = 0  # for the staging of tiles: what the shader leaves of the device's limit
+        self.constants: dict[int, int | float] = {}  # the value of each specialization constant, by its id
+        self.given: set[int] = set()  # the ids of those whose values are the user's, and not defaults
+        self.invocations = 0  # in a workgroup, with those values; 0 if the host has yet to choose
+        self.requires_subgroup_size = False  # even of a module whose matrices stay as they are
 
 
 def any_device(options: Options) -> Target:
     """The target for `lower=`, which names no device. Narrow subgroups may be lavapipe's, so the code must suit it."""
-    may_be_lavapipe = 0 < options.subgroup_size <= _LARGEST_CPU_SUBGROUP
-    return Target(
-        kinds=frozenset(options.lower),
-        subgroup_size=options.subgroup_size,
-        quirks=frozenset([PARTIAL_SUBGROUP_BARRIER] if may_be_lavapipe else []),
-        is_cpu=may_be_lavapipe,
-        has_integer_dot=options.spirv_version >= SPIRV_1_6,  # Vulkan 1.3 requires the feature
-    )
+    target = Target(options.lower, options.subgroup_size, options.spirv_version)
+    if 0 < options.subgroup_size <= _LARGEST_CPU_SUBGROUP:
+        target.quirks, target.is_cpu = frozenset([PARTIAL_SUBGROUP_BARRIER]), True
+    return target

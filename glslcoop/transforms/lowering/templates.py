@@ -6,12 +6,9 @@ caller, or are other templates, which then get the same bindings.
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
-from functools import cache
-from importlib import resources
-from typing import TypeAlias
+import os
 
+from glslcoop.base.hints import Callable, TypeAlias
 from glslcoop.base.options import Options
 from glslcoop.base.source import Expansion, SourceFile, Span, Token, written_first
 from glslcoop.checker import functions
@@ -25,18 +22,19 @@ from glslcoop.ir.uses import used_globals
 from glslcoop.syntax import nodes
 from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.parser import parse
+from glslcoop.syntax.preprocessed import Preprocessed
 from glslcoop.syntax.preprocessor import preprocess
 
 # A number or a text is a macro. A callable is asked for its value only if a template mentions the name.
-Meaning: TypeAlias = Type | Expr | Function
-Binding: TypeAlias = int | str | Meaning | Callable[[], Meaning]
+Meaning: TypeAlias = "Type | Expr | Function"
+Binding: TypeAlias = "int | str | Meaning | Callable[[], Meaning]"
 
-_DEFINITION = re.compile(r"^\w+ (\w+)\(.*?^}$", re.MULTILINE | re.DOTALL)
 _EXTENSIONS = [
     "GL_EXT_control_flow_attributes",
     "GL_EXT_demote_to_helper_invocation",
     "GL_EXT_integer_dot_product",
     "GL_EXT_shader_explicit_arithmetic_types",
+    "GL_KHR_cooperative_matrix",
     "GL_KHR_memory_scope_semantics",
     "GL_KHR_shader_subgroup_arithmetic",
     "GL_KHR_shader_subgroup_ballot",
@@ -53,13 +51,33 @@ class Unlowerable(Exception):  # noqa: N818
         self.advice = advice
 
 
-@cache
-def _sources() -> dict[str, SourceFile]:
-    found: dict[str, SourceFile] = {}
-    for path in resources.files("glslcoop.transforms.lowering").joinpath("glsl").iterdir():
-        for match in _DEFINITION.finditer(path.read_text("utf-8")):
-            found[match[1]] = SourceFile(f"{path.name}:{match[1]}", f"#version 460\n{match[0]}\n")
-    return found
+class NoSharedMemory(Unlowerable):
+    """The shader cannot have the shared variable that an operation needs."""
+
+
+class _Template:
+    def __init__(self, file: str, text: str) -> None:
+        self.name = text[text.index(" ") + 1 : text.index("(")]
+        self.source = SourceFile(f"{file}:{self.name}", f"#version 460\n{text}\n")
+        self.words = set(text.translate(_WITHOUT_PUNCTUATION).split())
+        self.has_line = file != "numbers.glsl"  # those only move bits, so nothing is ever reported in them
+
+
+def _read_templates() -> dict[str, _Template]:
+    """Each ends with a brace on a line of its own, and only comments and blank lines come between two."""
+    found: list[_Template] = []
+    folder = os.path.join(os.path.dirname(__file__), "glsl")
+    for file in os.listdir(folder):
+        with open(os.path.join(folder, file), encoding="utf-8") as stream:
+            *parts, _ = stream.read().split("\n}\n")
+        for part in parts:
+            lines = [line for line in part.splitlines() if line and not line.startswith("//")]
+            found.append(_Template(file, "\n".join([*lines, "}"])))
+    return {template.name: template for template in found}
+
+
+_WITHOUT_PUNCTUATION = dict.fromkeys(b"!#%&()*+,-./:;<=>?[]^{|}~", " ")
+_TEMPLATES = _read_templates()
 
 
 class Templates:
@@ -71,6 +89,8 @@ class Templates:
         self.adopt = adopt  # gives what stands for one of the original's variables in the new tree
         self.files = FileCache()
         self.first: Context | None = None
+        self.mentions: dict[tuple[object, ...], list[str]] = {}  # the words of a template, by its name and its macros
+        self.checked: dict[tuple[object, ...], Function] = {}  # by those, its meanings and its line
 
     def bound(self, span: Span, bindings: dict[str, Binding]) -> Instances:
         return Instances(self, span, bindings)
@@ -102,9 +122,7 @@ class Instances:
         self.span = span
         self.bindings = bindings
         self.made: dict[str, Function] = {}
-        self.options = Options()
-        self.options.spirv_version = templates.build.spirv_version
-        self.options.defines = {
+        self.macros = {
             name: value if isinstance(value, str) else str(int(value))
             for name, value in bindings.items()
             if isinstance(value, int | str)
@@ -112,24 +130,43 @@ class Instances:
 
     def __getitem__(self, name: str) -> Function:
         if name not in self.made:
-            self.made[name] = self._checked(name)
+            self.made[name] = self._instance(_TEMPLATES[name])
         return self.made[name]
 
     def later(self, name: str) -> Callable[[], Function]:
         """For a binding that may go unused."""
         return lambda: self[name]
 
-    def _checked(self, name: str) -> Function:
-        file, reporter = _sources()[name], Reporter()
-        source = preprocess(file, self.options, frozenset(), self.templates.files, reporter)
-        origin = Expansion(written_first(self.span.first), file)
+    def _instance(self, template: _Template) -> Function:
+        """Two sets of bindings share a function if they agree on all that it mentions."""
+        shared, options = self.templates, Options()
+        options.spirv_version = shared.build.spirv_version
+        options.defines = {name: text for name, text in self.macros.items() if name.partition("(")[0] in template.words}
+        text_key = (template, *options.defines.items())
+        source = None
+        if text_key not in shared.mentions:
+            source = self._preprocessed(template, options)
+            shared.mentions[text_key] = list(dict.fromkeys(token.text for token in source.tokens))
+        names = [word for word in shared.mentions[text_key] if word in self.bindings or word in _TEMPLATES]
+        meanings = {name: self._meaning(name) for name in names if name != template.name}
+        key = (text_key, self.span if template.has_line else None, *meanings.items())
+        if key not in shared.checked:
+            source = source or self._preprocessed(template, options)
+            shared.checked[key] = self._checked(template.name, source, options, meanings)
+        return shared.checked[key]
+
+    def _preprocessed(self, template: _Template, options: Options) -> Preprocessed:
+        source = preprocess(template.source, options, frozenset(), self.templates.files, Reporter())
+        origin = Expansion(written_first(self.span.first), template.source)
         source.tokens[:] = [Token(token.kind, token.text, origin, token.offset) for token in source.tokens]
-        mentioned = {token.text: token for token in source.tokens if token.text != name}
-        meanings = {text: self._meaning(text) for text in mentioned if text in self.bindings or text in _sources()}
+        return source
+
+    def _checked(self, name: str, source: Preprocessed, options: Options, meanings: dict[str, Meaning]) -> Function:
+        reporter, tokens = Reporter(), {token.text: token for token in source.tokens}
         unit = parse(source, reporter)
-        c = self.templates.context(unit, self.options, reporter)
+        c = self.templates.context(unit, options, reporter)
         for text, meaning in meanings.items():
-            symbol = Symbol(mentioned[text], 0, None)
+            symbol = Symbol(tokens[text], 0, None)
             if isinstance(meaning, Function):
                 symbol.functions = [meaning]
             elif isinstance(meaning, Type):

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from glslcoop.ir.folding import number
-from glslcoop.ir.tree import Callback, Expr, Intrinsic, Sequence, Word
+from glslcoop.ir.tree import Callback, Expr, Intrinsic, Null, Sequence, Static, Word
 from glslcoop.ir.types import UINT, VOID, Array, FamilyType, Struct
 from glslcoop.spec import grammar, op
 from glslcoop.transforms.lowering import decoding, matrices
 from glslcoop.transforms.lowering.context import Bindings, LoweringContext, Operations
+from glslcoop.transforms.lowering.memory import Memory
 from glslcoop.transforms.lowering.templates import Unlowerable
 
 _NO_LIMIT = 0xFFFFFFFF
@@ -21,6 +22,7 @@ _MODES: Bindings = {
         ("REPEAT", "Repeat"),
     ]
 }
+_UNDEFINED = grammar.by_name("TensorClampMode", "Undefined").value
 _HAS_VIEW = grammar.by_name("TensorAddressingOperands", "TensorView").value
 _DECODES_VECTORS = grammar.by_name("TensorAddressingOperands", "DecodeVectorFunc").value
 # The template of each setter, and the field for the one that only replaces a field.
@@ -67,6 +69,9 @@ def _view_names(cx: LoweringContext, type: FamilyType) -> Bindings:
     dimensions = cx.shapes.argument(type, 0)
     axes: list[Expr] = [cx.shapes.argument(type, position) for position in range(2, len(type.arguments))]
     return {
+        "HAS_VIEW": True,
+        "VIEW_PARAMETER": ", View v",
+        "VIEW_ARGUMENT": ", v",
         "View": cx.rewriter.type(type),
         "VIEW_DIMENSIONS": dimensions.integer,
         "HAS_SIZES": cx.shapes.sizes.equal(cx.shapes.argument(type, 1), 1),
@@ -74,36 +79,90 @@ def _view_names(cx: LoweringContext, type: FamilyType) -> Bindings:
     }
 
 
-def transfer(cx: LoweringContext, node: Intrinsic) -> Expr:
-    pointer, matrix, layout, _, mask, *extras = node.operands
+def _parts(transfer: Intrinsic) -> tuple[Expr, Expr | None, Callback | None]:
+    """The layout, the view and the first decode function."""
+    _, _, layout, _, mask, *extras = transfer.operands
     assert isinstance(mask, Word)
-    span, stores = node.span, node.opcode == op.CooperativeMatrixStoreTensorNV
-    memory, at = matrices.located(cx, pointer, span)
-    if stores and memory.parts_of_cell(matrix.type.component) > 1:
-        advice = f"make it an array of `{matrix.type.component.name}`"
-        raise Unlowerable("its shared array has wider numbers than the matrix", advice)
-    dimensions = cx.shapes.argument(layout.type, 0)
-    names: Bindings = {
-        **matrices.transfer_names(cx, node, memory, matrix.type),
+    view = extras.pop(0) if mask.word & _HAS_VIEW else None
+    decode = extras[0] if extras else None
+    assert decode is None or isinstance(decode, Callback)
+    return layout, view, decode
+
+
+def may_clip(cx: LoweringContext, load: Intrinsic) -> bool:
+    """Whether it may leave some elements of its matrix as they were."""
+    if load.opcode != op.CooperativeMatrixLoadTensorNV or _parts(load)[1] is None:
+        return False
+    return bool(cx.instructions(op.TensorViewSetClipNV))
+
+
+def matrix_axes(transfer: Intrinsic) -> tuple[int, int] | None:
+    """The tensor's axes along which the rows and the columns count, if the slice has the shape of the matrix."""
+    layout, view, _ = _parts(transfer)
+    assert isinstance(layout.type, FamilyType)
+    axes = list(range(layout.type.arguments[0].integer))
+    if view is not None:
+        assert isinstance(view.type, FamilyType)
+        dimensions, has_sizes, *order = (each.integer for each in view.type.arguments)
+        if has_sizes or dimensions != len(axes):
+            return None
+        axes = order
+    return (axes[-2], axes[-1]) if len(axes) > 1 else None
+
+
+def _layout_names(cx: LoweringContext, dimensions: int, mode: Static) -> Bindings:
+    return {
         **_MODES,
-        "Layout": cx.rewriter.type(layout.type),
-        "Coordinates": cx.build.array(UINT, dimensions),
-        "DIMENSIONS": dimensions.integer,
-        "MODE": cx.shapes.argument(layout.type, 1),
-        "STORES": stores,
-        "HAS_VIEW": mask.word & _HAS_VIEW,
+        "Layout": cx.shapes.tensor_layout(dimensions),
+        "Coordinates": cx.build.array(UINT, cx.shapes.sizes.of(dimensions)),
+        "DIMENSIONS": dimensions,
+        "MODE": mode,
+        "HAS_VIEW": False,
+        "VIEW_PARAMETER": "",
+        "VIEW_ARGUMENT": "",
+        "DECODES": False,
     }
-    arguments = [at, cx.rewriter.expr(matrix), cx.rewriter.expr(layout)]
-    if mask.word & _HAS_VIEW:
-        view = extras.pop(0)
+
+
+def plain_names(cx: LoweringContext) -> Bindings:
+    """For the memory of a load or store without a tensor, taken as one."""
+    return _layout_names(cx, 2, cx.shapes.sizes.of(_UNDEFINED))
+
+
+def addressing(cx: LoweringContext, node: Intrinsic, memory: Memory) -> tuple[Bindings, list[Expr]]:
+    """What glsl/tensors.glsl needs to find each element: names, and the arguments for the layout and the view."""
+    layout, view, decode = _parts(node)
+    names = _layout_names(cx, cx.shapes.argument(layout.type, 0).integer, cx.shapes.argument(layout.type, 1))
+    arguments = [cx.rewriter.expr(layout)]
+    if view is not None:
         assert isinstance(view.type, FamilyType)
         names |= _view_names(cx, view.type)
         arguments.append(cx.rewriter.expr(view))
-    names["DECODES"] = bool(extras)
-    if extras:  # a second function decodes several elements at once, but an implementation need not call it
-        assert isinstance(extras[0], Callback)
-        names |= decoding.names_for(cx, memory, extras[0].function)
-    call = cx.call("transferTensor", span, names, arguments)
+    if decode is not None:
+        names |= decoding.names_for(cx, memory, decode.function) | {"DECODES": True}
+    return names, arguments
+
+
+def vector_decoding(cx: LoweringContext, load: Intrinsic, memory: Memory) -> Bindings:
+    """The names for the second decode function, which gives several elements along the last axis, if there is one."""
+    functions = [each.function for each in load.operands if isinstance(each, Callback)]
+    return decoding.vector_names(cx, memory, *functions) if len(functions) == 2 else {}
+
+
+def transfer(cx: LoweringContext, node: Intrinsic) -> Expr:
+    matrix = node.operands[1]
+    span, stores = node.span, node.opcode == op.CooperativeMatrixStoreTensorNV
+    memory, at = matrices.located(cx, node)
+    if stores and memory.parts_of_cell(matrix.type.component) > 1:
+        advice = f"make it an array of `{matrix.type.component.name}`"
+        raise Unlowerable("its shared array has wider numbers than the matrix", advice)
+    if cx.in_blocks and not stores and not may_clip(cx, node):
+        value: Expr = Null(cx.operand_type(matrix.type))  # to convert what is overwritten would be a waste
+    else:
+        value = cx.operand(matrix)
+    names, arguments = addressing(cx, node, memory)
+    names |= matrices.transfer_names(cx, node, memory, matrix.type) | {"STORES": stores}
+    call = cx.call("transferTensor", span, names, [at, value, *arguments])
     return Sequence([call, Expr(VOID)]) if stores else call
 
 

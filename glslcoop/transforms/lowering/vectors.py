@@ -88,7 +88,7 @@ def _method(cx: LoweringContext, result: Type, input_as: Static, matrix_as: Stat
         return "productOfHalves", HALF
     if result.kind == FLOATING or any(not _INTEGER[each.value] for each in factors):
         return "productOfNumbers", FLOAT
-    if cx.has_integer_dot and len(names) == 2 and set(names) <= {"s8", "u8"}:
+    if cx.target.has_integer_dot and len(names) == 2 and set(names) <= {"s8", "u8"}:
         return "productOfBytes", INT
     return "productOfNumbers", INT
 
@@ -131,7 +131,7 @@ def multiply(cx: LoweringContext, node: Intrinsic) -> Expr:
         "weightChunk": lines.later("chunkOfLine"),
         "weightIn": lines.later("numberInChunk"),
         "PRODUCT": method,
-        "HAS_TEAMS": cx.has_subgroups and not cx.is_compact,
+        "HAS_TEAMS": cx.has_subgroups and not cx.target.is_cpu,
         "HAS_BIAS": bool(bias),
         "UNROLL": cx.unrolled(max(depth.integer, outputs.integer)),
         "UNROLL_LINES": cx.unrolled(depth.integer * outputs.integer, UNROLLED_PRODUCTS),

@@ -65,7 +65,7 @@ Matrix loadMatrix(uvec2 at, uint stride) {
 #if HAS_VIEWS && !MAY_BE_BLOCKED && !BY_FIRST_LANE
     // A block's lines are read in chunks of up to 16 bytes.
     const uint RUN = (BY_COLUMNS ? HEIGHT : WIDTH) * SIZE;
-    const uint CHUNK = RUN % 16u == 0u ? 16u : RUN % 8u == 0u ? 8u : 4u;
+    const uint CHUNK = 4u << (uint(RUN % 8u == 0u) + uint(RUN % 16u == 0u));
     const uint EACH = CHUNK / SIZE;
     if (EXACT && RUN % 4u == 0u) {
         uvec2 corner = BY_COLUMNS ? placeOf(0u).yx : placeOf(0u);

@@ -15,14 +15,17 @@ uint readBytes(uvec2 at, uint offset, uint size) {
     [[unroll]] for (uint done = 0u; done < size; done += UNIT) {
         uint byte = offset + done;
         uint word = bitsOfCell(getCell(at, byte / CELL))[byte % CELL / 4u];
-        bits |= bitfieldExtract(word, int(byte % UNIT * 8u), int(min(size, UNIT) * 8u)) << done * 8u;
+        bits |= bitfieldExtract(word, int(byte % UNIT * 8u), int(min(size, UNIT) * 8u)) << (done * 8u);
     }
     return bits;
 }
 
 // Chunk number `i`, where each has 4, 8 or 16 bytes. For buffers only.
 uvec4 readChunk(uvec2 at, uint i, uint size) {
-    return size == 16u ? get16(at, i) : size == 8u ? get8(at, i).xyxy : uvec4(get4(at, i));
+    if (size == 16u) {
+        return get16(at, i);
+    }
+    return size == 8u ? get8(at, i).xyxy : uvec4(get4(at, i));
 }
 
 T readElement(uvec2 at, uint i) {
@@ -46,7 +49,30 @@ void writeElement(uvec2 at, uint i, T value) {
 #else
     uvec2 bits = bitsOf(value);
     [[unroll]] for (uint byte = 0u; byte < SIZE; byte += CELL) {
-        setCell(at, i * (SIZE / CELL) + byte / CELL, cellOfBits(uvec2(bits[byte / 4u] >> byte % 4u * 8u, bits.y)));
+        setCell(at, i * (SIZE / CELL) + byte / CELL, cellOfBits(uvec2(bits[byte / 4u] >> (byte % 4u * 8u), bits.y)));
+    }
+#endif
+}
+
+// Chunk number `i` of 16 bytes.
+uvec4 readWholeChunk(uvec2 at, uint i) {
+#if HAS_VIEWS
+    return get16(at, i);
+#else
+    uvec4 chunk = uvec4(0u);
+    [[unroll]] for (uint j = 0u; j < 16u / SIZE; j++) {
+        chunk = chunkWith(chunk, j, readElement(at, i * (16u / SIZE) + j));
+    }
+    return chunk;
+#endif
+}
+
+void writeWholeChunk(uvec2 at, uint i, uvec4 chunk) {
+#if HAS_VIEWS
+    set16(at, i, chunk);
+#else
+    [[unroll]] for (uint j = 0u; j < 16u / SIZE; j++) {
+        writeElement(at, i * (16u / SIZE) + j, elementOfChunk(chunk, j));
     }
 #endif
 }
@@ -54,7 +80,7 @@ void writeElement(uvec2 at, uint i, T value) {
 // The first `size` bytes of a cell, which no other invocation writes. `bits` has zeros after them.
 void writeCellStart(uvec2 at, uint i, uvec2 bits, uint size) {
     if (size < CELL) {
-        uvec2 kept = size < 4u ? uvec2(~0u << size % 4u * 8u, ~0u) : uvec2(0u, ~0u << size % 4u * 8u);
+        uvec2 kept = size < 4u ? uvec2(~0u << (size % 4u * 8u), ~0u) : uvec2(0u, ~0u << (size % 4u * 8u));
         bits |= bitsOfCell(getCell(at, i)) & kept;
     }
     setCell(at, i, cellOfBits(bits));

@@ -4,7 +4,7 @@
 
 void awaitEarlierTransfers() {
 #if !BY_FIRST_LANE
-    controlBarrier(SCOPE, SCOPE, STORAGE, gl_SemanticsAcquireRelease);
+    AWAIT(STORAGE);
 #endif
 }
 

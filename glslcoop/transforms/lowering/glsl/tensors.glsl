@@ -58,13 +58,12 @@ uint wrappedCoordinate(int coordinate, uint period) {
     return coordinate >= 0 ? uint(coordinate) % period : period - 1u - uint(-1 - coordinate) % period;
 }
 
-// Whether an index of the span is in the tensor, and if so, where.
-bool findInTensor(Layout t, uint index, out uint element, out Coordinates block, out Coordinates inBlock) {
+// Whether a place in the span is in the tensor, and if so, where.
+bool findAt(Layout t, Coordinates inSpan, out uint element, out Coordinates block, out Coordinates inBlock) {
     bool isInside = true;
     element = 0u;
     [[unroll]] for (int d = DIMENSIONS - 1; d >= 0; d--) {
-        int coordinate = int(index % t.span[d]) + t.offset[d];
-        index /= t.span[d];
+        int coordinate = int(inSpan[d]) + t.offset[d];
         uint size = t.size[d];
         uint c = uint(coordinate);
         if (MODE == UNDEFINED) {
@@ -85,11 +84,21 @@ bool findInTensor(Layout t, uint index, out uint element, out Coordinates block,
     return isInside;
 }
 
+// Likewise for an index of the span.
+bool findInTensor(Layout t, uint index, out uint element, out Coordinates block, out Coordinates inBlock) {
+    Coordinates inSpan;
+    [[unroll]] for (int d = DIMENSIONS - 1; d >= 0; d--) {
+        inSpan[d] = index % t.span[d];
+        index /= t.span[d];
+    }
+    return findAt(t, inSpan, element, block, inBlock);
+}
+
 // Loads a block whose rows each lie whole, unclamped and aligned in one line of the tensor. Says whether this one does.
 bool loadedInChunks(uvec2 at, inout Matrix m, Layout t) {
     const uint LAST = DIMENSIONS - 1;
     const uint RUN = WIDTH * SIZE;
-    const uint CHUNK = RUN % 16u == 0u ? 16u : RUN % 8u == 0u ? 8u : 4u;
+    const uint CHUNK = 4u << (uint(RUN % 8u == 0u) + uint(RUN % 16u == 0u));
     const uint EACH = CHUNK / SIZE;
     if (!EXACT || RUN % 4u != 0u) {
         return false;
@@ -118,11 +127,37 @@ bool loadedInChunks(uvec2 at, inout Matrix m, Layout t) {
     return fits;
 }
 
-Matrix transferTensor(uvec2 at, Matrix m, Layout t
+// Loads or stores the element at a row and column. `value` is what the matrix has there, before and after.
+T transferElement(uvec2 at, T value, uvec2 place, Layout t VIEW_PARAMETER) {
+    uint index = place.x * COLUMNS + place.y;
+    uint element = 0u;
+    bool isMoved = false;
+    if (!isInMatrix(place)) {
+        value = ofBits(uvec2(0u));
 #if HAS_VIEW
-                      , View v
+    } else if (indexInSpan(t, v, place, index)) {
+#else
+    } else {
 #endif
-) {
+        Coordinates block, inBlock;
+        isMoved = findInTensor(t, index, element, block, inBlock);
+        if (!isMoved) {
+            value = ofBits(uvec2(t.padding, 0u));
+#if DECODES
+        } else {
+            value = decode(blockAt(at, element), block, inBlock);
+#endif
+        }
+    }
+#if STORES
+    writeHeld(isMoved, at, element, value);
+#elif !DECODES
+    value = readHeld(isMoved, at, element, value);
+#endif
+    return value;
+}
+
+Matrix transferTensor(uvec2 at, Matrix m, Layout t VIEW_PARAMETER) {
 #if STORES
     awaitEarlierTransfers();
 #elif HAS_VIEWS && !HAS_VIEW && !DECODES && !BY_FIRST_LANE
@@ -131,32 +166,7 @@ Matrix transferTensor(uvec2 at, Matrix m, Layout t
     }
 #endif
     UNROLL for (uint slot = 0u; slot < SLOTS; slot++) {
-        uvec2 place = placeOf(slot);
-        uint index = place.x * COLUMNS + place.y;
-        uint element = 0u;
-        bool isMoved = false;
-        if (!isInMatrix(place)) {
-            m.e[slot] = ofBits(uvec2(0u));
-#if HAS_VIEW
-        } else if (indexInSpan(t, v, place, index)) {
-#else
-        } else {
-#endif
-            Coordinates block, inBlock;
-            isMoved = findInTensor(t, index, element, block, inBlock);
-            if (!isMoved) {
-                m.e[slot] = ofBits(uvec2(t.padding, 0u));
-#if DECODES
-            } else {
-                m.e[slot] = decode(blockAt(at, element), block, inBlock);
-#endif
-            }
-        }
-#if STORES
-        writeHeld(isMoved, at, element, m.e[slot]);
-#elif !DECODES
-        m.e[slot] = readHeld(isMoved, at, element, m.e[slot]);
-#endif
+        m.e[slot] = transferElement(at, m.e[slot], placeOf(slot), t VIEW_ARGUMENT);
     }
     return m;
 }

@@ -78,7 +78,7 @@ void accumulateVector(uvec2 at, Vector v) {
 
 // The optimal layouts have no gaps, so there the whole matrix counts as one line.
 void accumulateOuterProduct(uvec2 at, uint stride, Column column, Row row) {
-    const uint LENGTH = BY_ROWS ? COLUMNS : BY_COLUMNS ? ROWS : ROWS * COLUMNS;
+    const uint LENGTH = (BY_ROWS ? 1u : ROWS) * (BY_COLUMNS ? 1u : COLUMNS);
     [[dont_unroll]] for (uint line = 0u; line < ROWS * COLUMNS / LENGTH; line++) {
         [[dont_unroll]] for (uint first = 0u; first < LENGTH; first += PER_WORD) {
             Terms terms = Terms(0);
@@ -109,7 +109,7 @@ uvec4 chunkOfLine(uvec2 at, uint stride, uint line, uint c) {
     uvec4 chunk = uvec4(0u);
     [[unroll]] for (uint byte = 0u; byte < 16u; byte += UNIT) {
         if (c * 16u + byte < BYTES) {
-            chunk[byte / 4u] |= readBytes(at, line * step + c * 16u + byte, UNIT) << byte % 4u * 8u;
+            chunk[byte / 4u] |= readBytes(at, line * step + c * 16u + byte, UNIT) << (byte % 4u * 8u);
         }
     }
     return chunk;
@@ -127,7 +127,7 @@ Sum numberInChunk(uvec4 chunk, uint i) {
         return Sum(unpackHalf2x16(word)[i % 2u]);
 #endif
     } else if (AS == F32 || AS == BF16) {
-        return Sum(uintBitsToFloat(bits << 32 - BITS));
+        return Sum(uintBitsToFloat(bits << (32 - BITS)));
     } else if (AS == E4M3) {
         return Sum(floatOfE4M3(bits));
     } else if (AS == E5M2) {
@@ -149,8 +149,8 @@ Sum numberInChunk(uvec4 chunk, uint i) {
 Sum interpretedInput(In x) {
     const uint BITS = AS_BYTES < 4u ? AS_BYTES * 8u : 32u;
     const bool IS_NARROW_SIGNED = AS_SIGNED && AS_BYTES < 8u;
-    const uint MOST = ~0u >> 32u - BITS + uint(IS_NARROW_SIGNED);
-    const int LEAST = AS_SIGNED ? -1 << BITS - 1u : 0;
+    const uint MOST = ~0u >> (32u - BITS + uint(IS_NARROW_SIGNED));
+    const int LEAST = AS_SIGNED ? -1 << (BITS - 1u) : 0;
     if (AS_INTEGER) {
 #if FROM_FLOAT
         float whole = isnan(float(x)) ? 0.0 : roundEven(float(x));
