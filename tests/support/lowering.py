@@ -6,6 +6,7 @@ HEADER = """#version 460
 #extension GL_NV_cooperative_matrix2 : enable
 #extension GL_NV_cooperative_matrix : enable
 #extension GL_NV_cooperative_matrix_decode_vector : enable
+#extension GL_KHR_memory_scope_semantics : enable
 #extension GL_KHR_shader_subgroup_basic : enable
 #extension GL_NV_cooperative_vector : enable
 #extension GL_EXT_cooperative_matrix_maintenance1 : enable

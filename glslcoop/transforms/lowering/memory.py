@@ -283,7 +283,7 @@ class Memory:
         def move(at: Expr, index: Expr, stride: Expr, *value: Expr) -> Expr:
             if self.is_direct and element is self.array.type.element:
                 array, offset = self._own_array_at(shared(at))
-                place = self.build.element(array, self._from(offset, self.unit, index))
+                place: Place = self.build.element(array, self._from(offset, self.unit, index))
             else:
                 place = self._viewed(element, at, index)
             operands = [Address(place), *value, self.build.literal_size(order), stride, MemoryOperands(place, stores)]

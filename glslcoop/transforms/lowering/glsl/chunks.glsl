@@ -1,5 +1,5 @@
-// Matrices held as chunks of 16 bytes, as they lie in memory. The array `e` of a Matrix has PER_PANEL for each panel (see
-// panels.glsl), of which the last may be spare unless the share is EVEN. Memory is addressed as in tensors.glsl.
+// Matrices held as chunks of 16 bytes, as they lie in memory. The array `e` of a Matrix has PER_PANEL for each panel
+// (see panels.glsl), of which the last may be spare unless the share is EVEN. Memory is addressed as in tensors.glsl.
 
 // The line of this invocation's chunk number `i`, and which chunk of the line that is.
 uvec2 chunkInPanel(uint i) {
@@ -40,8 +40,8 @@ Layout layoutOfTile(uint stride) {
     return t;
 }
 
-// The general way, for any layout and view. The loop stays rolled, and an index that is no constant would take the array
-// out of registers. So the chunks move up by one at each turn.
+// The general way, for any layout and view. The loop stays rolled, and an index that is no constant would take the
+// array out of registers. So the chunks move up by one at each turn.
 Matrix transferChunksByElements(uvec2 at, Matrix m, Layout t VIEW_PARAMETER) {
     [[dont_unroll]] for (uint slot = 0u; slot < SLOTS; slot++) {
         uvec4 given = m.e[0];

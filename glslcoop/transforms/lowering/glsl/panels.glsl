@@ -1,6 +1,6 @@
-// A matrix passes through shared memory as PANELS rectangles, one at a time. A panel has LINES lines of LENGTH elements,
-// which are LINE_CHUNKS chunks of EACH. It begins START chunks into the array STAGED, whose elements have STAGED_SIZE bytes,
-// and its lines lie STRIDE chunks apart. Whoever uses that array leaves it free at the end.
+// A matrix passes through shared memory as PANELS rectangles, one at a time. A panel has LINES lines of LENGTH
+// elements, which are LINE_CHUNKS chunks of EACH. It begins START chunks into the array STAGED, whose elements have
+// STAGED_SIZE bytes, and its lines lie STRIDE chunks apart. Whoever uses that array leaves it free at the end.
 
 void awaitStaging() {
     AWAIT(gl_StorageSemanticsShared);
@@ -88,21 +88,22 @@ Tile stagedTile(uvec2 tile) {
 }
 
 // Where the subgroups share out a panel evenly, the answer is the same for all, and a constant once loops are unrolled.
+// For a tile outside the matrix, it finds the nearest inside.
 bool findTileInPanel(uint slot, uint panel, out uvec2 tile) {
     uvec2 members = uvec2(DOWN, ACROSS);
     uvec2 count = oriented(uvec2(LINES, LENGTH)) / uvec2(TILE_ROWS, TILE_COLUMNS);
     uvec2 corner = cornerOf(panel) / uvec2(TILE_ROWS, TILE_COLUMNS);
-    tile = tileOf(slot) - corner;
+    tile = (EXACT ? tileOf(slot) : min(tileOf(slot), TILES - 1u)) - corner;
     uvec2 ofFirstMember = uvec2(slot / WIDTH, slot % WIDTH) * members - corner;
     uvec2 tested = mix(tile, ofFirstMember, equal(count % members, uvec2(0u)));
-    return all(lessThan(tested, count)) && isTileInMatrix(slot);
+    return all(lessThan(tested, count));
 }
 
 void putTiles(Matrix m, uint panel) {
     clearOutside(panel);
     UNROLL for (uint slot = 0u; slot < SLOTS; slot++) {
         uvec2 tile;
-        if (findTileInPanel(slot, panel, tile)) {
+        if (findTileInPanel(slot, panel, tile) && isTileInMatrix(slot)) {
             stageTile(tile, m.e[slot]);
         }
     }
@@ -119,16 +120,17 @@ void getTiles(inout Matrix m, uint panel) {
 
 // Blocks, with the names of matrices.glsl. They are put by rows, and are whole words wide.
 
+// For padding, it finds the nearest element. So after a reduction, every invocation's `m[0]` is the result.
 bool findInPanel(uint slot, uint panel, out uvec2 place) {
-    place = placeOf(slot) - cornerOf(panel);
-    return isInMatrix(placeOf(slot)) && (PANELS == 1u || all(lessThan(oriented(place), uvec2(LINES, LENGTH))));
+    place = (EXACT ? placeOf(slot) : min(placeOf(slot), uvec2(ROWS, COLUMNS) - 1u)) - cornerOf(panel);
+    return PANELS == 1u || all(lessThan(oriented(place), uvec2(LINES, LENGTH)));
 }
 
 void putBlocks(Matrix m, uint panel) {
     clearOutside(panel);
     UNROLL for (uint slot = 0u; slot < SLOTS; slot += PER_WORD) {
         uvec2 place;
-        if (findInPanel(slot, panel, place)) {
+        if (findInPanel(slot, panel, place) && isInMatrix(placeOf(slot))) {
             uint word = 0u;
             [[unroll]] for (uint i = 0u; i < PER_WORD; i++) {
                 if (isInMatrix(placeOf(slot + i))) {
@@ -144,9 +146,8 @@ void getBlocks(inout Matrix m, uint panel) {
     UNROLL for (uint slot = 0u; slot < SLOTS; slot++) {
         uvec2 place;
         if (findInPanel(slot, panel, place)) {
-            m.e[slot] = partOf(STAGED[wordInPanel(place).x][wordInPanel(place).y], slot % PER_WORD);
-        } else if (panel == 0u) {
-            m.e[slot] = ofBits(uvec2(0u));
+            uvec2 word = wordInPanel(place);
+            m.e[slot] = partOf(STAGED[word.x][word.y], (EXACT ? slot : place.y) % PER_WORD);
         }
     }
 }

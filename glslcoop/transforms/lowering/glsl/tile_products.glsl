@@ -44,7 +44,7 @@ Matrix multiplyBySlices(A_Matrix a, B_Matrix b, Matrix c) {
     return c;
 }
 
-// In a loop, the last slice waits until the loads of the next operands have started: see tiles/products.py.
+// In a loop, the last slice waits until the loads of the next operands have started: see tiles/overlap.py.
 
 Matrix multiplyLastSlice(Matrix c) {
     if (isStaged) {

@@ -1,6 +1,7 @@
-// Matrices held as tiles. tiles/distributions.py explains how: this subgroup is number MEMBER of a grid, DOWN by ACROSS,
-// and the array `e` of its Matrix holds HEIGHT by WIDTH of the TILES that cover the matrix. The grid is EXACT if no
-// subgroup has a tile that lies wholly outside. A Tile holds numbers of the type T, which may be wider than Component.
+// Matrices held as tiles. tiles/distributions.py explains how: this subgroup is number MEMBER of a grid, DOWN by
+// ACROSS, and the array `e` of its Matrix holds HEIGHT by WIDTH of the TILES that cover the matrix. The grid is EXACT
+// if no subgroup has a tile that lies wholly outside. A Tile holds numbers of the type T, which may be wider than
+// Component.
 
 // The row and column, among the TILES, of one of this subgroup's slots.
 uvec2 tileOf(uint slot) {

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from glslcoop.ir.tree import Expr
 from glslcoop.ir.types import Type
 from glslcoop.spec.layout import round_up
 from glslcoop.transforms.lowering.tiles.combinations import ACCUMULATOR, Tile
@@ -14,6 +15,10 @@ CHUNK = 16  # bytes: the widest load there is
 
 def share(total: int, parts: int) -> int:
     return round_up(total, parts) // parts
+
+
+def per_chunk(component: Type) -> int:
+    return CHUNK * 8 // component.bits
 
 
 @dataclass(frozen=True)
@@ -141,6 +146,7 @@ class Chunks:
 
 
 Distribution: TypeAlias = Shape | Tiles | Chunks
+Held: TypeAlias = tuple[Expr, Distribution]  # a value of the new tree, and how it is held
 
 
 def shape_of(distribution: Distribution) -> Shape:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 
 from glslcoop.ir.folding import known
-from glslcoop.ir.tree import SUBGROUP, Intrinsic, Program, Variable
+from glslcoop.ir.tree import SUBGROUP, Expr, Intrinsic, Load, Place, Program, Shared, Variable, root
 from glslcoop.ir.types import FLOATING, FamilyType, Type, innermost
 from glslcoop.spec.cooperative import COLUMN_MAJOR
 from glslcoop.spec.layout import round_up
@@ -14,7 +14,6 @@ from glslcoop.transforms.lowering.shapes import is_matrix
 from glslcoop.transforms.lowering.target import Target
 from glslcoop.transforms.lowering.tiles.combinations import ACCUMULATOR, A, B, Combination, Tile, usable
 from glslcoop.transforms.lowering.tiles.distributions import (
-    CHUNK,
     Chunks,
     Distribution,
     Panels,
@@ -22,6 +21,7 @@ from glslcoop.transforms.lowering.tiles.distributions import (
     Team,
     Tiles,
     cut,
+    per_chunk,
     share,
 )
 from glslcoop.transforms.lowering.tiles.usage import LOADS, Operand, Usage, is_among
@@ -43,10 +43,13 @@ class Product:
     depth: int = 0
     has_gaps: bool = True
 
+    def factor(self, use: int) -> Tiles:
+        return self.a if use == A else self.b
+
     def panels(self, use: int, by_columns: bool) -> Panels:
-        tiles = self.a if use == A else self.b
+        tiles = self.factor(use)
         shape, tile = tiles.shape.of(tiles.tile.component), tiles.tile
-        step = CHUNK * 8 // tile.component.bits
+        step = per_chunk(tile.component)
         if use == A:
             return cut(shape, round_up(shape.rows, max(step, tile.rows)), self.depth, by_columns, self.has_gaps)
         return cut(shape, self.depth, round_up(shape.columns, max(step, tile.columns)), by_columns, self.has_gaps)
@@ -106,7 +109,7 @@ class Plan:
         self.products = {node: self._product(node, combination) for node, combination in found.items()}
         self.operands: dict[Variable, Distribution] = {}
         for variable, operand in self.usage.operands.items():
-            if distribution := self._operand(innermost(variable.type), operand):
+            if distribution := self._wanted(innermost(variable.type), operand):
                 self.operands[variable] = distribution
 
     def shape(self, type: Type) -> Shape:
@@ -114,6 +117,17 @@ class Plan:
 
     def distribution(self, type: Type) -> Shape | Tiles:
         return self.tiles.get(type) or self.shape(type)
+
+    def operand(self, place: Place) -> Distribution | None:
+        """How a place is held, if it is part of a variable that only products read."""
+        variable = root(place)
+        return self.operands.get(variable) if isinstance(variable, Variable) else None
+
+    def held(self, matrix: Expr) -> Distribution:
+        """How a value of the original is held once it is rewritten."""
+        value = matrix.value if isinstance(matrix, Shared) else matrix
+        own = self.operand(value.place) if isinstance(value, Load) else None
+        return own or self.distribution(matrix.type)
 
     def retyped(self, tiles: Tiles, component: Type) -> Tiles | None:
         """The same grid with other components, if the device has such tiles."""
@@ -183,8 +197,8 @@ class Plan:
         if _in_subgroup(type) not in self.scopes:
             return None
         # It converts most cheaply to and from the matrices of products if it has tiles of their size.
-        sizes = [(tile.rows, tile.columns) for other, tile in self.chosen.items() if tile.use == use]
-        alike = [(t.rows, t.columns) for o, t in self.chosen.items() if t.use == use and _extent(o) == _extent(type)]
+        others = {other: (tile.rows, tile.columns) for other, tile in self.chosen.items() if tile.use == use}
+        sizes, alike = others.values(), [size for other, size in others.items() if _extent(other) == _extent(type)]
 
         def cost(tile: Tile) -> tuple[int, ...]:
             size = tile.rows, tile.columns
@@ -192,7 +206,8 @@ class Plan:
 
         may_widen = type.kind >= FLOATING and _declared_use(type) == use
         candidates = [tile for tile in self.available if tile.use == use and tile.holds(type.component)]
-        best = min([t for t in candidates if may_widen or t.component is type.component], key=cost, default=None)
+        candidates = [tile for tile in candidates if may_widen or tile.component is type.component]
+        best = min(candidates, key=cost, default=None)
         return Tiles(shape, best) if best else None
 
     def _keep_indices_alike(self) -> None:
@@ -215,7 +230,7 @@ class Plan:
         if c.shape.team.in_subgroup:
             return product
         # A slice has whole chunks, and whole tiles both of the product and of whatever holds its operands.
-        sides = [a.tile.columns, CHUNK * 8 // a.tile.component.bits, CHUNK * 8 // b.tile.component.bits]
+        sides = [a.tile.columns, per_chunk(a.tile.component), per_chunk(b.tile.component)]
         for held in filter(None, [self.tiles.get(each.type) for each in node.operands[:2]]):
             sides += [held.tile.rows, held.tile.columns]
         step = max(sides)
@@ -223,12 +238,12 @@ class Plan:
         options = [replace(product, depth=step * count) for count in range(steps, 0, -1) if steps % count == 0]
         return next((each for each in options if each.bytes <= self.room), replace(options[-1], has_gaps=False))
 
-    def _operand(self, type: Type, operand: Operand) -> Distribution | None:
+    def _wanted(self, type: Type, operand: Operand) -> Distribution | None:
         """How the products that read a variable want it, if they agree."""
         if not all(node in self.products for node, _ in operand.readers):
             return None
         products = [(self.products[node], use) for node, use in operand.readers]
-        tiles = [product.a if use == A else product.b for product, use in products]
+        tiles = [product.factor(use) for product, use in products]
         if _in_subgroup(type):
             return tiles[0] if len(set(tiles)) == 1 else None
         loads = [value for value in operand.values if isinstance(value, Intrinsic) and is_among(value, LOADS)]

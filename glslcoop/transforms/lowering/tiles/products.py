@@ -1,149 +1,90 @@
-"""Products of tiles, and the loops in which a workgroup multiplies while its next operands are on their way."""
+"""Products of tiles: see glsl/tile_products.glsl."""
 
 from __future__ import annotations
 
-from glslcoop.base.source import Span
-from glslcoop.ir import tree
-from glslcoop.ir.folding import boolean
-from glslcoop.ir.tree import (
-    Call,
-    Callback,
-    Declare,
-    Evaluate,
-    Expr,
-    Function,
-    Intrinsic,
-    Load,
-    Loop,
-    Place,
-    Program,
-    Return,
-    Stmt,
-    Store,
-    Variable,
-)
-from glslcoop.ir.types import BOOL
-from glslcoop.ir.walking import expressions_within, statements_within
-from glslcoop.spec import op
+from collections.abc import Callable
+
+from glslcoop.ir.tree import Expr, Intrinsic
 from glslcoop.transforms.lowering import matrices
 from glslcoop.transforms.lowering.context import Bindings
-from glslcoop.transforms.lowering.shapes import holds_matrices
-from glslcoop.transforms.lowering.tiles.combinations import A, B
-from glslcoop.transforms.lowering.tiles.distributions import Chunks, Distribution
-from glslcoop.transforms.lowering.tiles.plan import Plan, Product
+from glslcoop.transforms.lowering.tiles.combinations import ACCUMULATOR, A, B
+from glslcoop.transforms.lowering.tiles.distributions import Chunks, Distribution, Held, Tiles
+from glslcoop.transforms.lowering.tiles.overlap import Overlap
 from glslcoop.transforms.lowering.tiles.staging import Staging, uints
-from glslcoop.transforms.lowering.tiles.usage import LOADS, is_among
-
-Operands = tuple[Distribution, Distribution]
 
 
-def product_names(staging: Staging, product: Product, operands: Operands, span: Span) -> Bindings:
-    """See glsl/tile_products.glsl. At workgroup scope, `operands` may be held in any way."""
-    cx, team = staging.cx, product.c.shape.team
-    names: Bindings = {
-        **staging.names(product.c, span),
-        "A_Matrix": staging.holder(operands[A]),
-        "B_Matrix": staging.holder(operands[B]),
-        "FLAGS": ", gl_MatrixOperandsSaturatingAccumulation" if product.saturates else "",
-    }
-    if team.in_subgroup:
-        return names | uints(STEPS=product.a.width)
-    start = 0
-    for letter, use, tiles in ("A", A, product.a), ("B", B, product.b):
-        held = operands[use]
-        panels = held.panels if isinstance(held, Chunks) else product.panels(use, False)
-        loading = staging.names(tiles, span) | staging.panel_names(panels, team, start)
-        names[f"put{letter}"] = staging.mover("put", held, panels, span, start)
-        names[f"tileOf{letter}"] = cx.bound(span, loading)["stagedTile"]
-        names[f"{letter}_Tile"] = staging.tile_type(tiles.tile)
-        start += panels.bytes
-    return names | uints(SLICES=panels.count, STEPS=product.depth // product.a.tile.columns)
+class Products:
+    """`value` gives a matrix of the original, held as it is asked for."""
 
+    def __init__(self, staging: Staging, value: Callable[[Expr, Distribution], Expr]) -> None:
+        self.staging = staging
+        self.cx = staging.cx
+        self.plan = staging.plan
+        self.value = value
+        self.overlap = Overlap(self.cx.original, self.plan)
 
-class Overlap:
-    """Finds the loops that do nothing with matrices but load two operands and add their product to one sum.
-
-    There, a product only stages its last slice, and the next one multiplies it, after the next operands' loads have
-    started. That hides their latency, as a kernel written by hand does. What is left at the end of the loop is
-    multiplied by a statement that this inserts there, so `program` must be lowering's own copy.
-    """
-
-    def __init__(self, program: Program, plan: Plan) -> None:
-        self.plan = plan
-        self.deferred: set[Intrinsic] = set()
-        self.endings: dict[Expr, Intrinsic] = {}  # what follows a loop, and one of the products in it
-        self.is_staged = Variable("isStaged", BOOL, tree.PRIVATE, 0, program.main.span)
-        self.is_staged.interface, self.is_staged.initializer = tree.Interface(), boolean(False)
-        self.with_matrices: set[Function] = set()
-        for function in program.functions:  # callees first
-            if any(self._needs_matrices(each) for each in expressions_within(function.body or [])):
-                self.with_matrices.add(function)
-        for function in program.functions:
-            self._search(function.body or [])
-
-    def _needs_matrices(self, expr: Expr) -> bool:
-        return holds_matrices(expr.type) or (isinstance(expr, Call | Callback) and expr.function in self.with_matrices)
-
-    def _search(self, body: list[Stmt]) -> None:
-        pending = [body]
-        for statements in pending:  # it grows as it is walked
-            for statement in list(statements):
-                ending = self._ending(statement) if isinstance(statement, Loop) else None
-                if ending is None:
-                    pending += _bodies(statement)
-                else:
-                    statements.insert(statements.index(statement) + 1, ending)
-
-    def _ending(self, loop: Loop) -> Stmt | None:
-        plan, code, statements = self.plan, expressions_within([loop]), statements_within([loop])
-        sums = [each for each in code if isinstance(each, Store) and each.value in plan.products]
-        products = [each.value for each in sums if isinstance(each.value, Intrinsic)]
-        if not products or len({self._staged_form(node) for node in products}) != 1:
+    def multiply_add(self, node: Intrinsic) -> Held | None:
+        """None if the device has no tiles for it."""
+        product = self.plan.products.get(node)
+        if product is None:
             return None
-        sum, first = sums[0].place, products[0]
-        if self._staged_form(first) is None or not isinstance(sum, Variable) or sum.storage != tree.LOCAL:
-            return None
-        addends = [node.operands[2] for node in products]
-        if not all(isinstance(each, Load) and each.place is sum for each in addends):
-            return None
-        if not all(each.place is sum and plan.usage.is_discarded(each) for each in sums):
-            return None
-        if any(isinstance(each, Return) or (isinstance(each, Declare) and each.variable is sum) for each in statements):
-            return None
-        expected = {sum, *sums, *products, *addends}
-        if not {*plan.usage.users[sum]} & {*code} <= expected:
-            return None
-        if any(self._needs_matrices(each) and each not in expected and not self._fetches(each) for each in code):
-            return None
-        ending = Intrinsic(sum.type, op.CopyObject, [Load(sum, first.span)], first.span)
-        self.deferred.update(products)
-        self.endings[ending] = first
-        return Evaluate(first.span, Store(sum, ending))
+        arguments = [self._factor(node, A), self._factor(node, B), self.value(node.operands[ACCUMULATOR], product.c)]
+        names = self._names(node)
+        template = "multiplyTiles" if product.c.shape.team.in_subgroup else "multiplyBySlices"
+        if node in self.overlap.deferred:
+            template = "multiplyAllButLastSlice"
+        elif matrices.saturates(node) and not product.saturates:
+            adding = self.cx.bound(node.span, matrices.sum_names(node))
+            names |= {"MULTIPLY": template, "saturatedSum": adding["saturatedSum"], "Sum": matrices.sum_type(node)}
+            template = "multiplyTilesAndSaturate"
+        return self.cx.call(template, node.span, names, arguments), product.c
 
-    def _staged_form(self, node: Intrinsic) -> tuple[object, ...] | None:
-        """Products of the same form can finish each other's work."""
-        product = self.plan.products[node]
-        operands = [self._chunks(each) for each in node.operands[:2]]
-        if None in operands or matrices.saturates(node) or self.plan.distribution(node.type) != product.c:
-            return None
-        return product, *operands
+    def end_of_loop(self, node: Intrinsic) -> Held:
+        last, sum = self.overlap.endings[node], self.cx.rewriter.expr(node.operands[0])
+        return self.cx.call("multiplyLastSlice", last.span, self._names(last), [sum]), self.plan.products[last].c
 
-    def _chunks(self, expr: Expr) -> Chunks | None:
-        place = expr.place if isinstance(expr, Load | Store) else expr
-        variable = tree.root(place) if isinstance(place, Place) else None
-        held = self.plan.operands.get(variable) if isinstance(variable, Variable) else None
-        return held if isinstance(held, Chunks) else None
+    def _taken_as(self, node: Intrinsic, use: int) -> Distribution:
+        """A subgroup takes a factor as tiles. A workgroup stages it from however it is held, or else from blocks."""
+        tiles, held = self.plan.products[node].factor(use), self.plan.held(node.operands[use])
+        if tiles.shape.team.in_subgroup:
+            return tiles
+        if isinstance(held, Chunks) or (isinstance(held, Tiles) and _can_be_staged(held, tiles)):
+            return held
+        return tiles.shape.of(tiles.tile.component)
 
-    def _fetches(self, expr: Expr) -> bool:
-        """Whether it is part of a load into chunks, which needs no shared memory."""
-        if is_among(expr, LOADS):
-            return all(isinstance(user, Store) and self._chunks(user) for user in self.plan.usage.users[expr])
-        return self._chunks(expr) is not None
+    def _factor(self, node: Intrinsic, use: int) -> Expr:
+        operand, wanted = node.operands[use], self._taken_as(node, use)
+        if isinstance(wanted, Tiles | Chunks):
+            return self.value(operand, wanted)
+        own = self.plan.shape(operand.type)
+        return self.staging.recast(self.value(operand, own), own, wanted, node.span)
+
+    def _names(self, node: Intrinsic) -> Bindings:
+        staging, product, span = self.staging, self.plan.products[node], node.span
+        team = product.c.shape.team
+        names = staging.names(product.c, span)
+        names["FLAGS"] = ", gl_MatrixOperandsSaturatingAccumulation" if product.saturates else ""
+        names["isStaged"] = self.overlap.is_staged
+        names |= {"A_Matrix": staging.holder(self._taken_as(node, A))}
+        names |= {"B_Matrix": staging.holder(self._taken_as(node, B))}
+        if team.in_subgroup:
+            return names | uints(STEPS=product.a.width)
+        start = 0
+        for letter, use in ("A", A), ("B", B):
+            held, tiles = self._taken_as(node, use), product.factor(use)
+            panels = held.panels if isinstance(held, Chunks) else product.panels(use, False)
+            loading = staging.names(tiles, span) | staging.panel_names(panels, team, start)
+            names[f"put{letter}"] = staging.mover("put", held, panels, span, start)
+            names[f"tileOf{letter}"] = self.cx.bound(span, loading)["stagedTile"]
+            names[f"{letter}_Tile"] = staging.tile_type(tiles.tile)
+            start += panels.bytes
+        return names | uints(SLICES=panels.count, STEPS=product.depth // product.a.tile.columns)
 
 
-def _bodies(statement: Stmt) -> list[list[Stmt]]:
-    if isinstance(statement, tree.If):
-        return [*[branch.body for branch in statement.branches], statement.otherwise]
-    if isinstance(statement, tree.Switch):
-        return [case.body for case in statement.cases]
-    return [statement.body] if isinstance(statement, Loop) else []
+def _can_be_staged(held: Tiles, factor: Tiles) -> bool:
+    """Whether a workgroup's factor can go from its own tiles straight to the panels of a product."""
+    if held.is_padded or held.is_wide or factor.is_wide:
+        return False
+    if factor.tile.use == A:
+        return factor.tile.rows % held.tile.rows == 0
+    return factor.tile.columns % held.tile.columns == 0

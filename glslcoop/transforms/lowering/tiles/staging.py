@@ -22,6 +22,7 @@ from glslcoop.transforms.lowering.tiles.distributions import (
     Tiles,
     cut,
     oriented,
+    per_chunk,
     shape_of,
     share,
 )
@@ -137,7 +138,7 @@ class Staging:
         """The largest that there is room for, with whole chunks and whole tiles of these sizes."""
         sides = max(tile.rows for tile in tiles), max(tile.columns for tile in tiles)
         least_lines, least_length = oriented(sides, by_columns)
-        least_length = max(least_length, CHUNK * 8 // shape.component.bits)
+        least_length = max(least_length, per_chunk(shape.component))
         lines, length = oriented((shape.rows, shape.columns), by_columns)
         lines, length = round_up(lines, least_lines), round_up(length, least_length)
         # Lines stay long, for the sake of memory, but a panel should have a tile for each subgroup.
