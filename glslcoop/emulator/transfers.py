@@ -19,8 +19,7 @@ from glslcoop.emulator.ordering import TRANSFER, Access
 from glslcoop.runtime.launch import Bytes
 from glslcoop.runtime.launch.images import level_extent
 from glslcoop.runtime.launch.texels import component_dtype, encode
-from glslcoop.runtime.resident.matrices import MatrixForm
-from glslcoop.runtime.resident.matrices import _rounded as rounded
+from glslcoop.runtime.resident.matrices import MatrixForm, rounded
 from glslcoop.spec.cooperative import COMPONENT_TYPES
 
 

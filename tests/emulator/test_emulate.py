@@ -1,10 +1,12 @@
 """`glslcoop emulate`, on programs that know nothing of it."""
 
 import json
+import os
 import re
 import signal
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
@@ -16,6 +18,7 @@ from support.paths import TESTS
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the emulator runs only on Linux")
 HERE = TESTS / "emulator"
 GLSLCOOP = [sys.executable, "-m", "glslcoop"]
+RUN = partial(subprocess.run, timeout=600)
 CLEAN = """atomics barrier chained_barriers event interleaved robust signal_from_a_thread template_and_dynamic_offsets
 transfers wait_before_signal""".split()
 FAULTY = {
@@ -34,9 +37,13 @@ def emulate(tool, vulkan_device, tmp_path_factory):
     tool("cc")
     folder = tmp_path_factory.mktemp("emulate")
 
-    def run(*words, like="amd-rdna3", start=subprocess.run):
+    def run(*words, like="amd-rdna3", start=RUN, layers=False):
+        """Most programs here are faulty on purpose, and ncnn calls the layers at exit, when they have ended."""
+        environment = {name: value for name, value in os.environ.items() if layers or name != "VK_INSTANCE_LAYERS"}
         command = [*GLSLCOOP, "emulate", "--like", like, *map(str, words)]
-        return start(command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8")
+        return start(
+            command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
+        )
 
     return run
 
@@ -142,3 +149,12 @@ def test_a_saved_launch_repeats_its_finding(emulate, tmp_path):
     for name, expected in {"racy-3": ["race"], "uninitialised-1": ["uninitialised"], "barrier-1": []}.items():
         launch = glslcoop.load_launch(tmp_path / f"{name}.launch")
         assert [each.name for each in glslcoop.sanitize(launch.spirv, **launch.arguments)] == expected
+
+
+def test_our_own_vulkan_tests_pass_on_it(emulate, monkeypatch):
+    monkeypatch.delenv("GLSLCOOP_REQUIRE_TOOLS", raising=False)  # some are for lavapipe alone
+    files = [TESTS / "runtime" / f"test_{name}.py" for name in ("addresses", "images", "optimal_layouts")]
+    options = ["-q", "-p", "no:cacheprovider", "-k", "not cpu"]
+    done = emulate(sys.executable, "-m", "pytest", *options, *files, like="nvidia-h100", layers=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert int(re.search(r"(\d+) dispatches", done.stderr)[1]) > 30

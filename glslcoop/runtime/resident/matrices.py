@@ -61,7 +61,7 @@ def to_optimal(backend: Backend, matrix: object, layout: str, dtype: DTypeLike |
     values = host_values(matrix)
     form = optimal_form(values.shape, values.dtype if dtype is None else dtype, layout)
     # Rounding here first makes every back end agree, also on what is out of range.
-    plain = np.ascontiguousarray(_rounded(values, form), form.plain.dtype)
+    plain = np.ascontiguousarray(rounded(values, form), form.plain.dtype)
     return backend.convert(flat_bytes(plain), form.plain, form)
 
 
@@ -73,7 +73,7 @@ def from_optimal(backend: Backend, data: object, form: MatrixForm) -> NDArray[An
     return plain.view(form.plain.dtype).reshape(form.rows, form.columns).astype(form.dtype)
 
 
-def _rounded(values: NDArray[Any], form: MatrixForm) -> NDArray[Any]:
+def rounded(values: NDArray[Any], form: MatrixForm) -> NDArray[Any]:
     if values.dtype == form.dtype:
         return values
     with np.errstate(all="ignore"):
