@@ -20,7 +20,7 @@ class StageQualifier:
         on: int = VARIABLES,
         least: int = -1,
         extensions: str = "",
-        mark: str = "",
+        decoration: str = "",
         mode: str = "",
         capability: str = "",
         group: str = "",
@@ -34,7 +34,7 @@ class StageQualifier:
         self.on_defaults = on & DEFAULTS != 0
         self.least = least  # of its value, or -1 if it takes none
         self.extensions = extensions.split()  # any one will do
-        self.mark = mark  # the SPIR-V decoration that it gives
+        self.decoration = decoration  # that it gives in SPIR-V
         self.mode = mode  # or the execution mode
         self.capability = capability
         self.group = group  # of which a shader, or a variable, may have just one
@@ -47,12 +47,14 @@ _AFTER_VERTEX: Final = "tesc tese geom frag"
 _CAPTURED: Final = "vert tesc tese geom"
 
 
-def _interpolation(name: str, mark: str, group: str, capability: str = "", extensions: str = "") -> StageQualifier:
+def _interpolation(
+    name: str, decoration: str, group: str, capability: str = "", extensions: str = ""
+) -> StageQualifier:
     return StageQualifier(
         name,
         inputs=_AFTER_VERTEX,
         outputs=_BEFORE_FRAGMENT,
-        mark=mark,
+        decoration=decoration,
         group=group,
         capability=capability,
         extensions=extensions,
@@ -62,7 +64,7 @@ def _interpolation(name: str, mark: str, group: str, capability: str = "", exten
 def _per_vertex(vendor: str, capability: str) -> StageQualifier:
     extension = f"GL_{vendor}_fragment_shader_barycentric"
     return StageQualifier(
-        "pervertex" + vendor, inputs="frag", mark="PerVertexKHR", capability=capability, extensions=extension
+        "pervertex" + vendor, inputs="frag", decoration="PerVertexKHR", capability=capability, extensions=extension
     )
 
 
@@ -71,7 +73,7 @@ def _per_primitive(vendor: str) -> StageQualifier:
         "perprimitive" + vendor,
         inputs="frag",
         outputs="mesh",
-        mark="PerPrimitiveEXT",
+        decoration="PerPrimitiveEXT",
         capability="MeshShading" + vendor,
         extensions=f"GL_{vendor}_mesh_shader",
     )
@@ -86,14 +88,14 @@ _KEYWORDS: Final = [
     ),
     _interpolation("centroid", "Centroid", "sampling"),
     _interpolation("sample", "Sample", "sampling", "SampleRateShading"),
-    StageQualifier("patch", inputs="tese", outputs="tesc", mark="Patch", group="sampling"),
-    StageQualifier("invariant", inputs=_AFTER_VERTEX, outputs="", mark="Invariant"),
+    StageQualifier("patch", inputs="tese", outputs="tesc", decoration="Patch", group="sampling"),
+    StageQualifier("invariant", inputs=_AFTER_VERTEX, outputs="", decoration="Invariant"),
     _per_vertex("EXT", "FragmentBarycentricKHR"),
     _per_vertex("NV", "FragmentBarycentricNV"),
     _per_primitive("EXT"),
     _per_primitive("NV"),
-    StageQualifier("perviewNV", outputs="mesh", mark="PerViewNV", extensions="GL_NV_mesh_shader"),
-    StageQualifier("taskNV", inputs="mesh", outputs="task", mark="PerTaskNV", extensions="GL_NV_mesh_shader"),
+    StageQualifier("perviewNV", outputs="mesh", decoration="PerViewNV", extensions="GL_NV_mesh_shader"),
+    StageQualifier("taskNV", inputs="mesh", outputs="task", decoration="PerTaskNV", extensions="GL_NV_mesh_shader"),
 ]
 
 
@@ -166,8 +168,8 @@ def _captured(name: str, on: int = VARIABLES | DEFAULTS) -> StageQualifier:
 _LATE_TESTS: Final = "GL_AMD_shader_early_and_late_fragment_tests"
 _QUADS: Final = "GL_EXT_shader_quad_control"
 _SETTINGS: Final = [
-    StageQualifier("component", inputs="", outputs="", least=0, mark="Component"),
-    StageQualifier("index", outputs="frag", least=0, mark="Index"),
+    StageQualifier("component", inputs="", outputs="", least=0, decoration="Component"),
+    StageQualifier("index", outputs="frag", least=0, decoration="Index"),
     _captured("xfb_buffer"),
     _captured("xfb_stride"),
     _captured("xfb_offset", VARIABLES),
@@ -251,7 +253,7 @@ _SETTINGS: Final = [
     StageQualifier(
         "override_coverage",
         outputs="frag",
-        mark="OverrideCoverageNV",
+        decoration="OverrideCoverageNV",
         extensions="GL_NV_sample_mask_override_coverage",
         capability="SampleMaskOverrideCoverageNV",
         builtin="gl_SampleMask",
@@ -259,14 +261,14 @@ _SETTINGS: Final = [
     StageQualifier(
         "passthrough",
         inputs="geom",
-        mark="PassthroughNV",
+        decoration="PassthroughNV",
         extensions="GL_NV_geometry_shader_passthrough",
         capability="GeometryShaderPassthroughNV",
     ),
     StageQualifier(
         "viewport_relative",
         outputs=_BEFORE_FRAGMENT,
-        mark="ViewportRelativeNV",
+        decoration="ViewportRelativeNV",
         extensions="GL_NV_viewport_array2",
         capability="ShaderViewportMaskNV",
     ),
@@ -274,7 +276,7 @@ _SETTINGS: Final = [
         "secondary_view_offset",
         outputs=_BEFORE_FRAGMENT,
         least=-0x80000000,
-        mark="SecondaryViewportRelativeNV",
+        decoration="SecondaryViewportRelativeNV",
         extensions="GL_NV_stereo_view_rendering",
         capability="ShaderStereoViewNV",
     ),

@@ -263,7 +263,7 @@ class BuiltinVariable:
         self.name, self.builtin = words[0], words[2]
         self.type, *sizes = words[1].replace("]", "").split("[")
         self.sizes: list[str] = sizes  # from the outermost
-        self.marks = [flag for flag in words[3:] if flag[0].isupper()]
+        self.decorations = [flag for flag in words[3:] if flag[0].isupper()]
         self.form = "".join([flag for flag in words[3:] if flag in ("transposed", "packed")])
         self.block = "".join([flag[3:] for flag in words[3:] if flag.startswith("in:")])
 

@@ -230,7 +230,7 @@ def laid_out(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
             own = precision.applied(c, given.access, member.type, member.span)
             member.access = (outer.access & ~(RELAXED | HIGHP)) | own
             member.layout = given.layout(rules)
-            member.decorations = given.raw("spirv_decorate")
+            member.raw_decorations = given.raw("spirv_decorate")
             natural = layout.alignment(member.type, member.layout)
             start = given.settings.get("offset", -1)
             if start > 0 and start % natural and member.type is not ERROR:
@@ -344,7 +344,7 @@ def instance(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: int
     access = (given.access & ~RELAXED) | (WORKGROUP_COHERENT if storage == WORKGROUP_MEMORY else 0)
     variable = Variable(name, instance_type(c, node, block), storage, access, at(node.name))
     variable.interface = interface = Interface()
-    interface.decorations = given.raw("spirv_decorate")
+    interface.raw_decorations = given.raw("spirv_decorate")
     count_global(c, variable.span)
     if node.instance is not None:
         c.declare(node.instance.first).value = BAD if variable.type is ERROR else variable
@@ -373,9 +373,9 @@ def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: in
         bind(c, variable, given, variable.span)
     elif storage == PUSH or storage == SHADER_RECORD:
         c.program.resources.append(variable)
-        for setting, mark in (("bank", "BankNV"), ("member_offset", "MemberOffsetNV")):
+        for setting, decoration in (("bank", "BankNV"), ("member_offset", "MemberOffsetNV")):
             if setting in given.settings:
-                interface.marks[mark] = [given.settings[setting]]
+                interface.decorations[decoration] = [given.settings[setting]]
                 interface.capabilities.append("PushConstantBanksNV")
     elif storage != WORKGROUP_MEMORY:
         for member in block.members:
@@ -383,5 +383,5 @@ def _variable(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: in
                 c.error(member.span, "invalid-type", f"`{member.type.name}` cannot be kept in a `taskNV` block")
         interface.members = [Interface() for _ in block.members]
         for part in interface.members:
-            part.marks["PerTaskNV"] = []
+            part.decorations["PerTaskNV"] = []
         c.program.stage_variables.append(variable)

@@ -30,11 +30,7 @@ from glslcoop.ir.tree import (
     Variable,
     root,
 )
-from glslcoop.ir.types import (
-    ERROR,
-    HAS_OPAQUE,
-    FamilyType,
-)
+from glslcoop.ir.types import ERROR, HAS_OPAQUE, FamilyType
 from glslcoop.spec import op
 from glslcoop.syntax import nodes
 

@@ -7,13 +7,7 @@ from glslcoop.checker import expressions, operators
 from glslcoop.checker.context import Context
 from glslcoop.ir.builder import shared
 from glslcoop.ir.tree import Expr, Operation, Sequence
-from glslcoop.ir.types import (
-    FLOATING,
-    IMPOSSIBLE,
-    STORED,
-    FamilyType,
-    have_one_length,
-)
+from glslcoop.ir.types import FLOATING, IMPOSSIBLE, STORED, FamilyType, have_one_length
 from glslcoop.spec import op
 from glslcoop.syntax import nodes
 

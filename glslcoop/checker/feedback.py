@@ -64,7 +64,7 @@ def capture(c: Context, owner: Variable, part: Interface, type: Type, buffer: in
             message = f"`{span.first.text}` overlaps `{other.span.first.text}` in transform feedback buffer {buffer}"
             c.reporter.error(span, "transform-feedback", message).note(other.span, "that is declared here")
             break
-    part.marks["Offset"] = [min(offset, 0xFFFFFFFF)]
+    part.decorations["Offset"] = [min(offset, 0xFFFFFFFF)]
     c.io.captures.append(Capture(owner, buffer, offset, end, alignment, span))
     return end
 
@@ -91,7 +91,7 @@ def _check_stride_limit(c: Context, buffer: int, stride: int, span: Span) -> Non
 
 def _stream(capture: Capture) -> int:
     assert capture.owner.interface is not None
-    return capture.owner.interface.marks.get("Stream", [0])[0]
+    return capture.owner.interface.decorations.get("Stream", [0])[0]
 
 
 def finish(c: Context) -> None:
@@ -112,4 +112,4 @@ def finish(c: Context) -> None:
             if _stream(each) != _stream(captures[0]):
                 c.against_specification(each.span, f"outputs of two streams in buffer {buffer}")
             assert each.owner.interface is not None
-            each.owner.interface.marks.update({"XfbBuffer": [buffer], "XfbStride": [stride]})
+            each.owner.interface.decorations.update({"XfbBuffer": [buffer], "XfbStride": [stride]})

@@ -128,7 +128,7 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
     parameter.literal = "spirv_literal" in given.spans
     if is_opaque or given.raws:
         variable.interface = interface = Interface()
-        interface.decorations = given.raw("spirv_decorate")
+        interface.raw_decorations = given.raw("spirv_decorate")
         interface.format = given.format or -1  # the arguments decide
     return parameter
 

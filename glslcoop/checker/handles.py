@@ -6,21 +6,8 @@ from glslcoop.base.source import Span
 from glslcoop.checker import blocks, qualifiers
 from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
-from glslcoop.ir.tree import (
-    READONLY,
-    TILE_ATTACHMENT,
-    WRITEONLY,
-    Interface,
-    Raw,
-    Variable,
-)
-from glslcoop.ir.types import (
-    FLOATING,
-    SIGNED,
-    UNSIGNED,
-    Opaque,
-    innermost,
-)
+from glslcoop.ir.tree import READONLY, TILE_ATTACHMENT, WRITEONLY, Interface, Raw, Variable
+from glslcoop.ir.types import FLOATING, SIGNED, UNSIGNED, Opaque, innermost
 
 
 def declare(c: Context, variable: Variable, given: Qualifiers, name: Span) -> None:
@@ -66,10 +53,11 @@ def _subpass_input(c: Context, interface: Interface, is_array: bool, given: Qual
     if "input_attachment_index" in given.settings:
         index = [given.settings["input_attachment_index"]]
         if any(
-            each.interface and each.interface.marks.get("InputAttachmentIndex") == index for each in c.program.resources
+            each.interface and each.interface.decorations.get("InputAttachmentIndex") == index
+            for each in c.program.resources
         ):
             c.against_specification(name, f"two subpass inputs with the `input_attachment_index` {index[0]}")
-        interface.marks["InputAttachmentIndex"] = index
+        interface.decorations["InputAttachmentIndex"] = index
     elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.has_error:
         message = f"`{name.first.text}` needs an attachment"
         c.error(name, "missing-layout", message, "add `layout(input_attachment_index = N)`")

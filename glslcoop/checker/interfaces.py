@@ -91,13 +91,13 @@ def storage_of(c: Context, given: Qualifiers) -> tuple[int, int]:
     return storage, _KINDS.get(storage, qualifiers.PAYLOAD)
 
 
-def marked(c: Context, given: Qualifiers, interface: Interface, name: str = "") -> Interface:
+def decorate(c: Context, given: Qualifiers, interface: Interface, name: str = "") -> Interface:
     """Adds what the qualifiers of the variable `name` say about it."""
     for row in given.stage_rows:
         if row.builtin and row.builtin != name:
             c.error(given.spans[row.name], "layout-qualifier", f"`{row.name}` applies only to `{row.builtin}`")
-        elif row.mark:
-            interface.marks[row.mark] = [] if row.least == -1 else [given.settings[row.name] & 0xFFFFFFFF]
+        elif row.decoration:
+            interface.decorations[row.decoration] = [] if row.least == -1 else [given.settings[row.name] & 0xFFFFFFFF]
             interface.capabilities += [row.capability] if row.capability else []
     c.io.passes_through = c.io.passes_through or "passthrough" in given.settings
     return interface
@@ -123,13 +123,13 @@ def access_of(c: Context, storage: int) -> int:
 
 def variable(c: Context, declared: Variable, given: Qualifiers, name: Span) -> None:
     assert declared.interface is not None
-    interface = marked(c, given, declared.interface)
+    interface = decorate(c, given, declared.interface)
     declared.access |= access_of(c, declared.storage)
     c.program.stage_variables.append(declared)
     if declared.storage != INPUT and declared.storage != OUTPUT:
         return _payload(c, declared, given, name)
     if (
-        "PerTaskNV" in interface.marks
+        "PerTaskNV" in interface.decorations
         or (c.stage.has_workgroups and declared.storage == INPUT)
         or c.stage.suffix == "task"
     ):
@@ -144,35 +144,35 @@ def variable(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
     return None
 
 
-def _extent(c: Context, storage: int, marks: dict[str, list[int]]) -> str:
-    if "PerVertexKHR" in marks:
+def _extent(c: Context, storage: int, decorations: dict[str, list[int]]) -> str:
+    if "PerVertexKHR" in decorations:
         return "triangle"
-    if ("in" if storage == INPUT else "out") not in c.stage.arrayed or "Patch" in marks:
+    if ("in" if storage == INPUT else "out") not in c.stage.arrayed or "Patch" in decorations:
         return ""
     if storage == INPUT:
         return "primitive" if c.stage.suffix == "geom" else "patch"
-    return "primitives" if "PerPrimitiveEXT" in marks else "vertices"
+    return "primitives" if "PerPrimitiveEXT" in decorations else "vertices"
 
 
 def _per_vertex(c: Context, declared: Variable, name: Span) -> Type:
     """Sizes an array that has an element for each vertex. Returns the type that one vertex has."""
     assert declared.interface is not None
-    marks, type = declared.interface.marks, declared.type
-    extent = _extent(c, declared.storage, marks)
+    decorations, type = declared.interface.decorations, declared.type
+    extent = _extent(c, declared.storage, decorations)
     if not extent:
         return type
     if not isinstance(type, Array):
-        if "PassthroughNV" in marks:
+        if "PassthroughNV" in decorations:
             return type
         each = "primitive" if extent == "primitives" else "vertex"
         message = f"`{name.first.text}` must be an array, with an element for each {each}"
         return c.error(name, "array-size", message, "add `[]`").type
     extents.fit(c, declared, extent, name)
-    return _per_view(c, type.element, marks, name)
+    return _per_view(c, type.element, decorations, name)
 
 
-def _per_view(c: Context, type: Type, marks: dict[str, list[int]], name: Span) -> Type:
-    if "PerViewNV" not in marks or (isinstance(type, Struct) and type.block):
+def _per_view(c: Context, type: Type, decorations: dict[str, list[int]], name: Span) -> Type:
+    if "PerViewNV" not in decorations or (isinstance(type, Struct) and type.block):
         return type
     if not isinstance(type, Array):
         message = f"`{name.first.text}` needs one more `[]`, with an element for each view"
@@ -205,18 +205,18 @@ def _make_flat(c: Context, member: Interface, name: Span) -> None:
     """glslang lets the integers in a block go without `flat`, and real shaders rely on that."""
     if _settle_flat(member):
         return
-    if "PerPrimitiveEXT" not in member.marks:
+    if "PerPrimitiveEXT" not in member.decorations:
         message = f"`{name.first.text}` holds integers or doubles, which cannot be interpolated, so it is made `flat`"
         c.reporter.warning(name, "interpolation", message).help("add `flat`")
-    member.marks.pop("NoPerspective", [])
-    member.marks["Flat"] = []
+    member.decorations.pop("NoPerspective", [])
+    member.decorations["Flat"] = []
 
 
 def _settle_flat(interface: Interface) -> bool:
     """Whether an input of integers or doubles says that it is not interpolated."""
-    if "ExplicitInterpAMD" in interface.marks:  # Vulkan wants `Flat` even so
-        interface.marks["Flat"] = []
-    return "Flat" in interface.marks or "PerVertexKHR" in interface.marks
+    if "ExplicitInterpAMD" in interface.decorations:  # Vulkan wants `Flat` even so
+        interface.decorations["Flat"] = []
+    return "Flat" in interface.decorations or "PerVertexKHR" in interface.decorations
 
 
 def _is_interpolable(type: Type) -> bool:
@@ -232,7 +232,7 @@ def route(c: Context, declared: Variable, given: Qualifiers) -> int:
         return 0
     stream = given.settings.get("stream", c.io.stream)
     if stream:
-        interface.marks["Stream"] = [stream]
+        interface.decorations["Stream"] = [stream]
         interface.capabilities.append("GeometryStreams")
     buffer = feedback.buffer_of(c, given, c.io.feedback_buffer)
     if "xfb_offset" in given.settings and not interface.members:
@@ -262,7 +262,7 @@ def _payload(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
             message = f"location {location} is already taken"
             c.reporter.error(name, "location", message).note(other.span, "it is taken here")
         if c.stage.capability == "RayTracingNV":  # whose instructions name the location, and not the variable
-            declared.interface.marks["Location"] = [location]
+            declared.interface.decorations["Location"] = [location]
     elif storage == tree.TASK_PAYLOAD:
         if c.program.task_payload is not None:
             report = c.reporter.error(name, "conflict", "a shader can have only one `taskPayloadSharedEXT` variable")
@@ -299,12 +299,12 @@ def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
     c.program.stage_variables.append(declared)
     if kind == qualifiers.PAYLOAD:
         return _payload(c, declared, given, name)
-    mark_members(c, declared, given, written)
+    decorate_members(c, declared, given, written)
     if declared.type is not ERROR:
         type = _per_vertex(c, declared, name if node.instance is None else at(node.instance.first))
         if type is not ERROR:
             for member, part in zip(members, parts_of(declared), strict=True):
-                inner = _per_view(c, member.type, part.marks, member.span)
+                inner = _per_view(c, member.type, part.decorations, member.span)
                 if storage == INPUT and c.stage.suffix == "frag" and not _is_interpolable(innermost(inner)):
                     _make_flat(c, part, member.span)
                 if inner is ERROR or not _is_passable(c, storage, inner, part, member.span):
@@ -339,22 +339,26 @@ def parts_of(declared: Variable) -> list[Interface]:
     return [] if declared.interface is None else declared.interface.members
 
 
-def mark_members(c: Context, declared: Variable, given: Qualifiers, written: list[Qualifiers]) -> None:
+def decorate_members(c: Context, declared: Variable, given: Qualifiers, written: list[Qualifiers]) -> None:
     interface = declared.interface
     assert interface is not None
-    inherited = marked(c, given, Interface())
+    inherited = decorate(c, given, Interface())
     interface.capabilities += inherited.capabilities
-    interface.marks.update({mark: words for mark, words in inherited.marks.items() if mark not in _MEMBERS_ONLY})
+    interface.decorations.update(
+        {decoration: words for decoration, words in inherited.decorations.items() if decoration not in _MEMBERS_ONLY}
+    )
     for index, own in enumerate(written):
         if index == len(interface.members):
             interface.members.append(Interface())
         part = interface.members[index]
-        part.marks.update({mark: words for mark, words in inherited.marks.items() if mark != "PassthroughNV"})
-        part.decorations = own.raw("spirv_decorate")
-        marked(c, own, part)
-    for mark in ("Patch", "PerPrimitiveEXT"):  # the whole block has it, if its members do
-        if all(mark in part.marks for part in interface.members):
-            interface.marks[mark] = []
+        part.decorations.update(
+            {decoration: words for decoration, words in inherited.decorations.items() if decoration != "PassthroughNV"}
+        )
+        part.raw_decorations = own.raw("spirv_decorate")
+        decorate(c, own, part)
+    for decoration in ("Patch", "PerPrimitiveEXT"):  # the whole block has it, if its members do
+        if all(decoration in part.decorations for part in interface.members):
+            interface.decorations[decoration] = []
 
 
 def route_members(
@@ -387,7 +391,7 @@ def check_write(c: Context, place: Place, span: Span) -> None:
         place = place.base
     if not isinstance(place, Element) or not isinstance(place.base, Variable) or place.base.interface is None:
         return
-    if "Patch" in place.base.interface.marks:
+    if "Patch" in place.base.interface.decorations:
         return
     index = place.index.place if isinstance(place.index, Load) else None
     if not isinstance(index, Variable) or index.interface is None or index.interface.builtin != "InvocationId":

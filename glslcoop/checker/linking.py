@@ -79,7 +79,6 @@ def _finish_blocks(c: Context) -> None:
 def _reached(c: Context, start: Function, open_calls: dict[Function, bool]) -> list[Function]:
     """Callees first. Reports recursion, and calls from `main` on of functions that have no body."""
     order: list[Function] = []
-    recursive: list[Function] = []
     open_calls[start] = True
     stack = [(start, list(start.calls))]
     while stack:
@@ -99,9 +98,6 @@ def _reached(c: Context, start: Function, open_calls: dict[Function, bool]) -> l
         elif open_calls[callee]:
             message = f"this call of `{callee.name}` is recursive, which GLSL does not allow"
             c.error(caller.calls[callee], "recursion", message)
-            recursive.append(caller)
-    for function in recursive:  # a typed tree with a cycle would never be freed
-        function.body, function.calls, function.tangled = [], {}, []
     return order
 
 

@@ -52,12 +52,12 @@ def occupy(c: Context, storage: int, type: Type, location: int, interface: Inter
     if location + count(type) > MAX_LOCATIONS:
         c.error(span, "location", f"`{span.first.text}` goes past location {MAX_LOCATIONS - 1}")
         return
-    marks = interface.marks
-    sampling = [mark for mark in _SAMPLING if mark in marks]
-    first = marks.get("Component", [0])[0]
+    decorations = interface.decorations
+    sampling = [decoration for decoration in _SAMPLING if decoration in decorations]
+    first = decorations.get("Component", [0])[0]
     for leaf, words in _slots(type):
         occupant = Occupant(span, ((1 << words) - 1) << first, leaf.component, sampling)
-        others = c.io.occupants.setdefault((storage, marks.get("Index", [0])[0], location), [])
+        others = c.io.occupants.setdefault((storage, decorations.get("Index", [0])[0], location), [])
         for other in others:
             problem = _clash(occupant, other)
             if problem:
@@ -119,19 +119,19 @@ def _place(c: Context, placing: Placing) -> None:
         c.error(located[0], "location", "in a block without a `location`, either every member has one or none")
     elif isinstance(block, Struct) and block.block:
         if not located:
-            interface.marks["Location"] = [location]
+            interface.decorations["Location"] = [location]
         for member, own, part in zip(block.members, placing.members, interface.members, strict=True):
-            type = member.type.element if "PerViewNV" in part.marks else member.type
+            type = member.type.element if "PerViewNV" in part.decorations else member.type
             location = own.settings.get("location", location)
             if "component" in own.settings and "location" not in own.settings:
                 c.error(own.spans["component"], "location", "`component` needs a `location`")
             elif check_component(c, type, own):
                 occupy(c, storage, type, location, part, member.span)
             if located:
-                part.marks["Location"] = [location]
+                part.decorations["Location"] = [location]
             location += count(type)
     else:
-        interface.marks["Location"] = [location]
+        interface.decorations["Location"] = [location]
         for own in placing.members:
             if "component" in own.settings:
                 c.error(own.spans["component"], "location", "`component` needs a `location`")
@@ -150,7 +150,7 @@ def _choose(c: Context, unlocated: list[Placing]) -> None:
             if (storage, end - 1) in taken:
                 start = end
         assert placing.variable.interface is not None
-        placing.variable.interface.marks["Location"] = [start]
+        placing.variable.interface.decorations["Location"] = [start]
         next_free[storage] = end
         if end > MAX_LOCATIONS:
             c.error(placing.span, "location", f"`{placing.span.first.text}` goes past location {MAX_LOCATIONS - 1}")

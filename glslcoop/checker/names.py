@@ -13,12 +13,7 @@ from glslcoop.diagnostics.reporter import Report
 from glslcoop.ir.folding import integer
 from glslcoop.ir.stages import COMPUTE, WORKGROUP_STAGES
 from glslcoop.ir.tree import INPUT, Expr, Interface, Spec, Static, Variable
-from glslcoop.ir.types import (
-    INT,
-    NUMERIC,
-    UINT,
-    Struct,
-)
+from glslcoop.ir.types import INT, NUMERIC, UINT, Struct
 from glslcoop.spec import op
 from glslcoop.spec.resources import DEFAULT_LIMITS
 from glslcoop.syntax import nodes

@@ -104,8 +104,8 @@ def is_used(c: Context, variable: Variable) -> bool:
 
 
 def check_offset(c: Context, offset: int, earlier: list[int], span: Span) -> None:
-    if c.options.hazards and offset < max(earlier or [0]):
-        message = "GLSL allows an offset below that of an earlier member only when it is compiled to SPIR-V"
+    if c.options.hazards and offset < max(earlier[-1:] or [0]):
+        message = "GLSL allows an offset below that of the member before it only when it is compiled to SPIR-V"
         c.reporter.warning(span, "portability", message).help("declare the members in the order of their offsets")
 
 

@@ -119,7 +119,7 @@ def _old_colour(c: Context, text: str, span: Span) -> Expr:
         type = c.build.array(type, c.build.literal_size(max(c.limit("MaxDrawBuffers"), 1)))
     variable = Variable(text, type, OUTPUT, 0, span)
     variable.interface = interface = Interface()
-    interface.marks["Location"] = [0]
+    interface.decorations["Location"] = [0]
     locations.occupy(c, OUTPUT, type, 0, interface, span)
     return variable
 
@@ -131,7 +131,7 @@ def adopt(c: Context, variable: Variable) -> Variable:
     builtin, suffix = interface.builtin, c.stage.suffix
     variable.access |= interfaces.access_of(c, variable.storage)
     if suffix == "frag" and variable.storage == INPUT and innermost(variable.type).is_integer():
-        interface.marks["Flat"] = []
+        interface.decorations["Flat"] = []
     if builtin == "HelperInvocation":
         is_volatile = c.options.spirv_version >= SPIRV_1_6 or c.enabled.has("GL_EXT_demote_to_helper_invocation")
     elif builtin == "RayTmaxKHR":
@@ -156,7 +156,7 @@ def _type(c: Context, row: BuiltinVariable) -> Type:
 def _interface(row: BuiltinVariable) -> Interface:
     interface = Interface()
     interface.builtin = row.builtin
-    interface.marks = {mark: [] for mark in row.marks}
+    interface.decorations = {decoration: [] for decoration in row.decorations}
     interface.capabilities = list(row.capabilities)
     return interface
 
@@ -194,7 +194,7 @@ def _new_block(c: Context, block: BuiltinBlock, type: Type, rows: list[BuiltinVa
     variable.interface = interface = Interface()
     interface.members = [_interface(row) for row in rows]
     if block.extent == "primitives":
-        interface.marks["PerPrimitiveEXT"] = []
+        interface.decorations["PerPrimitiveEXT"] = []
     if block.extent and isinstance(type, Array):
         extents.fit(c, variable, block.extent, span)
     c.io.variables[storage, block.name] = variable
@@ -210,7 +210,7 @@ def _suits(type: Type, row: BuiltinVariable) -> bool:
 
 
 def _has_size(type: Type, row: BuiltinVariable) -> bool:
-    fixed = row.sizes[0] if row.sizes and "PerViewNV" not in row.marks else ""
+    fixed = row.sizes[0] if row.sizes and "PerViewNV" not in row.decorations else ""
     return not fixed.isdigit() or not isinstance(type, Array) or type.size is None or type.count == int(fixed)
 
 
@@ -254,7 +254,7 @@ def redeclare_block(
             return None
         if not _suits(member.type, row):
             _wrong_type(c, member.span, row)
-        elif "PerViewNV" in row.marks and isinstance(member.type, Array) and member.type.size is None:
+        elif "PerViewNV" in row.decorations and isinstance(member.type, Array) and member.type.size is None:
             member.type = c.build.array(member.type.element, c.build.literal_size(int(row.sizes[0])))
     for own in [given, *written]:
         _refuse_placing(c, own)
@@ -268,7 +268,7 @@ def redeclare_block(
     struct = blocks.checked_block(c, node, [members[index] for index in order])
     rows = [known[member.name] for member in struct.members]
     variable = _new_block(c, block, blocks.instance_type(c, node, struct), rows, name)
-    interfaces.mark_members(c, variable, given, [written[index] for index in order])
+    interfaces.decorate_members(c, variable, given, [written[index] for index in order])
     interfaces.route_members(c, variable, struct, given, members, written)
     if variable.storage == OUTPUT:
         c.program.stage_variables.append(variable)
@@ -289,7 +289,9 @@ def redeclare(c: Context, declarator: nodes.Declarator, type: Type, given: Quali
     else:
         _refuse_placing(c, given)
         portability.check_redeclaration(c, variable, given, name)
-        interfaces.marked(c, given, variable.interface.members[member] if member >= 0 else variable.interface, row.name)
+        interfaces.decorate(
+            c, given, variable.interface.members[member] if member >= 0 else variable.interface, row.name
+        )
         modes.declare(c, given)
         if isinstance(type, Array) and type.size is not None:
             _resize(c, variable, member, type, name)

@@ -51,9 +51,9 @@ def finish(c: Context, start: Span) -> None:
         _check_reconvergence(c)
     if c.io.all_invariant:
         _make_outputs_invariant(c)
-    if any("Stream" in output.marks for output in _outputs(c)):
+    if any("Stream" in output.decorations for output in _outputs(c)):
         for output in _outputs(c):
-            output.marks.setdefault("Stream", [0])
+            output.decorations.setdefault("Stream", [0])
     if c.stage is FRAGMENT:
         _note_static_uses(c)
 
@@ -75,9 +75,9 @@ def _check_tile_images(c: Context) -> None:
     tiles = [variable for variable in c.program.stage_variables if variable.storage == tree.TILE_IMAGE]
     for tile in tiles:
         type = innermost(tile.type)
-        if not isinstance(type, Opaque) or tile.interface is None or "Location" not in tile.interface.marks:
+        if not isinstance(type, Opaque) or tile.interface is None or "Location" not in tile.interface.decorations:
             continue
-        first = tile.interface.marks["Location"][0]
+        first = tile.interface.decorations["Location"][0]
         for location in range(first, min(first + locations.count(tile.type), locations.MAX_LOCATIONS)):
             for output in c.io.occupants.get((OUTPUT, 0, location), []):
                 if output.type.kind != type.texel.kind:
@@ -120,7 +120,7 @@ def _outputs(c: Context) -> list[tree.Interface]:
 def _make_outputs_invariant(c: Context) -> None:
     for output in _outputs(c):
         for part in output.members or [output]:
-            part.marks["Invariant"] = []
+            part.decorations["Invariant"] = []
 
 
 def _note_static_uses(c: Context) -> None:
@@ -133,6 +133,6 @@ def _note_static_uses(c: Context) -> None:
             if c.program.es and interface.builtin == "FragDepth" and "EarlyFragmentTests" in c.program.modes:
                 c.nonportable(variable.span, "`gl_FragDepth` with `early_fragment_tests` in GLSL ES")
             is_builtin_output = variable.storage == OUTPUT and interface.builtin != ""
-            is_per_sample = any("Sample" in part.marks for part in [interface, *interface.members])
+            is_per_sample = any("Sample" in part.decorations for part in [interface, *interface.members])
             if is_builtin_output or is_per_sample or interface.builtin in ("SampleId", "SamplePosition"):
                 c.program.statically_used.append(variable)

@@ -109,7 +109,7 @@ def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
         if word != "invariant" or c.scopes.depth:
             c.error(span, "qualifier", f"`{word}` cannot be added to a variable here")
         elif isinstance(found, Variable) and found.interface is not None and found.storage in (INPUT, OUTPUT):
-            (found.interface if member < 0 else found.interface.members[member]).marks["Invariant"] = []
+            (found.interface if member < 0 else found.interface.members[member]).decorations["Invariant"] = []
         else:
             c.error(span, "qualifier", "only an output can be `invariant`")
     if isinstance(found, Variable):
@@ -234,7 +234,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
         type_names.note_spelling(c, node.type, declarator.first)
         if variable is not None and (storage == PRIVATE or given.raws):
             variable.interface = interface = Interface()
-            interface.decorations = given.raw("spirv_decorate")
+            interface.raw_decorations = given.raw("spirv_decorate")
             variable.in_memory = True
         if variable is not None and storage == LOCAL:
             type_names.note_spelling(c, node.type, variable)
@@ -337,10 +337,10 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
 def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes.Declarator) -> None:
     value, name = variable.initializer, at(declarator.first)
     variable.interface = interface = Interface()
-    interface.decorations = given.raw("spirv_decorate")
+    interface.raw_decorations = given.raw("spirv_decorate")
     interface.raw_storage = next(iter(given.raw("spirv_storage_class")), None)
     if interface.raw_storage is not None and "location" in given.settings:
-        interface.marks["Location"] = [given.settings["location"]]
+        interface.decorations["Location"] = [given.settings["location"]]
     blocks.count_global(c, name)
     if variable.storage == WORKGROUP_MEMORY:
         variable.access |= WORKGROUP_COHERENT

@@ -3,42 +3,12 @@
 from glslcoop.base.hints import Final
 
 WARNING_NAMES: Final = frozenset(
-    [
-        "alignment",
-        "analysis-limit",
-        "attribute",
-        "block-layout",
-        "bounds",
-        "compatibility",
-        "derivative",
-        "divergence",
-        "empty-case",
-        "extension",
-        "flexible-dimensions",
-        "format",
-        "full-subgroups",
-        "interface",
-        "interpolation",
-        "mesh-outputs",
-        "missing-return",
-        "narrow-product",
-        "nonuniform",
-        "payload",
-        "portability",
-        "readonly",
-        "resource",
-        "tensor-reset",
-        "uninitialised",
-        "unknown-warning",
-        "unused-payload",
-        "unused-qualifier",
-        "update-after-bind",
-        "varying-argument",
-        "vector-format",
-        "version",
-        "writeonly",
-        "zero-stride",
-    ]
+    """
+    alignment analysis-limit attribute block-layout bounds compatibility derivative divergence empty-case extension
+    flexible-dimensions format full-subgroups interface interpolation mesh-outputs missing-return narrow-product
+    nonuniform payload portability readonly resource tensor-reset uninitialised unknown-warning unused-payload
+    unused-qualifier update-after-bind varying-argument vector-format version writeonly zero-stride
+    """.split()
 )
 
 # What only the sanitizer warns of, as a kernel runs. docs/sanitizer.md gives the meaning of each.
@@ -48,88 +18,20 @@ FINDING_NAMES: Final = frozenset(
 
 # An error is named for the kind of mistake. No name here is also a warning's, and a released one keeps its meaning.
 ERROR_NAMES: Final = frozenset(
-    [
-        # The text and its directives
-        "unreadable",
-        "syntax",
-        "literal",
-        "directive",
-        "version-directive",
-        "conditional",
-        "include",
-        "macro-definition",
-        "macro-call",
-        "error-directive",
-        # What the shader may use
-        "missing-extension",
-        "unknown-extension",
-        "language-version",
-        "target-version",
-        "unknown-stage",
-        "wrong-stage",
-        "not-in-vulkan",
-        "conflict",
-        # Names
-        "unknown-name",
-        "unknown-member",
-        "swizzle",
-        "redeclaration",
-        "reserved-name",
-        "not-a-value",
-        "not-a-type",
-        "not-a-function",
-        # Expressions
-        "type-mismatch",
-        "operand-type",
-        "constructor",
-        "argument-count",
-        "argument-type",
-        "ambiguous-call",
-        "invalid-argument",
-        "invalid-index",
-        "not-constant",
-        "not-readable",
-        "not-writable",
-        # Declarations and statements
-        "invalid-type",
-        "type-argument",
-        "array-size",
-        "initializer",
-        "qualifier",
-        "precision",
-        "layout-qualifier",
-        "missing-layout",
-        "block-offset",
-        "location",
-        "transform-feedback",
-        "specialization",
-        "builtin-declaration",
-        "function-declaration",
-        "execution-mode",
-        "missing-mode",
-        "misplaced",
-        "switch",
-        "return",
-        # The shader as a whole
-        "missing-entry-point",
-        "undefined-function",
-        "recursion",
-        # The stages of a pipeline
-        "stages",
-        "interface-mismatch",
-        "mode-mismatch",
-        "resource-mismatch",
-        "payload-mismatch",
-        "name-mismatch",
-        # The compiler and its tools
-        "limit",
-        "too-many-errors",
-        "unsupported",
-        "lowering",
-        "device",
-        "invalid-input",
-        "internal",
-    ]
+    """
+    unreadable syntax literal directive version-directive conditional include macro-definition macro-call
+    error-directive
+    missing-extension unknown-extension language-version target-version unknown-stage wrong-stage not-in-vulkan conflict
+    unknown-name unknown-member swizzle redeclaration reserved-name not-a-value not-a-type not-a-function
+    type-mismatch operand-type constructor argument-count argument-type ambiguous-call invalid-argument invalid-index
+    not-constant not-readable not-writable
+    invalid-type type-argument array-size initializer qualifier precision layout-qualifier missing-layout block-offset
+    location transform-feedback specialization builtin-declaration function-declaration execution-mode missing-mode
+    misplaced switch return
+    missing-entry-point undefined-function recursion
+    stages interface-mismatch mode-mismatch resource-mismatch payload-mismatch name-mismatch
+    limit too-many-errors unsupported lowering device invalid-input internal
+    """.split()
 )
 
 

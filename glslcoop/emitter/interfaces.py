@@ -52,12 +52,12 @@ def _decorate(m: Module, interface: Interface, target: int, member: int) -> None
             for capability in builtin.capabilities:
                 if capability.startswith("GroupNonUniform"):
                     m.require(capability)
-    for mark, operands in interface.marks.items():
-        if (interface.members and mark in _ON_MEMBERS) or (member >= 0 and mark in _ON_BLOCKS):
+    for decoration, operands in interface.decorations.items():
+        if (interface.members and decoration in _ON_MEMBERS) or (member >= 0 and decoration in _ON_BLOCKS):
             continue
-        m.decorate(target, mark, operands, member)
-        if not grammar.by_name("Decoration", mark).capabilities:
-            m.require_extension(grammar.by_name("Decoration", mark))
+        m.decorate(target, decoration, operands, member)
+        if not grammar.by_name("Decoration", decoration).capabilities:
+            m.require_extension(grammar.by_name("Decoration", decoration))
     enabling = grammar.by_name("BuiltIn", interface.builtin).capabilities if interface.builtin else []
     for capability in interface.capabilities:
         if capability in _SINCE_1_5 and m.version < SPIRV_1_5:
@@ -67,7 +67,7 @@ def _decorate(m: Module, interface: Interface, target: int, member: int) -> None
         else:
             m.require(capability)
     if member >= 0:
-        for raw in interface.decorations:
+        for raw in interface.raw_decorations:
             constants.decorate_raw(m, target, raw, member)
 
 

@@ -219,7 +219,7 @@ def decorate_variable(m: Module, target: int, variable: Variable) -> None:
     if variable.access & tree.RELAXED:
         m.decorate(target, "RelaxedPrecision")
     if variable.interface is not None:
-        for raw in variable.interface.decorations:
+        for raw in variable.interface.raw_decorations:
             constants.decorate_raw(m, target, raw)
 
 

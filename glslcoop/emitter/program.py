@@ -82,7 +82,9 @@ def _keep_unused(m: Module, keeps_all: bool) -> None:
 
 def _passes_through(variable: Variable) -> bool:
     interface = variable.interface
-    return interface is not None and any("PassthroughNV" in part.marks for part in [interface, *interface.members])
+    return interface is not None and any(
+        "PassthroughNV" in part.decorations for part in [interface, *interface.members]
+    )
 
 
 def _workgroup_size(m: Module, main: int) -> None:

@@ -173,7 +173,7 @@ def _struct(m: Module, type: Struct, rules: int) -> int:
                 m.decorate(result, "RowMajor" if own & layout.ROW_MAJOR else "ColMajor", None, index)
                 m.decorate(result, "MatrixStride", [layout.stride(inner, own)], index)
             decorate_access(m, result, member.access & ~tree.READONLY if type.is_written else member.access, index)
-            for raw in member.decorations:
+            for raw in member.raw_decorations:
                 constants.decorate_raw(m, result, raw, index)
     return result
 

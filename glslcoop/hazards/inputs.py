@@ -79,7 +79,7 @@ class Group:
         if interface is None:
             return ""
         is_interpolated = self.is_fragment and variable.type.lanes != 0 and variable.type.kind >= FLOATING
-        if is_interpolated and not interface.builtin and not any(each in interface.marks for each in _CONSTANT):
+        if is_interpolated and not interface.builtin and not any(each in interface.decorations for each in _CONSTANT):
             return INTERPOLATED
         return interface.builtin
 

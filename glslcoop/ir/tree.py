@@ -142,10 +142,10 @@ class Interface:
         self.heap_stride = -1  # not negative in a descriptor heap, where 0 stands for the size of a descriptor
         self.heap_offset: Expr | None = None
         # SPIR-V's decorations by name, with their operands: {"Location": [2], "Flat": []}.
-        self.marks: dict[str, list[int]] = {}
+        self.decorations: dict[str, list[int]] = {}
         self.members: list[Interface] = []  # of an input or output block
         self.capabilities: list[str] = []  # that its use needs
-        self.decorations: list[Raw] = []
+        self.raw_decorations: list[Raw] = []
         self.raw_storage: Raw | None = None
 
 

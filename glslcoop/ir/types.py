@@ -78,7 +78,7 @@ class Array(Type):
         inner = element.name.find("[") if isinstance(element, Array) else len(element.name)
         name = f"{element.name[:inner]}[{size_text}]{element.name[inner:]}"
         super().__init__(name, OTHER, 0, element.contents | contents)
-        self.component = VOID  # not `self`: a type in no cycle is freed with its compilation
+        self.component = VOID  # not `self`: a type in no cycle is freed without the garbage collector
         self.element = element
         self.size = size
         self.count = 0 if size is None else max(size.integer, 1)
@@ -94,7 +94,7 @@ class Member:
         # These three belong to the members of blocks only.
         self.layout = 0
         self.offset = 0
-        self.decorations = _NO_DECORATIONS
+        self.raw_decorations = _NO_DECORATIONS
 
 
 class Struct(Type):

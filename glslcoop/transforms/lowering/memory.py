@@ -211,7 +211,7 @@ class Memory:
         view = self.cx.views[key] = Variable("", block, BUFFER, own.access & ~(RESTRICT | WRITEONLY), own.span)
         view.interface = Interface()
         view.interface.set, view.interface.binding = own.interface.set, own.interface.binding
-        view.interface.decorations = own.interface.decorations
+        view.interface.raw_decorations = own.interface.raw_decorations
         return view
 
     def _viewed(self, type: Type, at: Expr, index: Expr) -> Place:
@@ -354,5 +354,5 @@ def declare_aliasing(cx: LoweringContext) -> list[Expr]:
         aliased.number = _ALIASED
         for variable in [own, *others]:
             assert variable.interface is not None
-            variable.interface.decorations = [*variable.interface.decorations, aliased]
+            variable.interface.raw_decorations = [*variable.interface.raw_decorations, aliased]
     return steps

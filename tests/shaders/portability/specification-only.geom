@@ -5,7 +5,7 @@ layout(points) in;
 layout(points, max_vertices = 1) out;
 layout(push_constant) uniform Push {
     layout(offset = 16) double scale;
-    layout(offset = 0) uint flags; // warning: an earlier member
+    layout(offset = 0) uint flags; // warning: the member before
 };
 layout(xfb_buffer = 1, xfb_stride = 6) out; // warning: multiple of 4
 layout(location = 0, xfb_buffer = 0, xfb_offset = 2) out First { float a; }; // warning: multiple of 4
