@@ -31,12 +31,13 @@ class Channel:
     def __init__(self, folder: Path) -> None:
         self.request = Request(**json.loads((folder / REQUEST).read_bytes()))
         self.profile = load_profile(folder / PROFILE)
-        self.socket = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
-        self.socket.connect(os.fspath(folder / SOCKET))
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
+            connection.connect(os.fspath(folder / SOCKET))
+            self.descriptor = connection.detach()  # it stays open until the program ends
         self.places: set[str] = set()
 
     def send(self, **message: Any) -> None:
-        self.socket.send(json.dumps(message).encode())
+        os.write(self.descriptor, json.dumps(message).encode())
 
     def is_new(self, finding: Diagnostic, origin: str) -> bool:
         return _place(finding, origin) not in self.places
