@@ -34,6 +34,7 @@ NOWHERE = -(1 << 62)  # the address that an index out of bounds gives, where the
 REGION_ALIGNMENT = 16  # in the arena
 PAGE_BITS = 16
 PAGE = 1 << PAGE_BITS
+STRAY_BYTES = 1 << 10  # after the regions; a larger access out of bounds makes the arena grow
 DENSE_PAGES = 32  # an access that spans no more loads them all, without looking at which it touches
 
 
@@ -117,7 +118,7 @@ class Memory:
             else:
                 small.append((aliases[0][1], start, end))
         self.end = end
-        self.arena = np.zeros(end, np.uint8)
+        self.arena = np.zeros(end + STRAY_BYTES, np.uint8)
         self.shared = self.arena[: workgroups * self.shared_size]
         self.absent = bytearray((end >> PAGE_BITS) + 1)
         for first, last in large:
@@ -231,19 +232,23 @@ class Memory:
         mask = machine.mask
         if table is not None:
             low += table.bounds(mask)[0]
-        region = self.numbered.get(low >> REGION_BITS)
+        region, low = self.region_from(low)
         if region is None:
             return None
         pattern = pattern_of(machine, table, self.shared_size if region.shared else 0)
-        low &= 2 * HALF_REGION - 1
         high = low + pattern.span + size
         if high > region.size or (low | pattern.bits) & (alignment - 1):
             return None
         access = Access(machine, mask.lanes, region, pattern, size, None, low, high, writes)
-        self._begin(access, name)
+        self.begin(access, name)
         return access
 
-    def _begin(self, access: Access, name: str) -> None:
+    def region_from(self, address: int) -> tuple[Region | None, int]:
+        """That in which an address lies, unless it is before its start, and the offset there."""
+        return self.numbered.get(address >> REGION_BITS), address & (2 * HALF_REGION - 1)
+
+    def begin(self, access: Access, name: str) -> None:
+        """Of an access within bounds: brings its pages in, and tells the watcher."""
         region = access.region
         if region.source is not None:
             low, high = region.start + access.low, region.start + access.high
@@ -288,7 +293,7 @@ class Memory:
             index: Array = address + (region.start - base)
             if region.shared and machine.slots[-1]:
                 index = index + aligned_with(machine.slots[lanes] * self.shared_size, index)
-            self._begin(
+            self.begin(
                 Access(machine, lanes, region, index, size, used, low - base, high - base + size, writes), access
             )
             return index

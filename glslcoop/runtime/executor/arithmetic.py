@@ -8,26 +8,24 @@ import numpy as np
 
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form
+from glslcoop.runtime.executor.halves import HALF, SINGLE, on_halves, widened
 from glslcoop.runtime.executor.machine import Step
 from glslcoop.runtime.executor.numerics import (
     DOUBLE,
-    HALF,
     SIGNED,
-    SINGLE,
     UNSIGNED,
     Array,
     aligned_with,
     by_component,
+    count_bits,
     from_bits,
     fused_multiply_add,
-    on_halves,
     reinterpret,
     remainder,
     saturating_add,
     to_bits,
     to_float,
     unsigned,
-    widened,
     with_sign,
 )
 from glslcoop.runtime.executor.steps import Builder, Operation, floating, integer, plain, pure, real, typed
@@ -205,7 +203,7 @@ BUILDERS: dict[int, Builder] = {
     op.BitFieldUExtract: integer(_extract_field, "u"),
     op.BitFieldSExtract: integer(_extract_signed_field, "u"),
     op.BitReverse: integer(lambda base: from_bits(to_bits(base)[..., ::-1], base.dtype)),
-    op.BitCount: integer(lambda base: to_bits(base).sum(-1)),
+    op.BitCount: integer(count_bits, "u"),
     op.Any: plain(lambda vector: vector.any(-1)),
     op.All: plain(lambda vector: vector.all(-1)),
     op.IsNan: plain(np.isnan),

@@ -8,11 +8,10 @@ import numpy as np
 
 from glslcoop.runtime.executor.access import storer
 from glslcoop.runtime.executor.forms import Form
+from glslcoop.runtime.executor.halves import HALF, SINGLE
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import (
     DOUBLE,
-    HALF,
-    SINGLE,
     Array,
     DType,
     converter,
@@ -22,7 +21,7 @@ from glslcoop.runtime.executor.numerics import (
     to_bits,
     to_integer,
 )
-from glslcoop.runtime.executor.steps import Builder, integer, plain, pure, real, stateful, typed
+from glslcoop.runtime.executor.steps import Builder, floating, integer, plain, pure, real, stateful, typed
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -168,12 +167,12 @@ BUILDERS: dict[str, Builder] = {
     "Frexp": _with_second_result(np.frexp),
     "FrexpStruct": typed(lambda result, x: result.construct(*np.frexp(x))),
     "Ldexp": real(_scale_by_power),
-    "FMin": plain(np.fmin),
-    "NMin": plain(np.fmin),
+    "FMin": floating(np.fmin),
+    "NMin": floating(np.fmin),
     "UMin": integer(np.minimum, "u"),
     "SMin": integer(np.minimum, "s"),
-    "FMax": plain(np.fmax),
-    "NMax": plain(np.fmax),
+    "FMax": floating(np.fmax),
+    "NMax": floating(np.fmax),
     "UMax": integer(np.maximum, "u"),
     "SMax": integer(np.maximum, "s"),
     "FClamp": plain(_clamp),

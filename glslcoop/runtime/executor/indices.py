@@ -106,6 +106,8 @@ def tabulated(array: Array, memo: Memo, lasting: bool = True) -> Integer:
 
 @lru_cache(1 << 12)
 def _uniform(number: int, dtype: DType) -> Array:
+    if 0 <= number < 1 << (8 * dtype.itemsize - 1):
+        return np.array([number], dtype)
     return np.array([number % (1 << (8 * dtype.itemsize))], UNSIGNED[dtype.itemsize]).view(dtype)
 
 

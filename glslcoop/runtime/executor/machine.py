@@ -19,12 +19,14 @@ import numpy as np
 
 from glslcoop.runtime.executor.faults import DIVERGENCE, INVALID, Fault
 from glslcoop.runtime.executor.grid import Grid, Scope
+from glslcoop.runtime.executor.halves import MANY
 from glslcoop.runtime.executor.indices import Index, Memo, as_array
-from glslcoop.runtime.executor.numerics import Array, DType, aligned_with
+from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, unsigned
 from glslcoop.runtime.executor.watching import Marked, moved
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.arena import Memory
+    from glslcoop.runtime.executor.teams import Operand
 
 ANYTHING = 1  # the bit of `Frame.spared` for all that has none of its own
 
@@ -37,6 +39,7 @@ class Mask:
         self.count = count
         self.full = count == len(bits)
         self.leaders: dict[Scope, Array] = {}  # kept by `Machine.leaders`
+        self._words: dict[int, Array] = {}  # all ones in these lanes, by the size of a word
 
     @cached_property
     def lanes(self) -> Array:
@@ -60,9 +63,17 @@ class Mask:
             return new
         if type(old) is Marked:
             return moved(self.blend, new, old)
-        if isinstance(new, np.ndarray):
+        if not isinstance(new, np.ndarray):
+            return new.blend(self, old)
+        if len(self.bits) <= MANY or new.dtype.names or new.dtype != old.dtype:
             return np.where(aligned_with(self.bits, new), new, old)
-        return new.blend(self, old)
+        # `where` branches on each lane, which is slow for a mask that follows the data.
+        if new.itemsize not in self._words:
+            self._words[new.itemsize] = -self.bits.astype(UNSIGNED[new.itemsize])
+        kept = unsigned(old)
+        changes = (unsigned(new) ^ kept) & aligned_with(self._words[new.itemsize], new)
+        changes ^= kept
+        return changes.view(new.dtype)
 
 
 def mask_of(bits: Array, memo: Memo) -> Mask | None:
@@ -70,7 +81,7 @@ def mask_of(bits: Array, memo: Memo) -> Mask | None:
     key = np.packbits(bits).tobytes()
     mask: Mask | None = memo.get(key)
     if mask is None and (count := int(np.count_nonzero(bits))):
-        mask = memo.keep(key, Mask(bits, count), 2 * len(bits) + 8 * count)
+        mask = memo.keep(key, Mask(bits, count), 6 * len(bits) + 8 * count)
     return mask
 
 
@@ -145,6 +156,7 @@ class Machine:
         self.frame = Frame(mask)
         self.slots = slots  # for each lane, its workgroup's place in the batch
         self.size = len(slots)
+        self.operands: dict[int, Operand] = {}  # by the identity of a matrix's value, for as long as that lives
         self.strayed = False  # the run has gone on after an index out of bounds
         self.undefined: deque[Undefined] = deque(maxlen=8)  # of the latest steps, for a watcher to take
         self.helpers: Array | None = None  # in a fragment shader, the lanes that only serve derivatives

@@ -1,4 +1,4 @@
-"""Cooperative matrices: KHR, NV, the operations of matrix2 and maintenance1, and the ARM and QCOM additions."""
+"""Cooperative matrices: KHR, NV, the operations of matrix2 and maintenance1, and the QCOM conversions."""
 
 from __future__ import annotations
 
@@ -8,20 +8,22 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glslcoop.runtime.executor import tiles
 from glslcoop.runtime.executor.access import checked_index
 from glslcoop.runtime.executor.control import callback
-from glslcoop.runtime.executor.faults import INVALID, Fault, Unsupported
+from glslcoop.runtime.executor.faults import INVALID, Fault
 from glslcoop.runtime.executor.forms import Form, MatrixForm
+from glslcoop.runtime.executor.halves import widened
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import (
     SIGNED,
     UNSIGNED,
     Array,
     multiply_matrices,
+    product_dtype,
     reinterpret,
     saturating_add,
     to_float,
-    widened,
     with_sign,
 )
 from glslcoop.runtime.executor.steps import Builder, pure, stateful, values_of
@@ -32,102 +34,15 @@ from glslcoop.spec.cooperative import (
     A_SIGNED,
     B_SIGNED,
     C_SIGNED,
-    COLUMN_MAJOR,
     RESULT_SIGNED,
-    ROW_MAJOR,
     SATURATING,
-    tile_alignment,
 )
 from glslcoop.spirv.reader import Instruction
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
-ROW_BLOCKED, COLUMN_BLOCKED = values_of(
-    "CooperativeMatrixLayout", "RowBlockedInterleavedARM ColumnBlockedInterleavedARM"
-)
 REDUCE_ROW, REDUCE_COLUMN, REDUCE_2X2 = values_of("CooperativeMatrixReduce", "Row Column 2x2")
-
-
-def _blocked_order(matrix: MatrixForm, layout: int, interleave: int) -> Array:
-    """Where each byte of the row-major matrix lies in an ARM layout: blocks of 4 rows by 16 bytes, mixed by words."""
-    row, byte = np.indices((matrix.rows, matrix.columns * matrix.dtype.itemsize))
-    down, across = -(-row.shape[0] // 4), -(-row.shape[1] // 16)
-    block = row // 4 * across + byte // 16 if layout == ROW_BLOCKED else byte // 16 * down + row // 4
-    word = row % 4 * 4 + byte % 16 // 4
-    order: Array = ((block // interleave * 16 + word) * interleave + block % interleave) * 4 + byte % 4
-    return order
-
-
-class _Tile:
-    """Where a load or store finds a matrix."""
-
-    def __init__(self, program: Program, instruction: Instruction, stores: bool) -> None:
-        ids = [operand.value for operand in instruction.operands[: 3 + stores] if operand.kind == "IdRef"]
-        self.stores, self.robust = stores, program.robust
-        self.access = "matrix store" if stores else "matrix load"
-        self.pointer = ids.pop(0)
-        self.object = ids.pop(0) if stores else 0
-        self.matrix = program.matrix_of(self.object or instruction.result)
-        layout, self.stride = reversed(ids) if self.matrix.declared.kind == "coopmat_nv" else (*ids, 0)[:2]
-        self.layout = program.integer(layout)
-        self.unit = program.pointee(self.pointer).size
-        self.lines, self.length = self.matrix.rows, self.matrix.columns
-        self.order = None
-        if self.layout == COLUMN_MAJOR:
-            self.lines, self.length = self.length, self.lines
-        elif self.layout in (ROW_BLOCKED, COLUMN_BLOCKED):
-            self.order = _blocked_order(self.matrix, self.layout, max(program.integer(self.stride), 1))
-        elif self.layout != ROW_MAJOR:
-            raise Unsupported(f"the matrix layout {self.layout}")
-
-    def locate(self, teams: Teams) -> Array:
-        """The arena index of each line, or else of each element (at a robust buffer's end) or byte (ARM)."""
-        machine, lanes, size = teams.machine, teams.leaders, self.length * self.matrix.dtype.itemsize
-        alignment = tile_alignment(size)
-        address = teams.integer(self.pointer, "position")
-        machine.memory.require_aligned(lanes, address, alignment, self.access)
-        if self.order is not None:
-            size, used = int(self.order.max()) + 1, self.order.ravel()
-            index = machine.memory.locate(machine, lanes, address, size, self.access, self.stores, used)
-            return index[:, None, None] + self.order
-        step = teams.integer(self.stride, "stride") * self.unit if self.stride else np.zeros(1, np.int64)
-        machine.memory.require_aligned_stride(lanes, step, alignment, self.access)
-        if self.stores and not step.all():
-            raise Fault(INVALID, lanes[(step == 0).argmax()], "a matrix store needs a stride greater than 0")
-        lines = address[:, None] + step[:, None] * np.arange(self.lines)
-        if self.robust and (machine.memory.sizes(lines) < size).any():  # a line may lie only partly outside
-            size = self.matrix.dtype.itemsize
-            lines = lines[..., None] + np.arange(self.length) * size
-        return machine.memory.locate(machine, lanes, lines, size, self.access, self.stores)
-
-    def load(self, machine: Machine) -> Array:
-        teams = Teams(machine, self.matrix, self.access)
-        index = self.locate(teams)
-        if self.order is not None:
-            return teams.spread(machine.memory.arena[index].view(self.matrix.dtype), self.matrix)
-        run = self.length if index.ndim == 2 else 1
-        lines = machine.memory.read(index, self.matrix.dtype, run).reshape(-1, self.lines, self.length)
-        return teams.spread(lines.swapaxes(1, 2) if self.layout == COLUMN_MAJOR else lines, self.matrix)
-
-    def store(self, machine: Machine, value: Array) -> None:
-        teams = Teams(machine, self.matrix, self.access)
-        index, lines = self.locate(teams), teams.gather(value, self.matrix)
-        if self.order is not None:
-            lines = np.ascontiguousarray(lines).view(np.uint8)
-        elif self.layout == COLUMN_MAJOR:
-            lines = lines.swapaxes(1, 2)
-        machine.memory.write(index, lines[..., None] if index.ndim == lines.ndim else lines)
-
-
-def _load(program: Program, instruction: Instruction) -> Step:
-    tile = _Tile(program, instruction, stores=False)
-    return stateful(instruction, tile.load, [])
-
-
-def _store(program: Program, instruction: Instruction) -> Step:
-    tile = _Tile(program, instruction, stores=True)
-    return stateful(instruction, tile.store, [tile.object])
 
 
 def _multiply_add(program: Program, instruction: Instruction) -> Step:
@@ -138,6 +53,9 @@ def _multiply_add(program: Program, instruction: Instruction) -> Step:
         signs = {A_SIGNED: a, B_SIGNED: b, C_SIGNED: c, RESULT_SIGNED: result}
         flags = sum(flag for flag, matrix in signs.items() if matrix.dtype.kind == "i")
 
+    is_float = not any(each.dtype.kind in "iu" for each in (a, b, c, result))
+    wide = product_dtype(a.dtype, b.dtype, result.dtype)
+
     def multiply_add(machine: Machine, *values: Array) -> Array:
         teams = Teams(machine, result, "matrix multiply-add")
         if a.columns != b.rows or not (a.rows, b.columns) == (c.rows, c.columns) == (result.rows, result.columns):
@@ -145,6 +63,13 @@ def _multiply_add(program: Program, instruction: Instruction) -> Step:
             raise Fault(
                 INVALID, teams.leaders[0], f"the shapes of a multiply-add do not fit once specialized: {shapes}"
             )
+        if is_float:
+            left, right = (
+                teams.gather_widened(value, matrix, wide) for value, matrix in zip(values, (a, b), strict=False)
+            )
+            product = left @ right
+            product += widened(teams.gather(values[2], c), wide)
+            return teams.spread(to_float(product, result.dtype), result)
         left, right, addend = (
             with_sign(teams.gather(value, matrix), flags & sign)
             for value, matrix, sign in zip(values, types, (A_SIGNED, B_SIGNED, C_SIGNED), strict=True)
@@ -295,8 +220,7 @@ def _to_arrays(program: Program, instruction: Instruction) -> Step:
 
 
 BUILDERS: dict[int, Builder] = {
-    **dict.fromkeys((op.CooperativeMatrixLoadKHR, op.CooperativeMatrixLoadNV), _load),
-    **dict.fromkeys((op.CooperativeMatrixStoreKHR, op.CooperativeMatrixStoreNV), _store),
+    **tiles.BUILDERS,
     **dict.fromkeys((op.CooperativeMatrixMulAddKHR, op.CooperativeMatrixMulAddNV), _multiply_add),
     **dict.fromkeys((op.CooperativeMatrixLengthKHR, op.CooperativeMatrixLengthNV), _length),
     op.CooperativeMatrixGetCoordinateEXT: _coordinate,

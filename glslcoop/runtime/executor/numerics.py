@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glslcoop.runtime.executor.faults import Unsupported
+from glslcoop.runtime.executor.halves import HALF, MANY, SINGLE, narrowed, widened
 from glslcoop.runtime.launch.scalars import NATIVE, SMALL_FLOATS
 
 Array = NDArray[Any]
@@ -20,11 +21,8 @@ DType = np.dtype[Any]
 
 SIGNED: dict[int, DType] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 UNSIGNED: dict[int, DType] = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}
-HALF, SINGLE, DOUBLE = map(np.dtype, ("f2", "f4", "f8"))
+DOUBLE = np.dtype(np.float64)
 FEW = 256  # elements, up to which the number of NumPy calls matters more than what each does
-MANY = 4096
-LARGEST_HALF = 65504
-_SUBNORMAL = np.uint32(1 << 22).view(np.float32)
 SHORT = 4  # components; NumPy is slow along an inner axis of no more
 
 
@@ -106,37 +104,20 @@ def by_component(value: Array) -> Array:
     return np.asfortranarray(value) if value.ndim == 2 and value.shape[1] <= SHORT and value.size > FEW else value
 
 
-def widened(value: Array, dtype: DType) -> Array:
-    """`astype`. NumPy converts halves one by one, so for many it is quicker to move their bits."""
-    if value.size <= MANY or value.dtype != HALF:
-        return value.astype(dtype, copy=False)
-    bits = value.view(np.int16).astype(np.int32)
-    bits <<= 13  # the fraction to its place
-    bits &= np.int32(-0x70000001)  # of the copies of the sign, only the highest stays
-    singles = bits.view(SINGLE)
-    singles *= np.float32(2.0**112)  # the difference of the biases
-    # An infinity or a NaN has become a finite number that no half can be.
-    if max(singles.max(), -singles.min()) > LARGEST_HALF or _flushes_subnormals():
-        return value.astype(dtype)
-    return singles.astype(dtype, copy=False)
-
-
-def _flushes_subnormals() -> bool:
-    """Some libraries switch the processor to that."""
-    return not _SUBNORMAL * np.float32(4)
-
-
-def on_halves(operation: np.ufunc, a: Array, b: Array) -> Array:
-    """NumPy too works in singles, which for sums, products and quotients rounds as halves do."""
-    few = a.size <= MANY and b.size <= MANY
-    result: Array = operation(a, b) if few else operation(widened(a, SINGLE), widened(b, SINGLE)).astype(HALF)
-    return result
+def count_bits(words: Array) -> Array:
+    """Of unsigned integers: sums over pairs of bits, then nibbles, then bytes."""
+    every = words.dtype.type(np.iinfo(words.dtype).max)
+    ones, twos, fours, bytes_ = (every // words.dtype.type(divisor) for divisor in (3, 5, 17, 255))
+    words = words - ((words >> 1) & ones)
+    words = (words & twos) + ((words >> 2) & twos)
+    counts: Array = (((words + (words >> 4)) & fours) * bytes_) >> (8 * words.itemsize - 8)
+    return counts
 
 
 def to_float(value: Array, dtype: DType) -> Array:
     """Rounds once, to nearest even."""
     if issubclass(dtype.type, np.floating):
-        return widened(value, dtype) if dtype.itemsize > 2 else value.astype(dtype, copy=False)
+        return narrowed(value) if dtype == HALF else widened(value, dtype)
     # ml_dtypes goes by way of float32. Rounding that step to odd keeps the second rounding right.
     single = value.astype(np.float32)
     if value.itemsize >= 4 and value.dtype != np.float32:
@@ -152,7 +133,7 @@ def converter(source: DType, dtype: DType) -> Callable[[Array], Array]:
         return partial(to_float, dtype=dtype)
     if source == HALF:
         return lambda value: value.astype(dtype) if value.size <= MANY else widened(value, dtype)
-    return methodcaller("astype", dtype)
+    return narrowed if dtype == HALF else methodcaller("astype", dtype)
 
 
 def to_largest_float(value: Array, dtype: DType) -> Array:
@@ -206,11 +187,16 @@ def _exact_multiply_add(a: float, b: float, c: float) -> float:
         return math.inf if total > 0 else -math.inf
 
 
+def product_dtype(*dtypes: DType) -> DType:
+    """In which a product of floats is summed."""
+    return DOUBLE if any(each.itemsize == 8 for each in dtypes) else SINGLE
+
+
 def multiply_matrices(a: Array, b: Array, result: DType) -> Array:
     """Stacks of matrix products, in a type at least as wide as `result`, which the caller then narrows to."""
     product: Array
     if result.kind not in "iu" or a.dtype.kind not in "iu" or b.dtype.kind not in "iu":
-        wide = DOUBLE if max(a.itemsize, b.itemsize, result.itemsize) == 8 else SINGLE
+        wide = product_dtype(a.dtype, b.dtype, result)
         product = widened(a, wide) @ widened(b, wide)
     elif a.itemsize + b.itemsize <= 4:
         # Doubles hold these sums exactly, and only floats get the fast library routines.

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glslcoop.runtime.executor.halves import MANY
 from glslcoop.runtime.executor.indices import Table, flat
-from glslcoop.runtime.executor.numerics import MANY, Array, extremes
+from glslcoop.runtime.executor.numerics import Array, extremes
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.machine import Machine

@@ -72,7 +72,7 @@ def _shift_right(a: Integer, b: Integer) -> Integer | None:
 
 
 def _comparison(on_numbers: Callable[[int, int], bool], on_arrays: np.ufunc, reading: Reading) -> Rule:
-    return Rule(lambda a, b: 1 if on_numbers(a, b) else 0, partial(indices.compare, on_arrays), reading, reading)
+    return Rule(on_numbers, partial(indices.compare, on_arrays), reading, reading)
 
 
 BINARY: dict[int | str, Rule] = {
@@ -112,6 +112,8 @@ UNARY: dict[int | str, Rule] = {
     op.SNegate: Rule(lambda a, _: -a, lambda a, _: indices.scale(a, -1)),
     op.LogicalNot: Rule(lambda a, _: 1 - a, lambda a, _: indices.subtract(1, a)),
 }
+CLAMPS: dict[int | str, Reading] = {"UClamp": _unsigned, "SClamp": _signed}
+TO_FLOAT: dict[int | str, Reading] = {op.ConvertUToF: _unsigned, op.ConvertSToF: _signed}
 
 
 def with_shortcut(program: Program, instruction: Instruction, ordinary: Step) -> Step:
@@ -123,17 +125,21 @@ def with_shortcut(program: Program, instruction: Instruction, ordinary: Step) ->
         if storage in PER_INVOCATION and not forgets(program, instruction):
             return _store(instruction, ordinary)
         is_fixed = storage == "PushConstant" and _is_fixed(program, operands[0])
-        return _once(instruction.result, ordinary) if is_fixed else ordinary
+        return _once(program, instruction.result, ordinary) if is_fixed else ordinary
     if opcode in CHAINS:
-        return _once(instruction.result, ordinary) if _is_fixed(program, instruction.result) else ordinary
+        return _once(program, instruction.result, ordinary) if _is_fixed(program, instruction.result) else ordinary
     name: int | str = opcode
     if opcode == op.ExtInst:
         name, operands = program.declared.module.extended_name(instruction), operands[2:]
     rule = BINARY.get(name) or UNARY.get(name)
-    if rule is None and opcode != op.Select:
+    if name in TO_FLOAT:
+        return _to_single(program, instruction, ordinary)
+    if rule is None and opcode != op.Select and name not in CLAMPS:
         return ordinary
     if any(program.declared.type_of(id).kind not in ("int", "bool") for id in (instruction.result, *operands)):
         return ordinary
+    if name in CLAMPS:
+        return _clamp(program, instruction, CLAMPS[name], ordinary)
     if rule is None:
         return _select(instruction, ordinary)
     return _arithmetic(program, rule, instruction.result, operands[0], operands[-1], ordinary)
@@ -156,7 +162,7 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
         if not (within(a, a_low, a_high, mask) and within(b, b_low, b_high, mask)):
             return None
         if isinstance(a, int) and isinstance(b, int):
-            value: Integer | None = on_numbers(a, b)
+            value: Integer | None = +on_numbers(a, b)
         else:
             value = on_indices(a, b) if max(magnitude(a), magnitude(b)) <= LARGEST else None
         return value if value is not None and within(value, low, high, mask) else None
@@ -167,7 +173,7 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
         value: Any
         if type(a) is int and type(b) is int:
             if a_low <= a <= a_high and b_low <= b <= b_high and low <= (value := on_numbers(a, b)) <= high:
-                registers[result] = value
+                registers[result] = +value  # a bool becomes an int
                 return
         elif shifts and type(a) is Index and type(b) is int and low <= a.offset + b <= high - a.table.span:
             registers[result] = Index(a.table, a.offset + b)
@@ -181,6 +187,44 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
                 registers[result] = value
                 return
         ordinary(machine)
+
+    return step
+
+
+def _clamp(program: Program, instruction: Instruction, reading: Reading, ordinary: Step) -> Step:
+    result, (value, *bounds) = instruction.result, instruction.values[2:]
+    type = program.declared.type_of(result)
+    low, high = reading(type.width)
+    if (low, high) != _range_of(type) or type.width == 64:
+        return ordinary
+
+    def step(machine: Machine) -> None:
+        registers = machine.registers
+        x, least, most = (as_integer(registers[id]) for id in (value, *bounds))
+        if x is None or not (isinstance(least, int) and isinstance(most, int) and least <= most):
+            ordinary(machine)
+        elif isinstance(x, int):
+            registers[result] = min(max(x, least), most)
+        else:
+            registers[result] = x if within(x, least, most, machine.mask) else computed(np.clip, x, least, most)
+
+    return step
+
+
+def _to_single(program: Program, instruction: Instruction, ordinary: Step) -> Step:
+    """Of a uniform number that a single holds exactly."""
+    result, operand = instruction.result, instruction.operands[0].value
+    source, dtype = program.declared.type_of(operand), program.form(instruction.type).dtype
+    if source.kind != "int" or dtype != np.float32:
+        return ordinary
+    highest = min(TO_FLOAT[instruction.opcode](source.width)[1], 1 << 24)
+
+    def step(machine: Machine) -> None:
+        number = machine.registers[operand]
+        if type(number) is int and 0 <= number <= highest:
+            machine.registers[result] = np.array([number], dtype)
+        else:
+            ordinary(machine)
 
     return step
 
@@ -254,9 +298,14 @@ def _is_fixed(program: Program, pointer: int) -> bool:
     return all(id in declared.constants for id in path) and _is_fixed(program, base)
 
 
-def _once(result: int, ordinary: Step) -> Step:
+def _once(program: Program, result: int, ordinary: Step) -> Step:
+    is_integer = program.declared.type_of(result).kind == "int"
+
     def step(machine: Machine) -> None:
-        if result not in machine.registers:
+        registers = machine.registers
+        if result not in registers:
             ordinary(machine)
+            if is_integer and (number := as_integer(registers[result])) is not None:
+                registers[result] = number
 
     return step

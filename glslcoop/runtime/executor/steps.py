@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy import ndarray
 
+from glslcoop.runtime.executor.halves import on_halves, widened
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import DOUBLE, SIGNED, UNSIGNED, Array, on_halves, to_float, widened
+from glslcoop.runtime.executor.numerics import DOUBLE, SIGNED, UNSIGNED, Array, to_float
 from glslcoop.spec import grammar, op
 from glslcoop.spirv.reader import Instruction
 

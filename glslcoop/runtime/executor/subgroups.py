@@ -13,11 +13,14 @@ from glslcoop.runtime.executor.numerics import (
     Array,
     DType,
     aligned_with,
+    by_component,
+    count_bits,
     from_bits,
     highest_bit,
     lowest_bit,
     reinterpret,
     to_bits,
+    unsigned,
     with_sign,
 )
 from glslcoop.runtime.executor.steps import Builder, Operation, ignore, stateful, values_of
@@ -167,10 +170,15 @@ def _bit_count(program: Program, instruction: Instruction) -> Step:
     result = program.form(instruction.type).dtype
 
     def count(machine: Machine, value: Array) -> Array:
-        bits = ballot_bits(machine, value)
-        if kind != REDUCE:
-            bits = bits & (np.arange(bits.shape[1]) < _ids(machine)[:, None] + (kind == INCLUSIVE_SCAN))
-        total: Array = bits.sum(1, dtype=result)
+        size = machine.grid.subgroup_size
+        words = -(-size // 32)
+        ends = np.array([size]) if kind == REDUCE else _ids(machine) + (kind == INCLUSIVE_SCAN)
+
+        def lower_bits() -> Array:
+            return ballot_of(np.arange(size) < np.arange(size + 1)[:, None])[ends, :words]
+
+        counts = count_bits(unsigned(value)[:, :words] & machine.memo.array(("ballot bits", kind), lower_bits))
+        total: Array = by_component(counts).sum(1, dtype=result)
         return total
 
     return stateful(instruction, count, [ballot])

@@ -6,6 +6,8 @@ need nothing special, and the others get at whole matrices by reshaping.
 
 from __future__ import annotations
 
+import weakref
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,9 +15,10 @@ import numpy as np
 from glslcoop.runtime.executor import arithmetic, conversions
 from glslcoop.runtime.executor.faults import VARYING, Fault
 from glslcoop.runtime.executor.forms import MatrixForm
+from glslcoop.runtime.executor.halves import widened
 from glslcoop.runtime.executor.indices import Index, as_array
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, reinterpret, unsigned
+from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, DType, reinterpret, unsigned
 from glslcoop.runtime.executor.watching import bare, moved
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
@@ -31,6 +34,16 @@ ELEMENT_WISE = {
     op.CompositeConstruct: ("matrix constructor", "value"),
     op.CompositeConstructReplicateEXT: ("matrix constructor", "value"),
 }
+
+
+@dataclass(slots=True)
+class Operand:
+    """The matrices that a value holds for some teams, kept so that each is widened for a product only once."""
+
+    value: weakref.ref[Array]
+    leaders: Array
+    matrices: Array
+    picks: Array | None  # that of each team, if they share some
 
 
 class Teams:
@@ -80,6 +93,24 @@ class Teams:
         if matrix.dealing is not None:
             elements = elements[:, np.argsort(matrix.dealing)]
         return elements.reshape(-1, matrix.rows, matrix.columns)
+
+    def note_matrices(self, value: Array, matrices: Array, picks: Array | None) -> Operand:
+        operands, key = self.machine.operands, id(value)
+        operands[key] = Operand(weakref.ref(value, lambda _: operands.pop(key, None)), self.leaders, matrices, picks)
+        return operands[key]
+
+    def gather_widened(self, value: Array, matrix: MatrixForm, dtype: DType) -> Array:
+        """`gather`, and then `astype`."""
+        if value.dtype == dtype:
+            return self.gather(value, matrix)
+        operand = self.machine.operands.get(id(value))
+        if operand is None or operand.leaders is not self.leaders:
+            operand = self.note_matrices(value, widened(self.gather(value, matrix), dtype), None)
+        matrices = widened(operand.matrices, dtype)
+        if operand.picks is not None:
+            matrices = operand.matrices = matrices.take(operand.picks, 0)
+            operand.picks = None
+        return matrices
 
     def spread(self, matrices: Array, matrix: MatrixForm) -> Array:
         """The inverse of `gather`."""

@@ -28,6 +28,7 @@ UNDEFINED, CONSTANT, CLAMP_TO_EDGE, MIRROR = values_of(
 )
 VIEW, DECODE, DECODE_VECTOR = values_of("TensorAddressingOperands", "TensorView DecodeFunc DecodeVectorFunc")
 UNCLIPPED = 0xFFFFFFFF  # the span of a new view's clip
+TRANSPOSING = (2, 0, 1, 0)  # of a view's type: two dimensions, no sizes of its own, and swapped
 
 
 def _changed(state: Array, **fields: Array) -> Array:
@@ -182,6 +183,7 @@ class _Transfer:
         pointer, matrix, layout = instruction.values[:3]
         present, *ids = addressing_operands(instruction)
         view, *decoders = (ids.pop(0) if present & bit else 0 for bit in (VIEW, DECODE, DECODE_VECTOR))
+        self.robust = program.robust
         self.operands = [pointer, matrix, layout, view]
         self.matrix = program.matrix_of(matrix)
         self.clamp_mode = program.declared.type_of(layout).parameters[1]
@@ -193,7 +195,10 @@ class _Transfer:
         teams = Teams(machine, matrix, self.access)
         address, layout = teams.uniform(address, "position"), teams.uniform(layout, "layout")
         self._check(teams, layout)
-        elements = _Elements(self, teams, layout, None if view is None else teams.uniform(view, "view"))
+        view = None if view is None else teams.uniform(view, "view")
+        if (lines := self._lines(teams, address, layout, view)) is not None:
+            return self._move_lines(teams, lines, value, is_transposed=view is not None)
+        elements = _Elements(self, teams, layout, view)
         inside, owners, size = elements.inside, teams.owners(matrix), matrix.dtype.itemsize
         index = None
         if not self.decoders:
@@ -219,6 +224,36 @@ class _Transfer:
                 loaded = moved(partial(_filled, elements.whole(chosen)), loaded, decoded)
             inside = inside & ~chosen
         return moved(lambda loaded: teams.spread(loaded, matrix), loaded)
+
+    def _lines(self, teams: Teams, address: Array, layout: Array, view: Array | None) -> Array | None:
+        """The address of each of the tensor's rows, in the usual case: a whole matrix within two dimensions."""
+        shape = [self.matrix.rows, self.matrix.columns]
+        if self.decoders or self.robust or layout["span"].shape[1] != 2:
+            return None
+        if view is not None:
+            if self.view_parameters != TRANSPOSING or (view["clip"] != [0, UNCLIPPED] * 2).any():
+                return None
+            shape.reverse()
+        first, strides = layout["offset"].astype(np.int64), layout["stride"].astype(np.int64)
+        is_inside = (first >= 0) & (first + shape <= layout["size"])
+        if not (is_inside & (layout["span"] == shape) & (layout["block"] == 1) & (strides[:, 1:] == 1)).all():
+            return None
+        teams.machine.memory.require_aligned(teams.leaders, address, ALIGNMENTS["tensor"], self.access)
+        index = (first[:, :1] + np.arange(shape[0])) * strides[:, :1] + first[:, 1:]
+        lines: Array = address[:, None] + index * self.matrix.dtype.itemsize
+        return lines
+
+    def _move_lines(self, teams: Teams, lines: Array, value: Array, is_transposed: bool) -> Array | None:
+        machine, matrix = teams.machine, self.matrix
+        length = matrix.rows if is_transposed else matrix.columns
+        size = length * matrix.dtype.itemsize
+        index = machine.memory.locate(machine, teams.leaders, lines, size, self.access, self.stores)
+        if self.stores:
+            held = teams.gather(value, matrix)
+            machine.memory.write(index, held.swapaxes(1, 2) if is_transposed else held)
+            return None
+        loaded = machine.memory.read(index, matrix.dtype, length)
+        return teams.spread(loaded.swapaxes(1, 2) if is_transposed else loaded, matrix)
 
     def _check(self, teams: Teams, layout: Array) -> None:
         """A load may have any stride: real kernels use 0 to repeat a row."""

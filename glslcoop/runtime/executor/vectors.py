@@ -10,6 +10,7 @@ import numpy as np
 from glslcoop.runtime.executor.arena import HALF_REGION
 from glslcoop.runtime.executor.atomics import scan_with, update
 from glslcoop.runtime.executor.faults import INVALID, Fault, Unsupported
+from glslcoop.runtime.executor.halves import HALF, narrowed
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import (
     Array,
@@ -172,7 +173,7 @@ def _multiply(program: Program, instruction: Instruction) -> Step:
         if added:
             index = _locate(machine, added[0], added[1], m * bias_type.itemsize, "bias load", False)
             total = total + machine.memory.read(index, bias_type, m).astype(total.dtype)
-        return machine.mask.restore(total.astype(result))
+        return machine.mask.restore(narrowed(total) if result == HALF else total.astype(result))
 
     return stateful(instruction, multiply, [source, pointer, offset, stride, *([bias, bias_offset] if bias else [])])
 

@@ -52,6 +52,7 @@ class Access:
     low: int  # the first byte of the region that any lane touches
     high: int  # just past the last
     writes: bool
+    shape: Hashable = None  # with an `index`: the same for all accesses that differ only in their start
 
     @property
     def start(self) -> int:
@@ -66,8 +67,10 @@ class Access:
     @property
     def key(self) -> Hashable | None:
         """The same for accesses of the same lanes to the same bytes, if that is cheap to tell."""
-        places = self.places
-        return None if isinstance(places, np.ndarray) or not places.lasting else (places, self.start, self.size)
+        shape = self.shape
+        if not isinstance(self.places, np.ndarray) and self.places.lasting:
+            shape = self.places
+        return shape and (shape, self.region.start + self.low, self.size)
 
 
 class Watcher:

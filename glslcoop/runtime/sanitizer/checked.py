@@ -43,7 +43,7 @@ def run_once(
         with reused(launch, partial(_Screened, kind, checks, launch.shadows), (Screen, purpose)) as kernel:
             screened = kernel.watcher
             assert isinstance(screened, _Screened)
-            if not (screened.screen.suspect or kernel.polls.loops):
+            if not screened.screen.suspect:
                 outcome, has_printed = _run(kernel, screened.inspector, launch, silent=False), True
                 if not screened.screen.end_run():
                     return _settled(kernel, screened.inspector, outcome, accept)

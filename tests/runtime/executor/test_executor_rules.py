@@ -10,7 +10,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import glslcoop
-from glslcoop.runtime.executor.numerics import UNSIGNED, fused_multiply_add, scalar_dtype, to_float, widened
+from glslcoop.runtime.executor.halves import narrowed, widened
+from glslcoop.runtime.executor.numerics import UNSIGNED, fused_multiply_add, scalar_dtype, to_float
 from glslcoop.runtime.executor.program import BUILDERS
 from glslcoop.spec import integers, op
 from glslcoop.spec.floats import FLOATS
@@ -238,3 +239,15 @@ def test_debug_information_is_passed_over():
 def test_many_halves_widen_as_few_do(count):
     halves = np.concatenate([np.arange(count), 0x8000 + np.arange(count)]).astype(np.uint16).view(np.float16)
     assert_array_equal(widened(halves, np.dtype(np.float32)).view(np.uint32), halves.astype(np.float32).view(np.uint32))
+
+
+@pytest.mark.parametrize("beyond", [[], [65519, 65520, np.inf, np.nan]])
+def test_many_singles_narrow_as_few_do(beyond):
+    halves = np.arange(0x7C00, dtype=np.uint16).view(np.float16).astype(np.float32)
+    ties = ((halves[:-1] + halves[1:]) / 2).view(np.int32)
+    singles = np.concatenate(
+        [halves, *((ties + step).view(np.float32) for step in (-1, 0, 1)), [1e-40, *beyond]], dtype="f4"
+    )
+    singles = np.stack([singles, -singles]).T
+    with np.errstate(all="ignore"):
+        assert_array_equal(narrowed(singles).view(np.uint16), singles.astype(np.float16).view(np.uint16))

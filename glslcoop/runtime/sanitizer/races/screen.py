@@ -15,7 +15,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
-from glslcoop.runtime.executor.machine import Machine, Step, with_fellows
+from glslcoop.runtime.executor.machine import Machine, Mask, Step, with_fellows
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
@@ -160,11 +160,15 @@ class Screen(Watcher):
         self.first_lane = lanes.first_group * self.grid.workgroup.lanes
         self.memo = machine.memo
         self.matrix_stores: set[Region] = set()
+        self.shelved: list[tuple[Array, dict[Region, Log], dict[Region, Log]]] = []  # see `_meet_in_workgroups`
+        self.elsewhere: set[Mask] = set()  # masks that are known to have no lane of those
 
     def access(self, access: Access) -> None:
         region = access.region
         if self.suspect or (region in self.unwritable and not access.writes):
             return
+        if region.shared and self.shelved:
+            self._unshelve(access.machine)
         group, lanes, owners = region.aliases[0], access.lanes, access.machine.owners
         role, key = (self.role, access.key) if owners is None else (PLAIN, None)
         owner = 0 if role is PLAIN else self._owner(access, group, role)
@@ -199,34 +203,60 @@ class Screen(Watcher):
             return 0
         if access.writes:
             self.matrix_stores.add(group)
-            places = np.sort(access.index, None)
-            self.suspect |= bool((np.diff(places) < access.size).any())
+            proof = "no overlap", access.shape, access.size
+            if proof not in self.memo:
+                self.suspect |= bool((np.diff(np.sort(access.index, None)) < access.size).any())
+                if access.shape and not self.suspect:
+                    self.memo.keep(proof, True)
         # A team's store is in order after its own load, but not a load after its store.
         return FIRST_TEAM - role.use if access.writes or group not in self.matrix_stores else NOBODY
 
     def _meet_in_subgroups(self, machine: Machine) -> None:
+        self._unshelve(machine)
         self._check(self.recent, 1)
-        for group, log in self._take(self.recent, machine, self.grid.subgroup.lanes).items():
+        met, self.recent = self.recent, {}
+        if machine.mask.count < machine.existing.count:
+            self.recent = _parts_of(met, self._absent(machine, self.grid.subgroup.lanes))
+        self.matrix_stores -= met.keys() - self.recent.keys()
+        for group, log in met.items():
             older = self.older.setdefault(group, {})
             older.update((key, entry) for key, entry in log.items() if entry.writes or key not in older)
 
     def _meet_in_workgroups(self, machine: Machine) -> None:
+        """What absent workgroups have done is put aside until they come back, which most never do."""
+        self._unshelve(machine)
         self._check_shared()
-        for logs in self.recent, self.older:
-            self._take(logs, machine, self.grid.workgroup.lanes)
-        self.matrix_stores = {group for group in self.matrix_stores if not group.shared or group in self.recent}
-
-    def _take(self, logs: dict[Region, Log], machine: Machine, scope_lanes: int) -> dict[Region, Log]:
-        """Removes and gives the accesses of the subgroups or workgroups that are all at a barrier."""
-        taken = logs.copy()
-        logs.clear()
         if machine.mask.count < machine.existing.count:
-            absent = with_fellows(machine.existing.bits & ~machine.mask.bits, scope_lanes)
-            for group, log in taken.items():
-                parts = (_part_of(entry, absent[entry.lanes]) for entry in log.values())
-                if left := {id(part): part for part in parts if part}:
-                    logs[group] = dict(left.items())
-        return taken
+            absent = self._absent(machine, self.grid.workgroup.lanes)
+            recent, older = _parts_of(self.recent, absent), _parts_of(self.older, absent)
+            if recent or older:
+                users = np.zeros_like(absent)
+                for log in (*recent.values(), *older.values()):
+                    for entry in log.values():
+                        users[entry.lanes] = True
+                self.shelved.append((with_fellows(users, self.grid.workgroup.lanes), recent, older))
+                self.elsewhere.clear()
+        self.recent, self.older = {}, {}
+        self.matrix_stores = {group for group in self.matrix_stores if not group.shared}
+
+    def _absent(self, machine: Machine, scope_lanes: int) -> Array:
+        """The lanes of the subgroups or workgroups that are not all at a barrier."""
+        key = "absent", machine.mask, scope_lanes
+        return self.memo.array(key, lambda: with_fellows(machine.existing.bits & ~machine.mask.bits, scope_lanes))
+
+    def _unshelve(self, machine: Machine) -> None:
+        if not self.shelved or machine.mask in self.elsewhere:
+            return
+        shelved, self.shelved = self.shelved, []
+        for lanes, recent, older in shelved:
+            if machine.owners is None and not (lanes & machine.mask.bits).any():
+                self.shelved.append((lanes, recent, older))
+                continue
+            for logs, returning in (self.recent, recent), (self.older, older):
+                for group, log in returning.items():
+                    logs.setdefault(group, {}).update(log)
+            self.matrix_stores.update(recent)
+        self.elsewhere.add(machine.mask)
 
     def _check_shared(self) -> None:
         self._check(self.recent, 1)
@@ -280,12 +310,19 @@ class Screen(Watcher):
         return self.suspect
 
 
-def _part_of(entry: Entry, chosen: Array) -> Entry | None:
-    """That of some of its lanes."""
-    if not chosen.any():
-        return None
-    places = entry.places.active(1) + entry.start if isinstance(entry.places, Pattern) else entry.places
-    return replace(entry, places=places[chosen] if len(places) == len(chosen) else places, lanes=entry.lanes[chosen])
+def _parts_of(logs: dict[Region, Log], chosen: Array) -> dict[Region, Log]:
+    """The accesses of some lanes."""
+    parts: dict[Region, Log] = {}
+    picks: dict[int, Array] = {}  # by the identity of an entry's lanes, of which there are few
+    for group, log in logs.items():
+        for entry in log.values():
+            if id(entry.lanes) not in picks:
+                picks[id(entry.lanes)] = chosen[entry.lanes].nonzero()[0]
+            if len(picked := picks[id(entry.lanes)]):
+                places = entry.places.active(1) + entry.start if isinstance(entry.places, Pattern) else entry.places
+                part = replace(entry, places=places[picked % len(places)], lanes=entry.lanes[picked])
+                parts.setdefault(group, {})[id(part)] = part
+    return parts
 
 
 def _spans(entries: Iterable[Entry]) -> list[tuple[int, int]]:
