@@ -402,7 +402,8 @@ def _array_length(program: Program, instruction: Instruction) -> Step:
     dtype = program.form(instruction.type).dtype
 
     def length(machine: Machine, address: Array) -> Array:
-        return (np.maximum(machine.memory.sizes(address + offset), 0) // array.step).astype(dtype)
+        elements: Array = np.maximum(machine.memory.sizes(address + offset), 0) // array.step
+        return elements.astype(dtype)
 
     return stateful(instruction, length, [block])
 

@@ -46,7 +46,8 @@ def _refract(incident: Array, normal: Array, eta: Array) -> Array:
     cosine = _dot(normal, incident)
     eta = eta[:, None] if incident.ndim > 1 else eta
     k = 1 - eta * eta * (1 - cosine * cosine)
-    return np.where(k < 0, 0, eta * incident - (eta * cosine + np.sqrt(k)) * normal)
+    refracted: Array = np.where(k < 0, 0, eta * incident - (eta * cosine + np.sqrt(k)) * normal)
+    return refracted
 
 
 def _smooth_step(low: Array, high: Array, x: Array) -> Array:

@@ -76,7 +76,9 @@ def lowest_bit(bits: Array) -> Array:
 
 
 def highest_bit(bits: Array) -> Array:
-    return np.where(bits.any(-1), bits.shape[-1] - 1 - bits[..., ::-1].argmax(-1), -1)
+    from_the_top: Array = bits[..., ::-1].argmax(-1)
+    highest: Array = np.where(bits.any(-1), bits.shape[-1] - 1 - from_the_top, -1)
+    return highest
 
 
 def extremes(value: Array) -> tuple[int, int]:
@@ -202,7 +204,7 @@ def multiply_matrices(a: Array, b: Array, result: DType) -> Array:
         # Doubles hold these sums exactly, and only floats get the fast library routines.
         product = (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
     else:
-        product = a.astype(np.int64) @ b.astype(np.int64)
+        product = np.asarray(a.astype(np.int64) @ b.astype(np.int64))
     return product
 
 

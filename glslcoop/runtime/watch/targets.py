@@ -12,6 +12,7 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.lines import Lines
 from glslcoop.runtime.sanitizer.findings import listed
 from glslcoop.spec import op
+from glslcoop.spirv.declarations import ids
 from glslcoop.spirv.reader import Instruction
 
 SHOWN_NAMES = 40
@@ -65,7 +66,7 @@ def variable_in(
     while end + 1 < len(function) and not lines.of(function[end + 1]):  # a phi follows the code that it chooses from
         end += 1
     for instruction in reversed(function[: end + 1]):
-        mentioned = [instruction.result, *(instruction.ids if lines.of(instruction) else ())]
+        mentioned = [instruction.result, *(ids(instruction) if lines.of(instruction) else ())]
         if (found := local.intersection(mentioned)) and (instruction.opcode != op.Variable or len(local) == 1):
             return found.pop()
     return next((id for id in _globals(program) if declared.names.get(id) == name), None)

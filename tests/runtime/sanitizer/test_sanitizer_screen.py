@@ -38,7 +38,7 @@ def statement(seeded):
     own = seeded.choice([f"x += {place};", f"{place} = x;", f"atomicAdd({place}, 1);", "subgroupBarrier();"])
     together = seeded.choice([f"coopMatLoad(m, {tile}, 0);", f"coopMatStore(m, {tile}, 0);", *["barrier();"] * 3])
     choices = [own, own, f"if (T < {seeded.choice([1, 32, 40])}) {own}", together, f"if (G == 1) {{ {together} }}"]
-    return seeded.choice(choices)
+    return seeded.choice([*choices, f"for (uint r = 0; r < G; r++) {{ {own} barrier(); }}"])
 
 
 def verdicts(body):
