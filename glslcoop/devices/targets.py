@@ -26,7 +26,7 @@ _LEAST_SHARED_BYTES = 16384  # that Vulkan guarantees
 
 
 class TargetError(ValueError):
-    """The options ask for something that the device does not offer."""
+    """The options ask for something that the device does not offer, or that makes no sense."""
 
 
 def newest_spirv(device: DeviceProfile) -> int:
@@ -43,6 +43,11 @@ def target_for(device: DeviceProfile, module: bytes, options: Options) -> Target
     constants = {each.id: each.value for each in named}
     declared = Declarations(parsed, constants)
     reflection = describe(declared)
+    for type in reflection.matrix_types:
+        if min(type.rows, type.columns) < 1:
+            raise TargetError(f"its specialization constants make a {type}")
+    if 0 in (reflection.workgroup_size or ()):
+        raise TargetError("its specialization constants make a workgroup without invocations")
     is_open = bool(declared.workgroup_size_ids) and reflection.workgroup_size == (1, 1, 1)
     size = None if is_open else reflection.workgroup_size
     subgroup = _subgroup_size(device, reflection.stage, size, options.subgroup_size)
@@ -71,7 +76,10 @@ def kinds_to_lower(device: DeviceProfile, module: bytes, spec: Spec) -> set[str]
     """Those of "vectors" and "matrices" that `lower_for` would replace."""
     options = Options()
     options.spec = dict(spec)
-    return target_for(device, module, options).kinds
+    try:
+        return target_for(device, module, options).kinds
+    except TargetError:  # no lowering cures that, and the device check reports it
+        return set()
 
 
 def _free_shared_bytes(device: DeviceProfile, reflection: Reflection) -> int:

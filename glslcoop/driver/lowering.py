@@ -38,7 +38,8 @@ def _device_target(program: Program, options: Options, reporter: Reporter) -> Ta
 
     assert isinstance(options.lower_for, DeviceProfile)
     plain = options.copy()
-    plain.strip = plain.debug = plain.debug_info = plain.debug_info_source = False
+    # With lines, a module has unused types too. The target must be the same for `spirv` and for `debug_spirv`.
+    plain.debug, plain.strip, plain.debug_info = True, False, False
     try:
         return target_for(options.lower_for, emit(program, plain, Reporter()), options)
     except (TargetError, SpecializationError) as error:

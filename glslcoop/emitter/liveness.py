@@ -18,6 +18,7 @@ from glslcoop.ir.tree import (
     Callback,
     Continue,
     Declare,
+    Evaluate,
     Expr,
     Function,
     If,
@@ -35,6 +36,7 @@ from glslcoop.ir.tree import (
     Store,
     Switch,
     Terminate,
+    Text,
     Variable,
     root,
 )
@@ -112,7 +114,9 @@ class Liveness:
                 continue
             for expr in evaluated_by(statement):
                 self.expression(expr, node)
-            if isinstance(statement, Declare):
+            if isinstance(statement, Evaluate) and isinstance(statement.expression, (Address, Text)):
+                self.act(_ROOT)  # lowering leaves these for reflection
+            elif isinstance(statement, Declare):
                 self.write(statement.variable)
             elif isinstance(statement, If):
                 for branch in statement.branches:

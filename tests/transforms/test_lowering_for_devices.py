@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import glslcoop
+from glslcoop.cli import glslc
 from glslcoop.devices.profile import load_profile, shipped_profiles
 from support.example_checks import EXAMPLES, MATRIX2, fast_gemm, small_numbers
 from support.executor_kernels import integers
@@ -111,6 +112,21 @@ def test_constants_that_decide_a_shape_are_fixed_and_the_others_stay():
         glslcoop.run(shader, buffers, **arguments | {"spec": {"BM": 64}})
     with pytest.raises(ValueError, match="no specialization constant 'BX'"):
         glslcoop.compile_file(path, lower_for="intel-xe2", spec={"BX": 32})
+
+
+@pytest.mark.parametrize(("constant", "fault"), [("BK", "128×0 f16 A matrix"), ("local_size_x", "without invocations")])
+def test_a_size_of_zero_is_refused(constant, fault):
+    with pytest.raises(glslcoop.CompileError, match=fault):
+        glslcoop.compile_file(EXAMPLES / "gemm_matrix2.comp", lower_for="intel-xe2", spec={constant: 0})
+
+
+def test_an_optimizing_stand_in_keeps_what_reflection_needs(tmp_path):
+    path, output = EXAMPLES / "gemm_tensor.comp", tmp_path / "a.spv"
+    assert glslc.run(["-O", "--target-env=vulkan1.3", "-flower-for=amd-rdna3", str(path), "-o", str(output)]) == 0
+    reflection = glslcoop.reflect(output.read_bytes())
+    assert reflection.required_subgroup_size == 64
+    assert [each.fixed for each in reflection.spec_constants] == [True] * 3
+    assert {each.block.runtime_stride for each in reflection.bindings if each.used} >= {2, 4}  # not only the views
 
 
 def test_a_shape_from_spec_holds_even_if_nothing_is_lacking():
