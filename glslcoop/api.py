@@ -68,11 +68,17 @@ class Shader:
     def _named_spirv(self) -> bytes:
         return self.debug_spirv if self._stripped else self.spirv
 
-    def _warnings_given(self, spec: Spec) -> list[Diagnostic]:
-        if self._inputs is None or spec.items() <= self._inputs[1].spec.items():
+    def _warnings_given(self, spec: Spec, with_defaults: bool) -> list[Diagnostic]:
+        if self._inputs is None:
+            return list(self.warnings)
+        options = self._inputs[1]
+        lacks_defaults = with_defaults and options.hazards and not (options.spec or options.spec_defaults)
+        if spec.items() <= options.spec.items() and not lacks_defaults:
             return list(self.warnings)
         try:
-            return compile_again(self, spec=dict(spec), lower=set(), lower_for=None).warnings
+            return compile_again(
+                self, spec=dict(spec), spec_defaults=with_defaults, lower=set(), lower_for=None
+            ).warnings
         except CompileError as error:  # warnings may be errors
             return error.diagnostics
 
@@ -160,9 +166,11 @@ def check(
     return findings(source, name, chosen, devices, spec)
 
 
-def compile_to_check(file: SourceFile, options: Options, with_lines: bool, spec: Spec) -> Shader:
+def compile_to_check(file: SourceFile, options: Options, for_device: bool, spec: Spec) -> Shader:
+    """A device's rules take the defaults of specialization constants, and so do the hazards then."""
     options.spec |= spec
-    options.debug, options.strip = with_lines, False
+    options.spec_defaults = for_device
+    options.debug, options.strip = options.debug or for_device, False
     return Shader(file, options)
 
 
@@ -178,7 +186,7 @@ def findings(
         from glslcoop.spirv.reflection import reflect
 
         reflect(shader if isinstance(shader, bytes) else shader._named_spirv, spec=spec)  # raises for a wrong one
-    diagnostics = [] if isinstance(shader, bytes) else shader._warnings_given(spec)
+    diagnostics = [] if isinstance(shader, bytes) else shader._warnings_given(spec, bool(devices))
     for device in devices:
         from glslcoop.devices.check import check_module
 

@@ -183,9 +183,10 @@ class Checker:
             return self._check_module(unit, content)
         if not isinstance(content, api.Shader):
             options.keep_unused |= to_link and not options.strip  # as glslc leaves them, unless it optimises
+            options.debug = to_link
             try:
-                needs_lines = to_link or bool(self.devices) or self._is_surveying
-                content = api.compile_to_check(source_file(name, content), options, needs_lines, self.spec)
+                for_device = bool(self.devices) or self._is_surveying
+                content = api.compile_to_check(source_file(name, content), options, for_device, self.spec)
             except CompileError as error:
                 self._any_failed = True
                 self._add(error.diagnostics, origin)

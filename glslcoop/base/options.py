@@ -55,6 +55,7 @@ class Options:
         # The messages.
         self.hazards = True  # the warnings that glslc lacks
         self.spec: dict[int | str, int | float] = {}  # by id or name; for those warnings, and for `lower_for`
+        self.spec_defaults = False  # for those warnings, constants have their defaults even if `spec` is empty
         self.warnings = True
         self.warnings_are_errors = False
         self.disabled_warnings: set[str] = set()

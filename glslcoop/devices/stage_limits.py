@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
 
 from glslcoop.devices.blame import MODE_WORDS, Blame
 from glslcoop.devices.profile import STAGE_BITS, DeviceProfile
@@ -68,15 +67,10 @@ class StageLimits:
         yield from self._geometry_outputs()
         yield from self._mesh_counts()
 
-    @cached_property
-    def _accesses(self) -> Accesses:
-        return Accesses(self.declared)
-
-    def _counted(self, storage: str) -> list[Varying]:
-        """Of the built-in ones, only those that are used: compilers declare whole blocks of them."""
-        uses = self._accesses.reads if storage == "Input" else self._accesses.writes
-        pieces = varyings(self.declared, storage)
-        return [each for each in pieces if each.location is not None or uses(each.variable, each.path)]
+    def _emitted(self) -> list[Varying]:
+        """The outputs that take memory. Compilers declare whole blocks of built-ins, of which few are written."""
+        accesses, pieces = Accesses(self.declared), varyings(self.declared, "Output")
+        return [each for each in pieces if not each.builtin or accesses.writes(each.variable, each.path)]
 
     def _declaration(self, variable: Variable) -> Instruction:
         return self.declared.module.definitions[variable.id]
@@ -86,7 +80,7 @@ class StageLimits:
         name = INTERFACES.get(key) or IN_LOCATIONS.get(key)
         if name is None:
             return
-        pieces = self._counted(storage)
+        pieces = varyings(self.declared, storage)
         own = [each for each in pieces if each.slots and "Patch" not in each.decorations]
         if not own:
             return
@@ -118,7 +112,7 @@ class StageLimits:
     def _geometry_outputs(self) -> Iterator[Diagnostic]:
         if self.stage != "Geometry":
             return
-        each_vertex, vertices = sum(each.components for each in self._counted("Output")), self._mode("OutputVertices")
+        each_vertex, vertices = sum(each.components for each in self._emitted()), self._mode("OutputVertices")
         limit = self.device.limit("maxGeometryTotalOutputComponents")
         if each_vertex * vertices > limit and vertices <= self.device.limit("maxGeometryOutputVertices"):
             message = f"{vertices} vertices of {each_vertex} components are more than the {limit} components"
@@ -145,7 +139,7 @@ class StageLimits:
 
     def _output_bytes(self) -> int:
         """By the formula in Vulkan's "Mesh Shader Output", for one view."""
-        pieces = [each for each in self._counted("Output") if each.builtin not in INDEX_BUILTINS]
+        pieces = [each for each in self._emitted() if each.builtin not in INDEX_BUILTINS]
         total = 0
         for mode, noun in (("OutputVertices", "Vertex"), ("OutputPrimitivesEXT", "Primitive")):
             own = [each for each in pieces if ("PerPrimitiveEXT" in each.decorations) == (noun == "Primitive")]

@@ -50,6 +50,7 @@ class View:
         options = self._options()
         options.hazards = with_hazards
         options.spec |= self.project.spec
+        options.spec_defaults = bool(self.project.devices)
         options.debug = bool(self.project.devices or self.project.pipelines)
         options.strip = False
         return self._run(unsaved, options, None)

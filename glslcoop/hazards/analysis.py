@@ -32,7 +32,7 @@ def find_hazards(program: Program, options: Options, reporter: Reporter) -> None
         return
     off = options.disabled_warnings
     given: list[tuple[object, object]] = list(options.spec.items())
-    specialization = Specialization(program, given, False)
+    specialization = Specialization(program, given, options.spec_defaults)
     start = len(reporter.reports)
     _check_specialized(program, specialization, off, reporter)
     if specialization.took_defaults:

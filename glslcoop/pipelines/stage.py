@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import cached_property
-
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.diagnostics.names import WARNING_NAMES
 from glslcoop.ir.stages import STAGES, VENDOR_STAGES
@@ -24,6 +22,7 @@ class Stage:
         self.file = file
         self.declared = declared
         self.locations = locations
+        self.accesses = Accesses(declared)
         self.row = BY_MODEL[declared.stage]
         self.suffix = self.row.suffix
         self.noun = "the " + self.row.noun.partition(" ")[2]
@@ -33,10 +32,6 @@ class Stage:
 
     def uses(self, variable: Variable) -> bool:
         return variable.id in self.declared.used_variables
-
-    @cached_property
-    def accesses(self) -> Accesses:
-        return Accesses(self.declared)
 
     def at(self, variable: Variable, message: str, selected: str = "") -> Note:
         """At its declaration, or at that of the member that `selected` ends with, or failing both at its first use."""

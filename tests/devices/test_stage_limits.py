@@ -28,7 +28,7 @@ CASES = [
     ("maxRayHitAttributeSize", 32, "rint", "hitAttributeEXT float a[NUMBER]; | a[0] = 1;", 8),
     ("maxVertexInputAttributes", 16, "vert", "layout(location = NUMBER) in mat2 m; | gl_Position.xy = m[0];", 14),
     ("maxVertexOutputComponents", 64, "vert", "layout(location = NUMBER) out vec4 a; | a = vec4(1);", 15),
-    ("maxVertexOutputComponents", 64, "vert", "layout(location = NUMBER) out vec4 a; | gl_Position = a = vec4(1);", 14),
+    ("maxVertexOutputComponents", 64, "vert", "layout(location = NUMBER) out vec4 a; | gl_Position = a = vec4(1);", 13),
     ("maxFragmentInputComponents", 64, "frag", "@0 in float a[NUMBER]; | colour.x = a[0] + gl_FragCoord.x;", 16),
     ("maxFragmentOutputAttachments", 4, "frag", "layout(location = NUMBER) out vec4 b; | b = vec4(1);", 3),
     ("maxGeometryInputComponents", 64, "geom", "layout(location = NUMBER) in vec4 a[]; | gl_Position = a[0];", 15),
@@ -96,3 +96,11 @@ def test_split_barriers_reserve_shared_memory():
     limits = {"maxComputeSharedMemorySize": 1024, "splitBarrierReservedSharedMemory": 64}
     found = [[each for each in check("comp", text, n, **limits) if "shared" in each.message] for n in (240, 241)]
     assert found[0] == [] and "once it reserves 64 for split barriers" in found[1][0].message
+
+
+def test_a_device_judges_hazards_by_the_defaults_of_constants():
+    text = "layout(constant_id = 0) const int N = 5; shared int a[4]; | for (int i = 0; i < N; i++) a[i] = 0;"
+    shader = glslcoop.compile(source("comp", text))
+    assert shader.warnings == glslcoop.check(shader) == check("comp", text, spec={"N": 4}) == []
+    for found in (check("comp", text), glslcoop.check(shader, device="lavapipe")):
+        assert [(each.name, "defaults" in each.notes[-1].message) for each in found] == [("bounds", True)]
