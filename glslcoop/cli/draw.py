@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glslcoop.base.writing import overwrites
-from glslcoop.cli.click_bridge import source_options
+from glslcoop.cli.click_bridge import Function, source_options
 from glslcoop.cli.files import Files, key_of, npy_bytes
 from glslcoop.cli.pictures import encode_output, is_png
 from glslcoop.cli.run import (
@@ -32,15 +33,32 @@ from glslcoop.runtime import drawing
 from glslcoop.runtime.host.packing import listed
 
 
-def _size(context: click.Context, parameter: click.Parameter, text: str) -> list[int]:
+def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> list[int] | None:
+    if text is None:
+        return None
     if not (sides := re.fullmatch(r"(\d{1,10})[,x](\d{1,10})", text)):
         raise click.BadParameter("give the width and the height, as in `640,480`")
     return [int(side) for side in sides.groups()]
 
 
+def fragment_options(required: bool) -> Callable[[Function], Function]:
+    """Gives the command `size`, and `inputs` for `read_inputs`."""
+    size = click.option(
+        "--size", required=required, metavar="WIDTH,HEIGHT", callback=_size, help="The pixels of a fragment shader."
+    )
+    inputs = click.option(
+        "--input",
+        "inputs",
+        multiple=True,
+        metavar="NAME=VALUE",
+        help="Its input: a constant as JSON, or a file of pixels. A lone vec2 defaults to the position, from 0 to 1.",
+    )
+    return lambda command: size(inputs(command))
+
+
 @click.command("draw")
 @click.argument("file")
-@click.option("--size", required=True, metavar="WIDTH,HEIGHT", callback=_size, help="In pixels.")
+@fragment_options(required=True)
 @click.option(
     "-o",
     "--output",
@@ -48,13 +66,6 @@ def _size(context: click.Context, parameter: click.Parameter, text: str) -> list
     multiple=True,
     metavar="[NAME=]FILE",
     help="Write an output as .png or .npy. NAME may be left out if the shader has only one.",
-)
-@click.option(
-    "--input",
-    "inputs",
-    multiple=True,
-    metavar="NAME=VALUE",
-    help="An input: a constant as JSON, or a file of pixels. A lone vec2 defaults to the position, from 0 to 1.",
 )
 @BUFFER
 @SPEC
@@ -74,14 +85,14 @@ def draw(outputs: tuple[str, ...], inputs: tuple[str, ...], **options: Any) -> N
     own = {name: options.pop(name) for name in ("size", "device", "lower", "checks", "strict")}
     shader, files, arguments = read_launch(groups=None, launch=None, **options)
     del arguments["groups"]
-    given = _inputs(inputs, files)
+    given = read_inputs(inputs, files)
     targets = _targets(outputs, [options["file"], *map(str, files.arrays)])
     with run_errors(), printed_findings():
         drawn = drawing.draw(shader, inputs=given, **own, **arguments)
     files.save_changed([(path, _encoded(path, _output(name, drawn))) for name, path in targets])
 
 
-def _inputs(given: tuple[str, ...], files: Files) -> dict[Any, Any]:
+def read_inputs(given: tuple[str, ...], files: Files) -> dict[Any, Any]:
     """A picture's values run from 0 to 1."""
     values = assignments("--input", given, files)
     for key, _, text in (each.partition("=") for each in given):

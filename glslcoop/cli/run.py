@@ -49,8 +49,8 @@ BUFFER = click.option(
     "buffers",
     multiple=True,
     metavar="KEY=FILE.npy",
-    help="A buffer, by BINDING, SET:BINDING or name. A uniform block may be a JSON object, and an array of "
-    "descriptors is a JSON list of file names.",
+    help="A buffer or image, by BINDING, SET:BINDING or name; FILE may be a .png. A block or a texture may be a JSON "
+    "object, and an array of descriptors is a JSON list of file names.",
 )
 GROUPS = click.option("--groups", metavar="X[,Y[,Z]]", callback=_group_counts, help="Workgroups; by default 1.")
 SPEC = click.option("--spec", multiple=True, metavar="ID_OR_NAME=VALUE", help="A specialization constant.")
@@ -166,7 +166,7 @@ def printed_findings() -> Iterator[None]:
 @click.option("--strict", is_flag=True, help="Fail on a finding, and change no file.")
 @click.option("--time", "timed", is_flag=True, help="Print the kernel's time on a Vulkan device.")
 def run(timed: bool, **options: Any) -> None:
-    """Run a kernel on .npy files.
+    """Run a kernel on .npy and .png files.
 
     FILE is GLSL or SPIR-V. The files whose contents the kernel changes are rewritten.
     """

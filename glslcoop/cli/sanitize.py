@@ -9,6 +9,7 @@ import click
 
 from glslcoop.cli.click_bridge import with_parameters
 from glslcoop.cli.common import FORMAT, report
+from glslcoop.cli.draw import fragment_options, read_inputs
 from glslcoop.cli.run import OUTPUTS, launch_options, read_launch, run_errors
 from glslcoop.devices.profile import ProfileError
 from glslcoop.diagnostics.rendering import printable
@@ -27,6 +28,7 @@ from glslcoop.runtime.host.specialized import group_counts
 )
 @click.option("--like", metavar="PROFILE", help="Use the subgroup sizes of this device profile, and check its limits.")
 @OUTPUTS
+@fragment_options(required=False)
 @click.option(
     "--sample",
     metavar="N",
@@ -46,6 +48,8 @@ def sanitize(
     sizes: tuple[int, ...],
     like: str | None,
     outputs: tuple[Any, ...],
+    size: list[int] | None,
+    inputs: tuple[str, ...],
     sample: int | None,
     flags: tuple[str, ...],
     report_format: str = "text",
@@ -57,7 +61,8 @@ def sanitize(
     """
     if sizes and like:
         raise click.UsageError("give `--subgroup-size` or `--like`, not both")
-    shader, _, arguments = read_launch(**options)
+    shader, files, arguments = read_launch(**options)
+    arguments |= {"size": size, "inputs": read_inputs(inputs, files)}
     if sizes or like:
         arguments["subgroup_size"] = None  # a saved launch's
     disabled = [flag.removeprefix("no-") for flag in flags]

@@ -212,6 +212,22 @@ def test_bench_and_tune_take_images(device):
     assert glslcoop.tune(DOUBLE, buffers, expected={1: 2 * RAMP}, **quick).best and not target.any()
 
 
+@pytest.mark.parametrize(("group", "expected"), [("quads", [1, 4]), ("linear", [1, 2])])
+def test_derivatives_in_a_compute_shader(device, group, expected):
+    if device.profile and f"computeDerivativeGroup{group.title()}" not in device.profile.features:
+        pytest.skip("the device has no derivatives in compute shaders")
+    declared = f"#extension GL_KHR_compute_shader_derivatives : require\nlayout(derivative_group_{group}KHR) in;"
+    found = evaluate(device, declared, "dFdx(float(I)), dFdy(float(I)), P", {})
+    assert (found[..., :2] == expected).all() and found[1, 2, 2:].tolist() == [2, 1]
+
+
+def test_every_texel_of_a_sparse_image_is_resident():
+    declared = """#extension GL_ARB_sparse_texture2 : require
+    layout(binding = 0) uniform sampler2D t;
+    vec4 get() { vec4 v; return sparseTexelsResidentARB(sparseTextureLodARB(t, UV, 0, v)) ? v : vec4(-1); }"""
+    np.testing.assert_array_equal(evaluate("cpu", declared, "get()", {0: RAMP}), RAMP)
+
+
 def test_a_multisampled_image_is_for_the_cpu(device):
     samples = np.arange(32, dtype=np.float32).reshape(2, 4, 4, 1)
     arguments = device, "sampler2DMS", "texelFetch(t, P, 3).x, textureSamples(t), 0, 0", samples

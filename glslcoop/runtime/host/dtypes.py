@@ -41,7 +41,9 @@ def _may_hold(scalar: str, given: str, dtype: np.dtype[Any]) -> bool:
         return given != "s64"  # which is what NumPy makes of Python's integers
     if scalar == given:
         return True
-    size = np.dtype(NATIVE[scalar]).itemsize if scalar in NATIVE else 2 if scalar == "bf16" else 1
+    size = 2 if scalar == "bf16" else 1
+    if scalar in NATIVE:
+        size = np.dtype(NATIVE[scalar]).itemsize
     # An unsigned integer carries the bits of any type of its size, and a signed one those of a type that NumPy lacks.
     carries_bits = dtype.kind == "u" or scalar[0] == "u" or (dtype.kind == "i" and scalar not in NATIVE)
     return size == dtype.itemsize and carries_bits

@@ -175,7 +175,7 @@ def lowered_for(profile: DeviceProfile, shader: Shader | bytes, settings: Settin
 
     module = binaries_of(shader, "a kernel")[1]
     with module_errors():
-        constants = describe(Declarations(read(module), settings.spec)).spec_constants
+        constants = read_module(module, settings.spec)[1].spec_constants
         spec = {each.id: each.value for each in constants if each.specified or each.fixed}
         # A module alone is taken as it is wherever the runner can make it work.
         lower = lacking(module, profile, spec) if isinstance(shader, RAW) else kinds_to_lower(profile, module, spec)

@@ -48,7 +48,7 @@ def optimal_form(shape: Any, dtype: DTypeLike, layout: str) -> MatrixForm:
     if not isinstance(layout, str) or layout not in LAYOUTS:
         raise RunError(f"`layout` must be one of {listed(LAYOUTS)}, not {layout!r}")
     sides = list(shape) if np.iterable(shape) else []
-    if len(sides) != 2 or not all(isinstance(side, int | np.integer) and 0 < side < 1 << 32 for side in sides):
+    if len(sides) != 2 or not all(isinstance(side, int | np.integer) and 0 < side < (1 << 32) for side in sides):
         raise RunError(f"a matrix has some rows and some columns, so its shape cannot be {shape!r}")
     try:
         component = dtype if isinstance(dtype, str) and dtype in ("e4m3", "e5m2") else COMPONENTS[np.dtype(dtype)]
