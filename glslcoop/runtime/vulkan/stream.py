@@ -1,7 +1,7 @@
 """Commands in order: each one sees what all before it wrote.
 
 A submission costs far more than a dispatch, so commands are gathered into batches. A few command buffers take turns,
-which bounds the memory, and how far the host can run ahead. Each batch is timed, and `pacing` keeps later ones short.
+which bounds the memory, and how far the host can run ahead. Batches are timed, and `pacing` keeps later ones short.
 """
 
 from __future__ import annotations
@@ -41,6 +41,7 @@ def uninterrupted(*steps: Callable[[], object]) -> int:
 class _Batch:
     def __init__(self, commands: Any, fence: Any, timestamps: Any) -> None:
         self.timestamps = timestamps
+        self.is_timed = False
         self.dispatches: list[Dispatch] = []
         self.commands = commands
         self.fence = fence
@@ -66,6 +67,7 @@ class Stream:
         self._current: _Batch | None = None
         self._count = 0  # of the commands in it
         self._expected = 0.0  # the seconds that they will take
+        self._times_next = bool(queue.timestamp_bits)
         self._deadline = -math.inf
         flags = vk.VK_COMMAND_BUFFER_USAGE_ONE_TIME_SUBMIT_BIT
         self._begin = ffi.new("VkCommandBufferBeginInfo[]", [vk.VkCommandBufferBeginInfo(flags=flags)])
@@ -100,7 +102,10 @@ class Stream:
         if batch is None:
             return
         steps: list[Callable[[], object]] = [partial(setattr, self, "_current", None)]
-        if self.queue.timestamp_bits:
+        if batch.dispatches:  # a host that waits for each quick one has nothing to learn, and need not pay for it
+            is_familiar = len(batch.dispatches) == 1 and self._expected < BATCH_SECONDS
+            self._times_next = bool(self.queue.timestamp_bits) and not is_familiar
+        if batch.is_timed:
             steps.append(partial(lib.vkCmdWriteTimestamp, batch.commands, BOTTOM, batch.timestamps, 1))
         with self.queue.lock:
             result = uninterrupted(
@@ -192,7 +197,8 @@ class Stream:
             self._finish_oldest()
         batch = self._idle.pop() if self._idle else self._new_batch()
         self._check(lib.vkBeginCommandBuffer(batch.commands, self._begin))
-        if self.queue.timestamp_bits:
+        batch.is_timed = self._times_next
+        if batch.is_timed:
             lib.vkCmdResetQueryPool(batch.commands, batch.timestamps, 0, 2)
             lib.vkCmdWriteTimestamp(batch.commands, BOTTOM, batch.timestamps, 0)
         batch.dispatches.clear()
@@ -211,7 +217,7 @@ class Stream:
         while result == vk.VK_TIMEOUT:
             result = lib.vkWaitForFences(self.device.handle, 1, batch.fences, True, WAIT_NANOSECONDS)
         self._check(result)
-        if batch.dispatches and self.queue.timestamp_bits:
+        if batch.dispatches and batch.is_timed:
             learn(batch.dispatches, self._seconds_between(batch.timestamps))
         result = uninterrupted(
             partial(self._running.remove, batch),
