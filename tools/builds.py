@@ -18,7 +18,8 @@ from glslcoop.api import CompileOptions
 # For the first, glslang can copy arrays of bools wrongly; for the second, it can specialize what that does not allow.
 PEER_TARGETS = ("vulkan1.3", "vulkan1.1")
 # These change no result, and under the Vulkan memory model glslang can leave out an operand that they call for.
-MEMORY_QUALIFIERS = r"\b(\w*coherent|volatile|nonprivate) "
+# It also makes an invalid module of a `precise` global that has an initializer.
+QUALIFIERS = r"(?m)\b(\w*coherent|volatile|nonprivate) |^precise "
 Peer = Callable[[str, str, str], bytes]  # from the source, the target and the suffix of the stage
 STAGES = {"comp": "compute", "vert": "vertex", "frag": "fragment"}
 
@@ -44,7 +45,7 @@ def build_ours(source: str, options: CompileOptions, suffix: str = "comp") -> by
 
 
 def build_peer(source: str, peer: Peer, suffix: str = "comp", targets: tuple[str, ...] = PEER_TARGETS) -> bytes:
-    spirv = peer(re.sub(MEMORY_QUALIFIERS, "", source), targets[0], suffix)
+    spirv = peer(re.sub(QUALIFIERS, "", source), targets[0], suffix)
     try:
         validate(spirv, targets[0], "glslang's")
     except Fault:

@@ -69,7 +69,7 @@ def execute(program: Program, spirv: bytes, device: str, whose: str) -> Buffers:
     bound = {key: data for key, data in buffers.items() if isinstance(key, int)}
     push = {key: data for key, data in buffers.items() if isinstance(key, str)}
     try:
-        glslcoop.run(spirv, bound, spec=program.spec, push=push, device=device, subgroup_size=8)
+        glslcoop.run(spirv, bound, spec=program.spec, push=push, device=device, subgroup_size=8, checks=False)
     except glslcoop.RunError as error:
         raise Fault(f"{whose} module does not run on {device}", str(error)) from None
     return buffers

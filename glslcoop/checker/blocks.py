@@ -39,6 +39,7 @@ from glslcoop.ir.types import (
     HAS_STATE,
     HAS_UNSIZED_ARRAY,
     Array,
+    Matrix,
     Member,
     Reference,
     Struct,
@@ -167,6 +168,10 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
         return heaps.buffer_type(c, node, given, block, storage)
     if reference is not None:
         define_reference(c, reference, block, given)
+        for last in block.members[-1:]:  # glslang sizes a last matrix by the block's order, and not by its own
+            is_matrix = isinstance(innermost(last.type), Matrix)
+            if is_matrix and layout.size(last.type, last.layout) != layout.size(last.type, rules):
+                c.declarations.sized_otherwise.add(reference)
     elif "buffer_reference_align" in given.settings:
         message = "`buffer_reference_align` needs `buffer_reference` too"
         c.error(given.spans["buffer_reference_align"], "layout-qualifier", message)

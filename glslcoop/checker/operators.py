@@ -299,7 +299,12 @@ def _referent_size(c: Context, type: Type, span: Span) -> int:
     if type.block is None or not layout.has_size(type.block):
         c.error(span, "operand-type", f"there is no arithmetic on `{type.name}`, whose size is not known")
         return 1
-    return round_up(layout.extent(type.block), type.alignment)
+    size = round_up(layout.extent(type.block), type.alignment)
+    if type in c.declarations.sized_otherwise:
+        c.declarations.sized_otherwise.remove(type)  # once is enough
+        message = f"`{type.name}` has {size} bytes here, but glslc sizes its last matrix in the block's order"
+        c.reporter.warning(span, "compatibility", message).help("write `row_major` or `column_major` on the block")
+    return size
 
 
 def offset_reference(c: Context, reference: Expr, count: Expr, opcode: int, span: Span) -> Expr:

@@ -96,6 +96,7 @@ class Declarations:
         self.spec_ids: dict[int, Span] = {}
         self.workgroup_settings: dict[str, int] = {}
         self.globals = 0
+        self.sized_otherwise: set[Type] = set()  # the references whose blocks glslang gives another size
         self.promotes_indices = False  # a `uint` index gets 64 bits, because SPIR-V reads every index as signed
         self.spelt_long: set[object] = set()  # what is declared as `vector<T, N>`, which has no swizzles
 

@@ -79,5 +79,5 @@ def has_size(type: Type) -> bool:
 
 
 def extent(block: Struct) -> int:
-    """Where the last member of a block ends."""
-    return max([member.offset + size(member.type, member.layout) for member in block.members] or [0])
+    """Where the member that is declared last ends, even if an `offset` puts another beyond it."""
+    return sum([member.offset + size(member.type, member.layout) for member in block.members[-1:]])

@@ -67,7 +67,7 @@ EXACT = {
     "fmatrix": ["matrixCompMult({T}, {T})", "{product}", "{product}", "{outer}"],
     "vec3": ["cross({T}, {T})"],
 }
-EFFECTS = ["mark({uint})", "ticks++", "--ticks", "(ticks += {uint})", "(ticks = mark({uint}))"]
+EFFECTS = ["mark({uint})", "ticks++", "(--ticks)", "(ticks += {uint})", "(ticks = mark({uint}))"]
 NAMED = {vector(scalar, lanes).name: vector(scalar, lanes) for scalar in SCALARS.values() for lanes in (1, 2, 3, 4)}
 
 

@@ -165,6 +165,7 @@ class Generator(Statements):
             shape, name = self.shape(), self.name("d")
             far.add(shape, name)
             self.variables.append(Variable(self.random.choice(INDEXED) + name, shape, in_block=True))
+        far.add(UINT, "last")  # glslang gives a last matrix the wrong size, if it has an order of its own
         far.repeat(INVOCATIONS, 32)
         qualifier = self.random.choice(list(REFERENCE_OPERANDS) if scoped else ["", "volatile "])
         self.reference_operand = REFERENCE_OPERANDS[qualifier]
