@@ -20,6 +20,7 @@ WORTHWHILE = 0.1  # of the kernel's work: what mending must be able to save
 SERIOUS_WAYS = 4  # a conflict that no padding mends is reported from here on
 WASTED_BYTES = 3 / 8  # of a transaction, for each invocation: as with every fourth float
 FEWEST_SLOTS = 8  # in the average request; fewer invocations have no neighbours to speak of
+GAPS_TRIED = 16
 SHOWN_ACCESSES = 3
 
 
@@ -91,6 +92,8 @@ class Adviser:
         if conflicts < WORTHWHILE * useful_work:
             return
         worst, *others = conflicting
+        if worst.site.is_atomic:  # they go where the data says
+            return
         ways, padding = worst.passes / worst.phases, self._padding(region, uses)
         if padding and padding.passes - padding.padded_passes >= conflicts / 2:
             self.paddings.append(padding)
@@ -99,7 +102,7 @@ class Adviser:
                 f"pad each row of {padding.stride} elements with {more} more, for a stride of {padding.padded_stride}:"
                 f" that leaves {padding.padded_passes:,} of the {padding.passes:,} passes"
             )
-        elif ways >= SERIOUS_WAYS and not worst.site.noun.startswith("atomic"):
+        elif ways >= SERIOUS_WAYS:
             help = "no padding mends it: give neighbouring invocations neighbouring words, or swizzle the index"
         else:
             return
@@ -134,7 +137,7 @@ class Adviser:
         strides = rows[::-1] or [*self._strides(uses), bank_row]
         best = passes(1, 0), 0, 0
         for stride in dict.fromkeys(each for each in strides if each % step == 0):
-            for gap in range(step, bank_row, step):
+            for gap in range(step, bank_row, step)[:GAPS_TRIED]:
                 if best[0] > least:
                     best = min(best, (passes(stride, gap), gap, stride), key=lambda each: each[0])
         padded_passes, gap, stride = best

@@ -139,7 +139,9 @@ def _site_of(program: Program, instruction: Instruction) -> Site | None:
         return None
     if site.matrix is None:
         is_opaque = opcode in (*VECTOR_PRODUCTS, OUTER_PRODUCT) or storage_of(program, site.pointer) == "Image"
-        return Site(instruction, site.noun, Kind.OPAQUE if is_opaque else Kind.LANES, width)
+        return Site(
+            instruction, site.noun, Kind.OPAQUE if is_opaque else Kind.LANES, width, is_atomic=site.atomic is not None
+        )
     layout = program.integer(instruction.values[_LAYOUT_OPERANDS[opcode]]) if opcode in _LAYOUT_OPERANDS else 0
     is_plain = opcode in _TILES and layout <= COLUMN_MAJOR and site.matrix.scope.name == "subgroup"
     kind = Kind.MATRIX if is_plain else Kind.OPAQUE

@@ -39,6 +39,7 @@ class Site:
     team: int  # the lanes that make one request
     element: int = 0  # bytes, of a matrix
     column_major: bool = False
+    is_atomic: bool = False
 
 
 class Requests(NamedTuple):
@@ -95,6 +96,7 @@ class Shape:
 
     def __init__(self, access: Access) -> None:
         self.places, self.lanes, self.start = access.places, access.lanes, access.start
+        self.recurs = access.key is not None  # it follows from ids, so many subgroups may do the same
         self.in_callback = access.machine.in_callback
         self.stride = access.machine.memory.shared_size if access.region.shared else 0
 
@@ -124,13 +126,15 @@ class Shape:
         rows = np.where(active, table, IDLE).reshape(-1, width)
         if not pattern.mask.full:
             rows = rows[(rows != IDLE).any(1)]
-        rows, weights = self._different(rows) if pattern.lasting else (rows, np.ones(len(rows)))
+        rows, weights = self._different(rows)
         return rows, weights * (groups // len(active))
 
     def _different(self, rows: Array) -> tuple[Array, Array]:
         if not self.stride:
             lowest = np.where(rows == IDLE, rows.max(), rows).min(1, keepdims=True)
             rows = _moved(rows, -(lowest // PERIOD * PERIOD))
+        if not self.recurs:
+            return rows, np.ones(len(rows))
         different: dict[bytes, list[int]] = defaultdict(list)
         for number, row in enumerate(rows):
             different[row.tobytes()].append(number)
@@ -159,6 +163,8 @@ class Log:
         key: Hashable
         if isinstance(places, Pattern):
             key = places
+        elif access.shape:
+            key = access.shape
         else:
             key = (places - access.start).tobytes(), access.lanes.tobytes(), access.region.shared
         shape = self.shapes.get(key)
@@ -227,7 +233,7 @@ class Log:
 
 
 def _wider_sizes(site: Site, shape: Shape, size: int) -> Iterator[int]:
-    if site.kind is Kind.LANES and isinstance(shape.places, Pattern) and not site.noun.startswith("atomic"):
+    if site.kind is Kind.LANES and isinstance(shape.places, Pattern) and not site.is_atomic:
         for wider in (WIDEST, WIDEST // 2, WIDEST // 4):
             if wider > size and wider % size == 0 and shape.places.bits % wider == 0:
                 yield wider

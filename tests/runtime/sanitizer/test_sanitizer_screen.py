@@ -30,20 +30,22 @@ void main() {{
 }}"""
 PLACES = ["s[T]", "s[T]", "s[T ^ 1]", "s[63 - T]", "s[T + 64]", "s[T + x * 0]", "s[T ^ G]", "s[0]"]
 PLACES += ["u[G * 64 + T]", "u[G * 64 + T]", "u[T + 256]", "u[G * 64 + (T ^ 1)]"]
+BARRIERS = ["barrier();", "barrier();", "memoryBarrierBuffer(); barrier();"]
 TILES = ["s, gl_SubgroupID * 64, 8", "s, 128, 8", "s, gl_SubgroupID * 64, 4", "u, G * 128 + gl_SubgroupID * 64, 8"]
 
 
 def statement(seeded):
     place, tile = seeded.choice(PLACES), seeded.choice(TILES)
     own = seeded.choice([f"x += {place};", f"{place} = x;", f"atomicAdd({place}, 1);", "subgroupBarrier();"])
-    together = seeded.choice([f"coopMatLoad(m, {tile}, 0);", f"coopMatStore(m, {tile}, 0);", *["barrier();"] * 3])
+    together = seeded.choice([f"coopMatLoad(m, {tile}, 0);", f"coopMatStore(m, {tile}, 0);", *BARRIERS])
     choices = [own, own, f"if (T < {seeded.choice([1, 32, 40])}) {own}", together, f"if (G == 1) {{ {together} }}"]
     return seeded.choice([*choices, f"for (uint r = 0; r < G; r++) {{ {own} barrier(); }}"])
 
 
-def verdicts(body):
+def verdicts(body, qualifier="coherent"):
     """Whether the screen suspects a race, and whether the finder reports one."""
-    launch = prepare(glslcoop.compile(SOURCE.format(body)), {0: np.zeros(512, np.uint32)}, groups=3)
+    source = SOURCE.format(body).replace("buffer Words", f"{qualifier} buffer Words")
+    launch = prepare(glslcoop.compile(source), {0: np.zeros(512, np.uint32)}, groups=3)
     screen, finder = Screen(), Inspector(["race", "coherence"])
     for watcher in screen, finder:
         dry_run(launch, watcher, Choices())
@@ -57,7 +59,23 @@ def test_the_screen_passes_no_race_and_most_programs_without_one():
     assert [body for body, (suspect, races) in results.items() if races and not suspect] == []
     clean = [suspect for suspect, races in results.values() if not races]
     assert 20 < len(clean) < 100
-    assert sum(clean) < len(clean) / 5
+    assert sum(clean) < len(clean) / 3
+
+
+@pytest.mark.parametrize(
+    "qualifier, between, place, suspect",
+    [
+        ("coherent", "memoryBarrierBuffer(); barrier();", "G * 64 + 63 - T", False),
+        ("", "memoryBarrierBuffer(); barrier();", "G * 64 + 63 - T", True),
+        ("coherent", "barrier();", "G * 64 + 63 - T", True),
+        ("coherent", "memoryBarrierBuffer();", "G * 64 + 63 - T", True),
+        ("coherent", "if (T > 0) memoryBarrierBuffer(); barrier();", "G * 64 + 63 - T", True),
+        ("coherent", "memoryBarrierBuffer(); u[G * 64 + T] = 2; barrier();", "G * 64 + 63 - T", True),
+        ("coherent", "memoryBarrierBuffer(); barrier();", "T", True),
+    ],
+)
+def test_a_workgroup_may_pass_values_through_a_coherent_buffer(qualifier, between, place, suspect):
+    assert verdicts(f"u[G * 64 + T] = 1; {between} x = u[{place}];", qualifier) == (suspect, suspect)
 
 
 def test_a_suspect_kernel_prints_and_runs_once(capsys):

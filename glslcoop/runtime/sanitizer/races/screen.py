@@ -1,14 +1,16 @@
 """A cheap proof that a run has no race, so that most runs need no race finder.
 
-Two invocations are suspect if they touch the same byte, one of them writing: in a buffer at any time, and in shared
-memory with no barrier between. Accesses are only logged as they come, and a log is checked once it is complete. Loops
-repeat the same accesses, so a log that has passed before passes again unread.
+Two invocations are suspect if they touch the same byte, one of them writing, with no barrier between. In a buffer, a
+barrier counts only if the whole batch meets there after a fence, and the buffer is coherent. Accesses are only logged
+as they come, and a log is checked once it is complete. Loops repeat the same accesses, so a log that has passed before
+passes again unread.
 """
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ import numpy as np
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Mask, Step, with_fellows
+from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
@@ -30,7 +33,7 @@ from glslcoop.runtime.sanitizer.sites import (
     site_of,
 )
 from glslcoop.spec import op
-from glslcoop.spec.semantics import ACQUIRE_RELEASE, SHARED
+from glslcoop.spec.semantics import ACQUIRE_RELEASE, BUFFERS, SHARED
 from glslcoop.spirv.reader import Instruction
 
 LOG_BYTES = 1 << 25  # beyond this, only the span of a buffer's reads and atomics is kept
@@ -38,6 +41,7 @@ ENTRY_BYTES = 256
 MOST_LANES = 1 << 28  # so that owners fit in 32 bits
 # The owner of a byte is its lane, counted from 1 through the whole run, or one of these. Teams come below them.
 ATOMICS, NOBODY, FIRST_TEAM = -1, -2, -3
+ANY = -1  # in place of a variable that is not known
 _USES = {"A": 1, "B": 2}
 
 
@@ -65,6 +69,7 @@ class Entry:
     writes: bool
     owner: int  # 0 for each lane itself
     team: int
+    epoch: int  # the barriers for buffers that came before it
 
     def units(self, unit: int, repeats: int) -> tuple[Array, Array]:
         """The units that it touches, and the lanes to go with them. Of workgroups that repeat, the first will do."""
@@ -112,6 +117,8 @@ class Screen(Watcher):
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         if instruction.opcode == op.ControlBarrier:
             return self._watch_barrier(program, instruction, step)
+        if instruction.opcode == op.MemoryBarrier and _fences_buffers(program, instruction):
+            return self._fence
         if step is None or not instruction.name.startswith(("Atomic", "Cooperative")):
             return step
         site = site_of(program, instruction)
@@ -136,17 +143,24 @@ class Screen(Watcher):
         if not (semantics & SHARED and semantics & ACQUIRE_RELEASE and min(meeting, scope) >= SUBGROUP):
             return step
         meet = self._meet_in_workgroups if min(meeting, scope) >= WORKGROUP else self._meet_in_subgroups
+        fences = _fences_buffers(program, barrier)
 
         def after_barrier(machine: Machine) -> None:
             if step:
                 step(machine)
             if machine.owners is None and not self.suspect:
                 meet(machine)
+                if meeting >= WORKGROUP and (fences or self.is_fenced) and machine.mask.count == machine.existing.count:
+                    self.epoch, self.is_fenced = self.epoch + 1, False
 
         return after_barrier
 
+    def _fence(self, machine: Machine) -> None:
+        self.is_fenced |= machine.owners is None and machine.mask.count == machine.existing.count
+
     def begin_run(self, program: Program, memory: Memory) -> None:
-        self.memory, self.grid = memory, program.grid
+        self.program, self.memory, self.grid = program, memory, program.grid
+        self.epoch = 0
         self.suspect = self.grid.count * self.grid.workgroup.lanes > MOST_LANES
         self.bytes = 0
         # Each by the first of the regions that overlap.
@@ -159,6 +173,7 @@ class Screen(Watcher):
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.first_lane = lanes.first_group * self.grid.workgroup.lanes
         self.memo = machine.memo
+        self.is_fenced = False  # all lanes have released their accesses to buffers
         self.matrix_stores: set[Region] = set()
         self.shelved: list[tuple[Array, dict[Region, Log], dict[Region, Log]]] = []  # see `_meet_in_workgroups`
         self.elsewhere: set[Mask] = set()  # masks that are known to have no lane of those
@@ -175,7 +190,9 @@ class Screen(Watcher):
         self.suspect |= region in self.unwritable
         first_lane = 0 if region.shared else self.first_lane
         start, end = region.start + access.low, region.start + access.high
+        epoch = 0 if region.shared else self.epoch
         if not region.shared:
+            self.is_fenced = False
             self.bytes += (
                 ENTRY_BYTES if key else ENTRY_BYTES + 2 * lanes.nbytes * (access.index.size // len(lanes) or 1)
             )
@@ -185,10 +202,20 @@ class Screen(Watcher):
                 return
         lanes = lanes if owners is None else owners[lanes]
         entry = Entry(
-            access.places, start, end, access.size, access.offsets, lanes, first_lane, access.writes, owner, role.team
+            access.places,
+            start,
+            end,
+            access.size,
+            access.offsets,
+            lanes,
+            first_lane,
+            access.writes,
+            owner,
+            role.team,
+            epoch,
         )
         log = (self.recent if region.shared else self.buffers).setdefault(group, {})
-        key = (key, first_lane, owner) if key else id(entry)
+        key = (key, first_lane, owner, epoch) if key else id(entry)
         if access.writes or key not in log:  # a write stands for the same read too
             log[key] = entry
 
@@ -306,8 +333,38 @@ class Screen(Watcher):
             other = self.spans.get((group, not is_atomic), (0, 0))
             self.suspect |= any(start < high and low < end for start, end in (other, *_spans(rivals)))
         for group, log in logs.items():
-            self._check_log(log, max(each.start + each.size for each in group.aliases), 1)
+            self._check_buffer(group, log)
         return self.suspect
+
+    def _check_buffer(self, group: Region, log: Log) -> None:
+        end = max(each.start + each.size for each in group.aliases)
+        if not self.epoch or any(each.texels or self.incoherent & {each.variable, ANY} for each in group.aliases):
+            self._check_log(log, end, 1)
+            return
+        epochs: dict[int, Log] = {}
+        whole: Log = {}
+        for key, entry in log.items():
+            timeless = key[:-1] if isinstance(key, tuple) else key
+            epochs.setdefault(entry.epoch, {})[timeless] = entry
+            if entry.writes or timeless not in whole:
+                whole[timeless] = entry
+        for each in epochs.values():
+            self._check_log(each, end, 1)
+        self._check_log(whole, end, self.grid.workgroup.lanes)
+
+    @cached_property
+    def incoherent(self) -> set[int]:
+        """The variables through which some access does not reach its whole workgroup."""
+        program = self.program
+        sites = filter(None, (site_of(program, each) for each in program.declared.code))
+        roots = {root_of(program, site.pointer).result for site in sites if site.coherence < WORKGROUP}
+        return {root if root in program.declared.variables else ANY for root in roots}
+
+
+def _fences_buffers(program: Program, barrier: Instruction) -> bool:
+    *_, scope, semantics = barrier.values
+    needed = BUFFERS | ACQUIRE_RELEASE
+    return scope_of(program, scope) >= WORKGROUP and program.integer(semantics) & needed == needed
 
 
 def _parts_of(logs: dict[Region, Log], chosen: Array) -> dict[Region, Log]:
