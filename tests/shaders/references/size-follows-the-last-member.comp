@@ -1,4 +1,5 @@
 // The step of a reference ends with the member that is declared last.
+// flags: -Wno-portability
 #version 460
 #extension GL_EXT_buffer_reference2 : require
 // expect: OpConstant %ulong 4\n
