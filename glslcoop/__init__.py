@@ -54,8 +54,9 @@ if TYPE_CHECKING:
     from glslcoop.checking import check_pipeline
     from glslcoop.devices.profile import DeviceProfile, ProfileError
     from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
+    from glslcoop.driver.refusal import BuildError
     from glslcoop.jobs.build import BuildResult, build
-    from glslcoop.jobs.job_files import BuildError, JobResult
+    from glslcoop.jobs.job_files import JobResult
     from glslcoop.runtime.costs import Costs, costs
     from glslcoop.runtime.dispatch import RunResult, run
     from glslcoop.runtime.drawing import draw
@@ -80,7 +81,8 @@ else:
     _HOMES = {
         "api": ("Shader", "check", "compile", "compile_file"),
         "jobs.build": ("BuildResult", "build"),
-        "jobs.job_files": ("BuildError", "JobResult"),
+        "driver.refusal": ("BuildError",),
+        "jobs.job_files": ("JobResult",),
         "checking": ("check_pipeline",),
         "devices.profile": ("DeviceProfile", "ProfileError"),
         "diagnostics": ("CompileError", "Diagnostic", "Note"),

@@ -10,9 +10,10 @@ import click
 
 from glslcoop.diagnostics.rendering import printable
 from glslcoop.diagnostics.terminal import is_watched, print_message, wants_colour
+from glslcoop.driver.refusal import BuildError
 from glslcoop.jobs import summary
 from glslcoop.jobs.build import build
-from glslcoop.jobs.job_files import BuildError, collect_seldom
+from glslcoop.jobs.job_files import collect_seldom
 
 BAR_WIDTH = 30
 REDRAW_SECONDS = 0.1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 
+import glslcoop.cli.preloading  # noqa: F401
 from glslcoop import api
 from glslcoop.arguments.options import LOWERING_OPTIONS, SOURCE_OPTIONS, parameters_of
 from glslcoop.arguments.parameters import Parameter
@@ -13,7 +14,7 @@ from glslcoop.base.hints import Sequence
 from glslcoop.checking import Checker
 from glslcoop.cli import common
 from glslcoop.cli.commands import Command, UsageError
-from glslcoop.jobs.job_files import BuildError
+from glslcoop.driver.refusal import BuildError
 
 
 def check_command(

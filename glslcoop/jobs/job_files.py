@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from glslcoop.diagnostics.messages import Diagnostic
-from glslcoop.driver.refusal import Refusal
+from glslcoop.driver.refusal import BuildError, Refusal
 from glslcoop.jobs.commands import compile_steps, for_posix, is_other_tool
 
 # `shlex` is twenty times slower, and takes the `#` of `-DX=a##b` for a comment.
@@ -19,10 +19,6 @@ WORD = r"""(?s)#[^\n]*|\\\n|((?:[^ \t\n'"\\]++|\\.|'[^']*+'|"(?:[^"\\]++|\\.)*+"
 CONTAINERS_PER_COLLECTION = 200_000  # more than a full memo holds
 
 GivenJob = str | Sequence[str | os.PathLike[str]]
-
-
-class BuildError(Exception):
-    """The build as a whole cannot go on: its job file is unreadable, or a worker died."""
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

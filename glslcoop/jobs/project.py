@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 from glslcoop.arguments.requests import parse_job
 from glslcoop.base.options import Options
-from glslcoop.driver.refusal import Refusal
-from glslcoop.jobs.job_files import BuildError, read_jobs, split
+from glslcoop.driver.refusal import BuildError, Refusal
+from glslcoop.jobs.job_files import read_jobs, split
 
 if TYPE_CHECKING:
     from glslcoop.devices.profile import DeviceProfile

@@ -10,8 +10,8 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 from glslcoop.arguments.requests import request_for
-from glslcoop.driver.refusal import Refusal
-from glslcoop.jobs.job_files import BuildError, JobResult, collect_seldom, split
+from glslcoop.driver.refusal import BuildError, Refusal
+from glslcoop.jobs.job_files import JobResult, collect_seldom, split
 from glslcoop.jobs.running import Outcome, run_job
 
 Job = tuple[int, str]  # its line and text

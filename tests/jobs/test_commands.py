@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 import glslcoop
-from glslcoop.jobs.job_files import BuildError, jobs_among, read_jobs, split
+from glslcoop.driver.refusal import BuildError
+from glslcoop.jobs.job_files import jobs_among, read_jobs, split
 from support.samples import NEEDS_VALUE, write
 
 
