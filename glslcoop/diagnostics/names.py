@@ -11,9 +11,9 @@ WARNING_NAMES: Final = frozenset(
     """.split()
 )
 
-# What only the sanitizer warns of, as a kernel runs. docs/sanitizer.md gives the meaning of each.
+# What only the sanitizer and `costs` warn of, as a kernel runs. Their pages give the meaning of each.
 FINDING_NAMES: Final = frozenset(
-    ["coherence", "layout", "nonfinite", "overflow", "race", "subgroup-size", "undefined", "unwritten"]
+    "bank-conflict coherence layout nonfinite overflow race subgroup-size uncoalesced undefined unwritten".split()
 )
 
 # An error is named for the kind of mistake. No name here is also a warning's, and a released one keeps its meaning.

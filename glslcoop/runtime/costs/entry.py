@@ -145,7 +145,7 @@ def _result(counter: Counter) -> Costs:
     return Costs(
         lines=lines,
         totals=totals,
-        findings=list(map(counter.source.diagnostic, adviser.findings)),
+        findings=[counter.source.diagnostic(each) for each in adviser.findings if not counter.source.is_allowed(each)],
         paddings=adviser.paddings,
         model=counter.model,
         workgroups=grid.count,

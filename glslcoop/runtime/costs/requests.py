@@ -114,7 +114,7 @@ class Shape:
             order = np.argsort(teams, kind="stable")
             teams, offsets = teams[order], offsets[order]
             slots = np.arange(len(lanes)) - np.searchsorted(teams, teams)
-        rows = np.full((teams[-1] + 1, slots.max() + 1, offsets.shape[1]), IDLE)
+        rows = np.full((teams[-1] + 1, slots.max() + 1, offsets.shape[1]), IDLE, np.int64)
         rows[teams, slots] = offsets
         return self._different(rows.reshape(len(rows), -1)[np.bincount(teams) > 0])
 

@@ -302,7 +302,7 @@ class Memory:
             address = np.broadcast_to(address, (len(lanes), *address.shape[1:]))
         owners = np.broadcast_to(aligned_with(lanes, address), address.shape)
         numbers = self._within_bounds(owners, address, size, access)
-        index = np.full(address.shape, self.end)
+        index = np.full(address.shape, self.end, np.int64)
         for number in np.unique(numbers[numbers > 0]):
             chosen = numbers == number
             index[chosen] = self.locate(machine, owners[chosen], address[chosen], size, access, writes, used)

@@ -30,8 +30,6 @@ from glslcoop.spirv.reader import Instruction
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
-__all__ = ["BUILDERS", "BasicBlock", "Edge", "Function", "branch", "callback", "fault_at", "targets_of"]
-
 CALLBACK_LANES = 1 << 14
 DEAD_ENDS = {
     op.Unreachable: "reached code that is marked unreachable, such as a missing `return`",

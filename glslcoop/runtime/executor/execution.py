@@ -33,6 +33,7 @@ from glslcoop.spirv.types import ARRAYS
 
 BATCH_LANES = 1 << 14  # enough to hide Python's cost for each step, few enough for values to stay in cache
 BATCH_BYTES = 1 << 28
+SERIAL_LANES = 1 << 10  # for workgroups that take turns, as every turn costs a step for all lanes of the batch
 RESIDENT_LANES = 1 << 19  # the largest batch for workgroups that wait for later ones; no GPU holds more at once
 WORKGROUP_BYTES = 1 << 32
 WORKGROUP_INVOCATIONS = 1 << 16
@@ -224,17 +225,21 @@ class BuiltKernel:
         program.grid = grid
         self.watcher.begin_run(program, memory)
         initial = program.initial_registers()
-        for first in range(0, grid.count, batch):
-            count = min(batch, grid.count - first)
+        first = 0
+        while count := min(batch, grid.count - first):
             if count not in self.memos:
                 self.memos[count] = Memo((count, grid.workgroup.lanes))
             if first:
                 memory.shared[:] = 0
-            self._run_batch(Lanes(grid, first, self.memos[count]), memory, initial, more_may_start)
+            rounds = self._run_batch(Lanes(grid, first, self.memos[count]), memory, initial, more_may_start)
+            if lanes == BATCH_LANES and rounds >= count // 2 > 0:
+                batch = min(batch, max(SERIAL_LANES // grid.workgroup.lanes, 1))
+            first += count
         return memory
 
-    def _run_batch(self, lanes: Lanes, memory: Memory, initial: Values, more_may_start: bool) -> None:
-        grid, memo = lanes.grid, lanes.memo
+    def _run_batch(self, lanes: Lanes, memory: Memory, initial: Values, more_may_start: bool) -> int:
+        """Gives the number of times that waiting invocations were woken."""
+        grid, memo, rounds = lanes.grid, lanes.memo, 0
         mask = mask_of(lanes.existing, memo)
         assert mask is not None
         machine = Machine(grid, memory, initial, memo, mask, lanes.slots)
@@ -247,7 +252,9 @@ class BuiltKernel:
         self.watcher.begin_batch(machine, lanes)
         try:
             if self.polls.loops and not grid.pixels:
-                Scheduler(self.program, self.polls, self.entry, machine, more_may_start).run()
+                scheduler = Scheduler(self.program, self.polls, self.entry, machine, more_may_start)
+                scheduler.run()
+                rounds = scheduler.rounds
             else:
                 self.entry.call(machine)
         except Fault as fault:
@@ -255,6 +262,7 @@ class BuiltKernel:
             raise _error(fault, lanes, Locations(self.program.declared.module)) from None
         self.watcher.end_batch(machine)
         machine.registers.clear()
+        return rounds
 
     def _initial_content(self, variable: Variable, lanes: Lanes) -> Any:
         form = self.program.forms[variable.type]

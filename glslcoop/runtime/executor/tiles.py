@@ -46,7 +46,7 @@ class _Lines:
         self.span = high - self.low + step * (count - 1)
         self.bits = int(np.bitwise_or.reduce(starts - self.low)) | step  # its lowest divides all the distances
         self.starts = np.broadcast_to(starts - self.low + teams.machine.slots[teams.leaders] * shared_size, teams.count)
-        self.distances = self.starts[:, None] + step * np.arange(count)
+        self.distances = self.starts[:, None] + step * np.arange(count, dtype=np.int64)
 
     @cached_property
     def different(self) -> tuple[Array, Array] | None:

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
 PATIENCE = 64  # iterations after which a loop lets the others run, whatever it reads
+TRACED_ROUNDS = 4  # in a row, of each `TRACE_PERIOD` without news
+TRACE_PERIOD = 1024
 QUIET_ROUNDS = 16  # without news, after which the workgroups that have not started are given their chance
 
 # For each open call from the outermost on, a block's position and a step's index. The least is the earliest.
@@ -119,8 +121,9 @@ class Scheduler:
         self.seen: set[int] = set()  # what the polls have read, hashed
         self.seen_at: dict[Point, int] = {}  # how much that was when each loop last went round
         self.last_poll: tuple[Point, Instruction, Mask] | None = None
-        self.quiet_rounds = self.seen_at_waking = 0
-        self.round: list[object] = []  # all that has been computed in it, if it follows a quiet one
+        self.rounds = self.quiet_rounds = self.seen_at_waking = 0
+        self.is_traced = False
+        self.round: list[object] = []  # all that has been computed in it, if it is traced
         self.last_round: list[object] = []
 
     def _open(self, function: Function) -> tuple[Function, Machine]:
@@ -213,7 +216,7 @@ class Scheduler:
         if result in self.polls.reads:
             self.seen.add(hash((point, _fingerprint(machine, result))))
             self.last_poll = point, instruction, mask
-        if self.quiet_rounds:
+        if self.is_traced:
             self.round.append((point, _fingerprint(machine, result)))
 
     def _enter(self, point: Point, caller: Machine, instruction: Instruction) -> None:
@@ -231,7 +234,7 @@ class Scheduler:
         function.count_iteration(self.iterations, target, edge, lanes)
         for phi, value in zip(edge.phis, [machine.registers[source] for source in edge.sources], strict=True):
             _assign(machine, phi, lanes, value)
-            if self.quiet_rounds:
+            if self.is_traced:
                 self.round.append(_fingerprint(machine, phi))
         if edge.repeats and (function, edge.target) in self.polls.loops:
             if self.seen_at.get(target) == len(self.seen) or self.iterations[target] % PATIENCE == 0:
@@ -252,6 +255,8 @@ class Scheduler:
         if repeated:
             raise self._deadlock()
         self.seen_at_waking, self.last_round, self.round = len(self.seen), self.round, []
+        self.rounds += 1
+        self.is_traced = 0 < self.quiet_rounds % TRACE_PERIOD <= TRACED_ROUNDS
         self.parked[:] = False
 
     def _deadlock(self) -> Fault:
@@ -266,6 +271,8 @@ class Scheduler:
             problem += f"; {in_subgroup} of its subgroup's invocations cannot go on until it leaves the loop"
         elif in_workgroup := others.reshape(-1, grid.workgroup.lanes)[lane // grid.workgroup.lanes].sum():
             problem += f"; {in_workgroup} of its workgroup's invocations wait for it at a barrier"
+        if (resident := self.root.memo.shape[0]) < grid.count:
+            problem += f"; only {resident:,} of the {grid.count:,} workgroups can run at once"
         fault = fault_at(DEADLOCK, mask, poll, problem)
         fault.trace += self._callers(point)
         fault.count = int(self.parked.sum())

@@ -115,21 +115,20 @@ def _taken(
 
 
 def _numbers(workgroups: Any, groups: Triple) -> list[int]:
-    given = (
-        list(workgroups) if isinstance(workgroups, Iterable) and type(workgroups) not in (tuple, str) else [workgroups]
-    )
-    found = set()
-    for each in given:
-        is_number = isinstance(each, numbers.Integral)
-        place, sizes = ([each], [math.prod(groups)]) if is_number else (list(each) if np.iterable(each) else [], groups)
-        place += [0] * (len(sizes) - len(place)) * bool(place)
-        pairs = list(zip(place, sizes, strict=False))
-        if len(place) != len(sizes) or not all(
-            isinstance(at, numbers.Integral) and 0 <= int(at) < size for at, size in pairs
-        ):
-            raise RunError(f"`workgroups` has {each!r}, which is no workgroup of a grid of {groups}")
-        found.add(int(each) if is_number else number_of([int(at) for at in place], groups))
-    return sorted(found)
+    is_list = isinstance(workgroups, Iterable) and not isinstance(workgroups, tuple | str)
+    return sorted({_number(each, groups) for each in (workgroups if is_list else [workgroups])})
+
+
+def _number(workgroup: Any, groups: Triple) -> int:
+    def fits(value: Any, count: int) -> bool:
+        return isinstance(value, numbers.Integral) and 0 <= int(value) < count
+
+    if fits(workgroup, math.prod(groups)):
+        return int(workgroup)
+    place = list(workgroup) if np.iterable(workgroup) else []
+    if not 1 <= len(place) <= len(groups) or not all(map(fits, place, groups)):
+        raise RunError(f"`workgroups` has {workgroup!r}, which is no workgroup of a grid of {groups}")
+    return number_of([*map(int, place), 0, 0][:3], groups)
 
 
 def _element(launch: Launch, buffers: Mapping[Any, Any], push: Any, element: Any) -> tuple[int, DType]:
@@ -143,9 +142,11 @@ def _element(launch: Launch, buffers: Mapping[Any, Any], push: Any, element: Any
         slots = slots_of(launch.reflection)
         slot = find_slot(slots, key)
         array = next((value for other, value in buffers.items() if slot and find_slot(slots, other) is slot), None)
-        if slot is None or slot.key not in launch.buffers or not isinstance(array, np.ndarray):
-            raise RunError(f"`element` has {key!r}, but that is not one NumPy array which the kernel uses as a buffer")
-        start = launch.buffers[slot.key][0].ctypes.data
+        views = launch.buffers.get(slot.key, []) if slot else []
+        views = views or [each.levels[0] for each in (launch.images.get(slot.key, []) if slot else []) if each]
+        if not isinstance(array, np.ndarray) or [len(each) for each in views] != [array.nbytes]:
+            raise RunError(f"`element` has {key!r}, but that is not one NumPy array which the kernel uses")
+        start = views[0].ctypes.data
     shape = (array.size,) if isinstance(index, numbers.Integral) else array.shape
     try:
         place = [range(size)[at] for at, size in zip(np.atleast_1d(index), shape, strict=True)]

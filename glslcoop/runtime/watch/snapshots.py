@@ -23,7 +23,7 @@ from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
 from glslcoop.runtime.executor.numerics import Array, DType, reinterpret
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.variables import Place
-from glslcoop.runtime.executor.watching import Unchecked
+from glslcoop.runtime.executor.watching import Unchecked, bare
 from glslcoop.runtime.lines import Lines
 from glslcoop.runtime.watch.targets import Target, instructions_on, unknown_name, variable_in
 from glslcoop.spec import op
@@ -139,7 +139,7 @@ class Snapshots(Unchecked):
             scope = grid.workgroup
             value = self._shared(machine, variable, form)
         else:
-            value = machine.values[variable]
+            value = bare(machine.values[variable])
             value = value.load(machine) if isinstance(value, Place) else value
             value = np.broadcast_to(value, (machine.size, *value.shape[1:]))
         value = value.view(_named(form))

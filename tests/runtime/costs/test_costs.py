@@ -8,6 +8,14 @@ import numpy as np
 import pytest
 
 import glslcoop
+from glslcoop.runtime.costs.counter import Counter
+from glslcoop.runtime.costs.model import Model
+from glslcoop.runtime.dispatch import prepare
+from glslcoop.runtime.executor.execution import dry_run
+from glslcoop.runtime.executor.watching import Choices, Watchers
+from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.watch.snapshots import Snapshots
+from glslcoop.runtime.watch.targets import Target
 from support.executor_kernels import kernel  # noqa: F401
 from support.paths import ROOT
 
@@ -204,3 +212,26 @@ def test_text_from_the_shader_stays_text():
     assert comment[:-5] in page.text and '<img src="x">.comp' in page.text
     assert "\x1b" not in str(result) + result.to_html()
     assert json.loads(json.dumps(result.to_dict()))["findings"][0]["source_line"].endswith(comment)
+
+
+def test_a_comment_allows_a_finding():
+    source = f"#version 450\nlayout(local_size_x = 32) in; {FLOATS}\n"
+    shader = glslcoop.compile(
+        source + "void main() { data[gl_LocalInvocationIndex * 8] = 0; } // glslcoop: allow(uncoalesced)"
+    )
+    assert (shader.warnings, costs(shader).findings) == ([], [])
+
+
+def test_the_sanitizer_the_counts_and_a_watch_share_a_run(kernel):
+    shader = kernel(f"{FLOATS} void main() {{\n float x;\n data[I] = x; }}", 32)
+    sanitizer, counter, snapshots = (
+        Inspector(["uninitialised"]),
+        Counter(Model(subgroup_size=32)),
+        Snapshots(Target("", 3, "x")),
+    )
+    snapshots.limit = 1
+    dry_run(prepare(shader, {0: np.zeros(32, np.float32)}), Watchers(sanitizer, counter, snapshots), Choices())
+    counter.end_run()
+    assert [each.name for each in sanitizer.findings.values()] == ["uninitialised"]
+    assert [each.transactions for each in counter.log.traffic.values()] == [4]
+    assert snapshots.taken[0].value.shape == (32,)

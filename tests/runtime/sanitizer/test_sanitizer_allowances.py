@@ -5,6 +5,7 @@ import pytest
 
 import glslcoop
 from glslcoop.diagnostics.names import FINDING_NAMES, WARNING_NAMES
+from glslcoop.runtime.costs.advice import BANK_CONFLICT, UNCOALESCED
 from glslcoop.runtime.executor import faults
 from glslcoop.runtime.sanitizer import CHECKS
 
@@ -36,4 +37,4 @@ def test_a_fault_that_stops_the_run_is_still_reported():
 
 
 def test_every_finding_at_a_line_can_be_named():
-    assert set(CHECKS) - {*faults.KINDS, "dtype", "device"} - WARNING_NAMES == FINDING_NAMES
+    assert {*CHECKS, BANK_CONFLICT, UNCOALESCED} - {*faults.KINDS, "dtype", "device"} - WARNING_NAMES == FINDING_NAMES

@@ -175,3 +175,11 @@ def test_who_stores_an_element(kernel):
 def test_mistakes_are_named(kernel, options, problem):
     with pytest.raises(glslcoop.RunError, match=problem):
         watch(kernel(f"{WORDS} void main() {{ uint x = I; u[x] = 1; }}"), **options)
+
+
+def test_who_stores_a_texel():
+    shader = glslcoop.compile("""#version 450
+    layout(binding = 0, rgba32f) uniform image2D canvas;
+    void main() { imageStore(canvas, ivec2(gl_WorkGroupID.xy), vec4(1, 2, 3, 4)); }""")
+    (store,) = glslcoop.watch(shader, {0: np.zeros((4, 4, 4), np.float32)}, groups=(4, 4), element=(0, (3, 1, 2)))
+    assert (store.line, store.workgroup, store.value) == (3, (1, 3, 0), 3)

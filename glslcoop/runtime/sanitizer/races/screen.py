@@ -111,7 +111,8 @@ Log = dict[Hashable, Entry]
 
 class Screen(Watcher):
     def __init__(self) -> None:
-        self.suspect = False
+        self.suspect = self.is_fenced = False
+        self.epoch = 0
         self.role = PLAIN  # of the current step
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glslcoop.runtime.executor.control import targets_of
+from glslcoop.runtime.executor.flow import targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array

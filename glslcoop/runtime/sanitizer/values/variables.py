@@ -10,7 +10,7 @@ from functools import partial
 
 import numpy as np
 
-from glslcoop.runtime.executor.control import targets_of
+from glslcoop.runtime.executor.flow import targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
