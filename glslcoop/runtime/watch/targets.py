@@ -67,9 +67,11 @@ def variable_in(
         end += 1
     for instruction in reversed(function[: end + 1]):
         mentioned = [instruction.result, *(ids(instruction) if lines.of(instruction) else ())]
-        if (found := local.intersection(mentioned)) and (instruction.opcode != op.Variable or len(local) == 1):
+        if instruction.opcode != op.Variable and (found := local.intersection(mentioned)):
             return found.pop()
-    return next((id for id in _globals(program) if declared.names.get(id) == name), None)
+    # Nothing has used it yet. All variables are declared at the function's start, so that tells nothing of its scope.
+    unused = [id for id in local if program.definitions[id].opcode == op.Variable]
+    return next((id for id in _globals(program) if declared.names.get(id) == name), min(unused, default=None))
 
 
 def _globals(program: Program) -> list[int]:

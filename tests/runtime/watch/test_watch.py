@@ -183,3 +183,8 @@ def test_who_stores_a_texel():
     void main() { imageStore(canvas, ivec2(gl_WorkGroupID.xy), vec4(1, 2, 3, 4)); }""")
     (store,) = glslcoop.watch(shader, {0: np.zeros((4, 4, 4), np.float32)}, groups=(4, 4), element=(0, (3, 1, 2)))
     assert (store.line, store.workgroup, store.value) == (3, (1, 3, 0), 3)
+
+
+def test_a_later_local_does_not_hide_a_global(kernel):
+    body = f"{WORDS} uint x = 5; void main() {{\n u[0] = x;\n uint x = I; x++; u[1] = x; }}"
+    assert [watch(kernel(body), at)[0].value[0] for at in ("2:x", "3:x")] == [5, 1]
