@@ -69,7 +69,7 @@ FIRST_RECORDED = """
     NV_raw_access_chains NV_shader_atomic_float16_vector NV_shader_sm_builtins VALVE_shader_mixed_float_dot_product
 """.split()
 # The bugs that lowering works around, by the first word of the driver's name.
-KNOWN_QUIRKS = {"llvmpipe": frozenset({"partial-subgroup-barrier"})}
+KNOWN_QUIRKS = {"llvmpipe": frozenset({"partial-subgroup-barrier", "sparse-lookup-crash"})}
 SHIPPED = os.path.join(os.path.dirname(__file__), "profiles")
 
 

@@ -87,6 +87,15 @@ def test_the_level_of_detail_follows_from_the_quad(device):
     np.testing.assert_allclose(found["colour"], np.broadcast_to([2, 1, 1, 1], (5, 11, 4)), atol=0.05)
 
 
+def test_an_input_attachment_is_an_image(device, validate):
+    declared = """layout(input_attachment_index = 0, binding = 0) uniform subpassInput before;
+    layout(binding = 1) uniform sampler2D t; vec4 get(subpassInput a) { return subpassLoad(a); }"""
+    body, pixels = "colour = get(before) * texelFetch(t, P, 0).x;", np.stack([X, Y] * 2, -1).astype(np.float32)
+    buffers = {"before": pixels, "t": pixels}
+    assert (draw(device, body, declared, buffers)["colour"] == pixels * X[..., None]).all()
+    validate(prepare(build(body, declared), buffers, size=SIZE).binary, "vulkan1.2")
+
+
 COUNTS = "layout(binding = 0) buffer Counts { uint total, each[]; };"
 COUNT = "atomicAdd(total, 1); each[P.y * 11 + P.x] += 1; colour = vec4(1);"
 

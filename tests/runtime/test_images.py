@@ -221,11 +221,15 @@ def test_derivatives_in_a_compute_shader(device, group, expected):
     assert (found[..., :2] == expected).all() and found[1, 2, 2:].tolist() == [2, 1]
 
 
-def test_every_texel_of_a_sparse_image_is_resident():
+def test_every_texel_of_a_sparse_image_is_resident(device):
     declared = """#extension GL_ARB_sparse_texture2 : require
     layout(binding = 0) uniform sampler2D t;
     vec4 get() { vec4 v; return sparseTexelsResidentARB(sparseTextureLodARB(t, UV, 0, v)) ? v : vec4(-1); }"""
-    np.testing.assert_array_equal(evaluate("cpu", declared, "get()", {0: RAMP}), RAMP)
+    if "llvmpipe" in device.name:
+        with pytest.raises(RunError, match="crashes at a sparse lookup"):
+            evaluate(device, declared, "get()", {0: RAMP})
+    else:
+        np.testing.assert_array_equal(evaluate(device, declared, "get()", {0: RAMP}), RAMP)
 
 
 def test_a_multisampled_image_is_for_the_cpu(device):

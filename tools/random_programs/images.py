@@ -121,7 +121,8 @@ class _Maker:
         )
 
     def level(self, format: Format, level: int) -> Array:
-        sides = level_extent((*self.sides, 1, 1)[:3], level)[: self.axes][::-1]
+        width, height, depth = [*self.sides, 1, 1][:3]
+        sides = level_extent((width, height, depth), level)[: self.axes][::-1]
         layers = [self.layers] if self.is_array or self.is_cube else []
         return encode(format, self.colours(format, *layers, *sides)).view(storage_dtype(format))
 

@@ -21,12 +21,15 @@ from glslcoop.spec.layout import round_up
 from glslcoop.spirv.accesses import ACCESS_CHAINS
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.editing import Editor, enumerant, string
+from glslcoop.spirv.types import SUBPASS_DIM
 
 INTERFACE_DECORATIONS = frozenset(
     "Block BuiltIn Centroid Component Flat Index Invariant Location NoPerspective PerPrimitiveEXT Sample".split()
 )
 DEPTH_MODES = ("DepthReplacing", "DepthGreater", "DepthLess", "DepthUnchanged")
 CONVERSIONS = {"f": op.FConvert, "i": op.SConvert, "u": op.UConvert}
+SAMPLED = 1
+UNKNOWN_DEPTH = 2  # which keeps an attachment's type apart from those of the shader's own textures
 NARROW = {"f16": "Float16", "s16": "Int16", "u16": "Int16"}
 STORAGE_BUFFERS = "SPV_KHR_storage_buffer_storage_class"
 
@@ -51,10 +54,11 @@ class _Rewriter:
         editor, old_entry = self.editor, self.declared.entry_point.operands[1].value
         self._make_private()
         self._drop_decorations()
+        position = self._position_variable()
+        self._fetch_attachments(position)
         void = editor.type(op.TypeVoid)
         entry = self._emit(op.Function, void, 0, editor.type(op.TypeFunction, void))
         self._emit(op.Label, 0)
-        position = self._position_variable()
         pixel = self._pixel(position)
         bindings = {each: first_binding + index for index, each in enumerate(arrays)}
         self._copy_all("Input", arrays, bindings, pixel)
@@ -116,6 +120,32 @@ class _Rewriter:
         variable = self.editor.variable("Input", self.editor.type(op.TypeVector, self.float, 4))
         self.editor.decorate(variable, "BuiltIn", builtin)
         return variable
+
+    def _fetch_attachments(self, position: int) -> None:
+        """An input attachment becomes a texture, of which each fragment fetches its own texel."""
+        editor, types = self.editor, self.declared.types
+        attachments = {id for id, type in types.items() if type.kind == "image" and type.parameters[0] == SUBPASS_DIM}
+        if not attachments:
+            return
+        for instruction, written in (*editor.instructions("capabilities"), *editor.instructions("decorations")):
+            names = {each.name for each in instruction.operands if each.kind in ("Capability", "Decoration")}
+            if names & {"InputAttachment", "InputAttachmentIndex"}:
+                written.clear()
+        for instruction, written in editor.instructions("globals"):
+            if instruction.result in attachments:
+                written[0][3:5] = enumerant("Dim", "2D"), UNKNOWN_DEPTH
+                written[0][7] = SAMPLED
+        vec4, vec2 = (editor.type(op.TypeVector, self.float, count) for count in (4, 2))
+        uvec2 = editor.type(op.TypeVector, self.uint, 2)
+        for instruction, written in editor.instructions("functions"):
+            if instruction.opcode == op.ImageRead and self.declared.type_of(instruction.values[0]).id in attachments:
+                centre, pair, pixel = (editor.new_id() for _ in range(3))
+                written[0][0], written[0][4] = op.ImageFetch, pixel
+                written[:0] = [
+                    [op.Load, vec4, centre, position],
+                    [op.VectorShuffle, vec2, pair, centre, centre, 0, 1],
+                    [op.ConvertFToU, uvec2, pixel, pair],
+                ]
 
     def _pixel(self, position: int) -> list[int]:
         """Its x and y."""

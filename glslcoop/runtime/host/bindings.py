@@ -79,8 +79,8 @@ def slots_with_uses(declared: Declarations, reflection: Reflection) -> dict[Key,
             raise RunError(f"{slot} is a descriptor of the kind `{slot.kind}`, which a kernel cannot be given")
     accesses = Accesses(declared)
     for variable in map(declared.variables.__getitem__, sorted(declared.used_variables)):
-        slot = slots.get(declared.binding_of(variable))
-        if slot and declared.has(variable.id, "Binding"):
+        if declared.has(variable.id, "Binding") and declared.binding_of(variable) in slots:
+            slot = slots[declared.binding_of(variable)]
             slot.only_loaded &= not accesses.writes(variable, ())
             if variable.type.innermost.kind in ("image", "sampled_image"):
                 slot.image_types.append(ImageType.of(variable.type.innermost))

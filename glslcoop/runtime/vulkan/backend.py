@@ -66,6 +66,8 @@ class VulkanBackend(Backend):
             found = check_module(shader.described, self.device.profile, shader.settings.spec)
         if errors := [render(each, False).rstrip("\n") for each in found if each.severity == "error"]:
             raise RunError("\n".join([f"the kernel cannot run on `{self.name}`:", *errors]))
+        if "sparse-lookup-crash" in self.device.profile.quirks and "SparseResidency" in shader.reflection.capabilities:
+            raise RunError(f"`{self.name}` crashes at a sparse lookup in an image that is not sparse; use the CPU")
         needed = self.device.profile.extensions.intersection(shader.reflection.extensions)
         if unused := sorted(needed - self.device.extensions - CORE_EXTENSIONS):
             raise RunError(f"the kernel needs {listed(unused)}, which glslcoop does not enable")
