@@ -1,8 +1,9 @@
 """Measure how many of the lines that glslc refuses get an error or a `portability` warning from glslcoop.
 
 Each refused line of a shader is tried alone: the shader's other refused lines are blanked, and glslc must still refuse
-this one. It counts as noticed if glslcoop reports it on that line, or reports something that it does not report without
-the line. The tool also lists the `portability` warnings in text that glslc accepts.
+this one. It is missed if glslcoop then compiles the shader without a word. It is hidden if glslcoop has other reports
+for the shader, such as an unsupported `#version`, and adds none for the line. The tool lists both, and also the
+`portability` warnings in text that glslc accepts.
 """
 
 from __future__ import annotations
@@ -125,9 +126,9 @@ def judge(job: str, verdict: Verdict, tally: Counter[str]) -> None:
         found = subject.ours(subject.text(verdict.blanked, line))
         tally["refused"] += 1
         if not any(key[0] == line or key not in without for key in found):
-            tally["missed"] += 1
-            tally["compiled"] += not found
-            print(f"missed{'' if found else ', and compiled'}: {subject.path}:{line}: {message}")
+            outcome = "hidden" if found else "missed"
+            tally[outcome] += 1
+            print(f"{outcome}: {subject.path}:{line}: {message}")
             print(f"    {subject.lines[line - 1].strip()}")
 
 
@@ -145,9 +146,9 @@ def main() -> None:
     tally: Counter[str] = Counter()
     for job in filter(known.__contains__, jobs):
         judge(job, Verdict(*known[job]), tally)
-    noticed = tally["refused"] - tally["missed"]
-    print(f"{noticed} of {tally['refused']} refused lines are noticed ({noticed / max(tally['refused'], 1):.2%})")
-    print(f"{tally['compiled']} of the others compile without a word; the rest are in shaders with other reports")
+    total, reported = tally["refused"], tally["refused"] - tally["missed"]
+    print(f"{reported} of {total} refused lines get an error or `portability` ({reported / max(total, 1):.2%})")
+    print(f"{tally['hidden']} of those are hidden behind other reports")
     print(f"{tally['warned']} `portability` warnings are in text that glslc accepts")
 
 

@@ -1,10 +1,10 @@
 """The features that some `#version` lacks. They compile in every version, with a warning.
 
 A heading gives the first desktop version and the first ES version that have the rows below it, or `-` for none, and
-then the extensions that bring them earlier. A row lists functions, variables, types, qualifiers and `layout` settings
-by their names, and any other feature by a name with hyphens. An extension stands for its functions and variables, and
-an image or sampler for its `i` and `u` forms too. `name@frag` holds in that stage only, and `@frag` is the stage
-itself.
+then the extensions that bring them earlier. One written `NAME:430` does so only from that version on. A row lists
+functions, variables, types, qualifiers and `layout` settings by their names, and any other feature by a name with
+hyphens. An extension stands for its functions and variables, and an image or sampler for its `i` and `u` forms too.
+`name@frag` holds in that stage only, and `@frag` is the stage itself.
 """
 
 from __future__ import annotations
@@ -31,13 +31,13 @@ _TABLE: Final = """
     floatBitsToInt floatBitsToUint intBitsToFloat uintBitsToFloat
 400 310 ARB_gpu_shader5
     frexp ldexp uaddCarry usubBorrow umulExtended imulExtended bitfieldExtract bitfieldInsert bitfieldReverse bitCount
-    findLSB findMSB gl_InvocationID@geom invocations
+    findLSB findMSB gl_InvocationID@geom invocations textureGatherOffsets
 400 310 ARB_shading_language_packing ARB_gpu_shader5
     packUnorm2x16 packUnorm4x8 packSnorm4x8 unpackUnorm2x16 unpackUnorm4x8 unpackSnorm4x8
 400 310 ARB_texture_gather ARB_gpu_shader5
     textureGather textureGatherOffset
 400 320 ARB_gpu_shader5 EXT_gpu_shader5 OES_gpu_shader5
-    fma precise textureGatherOffsets variable-gather-offset variable-descriptor-index
+    fma precise variable-gather-offset variable-descriptor-index
 400 320 ARB_gpu_shader5 OES_shader_multisample_interpolation
     sample interpolateAtCentroid interpolateAtSample interpolateAtOffset
 400 320 ARB_gpu_shader5 OES_sample_variables
@@ -85,6 +85,10 @@ _TABLE: Final = """
     r8ui
 420 - ARB_conservative_depth EXT_conservative_depth
     depth_any depth_greater depth_less depth_unchanged
+420 320 ARB_conservative_depth EXT_conservative_depth EXT_shader_io_blocks OES_shader_io_blocks
+    depth-declaration
+430 310 ARB_shader_storage_buffer_object
+    atomicAdd atomicMin atomicMax atomicAnd atomicOr atomicXor atomicExchange atomicCompSwap
 430 310 ARB_compute_shader
     @comp memoryBarrierBuffer memoryBarrierImage
 430 310 ARB_shader_image_size
@@ -98,9 +102,10 @@ _TABLE: Final = """
 430 -
     textureQueryLevels gl_ViewportIndex@frag variable-buffer-index GL_NV_viewport_array2
     GL_NV_conservative_raster_underestimation
-440 - ARB_enhanced_layouts
-    component xfb_buffer xfb_offset xfb_stride layout-expression gl_MaxTransformFeedbackBuffers
-    gl_MaxTransformFeedbackInterleavedComponents
+440 - ARB_enhanced_layouts:150
+    component xfb_buffer xfb_offset xfb_stride layout-expression
+440 - ARB_enhanced_layouts:430
+    gl_MaxTransformFeedbackBuffers gl_MaxTransformFeedbackInterleavedComponents
 440 320 ARB_enhanced_layouts EXT_shader_io_blocks OES_shader_io_blocks
     block-location
 440 -
@@ -116,9 +121,9 @@ _TABLE: Final = """
     GL_KHR_cooperative_matrix GL_NV_cooperative_matrix GL_NV_integer_cooperative_matrix GL_NV_cooperative_matrix2
     GL_NV_cooperative_vector GL_ARB_shader_ballot GL_AMD_shader_explicit_vertex_parameter GL_NV_stereo_view_rendering
     GL_NVX_multiview_per_view_attributes gl_MatrixUseA gl_MatrixUseB gl_MatrixUseAccumulator
-450 - ARB_derivative_control
+450 - ARB_derivative_control NV_compute_shader_derivatives KHR_compute_shader_derivatives
     dFdxFine dFdxCoarse dFdyFine dFdyCoarse fwidthFine fwidthCoarse
-450 - ARB_shader_texture_image_samples
+450 - ARB_shader_texture_image_samples:430
     imageSamples textureSamples
 450 - ARB_cull_distance EXT_clip_cull_distance
     gl_CullDistance gl_MaxCullDistances gl_MaxCombinedClipAndCullDistances
@@ -162,7 +167,8 @@ def newer_than(version: int, es: bool) -> dict[str, Feature]:
             since = NEVER if first == "-" else int(first)
             if since > version:
                 heading, _, rows = group.partition("|")
-                extensions = ["GL_" + name for name in heading.split()[2:]]
+                listed = [word.partition(":") for word in heading.split()[2:]]
+                extensions = ["GL_" + name for name, _, least in listed if int(least or 0) <= version]
                 fitting = [name for name in extensions if name.startswith("GL_ARB") != es]
                 newer.update(dict.fromkeys(rows.replace("|", " ").split(), Feature(since, fitting + extensions)))
         _NEWER[version] = newer

@@ -168,7 +168,7 @@ def check_redeclaration(c: Context, variable: Variable, given: Qualifiers, name:
         if not is_first:
             c.against_specification(name, f"declaring `{text}` apart from its block, which is declared too")
     elif text == "gl_FragDepth":
-        c.require_version("depth_any", name, "a declaration of `gl_FragDepth`")
+        c.require_version("depth-declaration", name, "a declaration of `gl_FragDepth`")
 
 
 # Functions
@@ -244,7 +244,7 @@ def check_operands(c: Context, left: Type, right: Type, component: Type, span: S
 
 def check_storage_only(c: Context, type: Type, span: Span, what: str) -> None:
     """For a use of a narrow type that needs no arithmetic in SPIR-V, but does in glslang's eyes."""
-    if type.contents & c.build.storage_only:
+    if type.contents & c.build.storage_only and not c.enabled.has("GL_EXT_spirv_intrinsics"):  # see `raw_type`
         advice = f"convert it to 32 bits first, or enable {_EXPLICIT_TYPES}"
         c.nonportable(span, f"{what} `{type.name}` with only a storage extension", advice)
 
@@ -261,7 +261,7 @@ def check_index(c: Context, base: Expr, index: Expr, node: nodes.Index) -> None:
         if isinstance(size, Spec) and size.opcode == op.SpecConstant and index.integer >= size.integer:
             c.nonportable(span, f"index {index.integer}, since `{size.name}` is {size.integer} by default")
     elif isinstance(base, Variable) and not isinstance(index, Spec):
-        if base.storage == OUTPUT and c.stage.suffix == "frag":
+        if base.storage == OUTPUT and c.stage.suffix == "frag" and not base.name.startswith("gl_"):
             c.require_version("variable-output-index", span, "a variable index into fragment outputs")
         elif base.storage == tree.BUFFER and type.contents & HAS_BLOCK:
             c.require_version("variable-buffer-index", span, "a variable index into an array of buffer blocks")
