@@ -11,6 +11,7 @@ from glslcoop.runtime.backend import Groups
 
 BATCH_DEVICE_SECONDS = 0.02  # Windows allows 2 s
 UNMEASURED_PER_BATCH = 8  # other push constants or arrays can make a quick kernel slow
+QUICK_SECONDS = 1e-3  # less than any dispatch is expected to take before it has been measured
 REMEMBERED = 1024
 
 

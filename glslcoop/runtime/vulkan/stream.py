@@ -18,7 +18,7 @@ from typing import Any
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.vulkan.api import check, driver_errors, ffi, lib, vk
 from glslcoop.runtime.vulkan.device import LogicalDevice, Queue
-from glslcoop.runtime.vulkan.pacing import BATCH_DEVICE_SECONDS, Dispatch, learn
+from glslcoop.runtime.vulkan.pacing import BATCH_DEVICE_SECONDS, QUICK_SECONDS, Dispatch, learn
 
 BATCHES = 4
 BATCH_COMMANDS = 256
@@ -103,7 +103,7 @@ class Stream:
             return
         steps: list[Callable[[], object]] = [partial(setattr, self, "_current", None)]
         if batch.dispatches:  # a host that waits for each quick one has nothing to learn, and need not pay for it
-            is_familiar = len(batch.dispatches) == 1 and self._expected < BATCH_SECONDS
+            is_familiar = len(batch.dispatches) == 1 and self._expected < QUICK_SECONDS
             self._times_next = bool(self.queue.timestamp_bits) and not is_familiar
         if batch.is_timed:
             steps.append(partial(lib.vkCmdWriteTimestamp, batch.commands, BOTTOM, batch.timestamps, 1))
