@@ -107,9 +107,11 @@ class _Analysis:
     def build(self) -> None:
         program, graphs = self.program, self.graphs
         written = {variable: None for function in reversed(program.functions) for variable in function.written_globals}
+        indexes_descriptors = any(function.indexes_descriptors for function in program.functions)
         ignored = set(list(written)[_MOST_GLOBALS:])
         for function in program.functions:
             graph = graphs[function] = Graph(function, ignored)
+            graph.follows_texels = indexes_descriptors
             graph.matters = program.has_vectors or any(self.is_wanted(node) for node in function.tangled)
             graph.matters |= function in self.open_ended or (
                 function.indexes_descriptors and "nonuniform" not in self.off

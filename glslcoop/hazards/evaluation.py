@@ -188,8 +188,13 @@ class Evaluator:
             return derived(inputs)
         if kind == graph.FROM_HOST:
             return self._given(point)
-        if kind == graph.BUILTIN:
-            name = self.group.name_of(builtin_read(value))
+        if kind == graph.TEXEL:
+            point.sources = HIDDEN
+            coordinates = [part for fact in inputs for part in fact.parts or [fact]]
+            fact = facts.keyed(coordinates)
+            return fact if world.scope == WAVE and fact.varies() else ANYTHING
+        if kind == graph.BUILTIN and isinstance(value.origin, Load):
+            name = self.group.name_of(value.origin.place)
             point.depends = DEPENDENCE.get(name, ON_INVOCATION if name in DISTINCT else 0)
             point.sources = POSITION if name in POSITIONS else 0
             if name not in world.builtins:

@@ -18,6 +18,7 @@ from glslcoop.hazards.graph import (
     REDUCED,
     REPLACED,
     STATIC,
+    TEXEL,
     UNIFORM,
     UNKNOWN,
     BasicBlock,
@@ -81,6 +82,7 @@ from glslcoop.spec.layout import STD430
 
 # Memory that all invocations see. Outputs, payloads and the like are each one's own.
 _COMMON: Final = (BUFFER, tree.UNIFORM, PUSH, WORKGROUP_MEMORY, PHYSICAL, tree.HANDLE, TASK_PAYLOAD)
+_FETCHES: Final = (op.ImageFetch, op.ImageRead, op.ImageSampleImplicitLod, op.ImageSampleExplicitLod)
 _DESCRIBED: Final = (BUFFER, tree.UNIFORM, tree.HANDLE)
 
 
@@ -386,6 +388,8 @@ class Flow:
             return UNKNOWN
         elif isinstance(node.type, FamilyType) and not node.type.family.shape:  # a tensor layout or view
             return Value(KEYED, node.type, operands)
+        elif self.graph.follows_texels and node.opcode in _FETCHES:
+            return Value(TEXEL, node.type, operands[1:2], node)
         elif node.effects.result == "elected":
             return Value(ELECTED, BOOL, NO_VALUES, node)
         elif node.effects.result == "alike":

@@ -29,6 +29,7 @@ ELECTED: Final = -14  # true for the first invocation of each subgroup
 ATOMIC_COUNT: Final = -15  # what an atomic counter hands out
 REDUCED: Final = -16  # is the same throughout a subgroup
 FROM_HOST: Final = -17  # one number from the host, read by `origin`, which may be anything
+TEXEL: Final = -18  # fetched at its operands; for choosing a descriptor, taken to differ where they do
 
 _LONGEST_SEARCH: Final = 2000  # blocks that one look-up passes, so that the whole stays linear
 NO_VALUES: Final[list[Value]] = []
@@ -144,6 +145,7 @@ class Graph:
         self.exit = BasicBlock(self.entry)
         self.globals = set(function.written_globals) - ignored  # its callees' too
         self.matters = False  # whether it leads to something to check
+        self.follows_texels = False
         self.is_built = False
         self.size = 0  # in expressions
         self.uses: list[Use] = []

@@ -37,7 +37,7 @@ from glslcoop.ir.tree import (
     Terminate,
     Variable,
 )
-from glslcoop.ir.types import BOOL, Array, Type
+from glslcoop.ir.types import BOOL, Array, Matrix, Type
 from glslcoop.ir.walking import children, evaluated_by, expressions_within, statements_within
 from glslcoop.spec import integers, op
 
@@ -59,12 +59,16 @@ class _Counted:
         self.loop = loop
         self.counter = counter
         self.step = step
+        self.position = 0  # in its body, of the statement that is being looked at
 
     def runs_as_counted(self) -> bool:
-        """Whether nothing ends a trip early or changes the counter. It takes a walk, so it is asked last."""
-        for statement in statements_within(self.loop.body):
-            if isinstance(statement, (Break, Continue, Return, Terminate)):
-                return False
+        """Whether nothing keeps a trip from here or changes the counter. It takes a walk, so it is asked last."""
+        body = self.loop.body
+        if any(isinstance(each, (Break, Return, Terminate)) for each in statements_within(body)):
+            return False
+        skipping = body if self.loop.step is None else body[: self.position + 1]
+        if any(isinstance(each, Continue) for each in statements_within(skipping)):
+            return False
         for expr in expressions_within(self.loop.body):
             if isinstance(expr, (Store, Address)) and expr.place is self.counter and expr is not self.step:
                 return False
@@ -81,6 +85,8 @@ class _Walk:
 
     def statements(self, body: list[Stmt], corners: list[Corner], loops: list[_Counted]) -> None:
         for position, statement in enumerate(body):
+            if loops and body is loops[-1].loop.body:
+                loops[-1].position = position
             if isinstance(statement, Loop):
                 self.repeat(statement, body, position, corners, loops)
             elif isinstance(statement, If):
@@ -191,7 +197,7 @@ class _Walk:
         """0 if it is not known."""
         if isinstance(type, Array):
             return 0 if type.size is None else max(self.specialization.integer(type.size, 0), 0)
-        return type.lanes if type.lanes > 1 else 0
+        return type.count if type.lanes > 1 or isinstance(type, Matrix) else 0
 
     def number(self, expr: Expr, corner: Corner) -> int | None:
         self.steps = 0
@@ -240,7 +246,7 @@ def _stores(expr: Expr | None) -> list[Store]:
 def _counted(loop: Loop) -> _Counted | None:
     """It tests a local variable that its step, or else its last statement, changes."""
     condition, step = loop.condition, loop.step
-    if not loop.tests_first or not isinstance(condition, Operation) or condition.opcode not in INTEGER_COMPARISONS:
+    if not isinstance(condition, Operation) or condition.opcode not in INTEGER_COMPARISONS:
         return None
     last = loop.body[-1] if loop.body else None
     if step is None and isinstance(last, Evaluate):

@@ -7,9 +7,10 @@ from glslcoop.base.numbers import product
 from glslcoop.hazards.facts import ANYTHING, FETCHED, GRID, SAME, WORKGROUP_ID, Fact, composite, exact
 from glslcoop.hazards.specialization import Specialization
 from glslcoop.hazards.worlds import QUAD, WAVE, World
+from glslcoop.ir import folding
 from glslcoop.ir.numbers import float_bits
 from glslcoop.ir.stages import FRAGMENT
-from glslcoop.ir.tree import SUBGROUP, Program, Variable
+from glslcoop.ir.tree import SUBGROUP, Element, Place, Program, Variable
 from glslcoop.ir.types import FLOAT, FLOATING
 
 # What a value depends on.
@@ -73,15 +74,18 @@ class Group:
             return [corner + step for corner in corners for step in (0, 1, x, x + 1)] or [0]
         return list(range(max(self.count, subgroup) if self.is_open and scope == SUBGROUP else self.count))
 
-    def name_of(self, variable: Variable) -> str:
-        """Of an input, for `builtin`."""
-        interface = variable.interface
+    def name_of(self, place: Place) -> str:
+        """For `builtin`, of the input that a place is in."""
+        is_real, member = place.type.lanes != 0 and place.type.kind >= FLOATING, 0
+        while isinstance(place, Element):
+            member, place = folding.known(place.index) or 0, place.base
+        interface = place.interface if isinstance(place, Variable) else None
         if interface is None:
             return ""
-        is_interpolated = self.is_fragment and variable.type.lanes != 0 and variable.type.kind >= FLOATING
-        if is_interpolated and not interface.builtin and not any(each in interface.decorations for each in _CONSTANT):
-            return INTERPOLATED
-        return interface.builtin
+        if interface.builtin or not (self.is_fragment and is_real):
+            return interface.builtin
+        holders = [interface, *interface.members[member : member + 1]]
+        return "" if any(each in holder.decorations for holder in holders for each in _CONSTANT) else INTERPOLATED
 
     def is_by_subgroup(self, world: World, dividend: Fact, divisor: Fact) -> bool:
         """Whether a quotient is the usual `index / 32`. Knowing that spares a look at each invocation."""

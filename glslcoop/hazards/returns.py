@@ -68,7 +68,8 @@ def _completes(body: list[Stmt]) -> bool:
         if isinstance(statement, (Return, Terminate, Break, Continue)):
             return False
         if isinstance(statement, Evaluate) and isinstance(statement.expression, Intrinsic):
-            if statement.expression.effects.terminates:
+            # A demoted invocation goes on, but nothing that it computes is kept.
+            if statement.expression.effects.terminates or statement.expression.opcode == op.DemoteToHelperInvocation:
                 return False
         if isinstance(statement, Loop) and not _loop_completes(statement):
             return False

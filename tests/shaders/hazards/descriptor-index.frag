@@ -9,6 +9,8 @@ layout(binding = 4) readonly buffer Table { uint entries[]; };
 layout(push_constant) uniform Push { uint chosen; };
 layout(location = 0) in vec2 at;
 layout(location = 1) flat in uint material;
+layout(location = 2) in Block { vec2 uv; flat float level; } block;
+layout(binding = 5) uniform usampler2D ids;
 layout(location = 0) out vec4 colour;
 vec4 sampled(uint index) { return textureLod(maps[index], at, 0.0); } // warning: nonuniform
 vec4 marked(nonuniformEXT sampler2D map) { return textureLod(map, at, 0.0); }
@@ -22,11 +24,14 @@ void main() {
     uint side = 0u;
     if (gl_FragCoord.y > 100.0) side = 1u;
     colour += lights[side].tint; // warning: nonuniform
+    colour += lights[int(block.uv.y)].tint; // warning: nonuniform
+    colour += lights[texelFetch(ids, ivec2(gl_FragCoord.xy), 0).x].tint; // warning: nonuniform
 
     // These are marked, or are not known to differ.
     colour += textureLod(maps[nonuniformEXT(tile)], at, 0.0) + marked(maps[tile]);
     colour += textureLod(nonuniformEXT(sampler2D(grid[tile], linear)), at, 0.0);
     colour += textureLod(maps[material], at, 0.0) + lights[entries[chosen]].tint;
+    colour += lights[int(block.level)].tint + lights[texelFetch(ids, ivec2(chosen), 0).x].tint;
     nonuniformEXT uint own = tile;
     colour += lights[own].tint;
     if (gl_FragCoord.x < 8.0) {

@@ -21,6 +21,10 @@ void main() {
     int k = 0;
     while (k < 100000) { tile[k] = 0.0; k += 2; } // warning: bounds
     for (int i = 0; i < 8; i++) { if (i < 2) a[i] = 0.0; else a[i - 2] = 0.0; } // warning: bounds
+    mat3 m;
+    for (int i = 0; i != 4; i++) { m[i] = v; if (n == 0) continue; } // warning: bounds
+    k = 0;
+    do { a[k] = 0.0; k++; } while (k < 5); // warning: bounds
 
     // These stay within their arrays, or may.
     for (int i = 0; i < 8; i++) { if (i < 4) a[i] = 0.0; a[i % 4] = a[i / 2]; }
