@@ -55,11 +55,8 @@ def _workgroup_size(c: Context, given: Qualifiers, node: nodes.Variables) -> Non
 def _block_defaults(c: Context, given: Qualifiers, node: nodes.Variables) -> None:
     layouts = c.declarations.default_layouts
     if given.storage in layouts:
-        if (
-            given.storage == "uniform"
-            and "std430" in given.settings
-            and not c.enabled.has("GL_EXT_scalar_block_layout")
-        ):
+        is_tight = given.storage == "uniform" and "std430" in given.settings
+        if is_tight and not c.enabled.has("GL_EXT_scalar_block_layout"):
             c.nonportable(given.spans["std430"], "`std430` for uniforms without GL_EXT_scalar_block_layout")
         layouts[given.storage] = given.layout(layouts[given.storage])
         # These two take the order of matrices from the default, but keep their own packing.

@@ -52,10 +52,8 @@ def _subpass_input(c: Context, interface: Interface, is_array: bool, given: Qual
     c.require_stage("frag", name, "a subpass input")
     if "input_attachment_index" in given.settings:
         index = [given.settings["input_attachment_index"]]
-        if any(
-            each.interface and each.interface.decorations.get("InputAttachmentIndex") == index
-            for each in c.program.resources
-        ):
+        others = [each.interface for each in c.program.resources if each.interface is not None]
+        if any(other.decorations.get("InputAttachmentIndex") == index for other in others):
             c.against_specification(name, f"two subpass inputs with the `input_attachment_index` {index[0]}")
         interface.decorations["InputAttachmentIndex"] = index
     elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.has_error:

@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 _EXPLICIT_TYPES: Final = "GL_EXT_shader_explicit_arithmetic_types"
 _ALL_FORMS_SINCE: Final = 450  # from this version on, a function has all its overloads
 _LARGEST: Final = {"set": 62, "binding": 65534}  # that glslang has bits for
+# How the names start of the built-in functions whose parameters are declared `highp`.
+_WITH_HIGHP: Final = ("floatBitsTo", "intBitsTo", "uintBitsTo", "unpack", "ldexp", "findMSB", "bitfieldReverse")
 _INTERPOLATIONS: Final = ("flat", "smooth", "noperspective")
 # The order of qualifiers before version 420. Those that are not listed may stand anywhere.
 _ORDER: Final = """
@@ -175,17 +177,19 @@ def check_redeclaration(c: Context, variable: Variable, given: Qualifiers, name:
 
 
 def check_signature(c: Context, function: Function) -> None:
-    builtin = builtin_named(function.name)
-    if builtin is None or c.program.es or function.instruction is not None:
+    """glslang takes it for another declaration of a built-in function, and objects where the precisions differ."""
+    builtin, name = builtin_named(function.name), function.name
+    if builtin is None or c.program.es or function.instruction is not None or name in c.newer:
         return
     types = [parameter.variable.type for parameter in function.parameters]
     overload = builtin.choose(c.build, types)
-    # glslang objects to the precision of the parameters, which its built-in functions do not have.
-    if overload is not None and overload.cost == 0 and any(type.component in (FLOAT, INT, UINT) for type in types):
-        if function.name not in c.newer:
-            c.nonportable(
-                function.span, f"a new `{function.name}` with the parameters of the built-in one", "rename it"
-            )
+    if overload is None or overload.cost or name.startswith(_WITH_HIGHP):
+        return
+    row = overload.row
+    stages = "frag comp" if row.effects.together == "quad" else row.stages
+    exists = c.stage.is_among(stages) and (c.program.version >= _ALL_FORMS_SINCE or not row.extensions[0])
+    if exists and any(type.component in (FLOAT, INT, UINT) for type in types):
+        c.nonportable(function.span, f"a new `{name}` with the parameters of the built-in one", "rename it")
 
 
 def check_call(c: Context, overload: Overload, arguments: list[Expr], span: Span) -> None:

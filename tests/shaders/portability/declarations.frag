@@ -13,3 +13,4 @@ float round(float x, float step) { return floor(x / step) * step; }
 void hinted(mediump int a);
 void hinted(highp int a) {} // warning: other precisions
 void main() { early(); }
+vec2 unpackHalf2x16(uint bits) { return vec2(bits); }
