@@ -15,7 +15,8 @@ def table(heading):
 
 
 def least_spirv(name):
-    return max([extension_named(name).spirv, *map(least_spirv, extension_named(name).implies)])
+    extension = extension_named(name)
+    return max([extension.spirv, *map(least_spirv, extension.implies + extension.builds_on)])
 
 
 def test_the_extensions_are_those_of_the_registry():

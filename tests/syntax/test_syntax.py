@@ -134,7 +134,7 @@ def test_statements(source, expected):
 @pytest.mark.parametrize(
     ("source", "expected"),
     [
-        ("layout(shared, x = 8) in;;", "Variables([Qualifier(layout [Setting(_ shared) Setting(x 8)]) in])"),
+        ("layout(shared, x = 8) in;;", "Variables([Qualifier(layout [Setting(_ shared) Setting(x 8)]) in]) Block()"),
         ("buffer B; precise a, b;", "Variables([buffer] B) Variables([precise] a) Variables([precise] b)"),
         (
             "uniform B { highp T a, b[]; } c[2];",
