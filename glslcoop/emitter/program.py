@@ -45,6 +45,7 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
     _execution_modes(m, main)
     if m.debug_info is not None:
         m.debug_info.finish()
+        m.debug_info = None  # it refers back to the module, and the cycle would keep the whole tree
     _last_capabilities(m)
     _check_bound(m)
     sections = [_preamble(m, main, options.entry_point), m.modes, m.strings, m.names, m.decorations, m.globals]

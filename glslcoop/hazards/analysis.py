@@ -64,7 +64,11 @@ def _check_specialized(program: Program, specialization: Specialization, off: se
     open_ended = {each for each in functions if "missing-return" not in off and may_end_without_value(each)}
     has_uses = program.has_vectors or any(has_rules(node) for function in functions for node in function.tangled)
     if has_uses or open_ended or any(function.indexes_descriptors for function in functions):
-        _Analysis(program, specialization, off, open_ended, reporter).run()
+        analysis = _Analysis(program, specialization, off, open_ended, reporter)
+        try:
+            analysis.run()
+        finally:
+            analysis.release()
 
 
 class _Analysis:
@@ -98,6 +102,12 @@ class _Analysis:
             message = "the search for hazards stops here, as the rest would take too long for a shader of this size"
             report = self.reporter.warning(self.reporter.current or self.program.main.span, "analysis-limit", message)
             report.help("`glslcoop sanitize` finds the same faults as the kernel runs")
+
+    def release(self) -> None:
+        """Breaks the cycles. They hold the whole tree, and collecting that would add a fifteenth to a compile."""
+        self.evaluator.release()
+        for graph in self.graphs.values():
+            graph.release()
 
     def is_wanted(self, node: Intrinsic) -> bool:
         if node.effects.accesses and (self.checks_arguments or self.checks_memory):

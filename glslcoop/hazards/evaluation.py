@@ -62,8 +62,18 @@ class Evaluator:
         self.survey = World([0, group.count - 1], 0, 0, None)  # cheap, and enough for addresses
         self.worlds: dict[tuple[int, int, int, str], World] = {}
         self.loops: list[tuple[Frame, BasicBlock]] = []
+        self.callers: list[Frame] = []
         self.sources: dict[tuple[Place | None, int], int] = {}  # the bit for each member of a block
         self.results: dict[tuple[object, ...], Fact] = {}  # of operations on wide facts, which shaders repeat
+
+    def release(self) -> None:
+        worlds = [self.survey, *self.worlds.values()]
+        for world in worlds:  # it grows as it is walked
+            worlds += world.later.values()
+            world.later.clear()
+            world.points.clear()
+        for frame in self.callers:
+            frame.callees.clear()
 
     def build(self, graph: Graph) -> None:
         Flow(graph, self.graphs).build()
@@ -81,6 +91,7 @@ class Evaluator:
                 self.build(site.callee)
             self.budget.spend(PER_POINT)
             caller.callees[site] = Frame(site.callee, site, caller)
+            self.callers.append(caller)
         return caller.callees[site]
 
     def loops_in(self, mask: int) -> list[int]:

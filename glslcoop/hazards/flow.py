@@ -120,6 +120,7 @@ def _any(guards: list[Value]) -> Value:
 def _carried_guard(head: BasicBlock, placeholder: Variable) -> Value:
     guard: Value = Read(head, placeholder)
     guard.kind, guard.type = LOOP_CARRIED, BOOL
+    head.carried = [guard]
     return guard
 
 
@@ -141,7 +142,7 @@ class Flow:
         for parameter in graph.function.parameters:
             if not parameter.variable.in_memory:
                 self.settled[parameter.variable] = entry.read(parameter.variable)
-        self.block = BasicBlock(entry)
+        self.block = self.graph.new_block(entry)
         self.statements(graph.function.body or [])
         graph.at_end = self.guard
         self.leave(self.returns)
@@ -157,11 +158,11 @@ class Flow:
 
     def jump(self, edges: list[tuple[Value, BasicBlock]]) -> None:
         self.leave(edges)
-        self.block = BasicBlock(self.block)
+        self.block = self.graph.new_block(self.block)
 
     def join(self, before: BasicBlock, edges: list[tuple[Value, BasicBlock]], guard: Value | None) -> None:
         """`guard` is given where it is known to be that of all the edges together."""
-        self.block = BasicBlock(before, self.written)
+        self.block = self.graph.new_block(before, self.written)
         self.block.edges = edges
         self.guard = guard or _any([each for each, _ in edges])
 
@@ -209,10 +210,10 @@ class Flow:
         for branch in statement.branches:
             condition = Condition(self.value(branch.condition), branch.span)
             tested, reaching = self.block, self.guard
-            self.block, self.guard = BasicBlock(tested), _both(reaching, condition)
+            self.block, self.guard = self.graph.new_block(tested), _both(reaching, condition)
             self.statements(branch.body)
             self.leave(edges)
-            self.block, self.guard = BasicBlock(tested), _both(reaching, _not(condition))
+            self.block, self.guard = self.graph.new_block(tested), _both(reaching, _not(condition))
         self.statements(statement.otherwise)
         self.leave(edges)
         self.join(before, edges, guard if self.escapes() == escapes else None)
@@ -222,7 +223,7 @@ class Flow:
         before, guard, outer = self.block, self.guard, self.open()
         breaks, continues, returns = self.breaks, self.continues, len(self.returns)
         self.breaks, self.continues = [], []
-        head = self.block = BasicBlock(before, self.written)
+        head = self.block = self.graph.new_block(before, self.written)
         starting = head.guard = self.guard = _carried_guard(head, self.graph.result)
         self.statements(loop.prelude)
         if loop.tests_first:
@@ -244,7 +245,7 @@ class Flow:
             # Whoever did not return on the trip that is looked at may do so on another, or come out here.
             staying = _both(_both(guard, _not(_any([each for each, _ in self.returns[returns:]]))), UNKNOWN)
             self.returns.append((staying, self.block))
-            self.block, self.guard = BasicBlock(self.block), staying
+            self.block, self.guard = self.graph.new_block(self.block), staying
         self.close(outer)
 
     def test(self, loop: Loop) -> None:
@@ -338,10 +339,10 @@ class Flow:
         condition = Condition(self.value(expr.condition), expr.span)
         before, guard, outer = self.block, self.guard, self.open()
         edges: list[tuple[Value, BasicBlock]] = []
-        self.block, self.guard = BasicBlock(before), _both(guard, condition)
+        self.block, self.guard = self.graph.new_block(before), _both(guard, condition)
         then = self.value(expr.then)
         self.leave(edges)
-        self.block, self.guard = BasicBlock(before), _both(guard, _not(condition))
+        self.block, self.guard = self.graph.new_block(before), _both(guard, _not(condition))
         otherwise = self.value(expr.otherwise)
         self.leave(edges)
         self.join(before, edges, guard)
@@ -365,7 +366,7 @@ class Flow:
                 if parameter.reads:
                     arguments[parameter.variable] = self.load(argument.place, None)
         site = CallSite(expr, callee, self.guard, self.block, arguments)
-        self.block = BasicBlock(self.block)
+        self.block = self.graph.new_block(self.block)
         for variable in callee.globals:
             self.assign(variable, Output(site, variable))
         for place, variable in outputs:

@@ -69,6 +69,7 @@ class Read(Value):
             if block.written is not None and variable in block.written:
                 if block.latch is not None:
                     self.kind, self.block = LOOP_CARRIED, block
+                    block.carried.append(self)
                     self.operands = [before.read(variable), block.latch.read(variable)]
                 elif block.edges:
                     self.kind = PHI
@@ -90,14 +91,15 @@ class Output(Value):
 class BasicBlock:
     """Straight-line code. A variable that is not in `written` comes from `before`, and any other along `edges`."""
 
-    def __init__(self, before: BasicBlock | None, written: set[Variable] | None = None) -> None:
+    def __init__(self, before: BasicBlock | None, written: set[Variable] | None) -> None:
         self.before = before
         self.written = written
         self.edges = _NO_EDGES  # each with its guard
         self.values: dict[Variable, Value] = {}
-        # Of a loop's head: the block that ends a trip, and the guard that starts one.
+        # Of a loop's head: the block that ends a trip, the guard that starts one, and the loop-carried values.
         self.latch: BasicBlock | None = None
         self.guard: Value | None = None
+        self.carried = NO_VALUES
 
     def read(self, variable: Variable) -> Value:
         value = self.values.get(variable)
@@ -141,8 +143,9 @@ class Graph:
         self.function = function
         self.ignored = ignored  # globals whose values are never known
         self.result = Variable("", function.result, 0, 0, function.span)
-        self.entry = BasicBlock(None)
-        self.exit = BasicBlock(self.entry)
+        self.blocks: list[BasicBlock] = []
+        self.entry = self.new_block(None)
+        self.exit = self.new_block(self.entry)
         self.globals = set(function.written_globals) - ignored  # its callees' too
         self.matters = False  # whether it leads to something to check
         self.follows_texels = False
@@ -152,6 +155,20 @@ class Graph:
         self.indexings: dict[Element, Indexing] = {}
         self.at_end = NEVER  # who comes to its closing brace
         self.calls: list[CallSite] = []  # those whose graphs matter
+
+    def new_block(self, before: BasicBlock | None, written: set[Variable] | None = None) -> BasicBlock:
+        block = BasicBlock(before, written)
+        self.blocks.append(block)
+        return block
+
+    def release(self) -> None:
+        for block in self.blocks:
+            block.values.clear()
+            block.latch = None
+            for value in block.carried:
+                value.operands = NO_VALUES
+            block.carried = NO_VALUES
+            block.guard = None
 
 
 ALWAYS: Final = Value(STATIC, BOOL, NO_VALUES, boolean(True))

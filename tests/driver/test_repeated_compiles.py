@@ -1,5 +1,6 @@
 """Whatever earlier compilations left behind, a compilation gives the bytes and diagnostics of a fresh process."""
 
+import gc
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ import glslcoop
 from glslcoop.base.limits import MAX_KEPT_BYTES
 from glslcoop.base.memo import MEMO
 from glslcoop.syntax.files import read_file
+from support.paths import ROOT
 
 
 def outcome(path, **options):
@@ -189,3 +191,16 @@ void main() { payload = vec4(1); }"""
         glslcoop.compile(source, filename="a.rgen", defines={"LOCATION": 0})
     with pytest.raises(glslcoop.CompileError):
         glslcoop.compile(source, filename="a.rgen", defines={"LOCATION": 1})
+
+
+@pytest.mark.parametrize("options", [{}, {"debug_info": True}], ids=str)
+def test_a_compilation_leaves_nothing_for_the_collector(options):
+    """A cycle keeps the trees alive until a collection, which then has to walk them."""
+    glslcoop.compile_file(ROOT / "examples/gemm_staged.comp", **options)
+    gc.collect()
+    gc.disable()
+    try:
+        glslcoop.compile_file(ROOT / "examples/gemm_staged.comp", **options)
+        assert gc.collect() < 50
+    finally:
+        gc.enable()
