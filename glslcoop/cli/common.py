@@ -69,8 +69,8 @@ def load_shader(path: Any, **options: Any) -> Shader | bytes:
         return data
     try:
         shader = api.compile(data, filename=name, **options)
-    except CompileError as error:
-        print_diagnostics(error.diagnostics)
+    except CompileError as failure:
+        print_diagnostics(failure.diagnostics)
         sys.exit(1)
     except ValueError as error:
         raise UsageError(str(error)) from None

@@ -69,8 +69,8 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
         raise
     except RecursionError:
         name, message = "limit", "this is nested too deeply for Python's recursion limit"
-    except TooLargeError as error:
-        name, message = "limit", str(error)
+    except TooLargeError as excess:  # mypyc gives a variable one type, so `error` will not do
+        name, message = "limit", str(excess)
     except Exception as error:
         name, message = "internal", f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
     start = Token(0, "", file, 0)

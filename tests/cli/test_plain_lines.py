@@ -39,6 +39,7 @@ def test_random_lines(name):
         (["compile", "--no-such-flag"], click.UsageError.exit_code, "No such option"),
         (["compile", "a.comp", "-o", "absent/a.spv"], 1, "Error: cannot write to the folder"),
         (["dis", "a.comp"], 1, "a.comp: error: not a SPIR-V module"),
+        (["reflect", "a.comp", "--limit", "Nothing=1"], click.UsageError.exit_code, "no limit is named"),
     ],
 )
 def test_failures(words, status, text, tmp_path):
