@@ -26,6 +26,11 @@ COMMANDS = """
     vkGetPhysicalDeviceCooperativeVectorPropertiesNV vkConvertCooperativeVectorMatrixNV
     vkCmdConvertCooperativeVectorMatrixNV vkGetPhysicalDeviceCalibrateableTimeDomainsKHR
     vkGetPhysicalDeviceFragmentShadingRatesKHR vkGetPhysicalDeviceMultisamplePropertiesEXT
+    vkGetPhysicalDeviceSurfaceSupportKHR
+""".split()
+# Libraries ask for these although they show nothing. A call fails, as one that draws does.
+PRESENTATION = """
+    vkCreateSwapchainKHR vkDestroySwapchainKHR vkGetSwapchainImagesKHR vkAcquireNextImageKHR vkQueuePresentKHR
 """.split()
 # The enumerations that code refers to by name. Any other is a plain number.
 ENUMERATIONS = """
@@ -200,6 +205,7 @@ def main(path: Path) -> None:
     owners = [*found.core, *[registry.extensions[name] for name in HOST_EXTENSIONS]]
     names = dict.fromkeys(map(found.resolve, [*found.required(owners, "command"), *COMMANDS]))
     commands: dict[str, object] = {name: found.command(name, name not in drawing) for name in names}
+    commands |= {name: found.command(name, False) for name in PRESENTATION}
     aliases: dict[str, object] = {
         name: found.resolve(name) for name in found.commands if name not in names and found.resolve(name) in names
     }

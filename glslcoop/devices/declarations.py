@@ -810,6 +810,12 @@ COMMANDS: dict[str, tuple[str, str | None]] = {
     "vkGetPhysicalDeviceCalibrateableTimeDomainsKHR": ("VkResult", "physicalDevice:handle pTimeDomainCount:u32& pTimeDomains:u32&pTimeDomainCount"),
     "vkGetPhysicalDeviceFragmentShadingRatesKHR": ("VkResult", "physicalDevice:handle pFragmentShadingRateCount:u32& pFragmentShadingRates:VkPhysicalDeviceFragmentShadingRateKHR&pFragmentShadingRateCount"),
     "vkGetPhysicalDeviceMultisamplePropertiesEXT": ("void", "physicalDevice:handle samples:SampleCount pMultisampleProperties:VkMultisamplePropertiesEXT&"),
+    "vkGetPhysicalDeviceSurfaceSupportKHR": ("VkResult", "physicalDevice:handle queueFamilyIndex:u32 surface:handle pSupported:bool&"),
+    "vkCreateSwapchainKHR": ("VkResult", None),
+    "vkDestroySwapchainKHR": ("void", None),
+    "vkGetSwapchainImagesKHR": ("VkResult", None),
+    "vkAcquireNextImageKHR": ("VkResult", None),
+    "vkQueuePresentKHR": ("VkResult", None),
 }
 
 # The other names of commands.

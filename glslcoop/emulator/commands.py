@@ -7,14 +7,13 @@ from functools import partial
 
 import numpy as np
 
-from glslcoop.emulator.channel import channel
 from glslcoop.emulator.descriptors import DYNAMIC, DescriptorSet, PipelineLayout, Template
 from glslcoop.emulator.device import Device, Event, Queue
 from glslcoop.emulator.dispatching import BoundSet, Dispatch
 from glslcoop.emulator.marshalling import Record, command
 from glslcoop.emulator.memory import Buffer
 from glslcoop.emulator.objects import Dispatchable, Pool, misuse, unsupported
-from glslcoop.emulator.ordering import INDIRECT, Access, Dependency
+from glslcoop.emulator.ordering import Dependency, merge
 from glslcoop.emulator.pipelines import Pipeline
 from glslcoop.runtime.launch import Bytes
 
@@ -45,12 +44,6 @@ class CommandBuffer(Dispatchable):
         is_same = bound is not None and bound.set.layout.bindings == wanted.bindings
         self.sets[number] = BoundSet(bound.set.copy() if bound and is_same else DescriptorSet(wanted), {})
         return self.sets[number].set
-
-
-def check_order(queue: Queue, accesses: list[Access]) -> None:
-    """For a command that is no dispatch."""
-    for race in queue.timeline.execute(accesses):
-        channel().report(race, accesses[0].command)
 
 
 @command("vkAllocateCommandBuffers")
@@ -131,14 +124,7 @@ def dispatch_from(buffer: CommandBuffer, *numbers: int) -> None:
 
 @command("vkCmdDispatchIndirect")
 def dispatch_indirect(buffer: CommandBuffer, source: Buffer, offset: int) -> None:
-    bound, span = buffer.dispatch(), source.span.part(offset, INDIRECT_BYTES)
-
-    def step(queue: Queue) -> None:
-        check_order(queue, [Access(span, INDIRECT, False, "`vkCmdDispatchIndirect`")])
-        x, y, z = span.data.view(np.uint32).tolist()
-        bound.run(queue, (x, y, z))
-
-    buffer.steps.append(step)
+    buffer.steps.append(partial(buffer.dispatch().run_indirect, source=source.span.part(offset, INDIRECT_BYTES)))
 
 
 def _dependencies(
@@ -174,7 +160,7 @@ def barrier2(buffer: CommandBuffer, info: Record) -> None:
 @command("vkCmdSetEvent", "vkCmdSetEvent2")
 def set_event(buffer: CommandBuffer, event: Event, scope: object) -> None:
     def step(queue: Queue) -> None:
-        event.is_set, event.after = True, queue.timeline.so_far()
+        event.is_set, event.after, event.finished = True, queue.timeline.so_far(), queue.timeline.finished.copy()
 
     buffer.steps.append(step)
 
@@ -186,6 +172,7 @@ def reset_event(buffer: CommandBuffer, event: Event, stages: int) -> None:
 
 def _wait(event: Event, dependencies: list[Dependency], queue: Queue) -> bool:
     if event.is_set:
+        merge(queue.timeline.finished, event.finished)
         queue.timeline.barrier(dependencies, event.after)
     return event.is_set
 

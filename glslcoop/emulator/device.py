@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, repeat
 from typing import TYPE_CHECKING
 
 from glslcoop.devices.declarations import Queue as QueueFlag
@@ -57,6 +58,7 @@ class Event(Object):
     def __init__(self) -> None:
         self.is_set = False
         self.after: Clock = {}  # the commands that came before it was set
+        self.finished: Clock = {}  # those that were known to have ended by then
 
 
 Point = tuple[Semaphore, int]
@@ -150,7 +152,8 @@ def get_queue2(device: Device, info: Record) -> Queue:
 @command("vkQueueSubmit")
 def submit(queue: Queue, infos: list[Record], fence: Semaphore | None) -> None:
     def points(semaphores: list[Semaphore], values: list[int]) -> list[Point]:
-        return list(zip(semaphores, values or [1] * len(semaphores), strict=True))
+        """There may be any number of values if all the semaphores are binary."""
+        return list(zip(semaphores, chain(values or (), repeat(1)), strict=False))
 
     for info in infos:
         values = info.find("VkTimelineSemaphoreSubmitInfo")
@@ -245,7 +248,7 @@ def event_status(device: Device, event: Event) -> int:
 
 @command("vkSetEvent")
 def set_event(device: Device, event: Event) -> None:
-    event.is_set, event.after = True, {}
+    event.is_set, event.after, event.finished = True, {}, device.history.finished.copy()
     device.advance()
 
 

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.emulator import saving
 from glslcoop.emulator.channel import FAILURE, channel
-from glslcoop.emulator.descriptors import BUFFERS, INLINE, SAMPLERS, DescriptorSet
+from glslcoop.emulator.descriptors import BUFFERS, INLINE, SAMPLERS, TEXEL_BUFFERS, DescriptorSet
 from glslcoop.emulator.device import Queue
 from glslcoop.emulator.memory import Span
 from glslcoop.emulator.objects import Failure, misuse
-from glslcoop.emulator.ordering import COMPUTE, Access
+from glslcoop.emulator.ordering import COMPUTE, INDIRECT, Access
 from glslcoop.emulator.pipelines import Pipeline
 from glslcoop.runtime.backend import Groups
 from glslcoop.runtime.cpu import launch_of
@@ -26,9 +27,11 @@ from glslcoop.runtime.launch import Bytes, Launch, Shadow
 from glslcoop.runtime.launch.value import Allocation
 from glslcoop.runtime.sanitizer.device import check_arguments
 from glslcoop.runtime.sanitizer.entry import CHECKS, ONE_PASS_CHECKS, inspect
+from glslcoop.runtime.sanitizer.findings import UNINITIALISED
 from glslcoop.spirv.reflection import Binding
 
 NOTHING = np.zeros(0, np.uint8)
+MOST_WORKGROUPS = 1 << 30
 
 
 class BoundSet(NamedTuple):
@@ -44,41 +47,54 @@ class Dispatch:
     sets: dict[int, BoundSet]
     push: Bytes
 
-    def run(self, queue: Queue, groups: Groups) -> None:
+    def run(self, queue: Queue, groups: Groups, accesses: Sequence[Access] = ()) -> None:
+        """`accesses` are those that the command makes besides the shader's."""
         channel().send(kind="dispatch")
         try:
             with module_errors():
-                self._execute(queue, groups)
+                accesses = [*accesses, *self._execute(groups)]
         except (Failure, RunError) as error:
             self.pipeline.report(Diagnostic("error", f"the dispatch did not run: {error}", FAILURE))
+        for commands, race in queue.timeline.execute(accesses).items():
+            self.pipeline.report(race, commands)
 
-    def _execute(self, queue: Queue, groups: Groups) -> None:
+    def run_indirect(self, queue: Queue, source: Span) -> None:
+        if not source.defined.all():
+            message = "the numbers of workgroups for `vkCmdDispatchIndirect` are in memory that nothing has written"
+            self.pipeline.report(Diagnostic("error", message, UNINITIALISED))
+        x, y, z = (source.data * source.defined).view(np.uint32).tolist()
+        self.run(queue, (x, y, z), [Access(source, INDIRECT, False, "`vkCmdDispatchIndirect`")])
+
+    def _execute(self, groups: Groups) -> list[Access]:
         request, pipeline = channel().request, self.pipeline
         launch, spans = self._launch(groups)
         for finding in check_arguments(launch, pipeline.device.profile):
-            pipeline.report(finding)
-        shadows = {span: _shadow(span) for span in spans}
+            pipeline.report(finding, finding.help)
+        if math.prod(groups) > MOST_WORKGROUPS:
+            raise misuse(f"the executor would never finish its {math.prod(groups):,} workgroups")
+        shadows = {span.memory: Shadow(span.memory.data, span.memory, []) for span in spans}
         launch.shadows = list(shadows.values())
-        before = saving.snapshot(pipeline, launch)
+        notes: list[Note] = []
         checks = [name for name in (CHECKS if request.thorough else ONE_PASS_CHECKS) if name not in request.disabled]
-        reports = [each for each in inspect(launch, checks) if each.diagnostic.name not in request.disabled]
-        notes = saving.keep(pipeline, before, bool(reports))
+        reports = inspect(launch, checks, lambda found: notes.extend(saving.keep(pipeline, launch, found)))
         for report in reports:
             pipeline.report(report.diagnostic, report.key, report.occurrences, notes)
         if any(report.is_fatal for report in reports):
             _forgive(spans)
         name = f"a dispatch of `{pipeline.name}`"
-        accesses = [access for span, shadow in shadows.items() for access in _take_in(span, shadow, name)]
-        for race in queue.timeline.execute(accesses):
-            pipeline.report(race, "between commands")
+        return [
+            Access(Span(memory, each.start, each.end), COMPUTE, each.writes, name, each.mask, each.is_atomic)
+            for memory, shadow in shadows.items()
+            for each in shadow.touches or ()
+        ]
 
     def _launch(self, groups: Groups) -> tuple[Launch, set[Span]]:
         """With all the memory that it can reach."""
         shader, device = self.pipeline.shader, self.pipeline.device
         launch = launch_of(shader, Arguments(groups, Resources(), self.push[: shader.push_size], [], []))
-        launch = replace(launch, robust=self.pipeline.is_robust)
+        launch = replace(launch, robust=self.pipeline.has_robust_buffers)
         spans = {span for each in shader.reflection.bindings if each.used for span in self._bind(launch, each)}
-        if "PhysicalStorageBufferAddresses" in shader.reflection.capabilities:
+        if shader.uses_addresses:
             for memory in device.addressed.values():
                 whole = Span(memory, 0, memory.size)
                 name = f"`{memory.name}`" if memory.name else f"the allocation at {memory.address:#x}"
@@ -103,7 +119,8 @@ class Dispatch:
             return list(filter(None, spans))
         if kind in SAMPLERS:
             launch.samplers[key] = [each.sampler.value if each.sampler else None for each in descriptors]
-        launch.images[key] = [each.view.value if each.view else None for each in descriptors]
+        robust = self.pipeline.has_robust_images and kind not in TEXEL_BUFFERS
+        launch.images[key] = [replace(each.view.value, robust=robust) if each.view else None for each in descriptors]
         return [span for each in descriptors if each.view for span in each.view.levels]
 
 
@@ -111,20 +128,3 @@ def _forgive(spans: set[Span]) -> None:
     """A dispatch that was stopped has written nothing. That must not make findings of those that read its results."""
     for span in spans:
         span.defined[:] = 1
-
-
-def _shadow(span: Span) -> Shadow:
-    read, written, atomic = np.zeros((3, len(span.data)), bool)
-    return Shadow(span.data, span.defined == 0, read, written, atomic)
-
-
-def _take_in(span: Span, shadow: Shadow, command: str) -> Iterator[Access]:
-    """What a dispatch did to the span. Also notes which of its bytes are defined now."""
-    for mask in (shadow.written, shadow.atomic, shadow.read):
-        if mask is None or not mask.any():
-            continue
-        start, end = int(mask.argmax()), mask.size - int(mask[::-1].argmax())
-        part, touched = span.part(start, end - start), mask[start:end].copy()
-        if mask is not shadow.read and shadow.undefined is not None:
-            np.copyto(part.defined, ~shadow.undefined[start:end], where=touched)
-        yield Access(part, COMPUTE, mask is not shadow.read, command, touched, mask is shadow.atomic)

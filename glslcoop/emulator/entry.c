@@ -1,6 +1,7 @@
 /* The library that Vulkan's loader opens. It starts Python, unless the program already has one, and hands over. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
+#include <fenv.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,12 +12,20 @@ typedef uint64_t word;
 word (*glslcoop_call)(int command, word *arguments); /* set by loader.py */
 static int (*is_running)(void);
 
-/* A command has up to eleven arguments, each in a word. Destructors may call one after the program's Python ended. */
+/* The program may flush subnormals or trap on NaNs, and destructors may call after its Python has ended. */
+static word call(int command, word *arguments) {
+    if (!is_running()) return 0;
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
+    word result = glslcoop_call(command, arguments);
+    fesetenv(&environment);
+    return result;
+}
+
+/* A command has up to eleven arguments, each in a word. */
 #define PARAMETERS word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k
-#define DEFINE(n) \
-    static word enter##n(PARAMETERS) { \
-        return is_running() ? glslcoop_call(0##n, (word[]){a, b, c, d, e, f, g, h, i, j, k}) : 0; \
-    }
+#define DEFINE(n) static word enter##n(PARAMETERS) { return call(0##n, (word[]){a, b, c, d, e, f, g, h, i, j, k}); }
 #define LIST(n) enter##n,
 #define EIGHT(X, n) X(n##0) X(n##1) X(n##2) X(n##3) X(n##4) X(n##5) X(n##6) X(n##7)
 #define SIXTY_FOUR(X, n) \
@@ -51,7 +60,11 @@ static void start(void) {
 }
 
 int32_t vk_icdNegotiateLoaderICDInterfaceVersion(uint32_t *version) {
+    fenv_t environment;
+    fegetenv(&environment);
+    fesetenv(FE_DFL_ENV);
     if (!glslcoop_call) start();
+    fesetenv(&environment);
     if (*version > 5) *version = 5;
     return glslcoop_call ? 0 : -9; /* VK_ERROR_INCOMPATIBLE_DRIVER */
 }

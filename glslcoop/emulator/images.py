@@ -107,6 +107,8 @@ def image_limits(physical: PhysicalDevice, number: int, kind: int, tiling: int, 
 
 @command("vkGetPhysicalDeviceImageFormatProperties2")
 def image_limits2(physical: PhysicalDevice, info: Record) -> Values:
+    if (external := info.find("VkPhysicalDeviceExternalImageFormatInfo")) and external.handleType:
+        raise Refused(Result.ERROR_FORMAT_NOT_SUPPORTED)
     return image_limits(physical, info.format, info.type, info.tiling, info.usage, info.flags)
 
 

@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import _thread
 import ctypes
+import gc
+import io
+import sys
 import threading
 import traceback
 from typing import Any
@@ -12,25 +15,39 @@ from glslcoop.devices.declarations import ALIASES, COMMANDS, Result
 from glslcoop.emulator import commands, descriptors, images, physical, pipelines, queries, transfers  # noqa: F401
 from glslcoop.emulator.channel import channel
 from glslcoop.emulator.marshalling import IMPLEMENTED, command, signature
-from glslcoop.emulator.objects import LOCK, Failure, Object, Refused, look_up, unsupported
+from glslcoop.emulator.objects import LOCK, OBJECTS, Failure, Object, Refused, look_up, unsupported
 
 NAMES = ["vkGetInstanceProcAddr", "vk_icdGetPhysicalDeviceProcAddr", *COMMANDS]  # entry.c counts on the first two
 NUMBERS = {name: number for number, name in enumerate(NAMES)}
 MOST_ARGUMENTS = 11
 WORD = (1 << 64) - 1
 SIGNAL_DELAY = 0.05  # seconds, in which the command returns to the program
+IS_GUEST = bool(sys.orig_argv)  # in the interpreter of a Python program
 _entries: list[int] = []
 
 
 def attach(library: str) -> None:
     entry = ctypes.CDLL(library)
+    if not IS_GUEST and isinstance(sys.stdout, io.TextIOWrapper):  # nothing would flush what kernels print
+        sys.stdout.reconfigure(line_buffering=True)
     _entries[:] = (ctypes.c_size_t * len(NAMES)).in_dll(entry, "glslcoop_entries")
     channel().send(kind="started")
     ctypes.c_void_p.in_dll(entry, "glslcoop_call").value = ctypes.cast(_CALLBACK, ctypes.c_void_p).value
 
 
 def _enter(number: int, arguments: Any) -> int:
-    name = NAMES[number]
+    # In a Python program, the collector would run destructors that call the library in the middle of its own call.
+    pauses = gc.isenabled() and IS_GUEST
+    if pauses:
+        gc.disable()
+    try:
+        return _answer(NAMES[number], arguments)
+    finally:
+        if pauses:
+            gc.enable()
+
+
+def _answer(name: str, arguments: Any) -> int:
     try:
         with LOCK:
             return _call(name, arguments[:MOST_ARGUMENTS]) & WORD
@@ -86,7 +103,7 @@ def create_plain_object(device: Object, info: Any) -> Object:
 
 @command("vkSetDebugUtilsObjectNameEXT")
 def set_name(device: Object, info: Any) -> None:
-    if named := look_up(info.objectHandle):
+    if named := OBJECTS.get(info.objectHandle):  # the loader has objects of its own
         named.name = info.pObjectName or ""
 
 

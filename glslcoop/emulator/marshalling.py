@@ -80,7 +80,7 @@ def decode(member: Member, value: Any, count: int | None) -> Any:
     if member.pointer == "&" or member.type == "void":
         if count is None:
             return value
-        data = bytes_at(value, count) if count else np.empty(0, np.uint8)
+        data = bytes_at(value, count * ctypes.sizeof(member.element)) if count else np.empty(0, np.uint8)
         return data if member.pointer == "&" else data.copy()
     if count is None:
         return _elements(member, value, 1)[0] if value else None
@@ -97,7 +97,7 @@ def _elements(member: Member, address: int, count: int) -> list[Any]:
 def _plain(member: Member, value: Any) -> Any:
     if member.type == "text":
         return value and value.decode("utf-8", "replace")
-    return look_up(value) if member.type == "handle" else value
+    return look_up(value) if member.type == "handle" and member.name != "surface" else value  # that is the loader's
 
 
 def _store(member: Member, address: int, values: Sequence[Any]) -> None:

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glslcoop.devices.declarations import MemoryProperty, Result
 from glslcoop.devices.profile import DeviceProfile
@@ -24,8 +26,11 @@ WANTS_ADDRESS = 0x2  # of an allocation's flags
 SPARSE_FLAGS = 0x7  # of a buffer's or an image's
 # The host's writes are not seen, so mapped memory starts as this, and a word that still has it counts as unwritten.
 POISON = np.uint64(0xCA7D_F1A5_C96B_E3D7)
+DEFINED_WORD = np.uint64(0x0101_0101_0101_0101)
 LOCAL, CACHED = MemoryProperty.DEVICE_LOCAL, MemoryProperty.HOST_CACHED
 MAPPABLE = MemoryProperty.HOST_VISIBLE | MemoryProperty.HOST_COHERENT
+
+_NUMBERS = itertools.cycle(ALLOCATION_NUMBERS)  # each comes again as late as can be, so that a stale address is found
 
 
 def memory_types(profile: DeviceProfile) -> list[tuple[int, int]]:
@@ -35,26 +40,29 @@ def memory_types(profile: DeviceProfile) -> list[tuple[int, int]]:
     return [(LOCAL, 0), (LOCAL | MAPPABLE, 0), (LOCAL | MAPPABLE | CACHED, 0)]
 
 
-def _pages(size: int) -> Bytes:
+def _pages(size: int) -> mmap.mmap:
     """Zeros that cost nothing until they are touched."""
     try:
-        return np.frombuffer(mmap.mmap(-1, round_up(size, mmap.PAGESIZE), flags=mmap.MAP_PRIVATE), np.uint8)
+        return mmap.mmap(-1, round_up(size, mmap.PAGESIZE), flags=mmap.MAP_PRIVATE)
     except (OSError, OverflowError):
         raise Refused(Result.ERROR_OUT_OF_DEVICE_MEMORY) from None
 
 
 class Memory(Object):
+    """A slice of it says which bytes are undefined, as a `Shadow` needs."""
+
     def __init__(self, device: Device, size: int, has_address: bool) -> None:
         self.device = device
         self.size = size
-        self.data = _pages(size)
-        self.defined = _pages(size)  # 1 for each byte that has been given a value
+        self._mappings = _pages(size), _pages(size)
+        self.data: Bytes = np.frombuffer(self._mappings[0], np.uint8)
+        self._defined: Bytes = np.frombuffer(self._mappings[1], np.uint8)  # 1 for each byte that was given a value
         self.is_mapped = False
         self.number = 0
         if has_address:
-            self.number = next((each for each in ALLOCATION_NUMBERS if each not in device.addressed), 0)
-            if not self.number:
+            if len(device.addressed) == len(ALLOCATION_NUMBERS):
                 raise Refused(Result.ERROR_TOO_MANY_OBJECTS)
+            self.number = next(each for each in _NUMBERS if each not in device.addressed)
             device.addressed[self.number] = self
 
     @property
@@ -63,12 +71,29 @@ class Memory(Object):
 
     def map(self) -> int:
         if not self.is_mapped:
-            self.data.view(np.uint64)[self.defined.view(np.uint64) == 0] = POISON
+            self.data.view(np.uint64)[self._defined.view(np.uint64) == 0] = POISON
             self.is_mapped = True
         return self.data.ctypes.data
 
+    def defined(self, start: int, end: int) -> Bytes:
+        """As of now: it takes in what the host has written."""
+        if self.is_mapped and not self._defined[start:end].all():
+            words = slice(start // 8, -(-end // 8))
+            marks, changes = self._defined.view(np.uint64)[words], self.data.view(np.uint64)[words] ^ POISON
+            marks[changes & ~(marks * np.uint64(0xFF)) != 0] = DEFINED_WORD
+        return self._defined[start:end]
+
+    def __getitem__(self, part: slice) -> NDArray[np.bool_]:
+        return np.logical_not(self.defined(part.start, part.stop))
+
+    def __setitem__(self, part: slice, undefined: NDArray[np.bool_]) -> None:
+        self._defined[part] = ~undefined
+
     def destroy(self) -> None:
         self.device.addressed.pop(self.number, None)
+        self.is_mapped = False
+        for mapping in self._mappings:  # descriptors may refer to it for a long time yet
+            mapping.madvise(mmap.MADV_DONTNEED)
         super().destroy()
 
 
@@ -83,13 +108,7 @@ class Span(NamedTuple):
 
     @property
     def defined(self) -> Bytes:
-        """As of now: it takes in what the host has written."""
-        memory = self.memory
-        if memory.is_mapped:
-            words = slice(self.start // 8, -(-self.end // 8))
-            marks = memory.defined.view(np.uint64)[words]
-            marks[(marks == 0) & (memory.data.view(np.uint64)[words] != POISON)] = np.ones(8, np.uint8).view(np.uint64)
-        return memory.defined[self.start : self.end]
+        return self.memory.defined(self.start, self.end)
 
     def part(self, offset: int, size: int) -> Span:
         start = self.start + offset

@@ -25,12 +25,17 @@ SHADER_EXTENSIONS = """
 # Of the extensions that became core Vulkan, those for drawing and for sharing with other devices and programs.
 _NOT_FOR_COMPUTE = re.compile("render|framebuffer|multiview|draw|dynamic_state|stencil|viewport|ycbcr|astc|external")
 EXTENSIONS = frozenset(
-    [*SHADER_EXTENSIONS, *HOST_EXTENSIONS, *[name for name in CORE_EXTENSIONS if not _NOT_FOR_COMPUTE.search(name)]]
+    [
+        *SHADER_EXTENSIONS,
+        *HOST_EXTENSIONS,
+        *[name for name in CORE_EXTENSIONS if not _NOT_FOR_COMPUTE.search(name)],
+        "VK_KHR_swapchain",  # some libraries ask for it although they show nothing
+    ]
 )
 _COMPUTE_FEATURE = re.compile(
     "shader|storage|uniform|descriptor|cooperative|vulkanMemoryModel|variablePointers|robust|subgroup|workgroup"
     "|pipeline(?!Statistics)|sampler(?!Ycbcr|Anisotropy)|computeFullSubgroups|bufferDeviceAddress$|hostQueryReset"
-    "|imageCubeArray|inlineUniformBlock|longVector|maintenance4|memoryPriority|nullDescriptor|privateData"
+    "|imageCubeArray|inlineUniformBlock|longVector|maintenance4|memoryPriority|privateData"
     "|runtimeDescriptorArray|scalarBlockLayout|synchronization2|timelineSemaphore"
 )
 _DRAWING_FEATURE = re.compile(".*(Attachment|Distance|DrawParam|InputOutput|Multisample|Output|Resource|Tessellation)")

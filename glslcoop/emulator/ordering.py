@@ -7,7 +7,7 @@ command touched counts for all of it, and a semaphore holds back every stage.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
@@ -27,6 +27,7 @@ Clock: TypeAlias = "dict[Timeline, int]"  # for each queue, the number of its la
 # The stages that work runs in, in the logical order of the compute pipeline, and the flags that stand for each.
 INDIRECT, COMPUTE, TRANSFER = PipelineStage2.DRAW_INDIRECT, PipelineStage2.COMPUTE_SHADER, PipelineStage2.ALL_TRANSFER
 TRANSFERS = TRANSFER | PipelineStage2.COPY | PipelineStage2.CLEAR | PipelineStage2.CONVERT_COOPERATIVE_VECTOR_MATRIX
+NOT_AFTER_INDIRECT = TRANSFERS | PipelineStage2.TOP_OF_PIPE | PipelineStage2.HOST
 EVERY_STAGE = (1 << 64) - 1
 READS = Access2.MEMORY_READ | Access2.SHADER_READ | Access2.SHADER_STORAGE_READ | Access2.SHADER_SAMPLED_READ
 ACCESS_FLAGS = {  # by stage, and whether it writes
@@ -47,13 +48,15 @@ def merge(clock: Clock, other: Clock) -> None:
 def _stages(flags: int) -> int:
     if flags & PipelineStage2.ALL_COMMANDS:
         return EVERY_STAGE
+    if flags & PipelineStage2.ALL_GRAPHICS:
+        flags |= INDIRECT
     return flags | TRANSFER if flags & TRANSFERS else flags
 
 
 def _and_earlier(flags: int) -> int:
     if flags & PipelineStage2.BOTTOM_OF_PIPE:
         return EVERY_STAGE
-    return _stages(flags | INDIRECT if flags & COMPUTE else flags)
+    return _stages(flags | INDIRECT if flags & ~NOT_AFTER_INDIRECT else flags)
 
 
 def _and_later(flags: int) -> int:
@@ -144,22 +147,25 @@ class Timeline:
                     if reached & _and_earlier(each.source_stages):
                         _apply(each, access, was_available)
 
-    def execute(self, accesses: list[Access]) -> list[Diagnostic]:
-        """Notes one command, and gives its races with earlier ones."""
+    def execute(self, accesses: Sequence[Access]) -> dict[str, Diagnostic]:
+        """Notes one command, and gives its races with earlier ones, by the names of the two."""
         self.count += 1
+        races = {}
         for access in accesses:
             access.timeline, access.number = self, self.count
-        races = [race for access in accesses for race in self._races(access)]
+            for earlier in self._unordered_before(access):
+                if count := earlier.bytes_shared_with(access):
+                    races[f"{earlier.command}, {access.command}"] = _race(earlier, access, count)
+                    break
         self.history.accesses.extend(accesses)
         return races
 
-    def _races(self, access: Access) -> Iterator[Diagnostic]:
+    def _unordered_before(self, access: Access) -> Iterator[Access]:
+        """Those that would conflict with it where they overlap, the latest first."""
         for earlier in reversed(self.history.pending()):
             conflicts = (earlier.writes or access.writes) and not (earlier.is_atomic and access.is_atomic)
             if conflicts and not earlier.is_covered_by(self.finished) and not earlier.is_ordered_before(access):
-                if count := earlier.bytes_shared_with(access):
-                    yield _race(earlier, access, count)
-                    return
+                yield earlier
 
 
 def _apply(barrier: Dependency, access: Access, was_available: bool) -> None:

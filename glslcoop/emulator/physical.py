@@ -15,7 +15,11 @@ from glslcoop.emulator.memory import HEAP_BYTES, memory_types
 from glslcoop.emulator.objects import Dispatchable, Failure
 from glslcoop.emulator.offers import NEWEST_VERSION, offered
 
-INSTANCE_EXTENSIONS = ("VK_EXT_debug_utils", "VK_KHR_device_group_creation", "VK_KHR_get_physical_device_properties2")
+INSTANCE_EXTENSIONS = """
+    VK_EXT_debug_utils VK_KHR_device_group_creation VK_KHR_external_fence_capabilities
+    VK_KHR_external_memory_capabilities VK_KHR_external_semaphore_capabilities VK_KHR_get_physical_device_properties2
+    VK_KHR_surface VK_KHR_wayland_surface VK_KHR_xcb_surface VK_KHR_xlib_surface
+""".split()
 HEAP_IS_LOCAL = 0x1
 UUID = b"glslcoop emulate"
 
@@ -131,6 +135,11 @@ def list_nothing(*arguments: Any) -> list[Values]:
 )
 def support_nothing(physical: PhysicalDevice, what: object) -> Values:
     return {}
+
+
+@command("vkGetPhysicalDeviceSurfaceSupportKHR")
+def can_present(physical: PhysicalDevice, family: int, surface: object) -> bool:
+    return False
 
 
 @command("vkCreateDevice")

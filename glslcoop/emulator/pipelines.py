@@ -17,18 +17,21 @@ from glslcoop.devices.declarations import PipelineRobustnessBufferBehavior
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.emulator.channel import channel
 from glslcoop.emulator.device import Device
-from glslcoop.emulator.marshalling import Record, command
-from glslcoop.emulator.objects import Failure, Object, misuse, unsupported
+from glslcoop.emulator.marshalling import Record, bytes_at, command
+from glslcoop.emulator.objects import Failure, Object, misuse
 from glslcoop.emulator.physical import UUID
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.numerics import scalar_dtype
-from glslcoop.runtime.host.specialized import Settings, Specialized
+from glslcoop.runtime.host.specialized import Settings, Specialized, read_module
 from glslcoop.spec import op
+from glslcoop.spirv.editing import Editor
 from glslcoop.spirv.reader import Module, SpirvError
-from glslcoop.spirv.reflection import SpecConstant, reflect
+from glslcoop.spirv.reflection import SpecConstant
 
 CACHE_HEADER = struct.Struct("<4I16s")  # its size and version, the vendor, the device, and a UUID
 DIGEST_LENGTH = 8
+FEEDBACK_BYTES = 16
+ROBUST_BUFFERS = ("storageBuffers", "uniformBuffers")
 
 
 @dataclass(eq=False)
@@ -39,12 +42,12 @@ class ShaderModule(Object):
 class Pipeline(Object):
     def __init__(self, device: Device, info: Record) -> None:
         stage = info.stage
-        binary = stage.module.binary
         required = stage.find("VkPipelineShaderStageRequiredSubgroupSizeCreateInfo")
         self.device = device
-        self.is_robust = _is_robust(device, [stage, info])
-        self.digest = hashlib.sha256(binary).hexdigest()[:DIGEST_LENGTH]
+        self.has_robust_buffers = any(_is_robust(device, [stage, info], kind) for kind in ROBUST_BUFFERS)
+        self.has_robust_images = _is_robust(device, [stage, info], "images")
         try:
+            binary = _with_entry_point(stage.module.binary, stage.pName)
             settings = Settings(
                 spec=_constants(binary, stage.pSpecializationInfo),
                 subgroup_size=required.requiredSubgroupSize if required else device.profile.subgroup_size or None,
@@ -53,9 +56,10 @@ class Pipeline(Object):
             self.shader = Specialized(binary, settings)
         except (RunError, SpirvError) as error:
             raise Failure(str(error)) from None
-        if self.shader.reflection.entry_point != stage.pName:
-            raise unsupported(f"other entry points than a module's first, such as `{stage.pName}`")
+        self.digest = hashlib.sha256(binary).hexdigest()[:DIGEST_LENGTH]
         self.name = stage.module.name or _source_name(self.shader.module) or f"module {self.digest}"
+        if stage.pName != "main":
+            self.name += f":{stage.pName}"
         self.saved: Counter[str] = Counter()  # launches, by the reason
 
     def check(self) -> None:
@@ -81,7 +85,7 @@ def _constants(binary: bytes, info: Record | None) -> dict[int, bool | int | flo
         return {}
     data = info.pData.tobytes()
     given = {each.constantID: data[each.offset : each.offset + each.size] for each in info.pMapEntries}
-    declared = [each for each in reflect(binary).spec_constants if each.id in given]
+    declared = [each for each in read_module(binary, None)[1].spec_constants if each.id in given]
     for each in declared:
         if len(given[each.id]) != each.size:
             raise misuse(f"specialization constant {each.id} takes {each.size} bytes, not {len(given[each.id])}")
@@ -92,12 +96,30 @@ def _decode(constant: SpecConstant, data: bytes) -> Any:
     return any(data) if constant.type == "bool" else np.frombuffer(data, scalar_dtype(constant.scalar))[0].item()
 
 
-def _is_robust(device: Device, infos: list[Record]) -> bool:
-    """The first that says so decides."""
+def _is_robust(device: Device, infos: list[Record], kind: str) -> bool:
+    """The first that says so decides. The behaviours of images have the same numbers as those of buffers."""
     for chosen in filter(None, [info.find("VkPipelineRobustnessCreateInfo") for info in infos]):
-        if chosen.storageBuffers != PipelineRobustnessBufferBehavior.DEVICE_DEFAULT:
-            return bool(chosen.storageBuffers != PipelineRobustnessBufferBehavior.DISABLED)
-    return "robustBufferAccess" in device.features
+        if getattr(chosen, kind) != PipelineRobustnessBufferBehavior.DEVICE_DEFAULT:
+            return bool(getattr(chosen, kind) != PipelineRobustnessBufferBehavior.DISABLED)
+    features = ["robustBufferAccess"] if kind in ROBUST_BUFFERS else ["robustImageAccess", "robustImageAccess2"]
+    return not device.features.isdisjoint(features)
+
+
+def _with_entry_point(binary: bytes, name: str) -> bytes:
+    """The module without its other entry points, since the runtime takes the first."""
+    declared = read_module(binary, None)[0]
+    entries = declared.module.having(op.EntryPoint)
+    named = [each for each in entries if (each.operands[0].name, each.operands[2].text) == ("GLCompute", name)]
+    if not named:
+        raise misuse(f"the module has no compute shader named `{name}`")
+    if len(entries) == 1:
+        return binary
+    editor = Editor(binary, declared)
+    for each, written in editor.instructions("entry"):
+        is_its_mode = each.opcode != op.EntryPoint and each.operands[0].value == named[0].operands[1].value
+        if each is not named[0] and not is_its_mode:
+            written.clear()
+    return editor.binary()
 
 
 def _source_name(module: Module) -> str:
@@ -116,8 +138,11 @@ def create_module(device: Device, info: Record) -> ShaderModule:
 @command("vkCreateComputePipelines")
 def create_pipelines(device: Device, cache: Object | None, infos: list[Record]) -> list[Pipeline]:
     pipelines = [Pipeline(device, info) for info in infos]
-    for pipeline in pipelines:
+    for pipeline, info in zip(pipelines, infos, strict=True):
         pipeline.check()
+        if feedback := info.find("VkPipelineCreationFeedbackCreateInfo"):  # zeros say that there is none
+            bytes_at(feedback.pPipelineCreationFeedback, FEEDBACK_BYTES)[:] = 0
+            feedback.pPipelineStageCreationFeedbacks[:] = 0
     return pipelines
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 from glslcoop.devices.declarations import QueryResult, QueryType, Result
 from glslcoop.emulator.commands import CommandBuffer
@@ -13,6 +14,7 @@ from glslcoop.emulator.device import Device, Queue
 from glslcoop.emulator.marshalling import Record, command
 from glslcoop.emulator.memory import Buffer
 from glslcoop.emulator.objects import Object, unsupported
+from glslcoop.emulator.ordering import Clock, merge
 from glslcoop.emulator.transfers import Box, fill
 from glslcoop.runtime.launch import Bytes
 
@@ -20,13 +22,20 @@ from glslcoop.runtime.launch import Bytes
 @dataclass(eq=False)
 class QueryPool(Object):
     ticks: list[int | None]
+    written: Clock = field(default_factory=dict)  # the commands before its latest timestamps
 
-    def rows(self, first: int, count: int, flags: int) -> Bytes:
-        """The bytes of each query's result."""
-        columns = 2 if flags & QueryResult.WITH_AVAILABILITY else 1
-        rows = np.array([(each or 0, each is not None) for each in self.ticks[first : first + count]], np.uint64)
-        dtype = np.uint64 if flags & QueryResult._64 else np.uint32
-        return rows.reshape(-1, 2)[:, :columns].astype(dtype).view(np.uint8)
+    def rows(self, first: int, count: int, flags: int, old: Bytes) -> Bytes:
+        """The bytes of each query's result. One that is not available keeps its `old` value."""
+        rows = old.copy().view(np.uint64 if flags & QueryResult._64 else np.uint32)
+        for row, ticks in zip(rows, self.ticks[first : first + count], strict=True):
+            row[1:] = ticks is not None
+            if ticks is not None:
+                row[0] = ticks & np.iinfo(row.dtype).max
+        return rows.view(np.uint8)
+
+
+def _row_bytes(flags: int) -> int:
+    return (8 if flags & QueryResult._64 else 4) * (2 if flags & QueryResult.WITH_AVAILABILITY else 1)
 
 
 @command("vkCreateQueryPool")
@@ -52,6 +61,7 @@ def write_timestamp(buffer: CommandBuffer, stage: int, pool: QueryPool, index: i
         period = queue.device.profile.limits["timestampPeriod"]
         assert not isinstance(period, tuple)
         pool.ticks[index] = int(time.perf_counter_ns() / (period or 1))
+        merge(pool.written, queue.timeline.so_far())
 
     buffer.steps.append(step)
 
@@ -63,8 +73,10 @@ def results(device: Device, pool: QueryPool, first: int, count: int, data: Bytes
 
     if flags & QueryResult.WAIT:
         device.wait(is_ready)
-    for index, row in enumerate(pool.rows(first, count, flags)):
-        data[index * stride :][: len(row)] = row
+    rows = as_strided(data, (count, _row_bytes(flags)), (stride, 1))
+    rows[...] = pool.rows(first, count, flags, rows)
+    if is_ready():
+        merge(device.history.finished, pool.written)
     return Result.SUCCESS if is_ready() else Result.NOT_READY
 
 
@@ -72,6 +84,6 @@ def results(device: Device, pool: QueryPool, first: int, count: int, data: Bytes
 def copy_results(
     buffer: CommandBuffer, pool: QueryPool, first: int, count: int, target: Buffer, offset: int, stride: int, flags: int
 ) -> None:
-    shape = pool.rows(first, count, flags).shape
+    shape = (count, _row_bytes(flags))
     box = Box(target.span.part(offset, (count - 1) * stride + shape[1]), shape, (stride, 1))
-    fill(buffer, "vkCmdCopyQueryPoolResults", box, lambda: pool.rows(first, count, flags))
+    fill(buffer, "vkCmdCopyQueryPoolResults", box, lambda: pool.rows(first, count, flags, box.of(box.span.data)))

@@ -21,23 +21,17 @@ def is_matched(pipeline: Pipeline) -> bool:
     return pipeline.saved["match"] < MOST_SAVED and any(each in pipeline.name for each in channel().request.match)
 
 
-def snapshot(pipeline: Pipeline, launch: Launch) -> Snapshot | None:
-    """Whether a launch has a finding is known only when it has changed its memory."""
-    may_be_kept = is_matched(pipeline) or pipeline.saved["finding"] < MOST_SAVED
-    return Snapshot(launch, pipeline.name) if channel().request.save and may_be_kept else None
-
-
-def keep(pipeline: Pipeline, before: Snapshot | None, has_finding: bool) -> list[Note]:
-    """Gives a note that names the file, if one is written."""
+def keep(pipeline: Pipeline, launch: Launch, has_finding: bool) -> list[Note]:
+    """Before the launch changes its memory. Gives a note that names the file, if one is written."""
     is_wanted = has_finding and pipeline.saved["finding"] < MOST_SAVED
-    if before is None or not (is_wanted or is_matched(pipeline)):
+    if not channel().request.save or not (is_wanted or is_matched(pipeline)):
         return []
     pipeline.saved["finding" if is_wanted else "match"] += 1
     name = re.sub(r"[^A-Za-z0-9_]+", "_", pipeline.name.removesuffix(".comp"))[:LONGEST_NAME]
     paths = (os.path.join(channel().request.save or "", f"{name}-{number}{SUFFIX}") for number in itertools.count(1))
     path = next(each for each in paths if not os.path.lexists(each))
     try:
-        before.write(path)
+        Snapshot(launch, pipeline.name).write(path)
     except OSError as error:
         channel().fail(f"cannot save a launch in `{channel().request.save}`: {error.strerror}")
         return []

@@ -130,6 +130,7 @@ def _install_driver(folder: Path) -> dict[str, str]:
     start = (os.fspath(library), glslcoop.__file__, sys.path, sys.version_info[:2])
     script = os.fspath(Path(__file__).with_name("start.py"))
     return {
+        "VK_LOADER_DEBUG": "error",  # or else it refuses an extension without naming it
         **{name: value for name, value in os.environ.items() if name not in OTHER_DRIVERS},
         "VK_DRIVER_FILES": os.fspath(manifest),
         "VK_ICD_FILENAMES": os.fspath(manifest),  # for loaders older than 1.3.207
@@ -144,7 +145,17 @@ def _compile(source: Path, library: Path) -> None:
     """It takes a moment and needs no header of Python's or Vulkan's, so no binary is shipped."""
     compiler = shlex.split(os.environ.get("CC") or "cc")
     # The loader closes a driver with its last instance, but Python cannot be unloaded.
-    command = [*compiler, "-shared", "-fPIC", "-Wl,-z,nodelete", os.fspath(source), "-o", os.fspath(library), "-ldl"]
+    command = [
+        *compiler,
+        "-shared",
+        "-fPIC",
+        "-Wl,-z,nodelete",
+        os.fspath(source),
+        "-o",
+        os.fspath(library),
+        "-ldl",
+        "-lm",
+    ]
     try:
         result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     except OSError:

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from glslcoop.devices.declarations import CooperativeVectorMatrixLayout, Result
-from glslcoop.emulator.commands import CommandBuffer, check_order
+from glslcoop.emulator.channel import channel
+from glslcoop.emulator.commands import CommandBuffer
 from glslcoop.emulator.device import Device, Queue
 from glslcoop.emulator.images import Image
 from glslcoop.emulator.marshalling import Record, bytes_at, command
@@ -68,9 +69,14 @@ def _buffer_and_texels(buffer: Buffer, image: Image, region: Record) -> tuple[Bo
     return _box(buffer.span, region.bufferOffset, texels.shape, (plane * extent.depth, plane, row, 1)), texels
 
 
+def _check_order(queue: Queue, accesses: list[Access]) -> None:
+    for commands, race in queue.timeline.execute(accesses).items():
+        channel().report(race, commands)
+
+
 def _copy(buffer: CommandBuffer, name: str, pairs: list[tuple[Box, Box]]) -> None:
     def step(queue: Queue) -> None:
-        check_order(queue, [box.access(box is pair[1], name) for pair in pairs for box in pair])
+        _check_order(queue, [box.access(box is pair[1], name) for pair in pairs for box in pair])
         for source, target in pairs:
             target.of(target.span.defined)[...] = source.of(source.span.defined).reshape(target.shape)
             target.of(target.span.data)[...] = source.of(source.span.data).reshape(target.shape)
@@ -82,7 +88,7 @@ def fill(buffer: CommandBuffer, name: str, target: Box, data: Callable[[], Bytes
     """`data` gives the bytes at the time of the step, in a shape that broadcasts to the target's."""
 
     def step(queue: Queue) -> None:
-        check_order(queue, [target.access(True, name), *[each.access(False, name) for each in sources]])
+        _check_order(queue, [target.access(True, name), *[each.access(False, name) for each in sources]])
         target.of(target.span.data)[...] = data()
         target.of(target.span.defined)[...] = 1
 

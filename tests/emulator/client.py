@@ -18,12 +18,14 @@ layout(binding = 1) buffer B { uint b[]; };
 
 
 class Host:
-    def __init__(self, robust=False):
+    def __init__(self, robust=False, robust_images=False):
         application = vk.VkApplicationInfo(apiVersion=vk.VK_MAKE_VERSION(1, 3, 0))
         self.instance = vk.vkCreateInstance(vk.VkInstanceCreateInfo(pApplicationInfo=application), None)
         (physical,) = vk.vkEnumeratePhysicalDevices(self.instance)
+        newest = vk.VkPhysicalDeviceVulkan13Features(synchronization2=True, robustImageAccess=robust_images)
+        features = vk.VkPhysicalDeviceVulkan12Features(pNext=newest, timelineSemaphore=True)
         info = vk.VkDeviceCreateInfo(
-            pNext=(features := vk.VkPhysicalDeviceVulkan12Features(timelineSemaphore=True)),  # noqa: F841
+            pNext=features,
             pQueueCreateInfos=[vk.VkDeviceQueueCreateInfo(queueFamilyIndex=1, pQueuePriorities=[1.0, 1.0])],
             ppEnabledExtensionNames=["VK_KHR_push_descriptor"],
             pEnabledFeatures=vk.VkPhysicalDeviceFeatures(robustBufferAccess=robust),
@@ -35,31 +37,73 @@ class Host:
     def create(self, kind, **members):
         return getattr(vk, f"vkCreate{kind}")(self.device, getattr(vk, f"Vk{kind}CreateInfo")(**members), None)
 
+    def memory(self, size=256, kind=1):
+        return vk.vkAllocateMemory(
+            self.device, vk.VkMemoryAllocateInfo(allocationSize=size, memoryTypeIndex=kind), None
+        )
+
     def buffer(self, values=None, count=8):
         """With a view of its mapped memory, which nothing writes unless there are `values`."""
-        buffer = self.create("Buffer", size=4 * count, usage=0x133)
-        memory = vk.vkAllocateMemory(self.device, vk.VkMemoryAllocateInfo(allocationSize=256, memoryTypeIndex=1), None)
+        buffer, memory = self.create("Buffer", size=4 * count, usage=0x133), self.memory()
         vk.vkBindBufferMemory(self.device, buffer, memory, 0)
         view = np.frombuffer(vk.vkMapMemory(self.device, memory, 0, 4 * count, 0), np.uint32)
         if values is not None:
             view[:] = values
         return buffer, view
 
-    def pipeline(self, name, body, kind=STORAGE, pushed=True):
+    def image(self, width, height, depth=1, layers=1):
+        image = self.create(
+            "Image",
+            imageType=vk.VK_IMAGE_TYPE_3D if depth > 1 else vk.VK_IMAGE_TYPE_2D,
+            format=vk.VK_FORMAT_R32_UINT,
+            extent=vk.VkExtent3D(width, height, depth),
+            mipLevels=1,
+            arrayLayers=layers,
+            samples=1,
+            usage=0xB,
+        )
+        vk.vkBindImageMemory(self.device, image, self.memory(kind=0), 0)
+        return image
+
+    def pipeline(self, name, body, kind=STORAGE, pushed=True, declared="", third=None):
+        """`third` is the kind and the count of binding 2, which is `declared`."""
+        code = glslcoop.compile(f"{HEADER}{declared}void main() {{ {body} }}", filename=f"{name}.comp", debug=True)
+        return self.load(code.spirv, [(kind, 1), (kind, 1), *([third] if third else [])], pushed)
+
+    def load(self, code, kinds=((STORAGE, 1),), pushed=True, entry="main"):
         bindings = [
-            vk.VkDescriptorSetLayoutBinding(binding=each, descriptorType=kind, descriptorCount=1, stageFlags=0x20)
-            for each in range(2)
+            vk.VkDescriptorSetLayoutBinding(binding=number, descriptorType=kind, descriptorCount=count, stageFlags=0x20)
+            for number, (kind, count) in enumerate(kinds)
         ]
         self.set_layout = self.create("DescriptorSetLayout", flags=int(pushed), pBindings=bindings)
         self.layout = self.create("PipelineLayout", pSetLayouts=[self.set_layout])
-        code = glslcoop.compile(f"{HEADER}void main() {{ {body} }}", filename=f"{name}.comp", debug=True).spirv
         module = self.create("ShaderModule", codeSize=len(code), pCode=code)
-        stage = vk.VkPipelineShaderStageCreateInfo(stage=0x20, module=module, pName="main")
+        stage = vk.VkPipelineShaderStageCreateInfo(stage=0x20, module=module, pName=entry)
         info = vk.VkComputePipelineCreateInfo(stage=stage, layout=self.layout)
         return vk.vkCreateComputePipelines(self.device, None, 1, [info], None)[0]
 
-    def begin(self):
-        info = vk.VkCommandBufferAllocateInfo(commandPool=self.pool, commandBufferCount=1)
+    def descriptor_set(self):
+        """For the latest pipeline."""
+        pool = self.create("DescriptorPool", maxSets=1, pPoolSizes=[vk.VkDescriptorPoolSize(STORAGE, 16)])
+        info = vk.VkDescriptorSetAllocateInfo(descriptorPool=pool, pSetLayouts=[self.set_layout])
+        return vk.vkAllocateDescriptorSets(self.device, info)[0]
+
+    def write(self, target, binding, buffer=None, kind=STORAGE, count=1, **members):
+        if buffer:
+            members["pBufferInfo"] = [vk.VkDescriptorBufferInfo(buffer=buffer, range=FOREVER)]
+        write = vk.VkWriteDescriptorSet(
+            dstSet=target, dstBinding=binding, descriptorCount=count, descriptorType=kind, **members
+        )
+        vk.vkUpdateDescriptorSets(self.device, 1, [write], 0, None)
+
+    def run_set(self, commands, pipeline, bound):
+        vk.vkCmdBindPipeline(commands, 1, pipeline)
+        vk.vkCmdBindDescriptorSets(commands, 1, self.layout, 0, 1, [bound], 0, None)
+        vk.vkCmdDispatch(commands, 2, 1, 1)
+        self.finish(commands)
+
+    def begin(self, level=0, pool=None):
+        info = vk.VkCommandBufferAllocateInfo(commandPool=pool or self.pool, level=level, commandBufferCount=1)
         commands = vk.vkAllocateCommandBuffers(self.device, info)[0]
         vk.vkBeginCommandBuffer(commands, vk.VkCommandBufferBeginInfo())
         return commands

@@ -19,14 +19,23 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the emulator ru
 HERE = TESTS / "emulator"
 GLSLCOOP = [sys.executable, "-m", "glslcoop"]
 RUN = partial(subprocess.run, timeout=600)
-CLEAN = """atomics barrier chained_barriers event interleaved robust signal_from_a_thread template_and_dynamic_offsets
-transfers wait_before_signal""".split()
+CLEAN = """
+    huge_allocation atomics barrier barrier2 chained_barriers event event_from_the_host host_writes_beside_the_device
+    image_copies indirect inline_block interleaved many_threads no_destructor_runs_in_a_command partly_bound queries
+    robust robust_images second_entry_point secondary_buffers signal_from_a_thread submit2_and_binary_semaphore
+    template_and_dynamic_offsets transfers wait_before_signal
+""".split()
 FAULTY = {
     "no_barrier": ("race", "reads 32 bytes that a dispatch of `no_barrier-first.comp` wrote before, with no barrier"),
     "execution_barrier": ("race", "no barrier between them covers"),
     "barrier_for_transfers": ("race", "with no barrier"),
     "two_queues": ("race", "on another queue"),
     "uninitialised": ("uninitialised", ""),
+    "barrier2_for_writes": ("race", "no barrier between them covers"),
+    "never_cleared": ("uninitialised", "is stored in a buffer"),
+    "unwritten_counts": ("uninitialised", "vkCmdDispatchIndirect"),
+    "unbound_element": ("bounds", ""),
+    "outside_the_image": ("bounds", "texel"),
     "past_the_end": ("bounds", ""),
     "racy": ("race", "times"),
 }
@@ -52,10 +61,10 @@ def programs(*names):
     return ["--", sys.executable, HERE / "programs.py", *names]
 
 
-@pytest.fixture(scope="module")
-def findings(emulate):
+@pytest.fixture(scope="module", params=["amd-rdna3", "apple-m1"])
+def findings(emulate, request):
     """Of all the programs, by the name of the pipeline."""
-    done = emulate("--format", "json", *programs(*CLEAN, *FAULTY))
+    done = emulate("--format", "json", *programs(*CLEAN, *FAULTY), like=request.param)
     assert done.returncode == 1 and "Traceback" not in done.stderr, done.stderr
     found = {}
     for each in json.loads(done.stdout):

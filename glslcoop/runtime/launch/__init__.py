@@ -2,6 +2,6 @@
 
 from glslcoop.runtime.launch.formats import FORMATS, Format
 from glslcoop.runtime.launch.images import Bytes, ImageView, Sampler
-from glslcoop.runtime.launch.value import Allocation, Launch, Reference, Shadow
+from glslcoop.runtime.launch.value import Allocation, Launch, Reference, Shadow, Touch
 
-__all__ = ["FORMATS", "Allocation", "Bytes", "Format", "ImageView", "Launch", "Reference", "Sampler", "Shadow"]
+__all__ = ["FORMATS", "Allocation", "Bytes", "Format", "ImageView", "Launch", "Reference", "Sampler", "Shadow", "Touch"]

@@ -83,6 +83,7 @@ class ImageView:
     layers: int = 1  # six for each cube: +X, -X, +Y, -Y, +Z, -Z
     samples: int = 1
     swizzle: str = "rgba"  # for each component that the shader reads, one of `SWIZZLES`
+    robust: bool = False  # as `Launch.robust`, for this view alone
 
     def shape(self, level: int) -> tuple[int, int, int, int, int]:
         width, height, depth = level_extent(self.extent, level)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,19 +40,36 @@ class Allocation:
     data: Bytes
 
 
+class Mask(Protocol):
+    """A boolean for each byte of some memory: an array, or something that works out the parts that are asked for."""
+
+    def __getitem__(self, part: slice, /) -> NDArray[np.bool_]: ...
+
+    def __setitem__(self, part: slice, values: NDArray[np.bool_], /) -> None: ...
+
+
+class Touch(NamedTuple):
+    """The bytes that a launch has accessed in one way."""
+
+    start: int
+    end: int
+    mask: NDArray[np.bool_] | None  # of those between the two, if not all
+    writes: bool
+    is_atomic: bool
+
+
 @dataclass(slots=True, eq=False)
 class Shadow:
     """What is known of each byte of some memory, which may overlap a launch's views in any way.
 
-    A checked run updates the masks that are given. Each is as long as `data`.
+    A checked run updates what is given, at a cost that follows what it touches.
     """
 
     data: Bytes
-    # An undefined value that comes from such a mask and is stored under one is recorded there, and is not a finding.
-    undefined: NDArray[np.bool_] | None = None
-    read: NDArray[np.bool_] | None = None
-    written: NDArray[np.bool_] | None = None
-    atomic: NDArray[np.bool_] | None = None  # if it is given, atomic operations count here and not in those two
+    # An undefined value that comes from such a mask and is stored under one is recorded there. That is a finding only
+    # if all that the launch reads of the array is undefined: padding is no mistake.
+    undefined: Mask | None = None
+    touches: list[Touch] | None = None
     is_output: bool = False  # the launch must leave no byte undefined
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import numbers
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from glslcoop.diagnostics.messages import Diagnostic
@@ -26,6 +26,7 @@ from glslcoop.runtime.sanitizer.findings import (
     UNDEFINED,
     UNINITIALISED,
     UNWRITTEN_OUTPUT,
+    Finding,
     Report,
     listed,
 )
@@ -53,20 +54,32 @@ def checked_run(launch: Launch, strict: bool = False, outputs: Iterable[Any] = (
     return found
 
 
-def inspect(launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS) -> list[Report]:
+def inspect(
+    launch: Launch, checks: Collection[str] = ONE_PASS_CHECKS, preview: Callable[[bool], None] = lambda found: None
+) -> list[Report]:
     """Runs a launch for a program that makes many, and updates its memory and its shadows.
 
     It goes on after a fault where a GPU would. The checks that need more than one pass keep to the launch's subgroup
-    size, since the program has chosen its kernel for that.
+    size, since the program has chosen its kernel for that. `preview` learns whether there is a finding while the
+    memory is still as it was.
     """
     from glslcoop.runtime.sanitizer.sweep.comparison import Sweep
 
-    findings = []
+    def counts(finding: Finding) -> bool:
+        return finding.name in checks or finding.is_fatal
+
+    def accept(found: list[Finding]) -> bool:
+        preview(any(map(counts, [*swept, *found])))
+        return True
+
+    swept = []
     if not set(checks) <= set(ONE_PASS_CHECKS):
-        findings = Sweep(launch, checks, [launch.subgroup_size or SWEPT_SIZES[0]]).findings()
-    run = run_once(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), lambda found: True, goes_on=True)
-    reports = map(run.source.report, [*findings, *run.findings])
-    return list({each.key: each for each in reports if each.diagnostic.name in checks or each.is_fatal}.values())
+        swept = Sweep(launch, checks, [launch.subgroup_size or SWEPT_SIZES[0]]).findings()
+    run = run_once(launch, frozenset(checks) & frozenset(ONE_PASS_CHECKS), accept, goes_on=True)
+    if run.error:
+        preview(True)
+    reports = map(run.source.report, filter(counts, [*swept, *run.findings]))
+    return list({each.key: each for each in reports}.values())
 
 
 def sanitize(

@@ -128,18 +128,24 @@ class Inspector(Watcher):
 
     def end_run(self) -> None:
         """All workgroups have run to their end."""
-        if self.stores and UNWRITTEN_OUTPUT in self.checks and not self.program.grid.is_partial:
-            self.findings |= {id(each): each for each in self.shadows.unwritten(self.stores.shadow.arena)}
+        if self.stores is None or self.program.grid.is_partial:
+            return
+        found = self.stores.blank_reads()
+        if UNWRITTEN_OUTPUT in self.checks:
+            found += self.shadows.unwritten(self.stores.shadow)
+        self.findings |= {id(each): each for each in found}
 
     def commit(self) -> None:
         """Updates the launch's shadows."""
-        if self.stores:
-            self.shadows.commit(self.stores.shadow.arena)
+        if self.stores:  # what has been reported counts as well-defined from here on
+            self.shadows.commit(self.stores.shadow.arena, forgives=bool(self.stores.blank_reads()))
 
     def release(self) -> None:
         """Lets go of the launch's shadows and of the races' histories, as it may be kept for a later launch."""
         self.given_shadows = ()
         del self.shadows
+        if self.stores:
+            del self.stores.shadows
         if self.races:
             self.races.begin_run(self.program, Memory(self))
 

@@ -37,7 +37,7 @@ class Snapshot:
             "groups": launch.groups,
             "spec": {each.id: each.value for each in launch.reflection.spec_constants if each.specified},
             "subgroup_size": launch.subgroup_size,
-            "robust": launch.robust,
+            "robust": launch.robust or any(view and view.robust for views in launch.images.values() for view in views),
             "push": {"bytes": launch.push.tobytes().hex(), "addresses": self._pointers(launch.push)},
             "bindings": [
                 self._binding(launch, key) for key in sorted({*launch.buffers, *launch.images, *launch.samplers})
@@ -69,7 +69,7 @@ class Snapshot:
         for shadow in launch.shadows:
             shift = address_of(shadow.data) - start
             if shadow.undefined is not None and -shadow.data.size < shift < data.size:
-                part = shadow.undefined[max(-shift, 0) : data.size - shift]
+                part = shadow.undefined[max(-shift, 0) : min(data.size - shift, shadow.data.size)]
                 undefined[max(shift, 0) :][: part.size] = part
         self.arrays[f"memory{len(self.blocks)}"] = data
         if undefined.any():

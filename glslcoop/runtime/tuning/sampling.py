@@ -6,8 +6,6 @@ from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.arena import Memory
@@ -17,7 +15,7 @@ from glslcoop.runtime.executor.grid import sample_of
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.host.bindings import slots_of
-from glslcoop.runtime.launch import Launch, Shadow
+from glslcoop.runtime.launch import Launch, Shadow, Touch
 from glslcoop.runtime.sanitizer import ONE_PASS_CHECKS
 from glslcoop.runtime.sanitizer.findings import Source
 from glslcoop.runtime.sanitizer.inspector import Inspector
@@ -62,12 +60,16 @@ def furthest_reads(launch: Launch) -> dict[Hashable, int]:
     slots = slots_of(launch.reflection)
     views = {str(slots[key]): views[-1] for key, views in launch.buffers.items()}
     views |= {each.name: each.data for each in launch.references}
-    read = {name: np.zeros(len(view), bool) for name, view in views.items()}
-    launch = replace(launch, shadows=[Shadow(views[name], read=mask) for name, mask in read.items()])
+    shadows = {name: Shadow(view, touches=[]) for name, view in views.items()}
+    launch = replace(launch, shadows=list(shadows.values()))
     sampler = _Sampler((), launch.shadows)
     try:
         _run(launch, sampler)
     except RunError:
         return {}
     sampler.commit()
-    return {name: len(mask) - int(mask[::-1].argmax()) if mask.any() else 0 for name, mask in read.items()}
+    return {name: _furthest_read(shadow.touches or []) for name, shadow in shadows.items()}
+
+
+def _furthest_read(touches: list[Touch]) -> int:
+    return max((each.end for each in touches if each.is_atomic or not each.writes), default=0)

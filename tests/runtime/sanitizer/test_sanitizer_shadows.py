@@ -91,19 +91,62 @@ def test_an_output_that_the_kernel_lacks(key):
 def launch_in(memory, shader):
     """`a` and `d` are the halves of one allocation, of which only the first four floats are defined."""
     launch = prepare(shader, {0: memory[:16], 1: memory[16:]})
-    masks = np.arange(128) >= 16, np.zeros(128, bool), np.zeros(128, bool)
-    launch.shadows = [Shadow(memory.view("u1"), *masks)]
-    return launch, [mask[::4] for mask in masks]
+    launch.shadows = [Shadow(memory.view("u1"), np.arange(128) >= 16, [])]
+    return launch, launch.shadows[0]
+
+
+def touched(shadow, writes, is_atomic=False):
+    """The numbers of the floats."""
+    found = np.zeros(len(shadow.data), bool)
+    for each in shadow.touches:
+        if (each.writes, each.is_atomic) == (writes, is_atomic):
+            found[each.start : each.end] |= True if each.mask is None else each.mask
+    return np.flatnonzero(found[::4]).tolist()
 
 
 def test_undefined_bytes_are_copied_in_silence():
     memory = np.arange(32, dtype="f4")
-    launch, (undefined, read, written) = launch_in(memory, kernel("d[2 * i] = a[i] + 1;"))
+    launch, shadow = launch_in(memory, kernel("d[2 * i] = a[i] + 1;"))
     assert inspect(launch) == []
     assert memory[16::2].tolist() == list(range(1, 9))
-    assert np.flatnonzero(read).tolist() == list(range(8))
-    assert np.flatnonzero(written).tolist() == list(range(16, 32, 2))
-    assert np.flatnonzero(~undefined).tolist() == [0, 1, 2, 3, 16, 18, 20, 22]
+    assert touched(shadow, False) == list(range(8)) and touched(shadow, True) == list(range(16, 32, 2))
+    assert np.flatnonzero(~shadow.undefined[::4]).tolist() == [0, 1, 2, 3, 16, 18, 20, 22]
+
+
+@pytest.mark.parametrize("body", ["d[i] += a[0];", "d[i] = a[i + 8];"])
+def test_a_result_from_an_array_that_has_nothing_defined_is_reported_once(body):
+    launch, shadow = launch_in(np.ones(32, "f4"), kernel(body))
+    [report] = inspect(launch)
+    assert "is stored in a buffer" in report.diagnostic.message and report.occurrences == 8
+    assert not shadow.undefined[64:96].any()
+
+
+@pytest.mark.parametrize(
+    "body", ["float old = d[i]; d[i] = a[0] > 1 ? old : 1.0;", "d[i] = a[i + 8]; d[i + 8] = a[0];"]
+)
+def test_an_undefined_value_that_is_dropped_or_may_be_padding(body):
+    assert inspect(launch_in(np.ones(32, "f4"), kernel(body))[0]) == []
+
+
+def test_only_the_pages_that_are_touched_are_asked_about():
+    class Counting:
+        asked = 0
+
+        def __getitem__(self, part):
+            self.asked += part.stop - part.start
+            return undefined[part]
+
+        def __setitem__(self, part, values):
+            self.asked += len(values)
+            undefined[part] = values
+
+    memory, undefined, step = np.zeros(1 << 24, "f4"), np.ones(1 << 26, bool), 1 << 20
+    undefined[:4] = False
+    launch = prepare(kernel(f"d[i * {step} + 5] = a[i * {step}];"), {0: memory[: 1 << 23], 1: memory[1 << 23 :]})
+    launch.shadows = [shadow := Shadow(memory.view("u1"), Counting(), [])]
+    assert inspect(launch) == [] and shadow.undefined.asked < 1 << 21
+    assert np.flatnonzero(~undefined[::4]).tolist() == [0, (1 << 23) + 5]
+    assert touched(shadow, True) == [(1 << 23) + 5 + index * step for index in range(8)]
 
 
 @pytest.mark.parametrize(
@@ -117,26 +160,24 @@ def test_reports_keep_their_keys(body):
 
 
 def test_atomics_can_be_told_apart():
-    launch, (_, read, written) = launch_in(np.zeros(32, "f4"), kernel("d[i] = 0; atomicAdd(d[i + 8], 1);", "uint"))
-    launch.shadows[0].atomic = np.zeros(128, bool)
+    launch, shadow = launch_in(np.zeros(32, "f4"), kernel("d[i] = 0; atomicAdd(d[i + 8], 1);", "uint"))
     inspect(launch)
-    assert np.flatnonzero(launch.shadows[0].atomic[::4]).tolist() == list(range(24, 32))
-    assert np.flatnonzero(read | written).tolist() == list(range(16, 24))
+    assert touched(shadow, True, True) == list(range(24, 32)) and touched(shadow, True) == list(range(16, 24))
 
 
 def test_a_launch_goes_on_after_a_fault():
     memory = np.ones(32, "f4")
-    launch, (_, _, written) = launch_in(memory, kernel("d[i] = 2; d[i + 9] = a[0] + 2;\nd[i] += a[i + 16];"))
+    launch, shadow = launch_in(memory, kernel("d[i] = 2; d[i + 9] = a[0] + 2;\nd[i] += a[i + 16];"))
     assert [(each.diagnostic.name, each.is_fatal) for each in inspect(launch)] == [("bounds", False)] * 2
-    assert memory[16:].tolist() == [2] * 8 + [1] + [3] * 7 and written.sum() == 15
+    assert memory[16:].tolist() == [2] * 8 + [1] + [3] * 7 and len(touched(shadow, True)) == 15
 
 
 def test_a_launch_that_never_ends_changes_nothing():
     memory = np.ones(32, "f4")
-    launch, (_, _, written) = launch_in(memory, kernel("while (a[0] > 0) d[i] = 2;"))
+    launch, shadow = launch_in(memory, kernel("while (a[0] > 0) d[i] = 2;"))
     launch.step_limit = 9
     assert [(each.diagnostic.name, each.is_fatal) for each in inspect(launch)] == [("step-limit", True)]
-    assert (memory == 1).all() and not written.any()
+    assert (memory == 1).all() and not shadow.touches
 
 
 def test_the_checks_of_several_passes():

@@ -175,7 +175,7 @@ def _read(program: Program, instruction: Instruction) -> Step:
                 colours[within] = texels.read(
                     machine, group.lanes[within], format, texels.address(image, _kept(at, within))
                 )
-            if not operation.robust:
+            if not (operation.robust or image.view.robust):
                 note = f"this reads {_outside(image, at, int(within.argmin()), operation)}"
                 help = "clamp the coordinates, or enable `robustImageAccess` on the device and pass `robust=True` here"
                 machine.undefined.append(
@@ -209,7 +209,7 @@ def _texel_pointer(program: Program, instruction: Instruction) -> Step:
         image, sample = group.image, _integers(group.rows(operation.operands[1]))
         at = operation.position(group)._replace(sample=sample)
         within = texels.inside(image, at)
-        if not within.all() and not operation.robust:
+        if not within.all() and not (operation.robust or image.view.robust):
             row = int(within.argmin())
             problem = f"out-of-bounds atomic operation: {_outside(image, at, row, operation)}"
             group.machine.memory.watcher.fault(Fault(BOUNDS, group.lanes[row], problem, count=(~within).sum()))

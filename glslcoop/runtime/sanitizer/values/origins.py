@@ -16,6 +16,7 @@ from typing import Any
 
 import numpy as np
 
+from glslcoop.runtime.executor.arena import Region
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine
@@ -39,7 +40,7 @@ class Origin:
     help: str = ""
     is_sum: bool = False  # an infinity that a sum or a product has overflowed to
     may_be_clamped: bool = False  # a wrapped value that may come of a negative one, which is what a clamp is for
-    is_recorded: bool = False  # it comes from a `Shadow`, and need not be reported where it is stored under one
+    recorded_in: Region | None = None  # it comes from a `Shadow` there, and may be stored under one
 
 
 class Origins:
@@ -96,15 +97,24 @@ class Origins:
             numbers = byte_rows(machine.mask.select(value.marks)).max(1)
             self.report(machine, instruction, np.broadcast_to(numbers, machine.mask.count), machine.mask.lanes, use)
 
-    def report(self, machine: Machine, instruction: Instruction, numbers: Array, lanes: Array, use: str) -> None:
-        """`lanes` is as long as `numbers`, or else has one lane for them all."""
+    def report(
+        self,
+        machine: Machine,
+        instruction: Instruction,
+        numbers: Array,
+        lanes: Array,
+        use: str,
+        findings: Findings | None = None,
+    ) -> None:
+        """`lanes` is as long as `numbers`, or else has one lane for them all. `findings` is for those in doubt."""
+        findings = self.findings if findings is None else findings
         for number, at, count in zip(*np.unique(numbers, return_index=True, return_counts=True), strict=True):
             if number > GIVEN and _matters(int(number), use):
                 key = id(instruction), int(number)
-                if key not in self.findings:
+                if key not in findings:
                     who = self.invocation(machine, lanes[at % len(lanes)])
-                    self.findings[key] = self._finding(min(int(number), LASTING[-1]), instruction, use, who)
-                self.findings[key].count += int(count)
+                    findings[key] = self._finding(min(int(number), LASTING[-1]), instruction, use, who)
+                findings[key].count += int(count)
 
     def count(self, machine: Machine, finding: Finding, culprits: Array) -> None:
         """Adds a finding that needs no marks. `culprits` says for each lane whether it is one."""

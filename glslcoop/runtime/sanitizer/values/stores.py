@@ -21,6 +21,7 @@ from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.tensors import DECODE, VIEW, addressing_operands
 from glslcoop.runtime.executor.watching import Access, Marked, Watcher, marks_of
+from glslcoop.runtime.sanitizer.findings import Finding, Findings
 from glslcoop.runtime.sanitizer.sites import SAMPLINGS, Site, storage_of
 from glslcoop.runtime.sanitizer.values.origins import (
     INDEX,
@@ -78,9 +79,15 @@ class Stores:
     def begin_run(self, program: Program, memory: Memory, shadows: Shadows) -> None:
         self.program = program
         self.probe = _Probe()
-        self.shadow = shadow = memory.shadow(self.probe)
-        self.lenient = shadows.lenient
-        self.marked_buffers = shadows.fill(shadow.arena)
+        self.shadow = memory.shadow(self.probe)
+        self.shadows, self.lenient = shadows, shadows.lenient
+        self.informative: set[Region] = set()  # the buffers from which something defined has been read
+        self.spills: dict[Region, Findings] = {}  # the stores of what was read from the others
+
+    def blank_reads(self) -> list[Finding]:
+        """Where results come from a buffer of which nothing that was read had been written. That is no padding."""
+        blank = [found for region, found in self.spills.items() if region not in self.informative]
+        return [each for found in blank for each in found.values()]
 
     def begin_batch(self) -> None:
         shadow, variables = self.shadow, self.program.declared.variables
@@ -99,15 +106,20 @@ class Stores:
         """A store clears the marks here, and is run again if it has some of its own."""
         if access.region.shared:
             self._access_shared(site, access)
-        elif access.region in self.marked_buffers:
+            return
+        self.shadows.fill(access.region, self.shadow)
+        if access.region in self.shadows.marked:
             self._access_buffer(site, access)
+        elif site.updates or not access.writes:
+            self.informative.add(access.region)
 
-    def _has_marks(self, access: Access) -> bool:
+    def _marks(self, access: Access) -> Array:
         if isinstance(access.places, Pattern):
-            return bool(access.places.mask.select(self.shadow.gather(access)).view(np.uint8).any())
+            return access.places.mask.select(self.shadow.gather(access)).view(np.uint8)
         if access.offsets is not None:
-            return bool(self.shadow.arena[access.index[..., None] + access.offsets].any())
-        return bool(np.ascontiguousarray(self.shadow.window(access.size)[access.index]).view(np.uint8).any())
+            marks: Array = self.shadow.arena[access.index[..., None] + access.offsets]
+            return marks
+        return np.ascontiguousarray(self.shadow.window(access.size)[access.index]).view(np.uint8)
 
     def _clear(self, access: Access) -> None:
         if isinstance(access.places, Pattern):
@@ -119,21 +131,27 @@ class Stores:
             self.shadow.arena[access.index[..., None] + access.offsets] = 0
 
     def _access_buffer(self, site: Site, access: Access) -> None:
-        reads = site.updates or not access.writes
-        if reads and self.finds_unwritten and self._has_marks(access):
+        if self.finds_unwritten and (site.updates or not access.writes):
+            self._read_buffer(site, access)
+        if access.writes:
+            self._clear(access)
+
+    def _read_buffer(self, site: Site, access: Access) -> None:
+        marks = self._marks(access)
+        if access.region not in self.informative and not marks.all():
+            self.informative.add(access.region)
+        if marks.any():
             self.latest, self.met_marks = access, True
             if site.updates and site.instruction.opcode != op.AtomicExchange:
                 numbers = np.full(len(access.lanes), self._unwritten(site))
                 self.origins.report(access.machine, site.instruction, numbers, access.lanes, "is updated atomically")
-        if access.writes:
-            self._clear(access)
 
     def _access_shared(self, site: Site, access: Access) -> None:
         self.latest = access
         if self.spotless or (key := access.key) in self.clean:
             return
         if not access.writes or site.updates:
-            self.met_marks = self._has_marks(access)
+            self.met_marks = bool(self._marks(access).any())
         else:
             self._clear(access)
         if key and (not self.met_marks or (access.writes and not site.updates)):
@@ -192,7 +210,7 @@ class Stores:
                 self.program.definitions.get(region.variable),
             )
             origin = unwritten_origin(region.name, part, site.instruction, declaration)
-            return replace(origin, is_recorded=region in self.lenient)
+            return replace(origin, recorded_in=region if region in self.lenient else None)
 
         # Padding in buffers is common, and is read in more places than there are numbers.
         return self.origins.number(region if region in self.lenient else (site, region), describe)
@@ -237,7 +255,7 @@ class Stores:
             is_lenient = self.probe.regions <= self.lenient
             for index, chunks in self.probe.writes:
                 rows = byte_rows(chunks)
-                kept = rows * self.origins.where(rows, lambda origin: is_lenient and origin.is_recorded)
+                kept = rows * self.origins.where(rows, lambda origin: is_lenient and origin.recorded_in is not None)
                 numbers = (rows - kept).max(1)
                 lanes = self.probe.lanes if len(numbers) == len(self.probe.lanes) else self.probe.lanes[:1]
                 self.origins.report(machine, site.instruction, numbers, lanes, stored_by(self.program, site))
@@ -246,9 +264,16 @@ class Stores:
                 window = self.shadow.window(chunks.itemsize)
                 window[index] = left.view(chunks.dtype).reshape(chunks.shape)[-len(index) :]
                 if left.any():
-                    self.marked_buffers |= self.lenient
+                    self.shadows.marked |= self.lenient
+                    self._note_spills(machine, site, kept.max(1), lanes)
 
         return store
+
+    def _note_spills(self, machine: Machine, site: Site, numbers: Array, lanes: Array) -> None:
+        for number, origin in self.origins.known.items():
+            if (region := origin.recorded_in) and region not in self.informative:
+                found, use = self.spills.setdefault(region, {}), stored_by(self.program, site)
+                self.origins.report(machine, site.instruction, numbers * (numbers == number), lanes, use, found)
 
     def _buffer_update(self, program: Program, site: Site, step: Step) -> Step:
         return watch_uses(self.origins, site.instruction, site.stored, stored_by(program, site), step) or step
