@@ -31,6 +31,7 @@ TIMELINE_SEMAPHORE = 1
 FENCE_SIGNALED = 0x1
 WAIT_ANY = 0x1
 LONGEST_WAIT = 1e6  # seconds; a longer one never ends
+HANDOVER = 0.02  # seconds, in which the threads that were woken return to the program
 KEPT_SIGNALS = 64  # of a timeline semaphore. A wait for an older value is ordered after the oldest that is kept
 
 
@@ -105,6 +106,7 @@ class Device(Dispatchable):
         self.queues: dict[tuple[int, int], Queue] = {}
         self.addressed: dict[int, Memory] = {}  # by the number in its address
         self.progress = 0
+        self.waiters = 0  # threads
         self.is_lost = False
 
     def advance(self) -> None:
@@ -123,7 +125,11 @@ class Device(Dispatchable):
 
     def wait(self, is_done: Callable[[], bool], nanoseconds: float = float("inf")) -> int:
         seconds = nanoseconds * 1e-9
-        done = LOCK.wait_for(lambda: self.is_lost or is_done(), seconds if seconds < LONGEST_WAIT else None)
+        self.waiters += 1
+        try:
+            done = LOCK.wait_for(lambda: self.is_lost or is_done(), seconds if seconds < LONGEST_WAIT else None)
+        finally:
+            self.waiters -= 1
         if self.is_lost:
             raise Refused(Result.ERROR_DEVICE_LOST)
         return Result.SUCCESS if done else Result.TIMEOUT
@@ -232,6 +238,8 @@ def wait_for_semaphores(device: Device, info: Record, nanoseconds: int) -> int:
 def signal_semaphore(device: Device, info: Record) -> None:
     info.semaphore.signal(info.value, device.history.finished)
     device.advance()
+    if device.waiters:  # a Python program may join them next, and keep the interpreter's lock meanwhile
+        LOCK.wait(HANDOVER)
 
 
 @command("vkCreateEvent")

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import _thread
 import ctypes
-import gc
 import io
 import sys
-import threading
 import traceback
 from typing import Any
 
 from glslcoop.devices.declarations import ALIASES, COMMANDS, Result
 from glslcoop.emulator import commands, descriptors, images, physical, pipelines, queries, transfers  # noqa: F401
 from glslcoop.emulator.channel import channel
+from glslcoop.emulator.guest import IS_GUEST, collector_paused, interrupt_later
 from glslcoop.emulator.marshalling import IMPLEMENTED, command, signature
 from glslcoop.emulator.objects import LOCK, OBJECTS, Failure, Object, Refused, look_up, unsupported
 
@@ -21,8 +19,6 @@ NAMES = ["vkGetInstanceProcAddr", "vk_icdGetPhysicalDeviceProcAddr", *COMMANDS] 
 NUMBERS = {name: number for number, name in enumerate(NAMES)}
 MOST_ARGUMENTS = 11
 WORD = (1 << 64) - 1
-SIGNAL_DELAY = 0.05  # seconds, in which the command returns to the program
-IS_GUEST = bool(sys.orig_argv)  # in the interpreter of a Python program
 _entries: list[int] = []
 
 
@@ -36,28 +32,17 @@ def attach(library: str) -> None:
 
 
 def _enter(number: int, arguments: Any) -> int:
-    # In a Python program, the collector would run destructors that call the library in the middle of its own call.
-    pauses = gc.isenabled() and IS_GUEST
-    if pauses:
-        gc.disable()
+    name = NAMES[number]
     try:
-        return _answer(NAMES[number], arguments)
-    finally:
-        if pauses:
-            gc.enable()
-
-
-def _answer(name: str, arguments: Any) -> int:
-    try:
-        with LOCK:
+        with collector_paused(), LOCK:
             return _call(name, arguments[:MOST_ARGUMENTS]) & WORD
     except Failure as failure:
         channel().fail(f"`{name}` failed: {failure.message}")
         result = failure.result
     except Refused as refused:
         result = refused.result
-    except KeyboardInterrupt:  # a Python program's, which cannot pass through the loader
-        threading.Timer(SIGNAL_DELAY, _thread.interrupt_main).start()
+    except KeyboardInterrupt:
+        interrupt_later()
         result = Result.ERROR_DEVICE_LOST
     except Exception:
         channel().fail(f"`{name}` failed with an internal error, which is a bug in glslcoop", traceback.format_exc())

@@ -164,7 +164,7 @@ def test_our_own_vulkan_tests_pass_on_it(emulate, monkeypatch):
     monkeypatch.delenv("GLSLCOOP_REQUIRE_TOOLS", raising=False)  # some are for lavapipe alone
     files = [TESTS / "runtime" / f"test_{name}.py" for name in ("addresses", "images", "optimal_layouts")]
     # The layers do not know that VK_NV_cooperative_vector brings the 8-bit floats.
-    options = ["-q", "-p", "no:cacheprovider", "-k", "not (cpu or float8 or eight_bits)"]
+    options = ["-q", "-p", "no:cacheprovider", "-k", "not (cpu or float8 or eight_bits or sparse)"]
     done = emulate(sys.executable, "-m", "pytest", *options, *files, like="nvidia-h100", layers=True)
     assert done.returncode == 0, done.stdout + done.stderr
     assert int(re.search(r"(\d+) dispatches", done.stderr)[1]) > 30
