@@ -34,27 +34,26 @@ class Channel:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as connection:
             connection.connect(os.fspath(folder / SOCKET))
             self.descriptor = connection.detach()  # it stays open until the program ends
-        self.places: set[str] = set()
+        self.places: dict[tuple[str, ...], str] = {}  # by what tells a finding apart
 
     def send(self, **message: Any) -> None:
         os.write(self.descriptor, json.dumps(message).encode())
 
-    def is_new(self, finding: Diagnostic, origin: str) -> bool:
-        return _place(finding, origin) not in self.places
-
-    def report(self, finding: Diagnostic, origin: str, count: int = 1) -> None:
-        """`origin` tells apart the findings that have no line."""
-        if finding.name not in self.request.disabled:
-            whole = finding.to_dict() if self.is_new(finding, origin) else None
-            self.send(kind="finding", place=_place(finding, origin), count=count, diagnostic=whole)
-            self.places.add(_place(finding, origin))
+    def report(self, finding: Diagnostic, key: str, count: int = 1, module: str = "") -> None:
+        """`key` tells apart a module's findings that have no line, unless they would read the same."""
+        if finding.name in self.request.disabled:
+            return
+        where = (finding.file, str(finding.line)) if finding.line else (module, key)
+        identity, wording = (finding.name, *where), (finding.name, module, finding.message)
+        twin = None if finding.line else self.places.get(wording)
+        is_new = identity not in self.places and twin is None
+        place = self.places.setdefault(identity, twin or " ".join(identity))
+        if is_new and not finding.line:
+            self.places[wording] = place
+        self.send(kind="finding", place=place, count=count, diagnostic=finding.to_dict() if is_new else None)
 
     def fail(self, message: str, help: str = "") -> None:
         self.report(Diagnostic("error", message, FAILURE, help=help.rstrip()), message)
-
-
-def _place(finding: Diagnostic, origin: str) -> str:
-    return f"{finding.name} {finding.file}:{finding.line}" if finding.line else f"{finding.name} {origin}"
 
 
 @cache

@@ -30,7 +30,9 @@ DEFINED_WORD = np.uint64(0x0101_0101_0101_0101)
 LOCAL, CACHED = MemoryProperty.DEVICE_LOCAL, MemoryProperty.HOST_CACHED
 MAPPABLE = MemoryProperty.HOST_VISIBLE | MemoryProperty.HOST_COHERENT
 
-_NUMBERS = itertools.cycle(ALLOCATION_NUMBERS)  # each comes again as late as can be, so that a stale address is found
+# A number comes again late, so that a stale address is found. With higher ones, addresses look like common floats.
+FIRST_NUMBERS = ALLOCATION_NUMBERS[:4096]
+_numbers = itertools.cycle(FIRST_NUMBERS)
 
 
 def memory_types(profile: DeviceProfile) -> list[tuple[int, int]]:
@@ -60,9 +62,10 @@ class Memory(Object):
         self.is_mapped = False
         self.number = 0
         if has_address:
-            if len(device.addressed) == len(ALLOCATION_NUMBERS):
+            numbers = itertools.chain(itertools.islice(_numbers, len(FIRST_NUMBERS)), ALLOCATION_NUMBERS)
+            self.number = next((each for each in numbers if each not in device.addressed), 0)
+            if not self.number:
                 raise Refused(Result.ERROR_TOO_MANY_OBJECTS)
-            self.number = next(each for each in _NUMBERS if each not in device.addressed)
             device.addressed[self.number] = self
 
     @property

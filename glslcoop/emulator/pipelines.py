@@ -72,7 +72,7 @@ class Pipeline(Object):
     def report(self, finding: Diagnostic, key: object = "", count: int = 1, notes: Sequence[Note] = ()) -> None:
         """`key` tells apart its findings that have no line."""
         finding.notes = (*finding.notes, self._note(), *notes)
-        channel().report(finding, f"{self.digest} {key or finding.message}", count)
+        channel().report(finding, str(key or finding.message), count, self.digest)
 
     def _note(self) -> Note:
         given = [each for each in self.shader.reflection.spec_constants if each.specified]

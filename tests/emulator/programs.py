@@ -1,8 +1,10 @@
 """Vulkan programs, each with pipelines of its own name. `python programs.py NAME...` runs them."""
 
 import contextlib
+import ctypes
 import gc
 import os
+import platform
 import resource
 import sys
 import threading
@@ -406,6 +408,34 @@ def no_destructor_runs_in_a_command(host):
     host.finish(commands)
     gc.collect()
     assert callers and "advance" not in callers and gc.isenabled()
+
+
+def rounding_mode(host):
+    (a, result), commands, library = host.buffer(0), host.begin(), ctypes.CDLL("libm.so.6")
+    host.dispatch(commands, host.pipeline("rounding_mode", "a[I] = floatBitsToUint(1.0 / float(a[I] + 3));"), a)
+    toward_zero = 0xC00 if platform.machine() == "x86_64" else 0xC00000
+    library.fesetround(toward_zero)
+    host.finish(commands)
+    assert library.fegetround() == toward_zero and not library.fesetround(0)
+    assert result.view(np.float32)[0] == np.float32(1 / 3)
+
+
+def wait_past_the_end(host):
+    def wait():
+        try:
+            vk.vkWaitForFences(host.device, 1, [host.create("Fence")], True, FOREVER)
+        except vk.VkErrorDeviceLost:
+            os.write(1, b"returned")
+
+    threading.Thread(target=wait, daemon=True).start()
+    time.sleep(0.5)
+
+
+def without_lines(host):
+    code = glslcoop.compile(f"{HEADER}void main() {{ a[9] = 1;\na[9] = 2;\na[10] = 3; }}", stage="comp").spirv
+    (a, _), commands = host.buffer(), host.begin()
+    host.dispatch(commands, host.load(code), a, groups=1)
+    host.finish(commands)
 
 
 def drawing(host):

@@ -22,8 +22,8 @@ RUN = partial(subprocess.run, timeout=600)
 CLEAN = """
     huge_allocation atomics barrier barrier2 chained_barriers event event_from_the_host host_writes_beside_the_device
     image_copies indirect inline_block interleaved many_threads no_destructor_runs_in_a_command partly_bound queries
-    robust robust_images second_entry_point secondary_buffers signal_from_a_thread submit2_and_binary_semaphore
-    template_and_dynamic_offsets transfers wait_before_signal
+    robust robust_images rounding_mode second_entry_point secondary_buffers signal_from_a_thread
+    submit2_and_binary_semaphore template_and_dynamic_offsets transfers wait_before_signal
 """.split()
 FAULTY = {
     "no_barrier": ("race", "reads 32 bytes that a dispatch of `no_barrier-first.comp` wrote before, with no barrier"),
@@ -89,6 +89,11 @@ def test_a_finding_is_printed_once_with_its_line_and_counted_in_the_summary(emul
     assert re.search(r"3 dispatches as AMD .*: 1 finding\n  race: racy.comp:6 \(\d+ times\)\n$", done.stderr)
 
 
+def test_findings_without_lines_that_read_the_same_are_one(emulate):
+    done = emulate("-Wno-race", *programs("without_lines"))
+    assert re.search(r"2 findings\n  bounds: .*36 to 39.*\(8 times\)\n  bounds: .*\(4 times\)\n$", done.stderr)
+
+
 def test_a_check_can_be_turned_off(emulate):
     done = emulate("-Wno-race", "--thorough", *programs("racy", "no_barrier"))
     assert done.returncode == 0, done.stderr
@@ -104,6 +109,10 @@ def test_what_is_not_implemented_fails_by_name(emulate):
 def test_a_crash_keeps_the_findings(emulate):
     done = emulate(*programs("racy", "crash"))
     assert done.returncode == 128 + signal.SIGABRT and "1 finding" in done.stderr
+
+
+def test_a_wait_returns_before_the_programs_python_ends(emulate):
+    assert emulate(*programs("wait_past_the_end")).stdout == "returned"
 
 
 def test_ctrl_c_keeps_the_findings(emulate):

@@ -99,7 +99,7 @@ class Tuning:
         lines = ["  ".join(map(str.rjust, row, widths)) for row in rows]
         for index, each in enumerate(self.candidates, 1):
             if not each.timing:
-                lines[index] += f"  {each.status}: {' '.join(each.reason.splitlines()[:2])}"
+                lines[index] += f"  {each.status}: {_headline(each.reason)}"
         lines += [f"note: {each}" for each in self.remarks]
         counts = ", ".join(f"{n} {status}" for status, n in Counter(each.status for each in self.candidates).items())
         lines.append(f"{counts or 'none tried'} on {self.device}{'; interrupted' if self.interrupted else ''}")
@@ -159,3 +159,9 @@ def _figures(timings: list[Timing]) -> dict[str, str]:
 def _rates(timings: list[Timing]) -> dict[str, str]:
     units = {"tflops": "TFLOPS", "gbps": "GB/s"}
     return {rate: unit for rate, unit in units.items() if any(getattr(each, rate) for each in timings)}
+
+
+def _headline(reason: str) -> str:
+    """Its first line, and the next if that is introduced by it."""
+    first, _, rest = reason.partition("\n")
+    return " ".join([first, *rest.splitlines()[:1]]) if first.endswith(":") else first

@@ -277,3 +277,10 @@ def test_agrees_with_the_reference_across_batches(monkeypatch):
     monkeypatch.setattr(execution, "BATCH_LANES", 2 * SIZE)
     racy = sum(compare(with_messages(random.Random(seed)), [(0, 1), (2,)]) for seed in range(100, 130))
     assert 5 < racy < 28
+
+
+@pytest.mark.parametrize(("guess", "count"), [("buffers[0]", 1), ("atomicLoad(buffers[0], gl_ScopeDevice, 0, 0)", 0)])
+def test_the_first_guess_of_a_swap(guess, count):
+    shader = glslcoop.compile(f"{HEADER}x = {guess};\natomicCompSwap(buffers[0], x, x + 1); }}", stage="comp")
+    findings = glslcoop.sanitize(shader, {0: np.zeros(1, "u4")}, groups=2)
+    assert ["`atomicLoad`" in each.help for each in findings] == [True] * count

@@ -54,6 +54,10 @@ def test_the_padding_of_a_block_needs_no_store():
         ("atomicAdd(d[i], 1);", "uint", ["uninitialised"]),
         ("d[i] = 0; atomicAdd(d[i], 1);", "uint", []),
         ("atomicExchange(d[i], 1);", "uint", []),
+        ("atomicAnd(d[i], 0xFF00); atomicOr(d[i], 1);", "uint", []),
+        ("atomicOr(d[i], 1);", "uint", ["uninitialised"]),
+        ("uint old = atomicCompSwap(d[i], 0, 0); atomicCompSwap(d[i], old, old & 0xFF00);", "uint", []),
+        ("atomicCompSwap(d[i], 0, 1);", "uint", ["uninitialised"]),
         ("float old = d[i]; d[i] = a[i] > 1 ? old : 1.0; d[i] *= 2;", "float", []),
     ],
 )
@@ -122,7 +126,12 @@ def test_a_result_from_an_array_that_has_nothing_defined_is_reported_once(body):
 
 
 @pytest.mark.parametrize(
-    "body", ["float old = d[i]; d[i] = a[0] > 1 ? old : 1.0;", "d[i] = a[i + 8]; d[i + 8] = a[0];"]
+    "body",
+    [
+        "float old = d[i]; d[i] = a[0] > 1 ? old : 1.0;",
+        "d[i] = a[i + 8]; d[i + 8] = a[0];",
+        "d[i] = uintBitsToFloat(floatBitsToUint(d[i]) & 0xFFFF0000 | i);",
+    ],
 )
 def test_an_undefined_value_that_is_dropped_or_may_be_padding(body):
     assert inspect(launch_in(np.ones(32, "f4"), kernel(body))[0]) == []

@@ -22,6 +22,7 @@ from glslcoop.runtime.sanitizer.sites import (
     has_memory_model,
     storage_of,
 )
+from glslcoop.spec import op
 
 _PREPOSITIONS = {"load": "from", "store": "to"}
 _BUFFER_BARRIER = (
@@ -127,6 +128,10 @@ def _remedy(program: Program, site: Site, clash: Clash, scope: int, shared: bool
         return f"no barrier helps: nothing may write {fixed} during the dispatch, so use a second one"
     if site.atomic is not None and clash.site.atomic is not None:
         return "give both atomics a scope that holds both invocations"
+    pair = site, clash.site
+    swaps = any(each.instruction.opcode == op.AtomicCompareExchange for each in pair)
+    if swaps and not clash.is_ordered and not all(each.writes for each in pair):
+        return "a plain load races with every swap, even as the first guess of a loop: use `atomicLoad`"
     if clash.simultaneous:
         return "no barrier helps: let one invocation store, or use an atomic operation"
     declaration = cure(clash.site, site, scope, has_memory_model(program), "image" if in_image else "buffer")

@@ -39,11 +39,20 @@ from glslcoop.runtime.sanitizer.values.spreading import value_operands
 from glslcoop.runtime.sanitizer.values.texels import watch_sampling
 from glslcoop.runtime.sanitizer.values.tracking import markable, run_bare, run_with, unless_marked, watch_uses
 from glslcoop.spec import op
+from glslcoop.spirv.reader import Instruction
 
 
 def stored_by(program: Program, site: Site) -> str:
     """The use that it makes of a value."""
     return "is stored in an image" if storage_of(program, site.pointer) == "Image" else "is stored in a buffer"
+
+
+def _may_start_a_store(atomic: Instruction) -> bool:
+    """A part of a word is stored by clearing its bits first, or by a loop of swaps of which the first only reads."""
+    if atomic.opcode == op.AtomicCompareExchange:
+        new, expected = atomic.values[-2:]
+        return new == expected
+    return atomic.opcode in (op.AtomicExchange, op.AtomicAnd)
 
 
 class _Probe(Watcher):
@@ -142,7 +151,7 @@ class Stores:
             self.informative.add(access.region)
         if marks.any():
             self.latest, self.met_marks = access, True
-            if site.updates and site.instruction.opcode != op.AtomicExchange:
+            if site.updates and not _may_start_a_store(site.instruction):
                 numbers = np.full(len(access.lanes), self._unwritten(site))
                 self.origins.report(access.machine, site.instruction, numbers, access.lanes, "is updated atomically")
 
@@ -265,7 +274,7 @@ class Stores:
                 window[index] = left.view(chunks.dtype).reshape(chunks.shape)[-len(index) :]
                 if left.any():
                     self.shadows.marked |= self.lenient
-                    self._note_spills(machine, site, kept.max(1), lanes)
+                    self._note_spills(machine, site, kept.min(1), lanes)  # a word may be filled part by part
 
         return store
 
