@@ -38,15 +38,18 @@ if TYPE_CHECKING:
 
 def _shift(operation: np.ufunc, sign: str) -> Builder:
     """A count past the width is undefined; GPUs use its low bits."""
-    direct = integer(operation, sign)
     wrapping = integer(lambda base, count: operation(base, count.astype(base.dtype) & (8 * base.itemsize - 1)), sign)
 
     def build(program: Program, instruction: Instruction) -> Step | None:
         base, count = instruction.values
-        form = program.form_of(base)
-        fits = count in program.declared.constants and bool((unsigned(program.constant(count)) < form.width).all())
-        same_size = program.form_of(count).dtype.itemsize == form.dtype.itemsize
-        return (direct if fits and same_size else wrapping)(program, instruction)
+        form, result = program.form_of(base), program.form(instruction.type).dtype
+        if not program.is_defined_constant(count):
+            return wrapping(program, instruction)
+        read = (SIGNED if sign == "s" else UNSIGNED)[form.dtype.itemsize]
+        counts = np.asarray((program.constant(count).astype(read) & (8 * read.itemsize - 1))[0])
+        if form.dtype == read == result:
+            return pure(instruction, lambda value: operation(value, counts), [base])
+        return pure(instruction, lambda value: operation(value.view(read), counts).view(result), [base])
 
     return build
 
@@ -141,6 +144,12 @@ def _dot(program: Program, instruction: Instruction) -> Step:
     return pure(instruction, dot)
 
 
+def _sum_of_products(axis: int, a: Array, b: Array) -> Array:
+    """Of transposed values, since NumPy is slow unless the lanes are the inner axis."""
+    total: Array = np.multiply(a, b, order="C").sum(axis).T
+    return total
+
+
 def _select(condition: Array, a: Array, b: Array) -> Array:
     return np.where(aligned_with(condition, a), a, b)
 
@@ -182,8 +191,8 @@ BUILDERS: dict[int, Builder] = {
     op.FmaKHR: plain(fused_multiply_add),
     op.VectorTimesScalar: plain(_scale),
     op.MatrixTimesScalar: plain(_scale),
-    op.VectorTimesMatrix: real(lambda vector, matrix: (matrix * vector[:, None, :]).sum(2)),
-    op.MatrixTimesVector: real(lambda matrix, vector: (matrix * vector[:, :, None]).sum(1)),
+    op.VectorTimesMatrix: real(lambda vector, matrix: _sum_of_products(0, matrix.T, vector.T[:, None])),
+    op.MatrixTimesVector: real(lambda matrix, vector: _sum_of_products(1, matrix.T, vector.T)),
     op.MatrixTimesMatrix: real(lambda a, b: b @ a),
     op.OuterProduct: plain(lambda column, row: row[:, :, None] * column[:, None, :]),
     op.Transpose: plain(lambda matrix: matrix.swapaxes(1, 2)),

@@ -221,22 +221,17 @@ def _split(machine: Machine, block: BasicBlock) -> list[tuple[Edge, Mask]]:
     edges, mask, operands = block.edges, machine.mask, block.terminator.operands
     selector = bare(machine.values[operands[0].value])
     if block.condition:
-        if len(selector) == 1:
-            return [(edges[0] if selector[0] else edges[1], mask)]
-        conditions = [selector, ~selector]
+        bits = selector if mask.full or len(selector) == 1 else selector & mask.bits
+        count = np.count_nonzero(bits)
+        if count in (0, mask.count) or len(bits) == 1:
+            return [(edges[0 if count else 1], mask)]
+        shares = [bits, bits ^ mask.bits]
     else:
         every_bit = (1 << (8 * selector.itemsize)) - 1
-        conditions = [unsigned(selector) == (literal.value & every_bit) for literal in operands[2::2]]
-        conditions.insert(0, ~np.logical_or.reduce(conditions))
-    taken = []
-    for edge, condition in zip(edges, conditions, strict=True):
-        bits = condition & mask.bits
-        count = np.count_nonzero(bits)
-        if count == mask.count:
-            return [(edge, mask)]
-        if count and (lanes := mask_of(bits, machine.memo)):
-            taken.append((edge, lanes))
-    return sorted(taken, key=lambda pair: -pair[0].target)
+        cases = [unsigned(selector) == (literal.value & every_bit) for literal in operands[2::2]]
+        shares = [each & mask.bits for each in (~np.logical_or.reduce(cases), *cases)]
+    taken = [(edge, lanes) for edge, bits in zip(edges, shares, strict=True) if (lanes := mask_of(bits, machine.memo))]
+    return [(taken[0][0], mask)] if len(taken) == 1 else sorted(taken, key=lambda pair: -pair[0].target)
 
 
 def _keeping_other_lanes(step: Step, result: int) -> Step:

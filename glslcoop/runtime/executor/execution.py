@@ -17,11 +17,11 @@ from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault, Unsupported
 from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.images import descriptors
-from glslcoop.runtime.executor.indices import Memo
+from glslcoop.runtime.executor.indices import Components, Memo
 from glslcoop.runtime.executor.inputs import BUILTINS, Lanes
 from glslcoop.runtime.executor.machine import Machine, Values, mask_of
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.variables import Cell, Parts, Place
+from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.waiting import Polls, Scheduler, Stalled
 from glslcoop.runtime.executor.watching import Choices, Unchecked, Watcher, bare
 from glslcoop.runtime.launch import Launch
@@ -270,7 +270,7 @@ class BuiltKernel:
             return bare(self.program.constant(variable.initializer)) if variable.initializer else form.zero
         value = BUILTINS[self._builtin(variable)](lanes)
         if isinstance(value, list):
-            return Parts(form.zero, dict(enumerate(value)))
+            return Components(value)
         return value.astype(form.dtype) if isinstance(value, np.ndarray) else value
 
     def commit(self) -> None:

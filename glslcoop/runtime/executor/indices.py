@@ -7,13 +7,13 @@ the addresses that it leads to, is found again in the `Memo`. The arithmetic her
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, extremes, remainder
+from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, extremes, lanes_last, remainder
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.machine import Mask
@@ -86,6 +86,27 @@ class Index(NamedTuple):
 Integer = int | Index
 
 
+class Components:
+    """A vector of `Integer`s."""
+
+    __slots__ = ("_array", "parts")
+
+    def __init__(self, parts: Sequence[Integer]) -> None:
+        self.parts = parts
+        self._array: Array | None = None
+
+    def array(self, dtype: DType) -> Array:
+        if self._array is None:
+            columns = [as_array(part, dtype) for part in self.parts]
+            self._array = lanes_last(max(map(len, columns)), (len(columns),), dtype)
+            for number, column in enumerate(columns):
+                self._array[:, number] = column
+        return self._array
+
+
+COMPACT = frozenset([int, Index, Components])  # what a register may hold in place of an array
+
+
 def flat(array: Array, shape: tuple[int, int], dtype: DType) -> Array:
     """An entry for each lane."""
     if array.shape == shape:
@@ -112,11 +133,11 @@ def _uniform(number: int, dtype: DType) -> Array:
 
 
 def as_array(value: Any, dtype: DType) -> Any:
-    """An `Integer` as an ordinary value. Anything else is left as it is."""
+    """Something `COMPACT` as an ordinary value. Anything else is left as it is."""
     if type(value) is int:
         return _uniform(value, dtype)
     if type(value) is not Index:
-        return value
+        return value.array(dtype) if type(value) is Components else value
     table, offset = value
     return table.by_lane(dtype) + _uniform(offset, dtype) if offset else table.by_lane(dtype)
 
@@ -163,12 +184,23 @@ def _entries(value: Integer) -> Array | int:
     return value.table.array + value.offset if value.offset else value.table.array
 
 
+def _of_tables(operation: np.ufunc, table: Table, other: Table | int, offset: int) -> Integer:
+    """`computed` with a key that is quicker to make, since each address needs it. Adds `offset` to the result."""
+    key = operation, table, other
+    result: Integer | None = table.memo.get(key)
+    if result is None:
+        result = computed(operation, Index(table, 0), other if isinstance(other, int) else Index(other, 0))
+        if table.lasting and (isinstance(other, int) or other.lasting):
+            table.memo.keep(key, result)
+    return result + offset if isinstance(result, int) else Index(result.table, result.offset + offset)
+
+
 def add(a: Integer, b: Integer) -> Integer:
     if isinstance(a, int):
         return a + b if isinstance(b, int) else Index(b.table, b.offset + a)
     if isinstance(b, int):
         return Index(a.table, a.offset + b)
-    return add(computed(np.add, Index(a.table, 0), Index(b.table, 0)), a.offset + b.offset)
+    return _of_tables(np.add, a.table, b.table, a.offset + b.offset)
 
 
 def subtract(a: Integer, b: Integer) -> Integer:
@@ -180,7 +212,7 @@ def scale(value: Integer, factor: int) -> Integer:
         return value * factor
     if factor == 1:
         return value
-    return add(computed(np.multiply, Index(value.table, 0), factor), value.offset * factor)
+    return _of_tables(np.multiply, value.table, factor, value.offset * factor)
 
 
 def multiply(a: Integer, b: Integer) -> Integer | None:

@@ -3,8 +3,8 @@
 Each invocation is a lane. A value is an array whose first axis is the lanes, or has length 1 when all lanes agree.
 Values are never changed in place, and inactive lanes may hold anything.
 
-The register of a scalar integer, bool or address may hold an `Integer` instead (see `indices`). A step that does not
-care reads `Machine.values`, which always gives the array.
+The register of a scalar integer, bool or address may hold an `Integer` instead, and that of a vector of them
+`Components` (see `indices`). A step that does not care reads `Machine.values`, which always gives the array.
 """
 
 from __future__ import annotations
@@ -20,7 +20,7 @@ import numpy as np
 from glslcoop.runtime.executor.faults import DIVERGENCE, INVALID, Fault
 from glslcoop.runtime.executor.grid import Grid, Scope
 from glslcoop.runtime.executor.halves import MANY
-from glslcoop.runtime.executor.indices import Index, Memo, as_array
+from glslcoop.runtime.executor.indices import COMPACT, Memo, as_array
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, unsigned
 from glslcoop.runtime.executor.watching import Marked, moved
 
@@ -65,6 +65,8 @@ class Mask:
             return moved(self.blend, new, old)
         if not isinstance(new, np.ndarray):
             return new.blend(self, old)
+        if len(self.bits) <= MANY and new.ndim == 1:
+            return np.where(self.bits, new, old)
         if len(self.bits) <= MANY or new.dtype.names or new.dtype != old.dtype:
             return np.where(aligned_with(self.bits, new), new, old)
         # `where` branches on each lane, which is slow for a mask that follows the data.
@@ -120,7 +122,7 @@ class Values:
 
     def __getitem__(self, id: int) -> Any:
         value = self.registers[id]
-        return as_array(value, self.dtypes[id]) if type(value) is int or type(value) is Index else value
+        return as_array(value, self.dtypes[id]) if type(value) in COMPACT else value
 
     def __setitem__(self, id: int, value: Any) -> None:
         self.registers[id] = value
@@ -135,11 +137,11 @@ class Values:
         """`Mask.blend` for two things that the register may hold."""
         if old is None or old is new:
             return new
-        if type(new) is int or type(new) is Index:
+        if type(new) in COMPACT:
             if type(old) is type(new) and old == new:
                 return new
             new = as_array(new, self.dtypes[id])
-        if type(old) is int or type(old) is Index:
+        if type(old) in COMPACT:
             old = as_array(old, self.dtypes[id])
         return mask.blend(new, old)
 

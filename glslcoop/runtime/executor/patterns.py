@@ -27,7 +27,6 @@ class Pattern:
         self.table = table
         self.mask = machine.mask
         self.memo, self.shape = machine.memo, machine.memo.shape
-        self.slots = machine.slots
         self.stride = stride if machine.slots[-1] else 0
         self.lasting = table is None or table.lasting
         self.low, high = table.bounds(self.mask) if table else (0, 0)  # in the table
@@ -37,20 +36,23 @@ class Pattern:
         self._distances: dict[int, Array] = {}
 
     def distances(self, unit: int) -> Array:
-        """In units of a power of two that divides them, for all lanes or once for all. An inactive lane has 0."""
+        """In units of a power of two that divides them, for all lanes or once for all. Inactive ones are in range."""
         distances = self._distances.get(unit)
         if distances is None:
-            shift, table = unit.bit_length() - 1, self.table
-            distances = np.zeros(1, np.int64)
-            if table is not None and self.span:
-                rows = (table.array - self.low if self.low else table.array) >> shift
-                distances = flat(rows, self.shape, rows.dtype)
-                if not self.mask.full:
-                    distances = distances * self.mask.bits
-            if self.stride:
-                distances = distances + self.slots * (self.stride >> shift)
+            rows = self._rows(unit.bit_length() - 1)
+            distances = rows[0] if rows.size == 1 else flat(rows, self.shape, rows.dtype)
             self._keep(unit, distances)
         return distances
+
+    def _rows(self, shift: int) -> Array:
+        """The distances as a table, which may have one row for all workgroups or one column for each."""
+        rows = np.zeros((1, 1), np.int64)
+        if self.table is not None and self.span:
+            rows = self.table.array
+            if self.span < self.table.span:
+                rows = np.minimum(np.maximum(rows - self.low, 0), self.span)
+            rows = rows >> shift
+        return rows + np.arange(self.shape[0])[:, None] * (self.stride >> shift) if self.stride else rows
 
     def active(self, unit: int) -> Array:
         """`distances` of the active lanes only."""
@@ -67,14 +69,11 @@ class Pattern:
 
     @cached_property
     def shared_by_lanes(self) -> Array | None:
-        """In bytes, if many lanes have the same: as a table, with one row for all workgroups or one column for each."""
+        """The table of distances in bytes, if many lanes have the same."""
         groups, width = self.shape
-        rows = self.table.array if self.table and self.span else np.zeros((1, 1), np.int64)
-        count = (groups if self.stride else len(rows)) * rows.shape[1]
-        if groups * width <= MANY // SAVING or not 1 < count <= groups * width // SAVING:
-            return None
-        distances: Array = np.clip(rows - self.low, 0, self.span)
-        return distances + np.arange(groups)[:, None] * self.stride if self.stride else distances
+        rows, columns = self.table.array.shape if self.table and self.span else (1, 1)
+        count = (groups if self.stride else rows) * columns
+        return self._rows(0) if groups * width > MANY // SAVING and 1 < count <= groups * width // SAVING else None
 
     @cached_property
     def repeats(self) -> bool:

@@ -16,6 +16,7 @@ from glslcoop.spirv.reader import Instruction
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
+PRINTF = "NonSemantic.DebugPrintf"  # the instruction set
 SPECIFIER = re.compile(r"%%|%([-+ #0]*\d{0,3}(?:\.\d{0,3})?)(?:v[234])?l?([diouxXaAeEfFgGp])(?:(?<=u)l)?")
 
 

@@ -31,7 +31,7 @@ from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.images import instructions as images
 from glslcoop.runtime.executor.machine import Step, Values
 from glslcoop.runtime.executor.numerics import DType
-from glslcoop.runtime.executor.printing import build_printf
+from glslcoop.runtime.executor.printing import PRINTF, build_printf
 from glslcoop.runtime.executor.shortcuts import with_shortcut
 from glslcoop.runtime.executor.steps import Builder
 from glslcoop.runtime.executor.watching import Choices, Watcher
@@ -113,6 +113,9 @@ class Program:
     def integer(self, constant: int) -> int:
         return self.declared.integer(constant)
 
+    def is_defined_constant(self, id: int) -> bool:
+        return id in self.declared.constants and self.definitions[id].opcode != op.Undef
+
     def constant(self, id: int) -> Any:
         if id not in self.values:
             self.values[id] = self.form_of(id).constant(self.declared.constants[id])
@@ -175,14 +178,14 @@ class Program:
         step = self.watcher.watch_step(self, instruction, unwatched)
         if step and self.declared.stage == "Fragment":
             step = fragments.for_fragments(self, instruction, step, unwatched)
-        return step and with_shortcut(self, instruction, teams.as_a_team(self, instruction, step))
+        return step and with_shortcut(self, instruction, teams.as_a_team(self, instruction, step), unwatched or step)
 
     def _build_extended(self, instruction: Instruction) -> Step | None:
         imported, number = instruction.values[:2]
         library = self.definitions[imported].operands[0].text
         entry = grammar.by_value(library, number) if library == "GLSL.std.450" else None
         builder = extended.BUILDERS.get(entry.name) if entry else None
-        if library == "NonSemantic.DebugPrintf" and not self.choices.silent:
+        if library == PRINTF and not self.choices.silent:
             builder = build_printf
         elif library.startswith("NonSemantic."):
             return None
@@ -190,5 +193,6 @@ class Program:
             raise Unsupported(f"the instruction `{entry.name if entry else number}` of `{library}`")
         self.prepare(instruction)
         bare = Instruction(op.ExtInst, instruction.name, instruction.type, instruction.result, instruction.operands[2:])
-        step = self.watcher.watch_step(self, instruction, builder(self, bare))
-        return step and with_shortcut(self, instruction, step)
+        unwatched = builder(self, bare)
+        step = self.watcher.watch_step(self, instruction, unwatched)
+        return step and with_shortcut(self, instruction, step, unwatched or step)

@@ -6,117 +6,39 @@ defined and does not wrap.
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable
-from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy import ndarray
 
 from glslcoop.runtime.executor import indices
 from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION, forgets
+from glslcoop.runtime.executor.exact import (
+    BINARY,
+    CLAMPS,
+    TO_FLOAT,
+    UNARY,
+    Rule,
+    exact_clamp,
+    exact_rule,
+    is_always_defined,
+    range_of,
+)
 from glslcoop.runtime.executor.forms import MatrixForm
-from glslcoop.runtime.executor.indices import LARGEST, Index, Integer, as_integer, computed, magnitude, within
-from glslcoop.runtime.executor.machine import Machine, Mask, Step
+from glslcoop.runtime.executor.indices import LARGEST, Index, as_integer, computed, magnitude
+from glslcoop.runtime.executor.integer_vectors import REARRANGEMENTS, component_wise, rearrangement
+from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.variables import Parts
 from glslcoop.runtime.executor.watching import Marked
 from glslcoop.spec import op
-from glslcoop.spirv.reader import Instruction
+from glslcoop.spirv.reader import Instruction, ids
 from glslcoop.spirv.types import Type
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
-Range = tuple[int, int]  # inclusive
-Reading = Callable[[int], Range]  # from a width: the values of an operand for which a rule holds
 
-
-def _any(width: int) -> Range:
-    return -(1 << width), 1 << width
-
-
-def _unsigned(width: int) -> Range:
-    return 0, (1 << width) - 1
-
-
-def _signed(width: int) -> Range:
-    return -(1 << (width - 1)), (1 << (width - 1)) - 1
-
-
-def _natural(width: int) -> Range:
-    """Those that mean the same with either sign."""
-    return 0, (1 << (width - 1)) - 1
-
-
-def _positive(width: int) -> Range:
-    return 1, (1 << (width - 1)) - 1
-
-
-def _shift_count(width: int) -> Range:
-    return 0, width - 1
-
-
-class Rule(NamedTuple):
-    on_numbers: Callable[[int, int], int]
-    on_indices: Callable[[Integer, Integer], Integer | None]
-    first: Reading = _any
-    second: Reading = _any
-
-
-def _shift_left(a: Integer, b: Integer) -> Integer | None:
-    return indices.multiply(a, 1 << b) if isinstance(b, int) else None
-
-
-def _shift_right(a: Integer, b: Integer) -> Integer | None:
-    return indices.divide(a, 1 << min(b, 62)) if isinstance(b, int) else computed(np.right_shift, a, b)
-
-
-def _comparison(on_numbers: Callable[[int, int], bool], on_arrays: np.ufunc, reading: Reading) -> Rule:
-    return Rule(on_numbers, partial(indices.compare, on_arrays), reading, reading)
-
-
-BINARY: dict[int | str, Rule] = {
-    op.IAdd: Rule(operator.add, indices.add),
-    op.ISub: Rule(operator.sub, indices.subtract),
-    op.IMul: Rule(operator.mul, indices.multiply),
-    op.UDiv: Rule(operator.floordiv, indices.divide, _unsigned, _positive),
-    op.SDiv: Rule(operator.floordiv, indices.divide, _natural, _positive),
-    op.UMod: Rule(operator.mod, indices.modulo, _unsigned, _positive),
-    **dict.fromkeys((op.SMod, op.SRem), Rule(operator.mod, indices.modulo, _natural, _positive)),
-    op.ShiftLeftLogical: Rule(operator.lshift, _shift_left, _any, _shift_count),
-    op.ShiftRightLogical: Rule(operator.rshift, _shift_right, _unsigned, _shift_count),
-    op.ShiftRightArithmetic: Rule(operator.rshift, _shift_right, _signed, _shift_count),
-    **dict.fromkeys((op.BitwiseAnd, op.LogicalAnd), Rule(operator.and_, indices.bitwise_and)),
-    **dict.fromkeys((op.BitwiseOr, op.LogicalOr), Rule(operator.or_, partial(computed, np.bitwise_or))),
-    op.BitwiseXor: Rule(operator.xor, partial(computed, np.bitwise_xor)),
-    op.IEqual: _comparison(operator.eq, np.equal, _natural),
-    op.INotEqual: _comparison(operator.ne, np.not_equal, _natural),
-    op.ULessThan: _comparison(operator.lt, np.less, _unsigned),
-    op.SLessThan: _comparison(operator.lt, np.less, _signed),
-    op.ULessThanEqual: _comparison(operator.le, np.less_equal, _unsigned),
-    op.SLessThanEqual: _comparison(operator.le, np.less_equal, _signed),
-    op.UGreaterThan: _comparison(operator.gt, np.greater, _unsigned),
-    op.SGreaterThan: _comparison(operator.gt, np.greater, _signed),
-    op.UGreaterThanEqual: _comparison(operator.ge, np.greater_equal, _unsigned),
-    op.SGreaterThanEqual: _comparison(operator.ge, np.greater_equal, _signed),
-    "UMin": Rule(min, partial(computed, np.minimum), _unsigned, _unsigned),
-    "SMin": Rule(min, partial(computed, np.minimum), _signed, _signed),
-    "UMax": Rule(max, partial(computed, np.maximum), _unsigned, _unsigned),
-    "SMax": Rule(max, partial(computed, np.maximum), _signed, _signed),
-}
-# These read their one operand twice, and ignore the second.
-UNARY: dict[int | str, Rule] = {
-    op.UConvert: Rule(lambda a, _: a, lambda a, _: a, _unsigned),
-    op.SConvert: Rule(lambda a, _: a, lambda a, _: a, _signed),
-    op.Bitcast: Rule(lambda a, _: a, lambda a, _: a),
-    op.SNegate: Rule(lambda a, _: -a, lambda a, _: indices.scale(a, -1)),
-    op.LogicalNot: Rule(lambda a, _: 1 - a, lambda a, _: indices.subtract(1, a)),
-}
-CLAMPS: dict[int | str, Reading] = {"UClamp": _unsigned, "SClamp": _signed}
-TO_FLOAT: dict[int | str, Reading] = {op.ConvertUToF: _unsigned, op.ConvertSToF: _signed}
-
-
-def with_shortcut(program: Program, instruction: Instruction, ordinary: Step) -> Step:
+def with_shortcut(program: Program, instruction: Instruction, ordinary: Step, unwatched: Step) -> Step:
     opcode, operands = instruction.opcode, instruction.values
     if opcode in (op.Load, op.Store):
         storage = program.declared.type_of(operands[0]).storage
@@ -131,41 +53,49 @@ def with_shortcut(program: Program, instruction: Instruction, ordinary: Step) ->
     name: int | str = opcode
     if opcode == op.ExtInst:
         name, operands = program.declared.module.extended_name(instruction), operands[2:]
-    rule = BINARY.get(name) or UNARY.get(name)
     if name in TO_FLOAT:
         return _to_single(program, instruction, ordinary)
-    if rule is None and opcode != op.Select and name not in CLAMPS:
+    if opcode in REARRANGEMENTS:
+        types = map(program.declared.type_of, (instruction.result, *ids(instruction)))
+        return rearrangement(instruction, ordinary) if all(map(_is_integral, types)) else ordinary
+    if name in BINARY or name in UNARY or name in CLAMPS or opcode == op.Select:
+        return _on_integers(program, instruction, name, operands, ordinary, unwatched)
+    return ordinary
+
+
+def _is_integral(type: Type) -> bool:
+    """Whether it is an integer, a bool, or a vector of those."""
+    return (type.inner if type.kind == "vector" else type).kind in ("int", "bool")
+
+
+def _on_integers(
+    program: Program, instruction: Instruction, name: int | str, operands: list[int], ordinary: Step, unwatched: Step
+) -> Step:
+    result = instruction.result
+    type, *given = map(program.declared.type_of, (result, *operands))
+    if not _is_integral(type) or not all(_is_integral(each) and each.count == type.count for each in given):
         return ordinary
-    if any(program.declared.type_of(id).kind not in ("int", "bool") for id in (instruction.result, *operands)):
-        return ordinary
+    is_vector = type.kind == "vector"
+    if name == op.Select:
+        return ordinary if is_vector else _select(instruction, ordinary)
     if name in CLAMPS:
-        return _clamp(program, instruction, CLAMPS[name], ordinary)
-    if rule is None:
-        return _select(instruction, ordinary)
-    return _arithmetic(program, rule, instruction.result, operands[0], operands[-1], ordinary)
+        if CLAMPS[name](type.width) != range_of(type) or type.width == 64:
+            return ordinary
+        return component_wise(result, operands, exact_clamp, ordinary) if is_vector else _clamp(instruction, ordinary)
+    rule, first, second = BINARY.get(name) or UNARY[name], operands[0], operands[-1]
+    if is_vector:
+        return component_wise(result, [first, second], exact_rule(rule, given[0].width, type), ordinary)
+    return _arithmetic(program, rule, result, first, second, ordinary, unwatched)
 
 
-def _range_of(type: Type) -> Range:
-    if type.kind == "bool":
-        return 0, 1
-    return _signed(type.width) if type.scalar.startswith("s") else _unsigned(type.width)
-
-
-def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: int, ordinary: Step) -> Step:
-    width = program.declared.type_of(first).width
-    (a_low, a_high), (b_low, b_high) = rule.first(width), rule.second(width)
-    low, high = _range_of(program.declared.type_of(result))
-    on_numbers, on_indices = rule.on_numbers, rule.on_indices
-    shifts = on_indices is indices.add and width < 64
-
-    def exact(a: Integer, b: Integer, mask: Mask) -> Integer | None:
-        if not (within(a, a_low, a_high, mask) and within(b, b_low, b_high, mask)):
-            return None
-        if isinstance(a, int) and isinstance(b, int):
-            value: Integer | None = +on_numbers(a, b)
-        else:
-            value = on_indices(a, b) if max(magnitude(a), magnitude(b)) <= LARGEST else None
-        return value if value is not None and within(value, low, high, mask) else None
+def _arithmetic(
+    program: Program, rule: Rule, result: int, first: int, second: int, ordinary: Step, unwatched: Step
+) -> Step:
+    width, result_type = program.declared.type_of(first).width, program.declared.type_of(result)
+    (a_low, a_high), (b_low, b_high), (low, high) = rule.first(width), rule.second(width), range_of(result_type)
+    on_numbers, exact = rule.on_numbers, exact_rule(rule, width, result_type)
+    shifts = rule.on_indices is indices.add and width < 64
+    is_harmless, is_total = not rule.needs_watching, is_always_defined(rule)
 
     def step(machine: Machine) -> None:
         registers = machine.registers
@@ -175,15 +105,15 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
             if a_low <= a <= a_high and b_low <= b <= b_high and low <= (value := on_numbers(a, b)) <= high:
                 registers[result] = +value  # a bool becomes an int
                 return
+        elif type(a) is ndarray and len(a) > 1:  # data
+            if is_harmless and (b_low <= b <= b_high if type(b) is int else is_total and type(b) is ndarray):
+                unwatched(machine)
+                return
         elif shifts and type(a) is Index and type(b) is int and low <= a.offset + b <= high - a.table.span:
             registers[result] = Index(a.table, a.offset + b)
             return
         elif (a := as_integer(a)) is not None and (b := as_integer(b)) is not None:
-            key = result, a, b, machine.mask
-            value = machine.memo.get(key)
-            if value is None:
-                value = machine.memo.keep(key, exact(a, b, machine.mask))
-            if value is not None:
+            if (value := exact(machine, a, b)) is not None:
                 registers[result] = value
                 return
         ordinary(machine)
@@ -191,22 +121,15 @@ def _arithmetic(program: Program, rule: Rule, result: int, first: int, second: i
     return step
 
 
-def _clamp(program: Program, instruction: Instruction, reading: Reading, ordinary: Step) -> Step:
-    result, (value, *bounds) = instruction.result, instruction.values[2:]
-    type = program.declared.type_of(result)
-    low, high = reading(type.width)
-    if (low, high) != _range_of(type) or type.width == 64:
-        return ordinary
+def _clamp(instruction: Instruction, ordinary: Step) -> Step:
+    result, operands = instruction.result, instruction.values[2:]
 
     def step(machine: Machine) -> None:
-        registers = machine.registers
-        x, least, most = (as_integer(registers[id]) for id in (value, *bounds))
-        if x is None or not (isinstance(least, int) and isinstance(most, int) and least <= most):
+        x, least, most = (as_integer(machine.registers[id]) for id in operands)
+        if x is None or least is None or most is None or (value := exact_clamp(machine, x, least, most)) is None:
             ordinary(machine)
-        elif isinstance(x, int):
-            registers[result] = min(max(x, least), most)
         else:
-            registers[result] = x if within(x, least, most, machine.mask) else computed(np.clip, x, least, most)
+            machine.registers[result] = value
 
     return step
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy import ndarray
 
-from glslcoop.runtime.executor.halves import on_halves, widened
+from glslcoop.runtime.executor.halves import SINGLE, on_halves, widened
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import DOUBLE, SIGNED, UNSIGNED, Array, to_float
-from glslcoop.spec import grammar, op
+from glslcoop.spec import grammar
 from glslcoop.spirv.reader import Instruction
 
 if TYPE_CHECKING:
@@ -81,20 +81,33 @@ def plain(operation: Operation) -> Builder:
 
 
 def element_wise(program: Program, instruction: Instruction, operation: Operation) -> Step:
-    """Like `pure`, for operands of one type. NumPy is quicker with a scalar constant that has no axis of lanes."""
+    """Like `pure`, for operands of one type. NumPy is quicker with a uniform scalar that has no axis of lanes."""
     result, operands = instruction.result, instruction.values
-    scalars = [id in program.declared.constants and program.definitions[id].opcode != op.Undef for id in operands]
-    if scalars not in ([False, True], [True, False]) or program.form_of(operands[0]).shape:
+    if len(operands) != 2 or program.form_of(operands[0]).shape:
         return pure(instruction, operation)
-    variable, fixed = operands if scalars[1] else reversed(operands)
-    constant = program.constant(fixed).reshape(())
+    first, last = operands
 
     def constant_last(machine: Machine) -> None:
         registers = machine.registers
-        value = registers[variable]
-        registers[result] = operation(value if type(value) is ndarray else machine.values[variable], constant)
+        value = registers[first]
+        registers[result] = operation(value if type(value) is ndarray else machine.values[first], constant)
 
-    return constant_last if scalars[1] else pure(instruction, partial(operation, constant), [variable])
+    def variables(machine: Machine) -> None:
+        registers = machine.registers
+        a, b = registers[first], registers[last]
+        if type(a) is not ndarray:
+            a = machine.values[first]
+        if type(b) is not ndarray:
+            b = machine.values[last]
+        if len(a) == len(b):
+            registers[result] = operation(a, b)
+        else:
+            registers[result] = operation(a, b.squeeze()) if len(b) == 1 else operation(a.squeeze(), b)
+
+    if not program.is_defined_constant(last):
+        return variables
+    constant = program.constant(last).squeeze()
+    return constant_last
 
 
 def floating(operation: np.ufunc) -> Builder:
@@ -120,7 +133,7 @@ def integer(operation: Operation, sign: str = "") -> Builder:
             return element_wise(program, instruction, operation) if same_width else pure(instruction, operation)
 
         def converted(*operands: Array) -> Array:
-            return operation(*map(np.ndarray.view, operands, wanted)).astype(result, copy=False)
+            return operation(*map(ndarray.view, operands, wanted)).astype(result, copy=False)
 
         return pure(instruction, converted)
 
@@ -132,6 +145,8 @@ def real(operation: Operation) -> Builder:
 
     def build(program: Program, instruction: Instruction) -> Step:
         result = program.form(instruction.type).dtype
+        if len(instruction.operands) == 1 and result == SINGLE:
+            return pure(instruction, lambda x: operation(x.astype(DOUBLE)).astype(SINGLE))
         return pure(instruction, lambda *xs: to_float(operation(*[widened(x, DOUBLE) for x in xs]), result))
 
     return build

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from glslcoop.runtime.executor.indices import as_array
+from glslcoop.runtime.executor.indices import Components, as_array
 from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask
 from glslcoop.runtime.executor.numerics import Array, DType, aligned_with, lanes_last
 from glslcoop.spirv.reader import Instruction
@@ -47,6 +47,13 @@ class Parts:
 
 def _part(value: Array, key: Key) -> Array:
     return value[key] if isinstance(key, str) else value[:, key]
+
+
+def _opened(content: Any, dtype: DType) -> Parts:
+    """A composite as something whose parts can be replaced."""
+    if type(content) is Components:
+        return Parts(np.zeros((1, len(content.parts)), dtype), dict(enumerate(content.parts)))
+    return content if type(content) is Parts else Parts(content)
 
 
 def _whole(content: Any, dtype: DType) -> Array:
@@ -108,9 +115,11 @@ class Place:
         cell = self.cell
         node = cell.content
         if self.varies:
-            value, indices = self._members_of(cell.own(1) if type(node) is Parts else node)
+            value, indices = self._members_of(cell.own(1) if type(node) is Parts else cell.value)
             return value[(0 if len(value) == 1 else machine.lanes, *indices)]
         for key in self.path:
+            if type(node) is Components:
+                return node.parts[key]
             node = node.part(key) if type(node) is Parts else _part(node, key)
         if type(node) is Parts:
             return node.whole()
@@ -133,11 +142,11 @@ class Place:
             return
         node = cell.content
         if type(node) is not Parts:
-            node = cell.content = Parts(node)
+            node = cell.content = _opened(node, self.dtype)
         for key in path[:-1]:
             inner = node.part(key)
             if type(inner) is not Parts:
-                inner = Parts(inner)
+                inner = _opened(inner, self.dtype)
             node.replace(key, inner)
             node = inner
         node.replace(path[-1], value)

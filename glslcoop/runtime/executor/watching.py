@@ -131,6 +131,7 @@ class Watchers(Watcher):
 
     def __init__(self, *watchers: Watcher) -> None:
         self.watchers = watchers
+        self.followers = [each for each in watchers if type(each).follow_step is not Watcher.follow_step]
 
     def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
         for watcher in self.watchers:
@@ -140,7 +141,9 @@ class Watchers(Watcher):
         return _in_turn([watcher.watch_block(program, label) for watcher in self.watchers])
 
     def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
-        return _in_turn([watcher.follow_step(program, instruction) for watcher in self.watchers])
+        if not self.followers:
+            return None
+        return _in_turn([watcher.follow_step(program, instruction) for watcher in self.followers])
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         for watcher in self.watchers:

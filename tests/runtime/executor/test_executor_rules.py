@@ -25,9 +25,9 @@ UGreaterThanEqual SGreaterThanEqual"""
 
 def apply(name, dtype, *operands):
     """One step of the executor, on bare arrays."""
-    forms = [SimpleNamespace(dtype=each) for each in (dtype, *(operand.dtype for operand in operands))]
+    forms = [SimpleNamespace(dtype=each, shape=()) for each in (dtype, *(operand.dtype for operand in operands))]
     program = SimpleNamespace(form=forms.__getitem__, form_of=forms.__getitem__)
-    program.declared = SimpleNamespace(constants={})
+    program.is_defined_constant = lambda id: False
     instruction = SimpleNamespace(type=0, result=0, values=list(range(1, len(forms))))
     machine = SimpleNamespace(registers=dict(enumerate(operands, 1)))
     with np.errstate(all="ignore"):

@@ -46,6 +46,7 @@ from glslcoop.spirv.reader import Instruction
 CALLS = (op.FunctionCall, op.CooperativeMatrixReduceEXT, op.CooperativeMatrixPerElementOpEXT)
 _FLOAT_ARITHMETIC = (op.FAdd, op.FSub, op.FMul, op.FDiv)
 TO_INTEGER = (op.ConvertFToS, op.ConvertFToU)
+Spreader = Callable[[Machine, Array, list[Any]], Array]
 
 
 def run_with(machine: Machine, step: Step, ids: Sequence[int], replacements: Sequence[Any]) -> None:
@@ -65,10 +66,9 @@ def run_bare(machine: Machine, step: Step, ids: Sequence[int]) -> None:
 
 def markable(program: Program, ids: Sequence[int]) -> list[int]:
     """All but constants and variables."""
-    opcodes = {id: program.definitions[id].opcode for id in ids}
-    constants = program.declared.constants
+    definitions = program.definitions
     return [
-        id for id, opcode in opcodes.items() if opcode == op.Undef or (id not in constants and opcode != op.Variable)
+        id for id in dict.fromkeys(ids) if definitions[id].opcode != op.Variable and not program.is_defined_constant(id)
     ]
 
 
@@ -125,12 +125,14 @@ def track(origins: Origins, program: Program, instruction: Instruction, step: St
         indices, operands = operands[1:], operands[:1]
     else:
         indices = []
-    spread = _spreader(origins, program, instruction, step, operands)
+    spreaders: list[Spreader | None] = []  # made on first use, as most instructions never meet a mark
 
     def marked(machine: Machine) -> None:
+        if not spreaders:
+            spreaders.append(_spreader(origins, program, instruction, step, operands))
         given = [machine.values[id] for id in operands]
         run_bare(machine, step, operands)
-        if spread:
+        if spread := spreaders[0]:
             result = machine.values[instruction.result]
             machine.values[instruction.result] = settled(machine, result, spread(machine, result, given))
 
@@ -140,7 +142,7 @@ def track(origins: Origins, program: Program, instruction: Instruction, step: St
 
 def _spreader(
     origins: Origins, program: Program, instruction: Instruction, step: Step, operands: list[int]
-) -> Callable[[Machine, Array, list[Any]], Array] | None:
+) -> Spreader | None:
     """What gives the marks of the result from that and the operands."""
     opcode = instruction.opcode
     if opcode in (op.Variable, op.CooperativeMatrixGetCoordinateEXT) or not operands or not instruction.type:

@@ -208,7 +208,7 @@ def _watch_rule(origins: Origins, program: Program, instruction: Instruction, ru
         step(machine)
         values = machine.values
         wrong, *blamed = rule.test(Call(machine, form, bare(values[result])), *[bare(values[id]) for id in operands])
-        if not wrong.any():
+        if not np.count_nonzero(wrong):  # quicker than `any`
             return
         active = wrong & aligned_with(machine.mask.bits, wrong)
         if not active.any():

@@ -1,0 +1,148 @@
+"""Integer operations on `Integer`s, and the operands for which they give just what the instruction does."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from glslcoop.runtime.executor import indices
+from glslcoop.runtime.executor.indices import LARGEST, Integer, computed, magnitude, within
+from glslcoop.runtime.executor.machine import Machine, Mask
+from glslcoop.spec import op
+from glslcoop.spirv.types import Type
+
+Exact = Callable[..., Integer | None]  # of the machine and the operands; None if the result is undefined or wraps
+Range = tuple[int, int]  # inclusive
+Reading = Callable[[int], Range]  # from a width: the values of an operand for which a rule holds
+
+
+def _any(width: int) -> Range:
+    return -(1 << width), 1 << width
+
+
+def _unsigned(width: int) -> Range:
+    return 0, (1 << width) - 1
+
+
+def _signed(width: int) -> Range:
+    return -(1 << (width - 1)), (1 << (width - 1)) - 1
+
+
+def _natural(width: int) -> Range:
+    """Those that mean the same with either sign."""
+    return 0, (1 << (width - 1)) - 1
+
+
+def _positive(width: int) -> Range:
+    return 1, (1 << (width - 1)) - 1
+
+
+def _shift_count(width: int) -> Range:
+    return 0, width - 1
+
+
+class Rule(NamedTuple):
+    on_numbers: Callable[[int, int], int]
+    on_indices: Callable[[Integer, Integer], Integer | None]
+    first: Reading = _any
+    second: Reading = _any
+    needs_watching: bool = False  # on data, even with a second operand in range: it may wrap, or be undefined
+
+
+def is_always_defined(rule: Rule) -> bool:
+    """Whether it is for any second operand, and not only for those that the rule takes."""
+    return rule.second not in (_positive, _shift_count)
+
+
+def _shift_left(a: Integer, b: Integer) -> Integer | None:
+    return indices.multiply(a, 1 << b) if isinstance(b, int) else None
+
+
+def _shift_right(a: Integer, b: Integer) -> Integer | None:
+    return indices.divide(a, 1 << min(b, 62)) if isinstance(b, int) else computed(np.right_shift, a, b)
+
+
+def _comparison(on_numbers: Callable[[int, int], bool], on_arrays: np.ufunc, reading: Reading) -> Rule:
+    return Rule(on_numbers, partial(indices.compare, on_arrays), reading, reading)
+
+
+BINARY: dict[int | str, Rule] = {
+    op.IAdd: Rule(operator.add, indices.add, needs_watching=True),
+    op.ISub: Rule(operator.sub, indices.subtract, needs_watching=True),
+    op.IMul: Rule(operator.mul, indices.multiply, needs_watching=True),
+    op.UDiv: Rule(operator.floordiv, indices.divide, _unsigned, _positive),
+    op.SDiv: Rule(operator.floordiv, indices.divide, _natural, _positive),
+    op.UMod: Rule(operator.mod, indices.modulo, _unsigned, _positive),
+    **dict.fromkeys((op.SMod, op.SRem), Rule(operator.mod, indices.modulo, _natural, _positive, needs_watching=True)),
+    op.ShiftLeftLogical: Rule(operator.lshift, _shift_left, _any, _shift_count),
+    op.ShiftRightLogical: Rule(operator.rshift, _shift_right, _unsigned, _shift_count),
+    op.ShiftRightArithmetic: Rule(operator.rshift, _shift_right, _signed, _shift_count),
+    **dict.fromkeys((op.BitwiseAnd, op.LogicalAnd), Rule(operator.and_, indices.bitwise_and)),
+    **dict.fromkeys((op.BitwiseOr, op.LogicalOr), Rule(operator.or_, partial(computed, np.bitwise_or))),
+    op.BitwiseXor: Rule(operator.xor, partial(computed, np.bitwise_xor)),
+    op.IEqual: _comparison(operator.eq, np.equal, _natural),
+    op.INotEqual: _comparison(operator.ne, np.not_equal, _natural),
+    op.ULessThan: _comparison(operator.lt, np.less, _unsigned),
+    op.SLessThan: _comparison(operator.lt, np.less, _signed),
+    op.ULessThanEqual: _comparison(operator.le, np.less_equal, _unsigned),
+    op.SLessThanEqual: _comparison(operator.le, np.less_equal, _signed),
+    op.UGreaterThan: _comparison(operator.gt, np.greater, _unsigned),
+    op.SGreaterThan: _comparison(operator.gt, np.greater, _signed),
+    op.UGreaterThanEqual: _comparison(operator.ge, np.greater_equal, _unsigned),
+    op.SGreaterThanEqual: _comparison(operator.ge, np.greater_equal, _signed),
+    "UMin": Rule(min, partial(computed, np.minimum), _unsigned, _unsigned),
+    "SMin": Rule(min, partial(computed, np.minimum), _signed, _signed),
+    "UMax": Rule(max, partial(computed, np.maximum), _unsigned, _unsigned),
+    "SMax": Rule(max, partial(computed, np.maximum), _signed, _signed),
+}
+# These read their one operand twice, and ignore the second.
+UNARY: dict[int | str, Rule] = {
+    op.UConvert: Rule(lambda a, _: a, lambda a, _: a, _unsigned),
+    op.SConvert: Rule(lambda a, _: a, lambda a, _: a, _signed),
+    op.Bitcast: Rule(lambda a, _: a, lambda a, _: a),
+    op.SNegate: Rule(lambda a, _: -a, lambda a, _: indices.scale(a, -1)),
+    op.LogicalNot: Rule(lambda a, _: 1 - a, lambda a, _: indices.subtract(1, a)),
+}
+CLAMPS: dict[int | str, Reading] = {"UClamp": _unsigned, "SClamp": _signed}
+TO_FLOAT: dict[int | str, Reading] = {op.ConvertUToF: _unsigned, op.ConvertSToF: _signed}
+
+
+def range_of(type: Type) -> Range:
+    """Of a scalar, or of a vector's components."""
+    if type.scalar == "bool":
+        return 0, 1
+    return _signed(type.width) if type.scalar.startswith("s") else _unsigned(type.width)
+
+
+def exact_rule(rule: Rule, width: int, result: Type) -> Exact:
+    """`width` is that of the first operand."""
+    first, second, bounds = rule.first(width), rule.second(width), range_of(result)
+
+    def compute(a: Integer, b: Integer, mask: Mask) -> Integer | None:
+        if not (within(a, *first, mask) and within(b, *second, mask)):
+            return None
+        if isinstance(a, int) and isinstance(b, int):
+            value: Integer | None = +rule.on_numbers(a, b)  # a bool becomes an int
+        else:
+            value = rule.on_indices(a, b) if max(magnitude(a), magnitude(b)) <= LARGEST else None
+        return value if value is not None and within(value, *bounds, mask) else None
+
+    def remembered(machine: Machine, a: Integer, b: Integer) -> Integer | None:
+        key = compute, a, b, machine.mask
+        value: Integer | None = machine.memo.get(key)
+        return machine.memo.keep(key, compute(a, b, machine.mask)) if value is None else value
+
+    return remembered
+
+
+def exact_clamp(machine: Machine, x: Integer, least: Integer, most: Integer) -> Integer | None:
+    """For an instruction that reads its operands with the sign of their type."""
+    if not (isinstance(least, int) and isinstance(most, int) and least <= most):
+        return None
+    if isinstance(x, int):
+        return min(max(x, least), most)
+    return x if within(x, least, most, machine.mask) else computed(np.clip, x, least, most)
