@@ -50,21 +50,27 @@ class Model:
         units = np.sort(offsets.reshape(-1, width) // max(size, WORD), 1)
         is_new = units >= 0
         is_new[:, 1:] &= units[:, 1:] != units[:, :-1]
-        banks = (units & (width - 1)) + np.arange(len(units))[:, None] * width
-        by_bank: Array = np.bincount(banks[is_new], minlength=units.size).reshape(len(offsets), -1, width).max(2)
-        return by_bank
-
-    def transactions(self, offsets: Array, size: int) -> Array:
-        """For each request."""
-        return covered(offsets, size, self.transaction_bytes)
+        places = (units & (width - 1)) * len(units) + np.arange(1, len(units) + 1, dtype=units.dtype)[:, None]
+        counts = np.bincount((places * is_new).ravel(), minlength=units.size + 1)[1:]  # a row for each bank
+        most: Array = counts.reshape(width, len(offsets), -1).max(0)
+        return most
 
 
-def covered(offsets: Array, size: int, unit: int) -> Array:
-    """For each request, how many aligned units of memory it touches."""
+def in_order(offsets: Array) -> Array:
+    """Each request sorted, with its idle slots repeating its lowest offset."""
     offsets = np.sort(offsets, 1)
-    first, end = offsets // unit, np.where(offsets == IDLE, 0, (offsets + (size + unit - 1)) // unit)
-    first[:, 1:] = np.maximum(first[:, 1:], end[:, :-1])
-    counts: Array = ((end - first) * (offsets != IDLE)).sum(1)
+    if offsets[:, 0].min() != IDLE:
+        return offsets
+    lowest = np.take_along_axis(offsets, (offsets != IDLE).argmax(1)[:, None], 1)
+    filled: Array = np.maximum(offsets, lowest)
+    return filled
+
+
+def covered(ordered: Array, size: int, unit: int) -> Array:
+    """For each request that is `in_order`, how many aligned units of memory it touches."""
+    first, end = ordered // unit, (ordered + (size + unit - 1)) // unit
+    gaps = np.maximum(first[:, 1:] - end[:, :-1], 0).sum(1, dtype=first.dtype)
+    counts: Array = (end[:, -1] - first[:, 0] - gaps).astype(np.int64)
     return counts
 
 

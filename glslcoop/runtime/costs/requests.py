@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.costs.model import IDLE, PERIOD, WIDEST, WORD, Model, covered
+from glslcoop.runtime.costs.model import IDLE, PERIOD, WIDEST, WORD, Model, covered, in_order
 from glslcoop.runtime.executor.arena import Region
 from glslcoop.runtime.executor.numerics import Array, remainder
 from glslcoop.runtime.executor.patterns import Pattern
@@ -18,6 +18,8 @@ from glslcoop.runtime.executor.watching import Access
 from glslcoop.spirv.reader import Instruction
 
 MOST_SLOTS = 1 << 20
+FEW_SLOTS = 1 << 12  # up to which requests are priced together with others
+NARROW_BYTES = 1 << 30  # of a region whose offsets fit in 32 bits, which sort sooner
 SAMPLED_ROWS = 64
 SAMPLES = 6  # requests of each instruction, on which paddings are tried
 MATRIX_RUN = 8  # the elements along a line of a matrix that one phase moves, if they take at least 16 bytes
@@ -67,14 +69,15 @@ class Traffic:
 
     def add(self, model: Model, requests: Requests) -> None:
         offsets, weights, size, _ = requests
-        if self.region.shared:  # its offsets are small, and narrow numbers sort sooner
+        if self.region.size < NARROW_BYTES:
             offsets = offsets.astype(np.int32)
-        used = covered(offsets, size, 1)
+        ordered = in_order(offsets)
+        used = covered(ordered, size, 1)
         self.requests += weights.sum()
-        self.slots += weights @ (offsets != IDLE).sum(1)
+        self.slots += weights @ (offsets != IDLE).sum(1, dtype=np.int32)
         self.bytes += weights @ used
         if not self.region.shared:
-            transactions = model.transactions(offsets, size)
+            transactions = covered(ordered, size, model.transaction_bytes)
             self.transactions += weights @ transactions
             waste = transactions * model.transaction_bytes - used
         else:
@@ -88,7 +91,8 @@ class Traffic:
             waste = passes - phases
         at = int(waste.argmax())
         if self.site.kind is not Kind.OPAQUE and (self.worst is None or waste[at] > self.worst[0]):
-            self.worst = waste[at], offsets[at].copy(), size
+            worst = offsets[at : at + 1].copy() if self.region.shared else _near_zero(offsets[at : at + 1])
+            self.worst = waste[at], worst[0], size
 
 
 class Shape:
@@ -98,6 +102,7 @@ class Shape:
         self.places, self.lanes, self.start = access.places, access.lanes, access.start
         self.recurs = access.key is not None  # it follows from ids, so many subgroups may do the same
         self.in_callback = access.machine.in_callback
+        self.is_whole = access.lanes is access.machine.mask.lanes and access.machine.mask.full
         self.stride = access.machine.memory.shared_size if access.region.shared else 0
 
     def rows(self, site: Site, width: int) -> tuple[Array, Array]:
@@ -109,6 +114,8 @@ class Shape:
         if self.stride:
             offsets = remainder(offsets, self.stride)
         offsets = np.broadcast_to(offsets, (len(lanes), *offsets.shape[1:])).reshape(len(lanes), -1)
+        if site.kind is Kind.LANES and self.is_whole and not self.in_callback:
+            return self._different(offsets.reshape(len(lanes) // width, -1))
         teams, slots = np.divmod(lanes, width if self.in_callback else site.team)
         if site.kind is not Kind.LANES or (np.diff(lanes) <= 0).any():
             order = np.argsort(teams, kind="stable")
@@ -123,27 +130,32 @@ class Shape:
         table = pattern.table.array - pattern.low if pattern.table else np.zeros((1, 1), np.int64)
         if pattern.repeats:
             active = active[:1]
-        rows = np.where(active, table, IDLE).reshape(-1, width)
-        if not pattern.mask.full:
+        if pattern.mask.full:
+            rows = np.broadcast_to(table, active.shape).reshape(-1, width)
+        else:
+            rows = np.where(active, table, IDLE).reshape(-1, width)
             rows = rows[(rows != IDLE).any(1)]
         rows, weights = self._different(rows)
         return rows, weights * (groups // len(active))
 
     def _different(self, rows: Array) -> tuple[Array, Array]:
-        if not self.stride:
-            lowest = np.where(rows == IDLE, rows.max(), rows).min(1, keepdims=True)
-            rows = _moved(rows, -(lowest // PERIOD * PERIOD))
         if not self.recurs:
             return rows, np.ones(len(rows))
-        different: dict[bytes, list[int]] = defaultdict(list)
-        for number, row in enumerate(rows):
-            different[row.tobytes()].append(number)
-        return rows[[each[0] for each in different.values()]], np.array([len(each) for each in different.values()])
+        if not self.stride:
+            rows = _near_zero(rows)
+        counts = Counter(np.ascontiguousarray(rows).view((np.void, rows[0].nbytes)).ravel().tolist())
+        return np.frombuffer(b"".join(counts), rows.dtype).reshape(len(counts), -1), np.array(list(counts.values()))
 
 
 def _moved(offsets: Array, distance: Array | int) -> Array:
-    moved: Array = offsets + distance * (offsets != IDLE)
+    moved: Array = offsets + (distance * (offsets != IDLE) if offsets.min() == IDLE else distance)
     return moved
+
+
+def _near_zero(rows: Array) -> Array:
+    """Requests to a buffer, each moved as far down as changes no count."""
+    lowest = np.where(rows == IDLE, rows.max(), rows).min(1, keepdims=True)
+    return _moved(rows, -(lowest // PERIOD * PERIOD))
 
 
 class Log:
@@ -190,7 +202,10 @@ class Log:
             for start, count in starts.items():
                 by_remainder[start % period] += count
             requests = self._requests(traffic, offsets, weights, by_remainder, size, written_size)
-            pending.setdefault((traffic, requests.size, requests.offsets.shape[1]), []).append(requests)
+            if requests.offsets.size > FEW_SLOTS:
+                traffic.add(self.model, requests)
+            else:
+                pending.setdefault((traffic, requests.size, requests.offsets.shape[1]), []).append(requests)
             if region.shared and len(traffic.samples) < SAMPLES:
                 chosen = list(starts)[:: -(-len(starts) // SAMPLES)]
                 even = dict.fromkeys(chosen, sum(starts.values()) / len(chosen))
