@@ -7,16 +7,22 @@ has found suspect.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.execution import BuiltKernel, reused
+from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.printing import PRINTF
+from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Watchers
 from glslcoop.runtime.launch import Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Source
 from glslcoop.runtime.sanitizer.inspector import Inspector, PersistentInspector
 from glslcoop.runtime.sanitizer.races.screen import Screen
+from glslcoop.spec import op
+from glslcoop.spirv.reader import Instruction
 
 ORDERING_CHECKS = frozenset([RACE, COHERENCE])
 
@@ -27,10 +33,29 @@ class Outcome(NamedTuple):
     error: RunError | None  # the fault at which it stopped
 
 
+class _Suspect(Exception):
+    """The screened run need not go on."""
+
+
 class _Screened(Watchers):
     def __init__(self, kind: type[Inspector], checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
         self.inspector, self.screen = kind(checks - ORDERING_CHECKS, shadows), Screen()
         super().__init__(self.inspector, self.screen)
+        self.prints = False  # then the run must end, as the second one is silent
+
+    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+        watched = super().watch_step(program, instruction, step)
+        if instruction.opcode == op.ExtInst and program.declared.module.extended_set(instruction) == PRINTF:
+            self.prints = True
+        if instruction.opcode != op.ControlBarrier or watched is None:
+            return watched
+
+        def stop_if_suspect(machine: Machine) -> None:
+            watched(machine)
+            if self.screen.suspect and not self.prints:
+                raise _Suspect
+
+        return stop_if_suspect
 
 
 def run_once(
@@ -44,9 +69,10 @@ def run_once(
             screened = kernel.watcher
             assert isinstance(screened, _Screened)
             if not screened.screen.suspect:
-                outcome, has_printed = _run(kernel, screened.inspector, launch, silent=False), True
-                if not screened.screen.end_run():
-                    return _settled(kernel, screened.inspector, outcome, accept)
+                with suppress(_Suspect):
+                    outcome, has_printed = _run(kernel, screened.inspector, launch, silent=False), True
+                    if not screened.screen.end_run():
+                        return _settled(kernel, screened.inspector, outcome, accept)
                 screened.inspector.release()
     with reused(launch, partial(kind, checks, launch.shadows), purpose) as kernel:
         inspector = kernel.watcher

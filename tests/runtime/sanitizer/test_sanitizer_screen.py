@@ -86,6 +86,14 @@ def test_a_suspect_kernel_prints_and_runs_once(capsys):
         assert (data.tolist(), capsys.readouterr().out) == ([1, 1], "here\n")
 
 
+@pytest.mark.parametrize("printing", ["", 'if (T == 0) debugPrintfEXT("end");'])
+def test_a_run_that_turns_suspect_at_a_barrier_takes_effect_once(printing, capsys):
+    shader = glslcoop.compile(SOURCE.format(f"u[T] += 1; s[0] = 2; barrier(); u[T] += s[0]; {printing}"))
+    data = np.zeros(64, np.uint32)
+    assert [each.name for each in checked_run(prepare(shader, {0: data}))] == ["race"]
+    assert (data.tolist(), capsys.readouterr().out) == ([3] * 64, "end\n" if printing else "")
+
+
 def test_a_sample_finds_a_fault_in_the_last_workgroup_and_says_so():
     shader, data = glslcoop.compile(SOURCE.format("u[G * 64 + T] = 1;")), np.zeros(5000 * 64, np.uint32)
     assert glslcoop.sanitize(shader, {0: data}, groups=5000, sample=4, outputs=[0]) == []
