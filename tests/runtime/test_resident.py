@@ -305,3 +305,8 @@ def test_a_wrong_dtype_is_refused_on_every_device(device):
 def test_other_stages_are_refused_by_name(device):
     with pytest.raises(RunError, match="only compute shaders can run, and this is a fragment shader"):
         device.kernel(glslcoop.compile("#version 450\nvoid main() {}", filename="a.frag"))
+
+
+def test_a_device_that_is_made_by_its_name_says_how_to_open_one():
+    with pytest.raises(RunError, match=r"open_device\('vulkan'\)"):
+        glslcoop.Device("vulkan")

@@ -40,6 +40,8 @@ class Device:
     """From `open_device`. Its work is done in the order of the calls. Closing it frees its arrays and kernels."""
 
     def __init__(self, backend: Backend) -> None:
+        if not isinstance(backend, Backend):
+            raise RunError(f"a `Device` comes from `open_device`, as in `glslcoop.open_device({backend!r})`")
         self._backend = backend
 
     @property
