@@ -38,7 +38,7 @@ def _exponential(machine: Machine, result: Array, x: Array) -> Array:
 
 def _squares(machine: Machine, result: Array, x: Array, y: Array | float = 0.0) -> Array:
     squares: Array = (x - y) ** 2
-    return squares.reshape(len(squares), -1).sum(1)
+    return np.asarray(squares.reshape(len(squares), -1).sum(1))
 
 
 def _partial_sum(result: Array, sizes: Array) -> Array:

@@ -218,7 +218,7 @@ def mark_result(machine: Machine, result: int, form: Form, chosen: Array, number
     """Gives an origin to the chosen scalars of a result, unless they have one that lasts."""
     value = machine.values[result]
     if form.dtype.names:
-        chosen = chosen.reshape(len(chosen), -1).any(1)
+        chosen = np.asarray(chosen.reshape(len(chosen), -1).any(1))
     old, chosen = numbers_of(value), aligned_with(chosen, form.zero)
     numbers = np.where(chosen & (old < LASTING.start), np.asarray(number, np.uint8), old)
     machine.values[result] = Marked(bare(value), marks_from(numbers, form))

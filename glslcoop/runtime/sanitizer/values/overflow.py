@@ -100,7 +100,8 @@ class Overflows:
         def checked(machine: Machine) -> None:
             step(machine)
             values = machine.values
-            if combine(*[float(unsigned(bare(values[id])).max()) for id in operands]) <= largest:
+            first, second = (float(unsigned(bare(values[id])).max()) for id in operands)
+            if combine(first, second) <= largest:
                 return
             a, b = (self._meant(id, bare(values[id]).view(form.dtype)) for id in operands)
             exact = combine(a, b)

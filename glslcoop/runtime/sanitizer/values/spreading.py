@@ -59,7 +59,7 @@ def stays_wrapped(operation: Operation, values: list[Array], numbers: list[Array
     """Where one of `CARRIERS` hands on the mark of an integer that has wrapped."""
     if operation in INTEGER_BOUNDS:
         chosen = [(unsigned(value) == unsigned(result)) & (of != 0) for value, of in zip(values, numbers, strict=True)]
-        return reduce(np.logical_or, chosen)
+        return np.asarray(reduce(np.logical_or, chosen))
     if operation == op.ISub:  # a difference may wrap back to what is right
         return np.asarray((numbers[1] == 0) & (unsigned(values[0]) >= unsigned(values[1])))
     if operation in _RESIZES:  # narrowing is a mask, and widening to 64 bits has been reported

@@ -99,7 +99,7 @@ def _oversize_exponent(call: Call, x: Array, exponent: Array) -> tuple[Array, ..
 
 
 def _singular(call: Call, matrix: Array) -> tuple[Array, ...]:
-    return (np.isfinite(matrix).all((1, 2)) & ~np.isfinite(call.result).all((1, 2)),)
+    return (np.asarray(np.isfinite(matrix).all((1, 2)) & ~np.isfinite(call.result).all((1, 2))),)
 
 
 def _missing_lane(opcode: int) -> Rule:
