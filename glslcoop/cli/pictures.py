@@ -31,12 +31,12 @@ class Picture:
         pillow = _pillow()
         try:
             image = pillow.open(io.BytesIO(data), formats=["PNG"])
-            # Pillow would keep only the high byte of each, or the first frame.
-            if image.mode not in GREYS and image.tile[0][3].endswith(";16B"):
-                raise ValueError("colours of 16 bits are not supported; use a .npy file")
+            is_grey = image.mode in GREYS and "transparency" not in image.info
+            # Pillow would keep only a byte of each, or the first frame.
+            if not is_grey and image.tile[0][3].endswith(";16B"):
+                raise ValueError("16 bits are supported only for grey without transparency; use a .npy file")
             if image.is_animated:
                 raise ValueError("it has several frames")
-            is_grey = image.mode in GREYS and "transparency" not in image.info
             self.array: NDArray[Any] = np.array(image if is_grey else image.convert("RGBA"))
         except pillow.UnidentifiedImageError:
             raise ValueError("it does not begin as one") from None

@@ -93,9 +93,10 @@ def test_sanitize_takes_a_fragment_shader():
     assert "uninitialised" in invoke("sanitize", *DRAW[1:]).output
 
 
-def deep_colour():
-    """One pixel of 16-bit RGB, which Pillow cannot write."""
-    chunks = [b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 16, 2, 0, 0, 0), b"IDAT" + zlib.compress(bytes(7)), b"IEND"]
+def deep_pixel(colour_type, channels, *extras):
+    """A picture of one pixel with 16 bits in each channel, which Pillow cannot write."""
+    header = b"IHDR" + struct.pack(">IIBBBBB", 1, 1, 16, colour_type, 0, 0, 0)
+    chunks = [header, *extras, b"IDAT" + zlib.compress(bytes(1 + 2 * channels)), b"IEND"]
     framed = [struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks]
     return b"\x89PNG\r\n\x1a\n" + b"".join(framed)
 
@@ -105,9 +106,10 @@ def deep_colour():
     [
         (lambda data: b"text", "does not begin"),
         (lambda data: data[:80], "truncated"),
-        (lambda _: deep_colour(), "16 bits"),
+        (lambda _: deep_pixel(2, 3), "16 bits"),
+        (lambda _: deep_pixel(0, 1, b"tRNS\0\0"), "16 bits"),
     ],
-    ids=["text", "truncated", "deep"],
+    ids=["text", "truncated", "deep", "deep-transparent"],
 )
 def test_a_picture_that_cannot_be_read_whole_is_refused(change, message):
     Path("photo.png").write_bytes(change(Path("photo.png").read_bytes()))
