@@ -189,3 +189,13 @@ def test_the_neural_texture_is_the_same_on_every_device(device):
     drawn = example["draw"](latents, layers, device, (32, 32))[..., :3].reshape(-1, 3)
     np.testing.assert_allclose(drawn, expected, atol=2 / 255)
     assert abs(drawn - example["picture"](uv)).mean() < 0.05
+
+
+@pytest.mark.parametrize(
+    ("entry", "ending"), [("run", "use `draw`"), ("sanitize", "draw it"), ("costs", "`Fragment`)")]
+)
+def test_only_what_can_draw_says_how(entry, ending):
+    shader = glslcoop.compile("#version 450\nvoid main() {}", stage="frag")
+    with pytest.raises(glslcoop.RunError) as raised:
+        getattr(glslcoop, entry)(shader)
+    assert str(raised.value).endswith(ending)

@@ -33,6 +33,8 @@ STEP_LIMIT = 100_000
 MOST_GROUPS = (1 << 32) - 1
 REMEMBERED_MODULES = 16
 RAW = bytes | bytearray | memoryview
+KERNEL = "a kernel"  # as the caller: `run`, and all that runs one as it does
+FOR_FRAGMENTS = {KERNEL: "; use `draw`", "sanitize": "; give it a `size` to draw it"}  # advice, by caller
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -74,12 +76,12 @@ class Arguments:
 
 
 class Specialized:
-    def __init__(self, shader: Shader | bytes, settings: Settings, caller: str = "a kernel") -> None:
+    def __init__(self, shader: Shader | bytes, settings: Settings, caller: str = KERNEL) -> None:
         self.binary, self.described = binaries_of(shader, caller)
         self.settings = settings
         declared, reflection = read_module(self.described, settings.spec)
         self.reflection = reflection
-        require_stage(reflection, "Fragment" if settings.pixels else "GLCompute")
+        require_stage(reflection, "Fragment" if settings.pixels else "GLCompute", caller)
         self.workgroup_size = declared.workgroup_size
         if 0 in self.workgroup_size:
             raise RunError(f"the workgroup size {self.workgroup_size} has no invocations")
@@ -129,11 +131,11 @@ def binaries_of(shader: Shader | bytes, caller: str) -> tuple[bytes, bytes]:
     return shader.spirv, shader.debug_spirv
 
 
-def require_stage(reflection: Reflection, stage: str) -> None:
+def require_stage(reflection: Reflection, stage: str, caller: str = KERNEL) -> None:
     if reflection.stage != stage:
         noun = next((each.noun for each in STAGES.values() if each.model == reflection.stage), "another")
         rule = "only fragment shaders can be drawn" if stage == "Fragment" else "only compute shaders can run"
-        advice = "; use `draw`" if reflection.stage == "Fragment" else ""
+        advice = FOR_FRAGMENTS.get(caller, "") if reflection.stage == "Fragment" else ""
         raise RunError(f"{rule}, and this is {noun} (stage `{reflection.stage}`){advice}")
 
 
@@ -173,7 +175,7 @@ def lowered_for(profile: DeviceProfile, shader: Shader | bytes, settings: Settin
     from glslcoop.devices.check import lacking
     from glslcoop.devices.targets import kinds_to_lower
 
-    module = binaries_of(shader, "a kernel")[1]
+    module = binaries_of(shader, KERNEL)[1]
     with module_errors():
         constants = read_module(module, settings.spec)[1].spec_constants
         spec = {each.id: each.value for each in constants if each.specified or each.fixed}
