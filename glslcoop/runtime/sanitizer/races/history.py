@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glslcoop.runtime.executor.arena import Region
-from glslcoop.runtime.executor.numerics import Array, aligned_with
+from glslcoop.runtime.executor.numerics import Array, aligned_with, extremes
 from glslcoop.runtime.sanitizer.races.clocks import TAG_BITS, TIME_SHIFT, WHO, Clocks, agent_of, time_of
 from glslcoop.runtime.sanitizer.races.coherence import Coherence
 from glslcoop.runtime.sanitizer.races.signals import Order
@@ -274,14 +274,18 @@ class History:
             if kind.atomic is not None and visit.kind.atomic is not None:
                 apart = visit.clocks.agents.extent(min(kind.atomic, visit.kind.atomic)) << TAG_BITS
             suspect &= ((earlier ^ later) & WHO) >= apart
-        earlier, later, units, lanes = earlier[suspect], later[suspect], units[suspect], lanes[suspect]
+        if not suspect.any():
+            return
+        if not suspect.all():
+            earlier, later, units, lanes = earlier[suspect], later[suspect], units[suspect], lanes[suspect]
         ordered = np.zeros(len(earlier), bool)
-        if len(earlier) and not frozen and not simultaneous:
+        if not frozen and not simultaneous:
             ordered = self.order.precede(earlier, lanes, visit.tag)
             if self.coherent_within == DEVICE and ordered.all():
                 return
         times = time_of(earlier)
-        for time in np.unique(times).tolist():
+        first, last = extremes(times)
+        for time in [first] if first == last else np.unique(times).tolist():
             site, chosen = self.sites[time - 1], np.flatnonzero(times == time)
             racing, in_order = chosen[~ordered[chosen]], chosen[ordered[chosen]]
             if len(racing) and not frozen and kind.atomic is not None and visit.kind.atomic is None:
