@@ -9,7 +9,7 @@ from glslcoop.hazards.inputs import MOST_INVOCATIONS
 from glslcoop.ir.opcodes import S_MIN, U_MIN
 from glslcoop.ir.tree import LOCAL, Expr, Function, Load, Operation, Static, Variable, root
 from glslcoop.ir.types import BOOL
-from glslcoop.ir.walking import definition_of
+from glslcoop.ir.walking import definition_of, is_same
 from glslcoop.spec import op
 
 # How large a number that is not known is taken to get. Two of the first kind overflow, and so does one with 256.
@@ -61,7 +61,9 @@ def _size(expr: Expr, depth: int) -> int:
     if opcode in _PASSING:
         return sizes[0]
     if opcode == op.IMul:
-        return product(sizes[0], sizes[1])
+        size = product(sizes[0], sizes[1])
+        is_rounding = _undoes_division(expr.operands[0], last) or _undoes_division(last, expr.operands[0])
+        return min(size, unknown) if is_rounding else size
     if opcode == op.IAdd:
         return sizes[0] + sizes[1]
     if opcode == op.BitwiseAnd or opcode == U_MIN or opcode == S_MIN:
@@ -74,6 +76,14 @@ def _size(expr: Expr, depth: int) -> int:
         if opcode == op.ShiftRightLogical or opcode == op.ShiftRightArithmetic:
             return sizes[0] >> min(last.integer, expr.type.bits)
     return max(sizes)
+
+
+def _undoes_division(quotient: Expr, factor: Expr) -> bool:
+    """`x / n * n` is at most `x`."""
+    quotient = definition_of(quotient)
+    if not isinstance(quotient, Operation) or quotient.opcode not in (op.UDiv, op.SDiv):
+        return False
+    return is_same(quotient.operands[1], factor)
 
 
 def _size_of_variable(load: Load) -> int:

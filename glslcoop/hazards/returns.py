@@ -11,13 +11,11 @@ from glslcoop.ir.tree import (
     Break,
     Constant,
     Continue,
-    Element,
     Evaluate,
     Expr,
     Function,
     If,
     Intrinsic,
-    Load,
     Loop,
     Operation,
     Return,
@@ -27,7 +25,7 @@ from glslcoop.ir.tree import (
     Terminate,
 )
 from glslcoop.ir.types import BOOL, VOID
-from glslcoop.ir.walking import definition_of
+from glslcoop.ir.walking import definition_of, is_same
 from glslcoop.spec import op
 
 _LESS: Final = 1
@@ -134,9 +132,9 @@ def _leave_nothing_out(conditions: list[Expr]) -> bool:
     orders = 0
     values: list[int] = []
     for each in conditions[-_MOST_VALUES:]:
-        if isinstance(each, Operation) and each.opcode in _ORDERS and _is_same(each.operands[0], last.operands[0]):
+        if isinstance(each, Operation) and each.opcode in _ORDERS and is_same(each.operands[0], last.operands[0]):
             right = each.operands[1]
-            if _is_same(right, last.operands[1]):
+            if is_same(right, last.operands[1]):
                 orders |= _ORDERS[each.opcode]
             if each.opcode == op.IEqual and isinstance(right, Constant):
                 values.append(right.integer)
@@ -160,19 +158,4 @@ def _are_all_values(expr: Expr, values: list[int]) -> bool:
 
 
 def _is_negation(one: Expr, other: Expr) -> bool:
-    return isinstance(one, Operation) and one.opcode == op.LogicalNot and _is_same(one.operands[0], other)
-
-
-def _is_same(one: Expr, other: Expr) -> bool:
-    """Whether they are written alike."""
-    if isinstance(one, Constant) and isinstance(other, Constant) and not one.items:
-        return one.integer == other.integer and one.real == other.real
-    if isinstance(one, Load) and isinstance(other, Load):
-        return _is_same(one.place, other.place)
-    if isinstance(one, Element) and isinstance(other, Element):
-        return _is_same(one.base, other.base) and _is_same(one.index, other.index)
-    if isinstance(one, Operation) and isinstance(other, Operation):
-        if one.opcode != other.opcode or len(one.operands) != len(other.operands):
-            return False
-        return all(_is_same(one.operands[n], other.operands[n]) for n in range(len(one.operands)))
-    return one is other
+    return isinstance(one, Operation) and one.opcode == op.LogicalNot and is_same(one.operands[0], other)

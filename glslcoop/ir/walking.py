@@ -6,6 +6,7 @@ from glslcoop.ir.tree import (
     Address,
     Call,
     Conditional,
+    Constant,
     Declare,
     Dereference,
     Element,
@@ -72,6 +73,21 @@ def definition_of(expr: Expr) -> Expr:
             expr = variable.initializer
         else:
             return expr
+
+
+def is_same(one: Expr, other: Expr) -> bool:
+    """Whether they are written alike."""
+    if isinstance(one, Constant) and isinstance(other, Constant) and not one.items:
+        return one.integer == other.integer and one.real == other.real
+    if isinstance(one, Load) and isinstance(other, Load):
+        return is_same(one.place, other.place)
+    if isinstance(one, Element) and isinstance(other, Element):
+        return is_same(one.base, other.base) and is_same(one.index, other.index)
+    if isinstance(one, Operation) and isinstance(other, Operation):
+        if one.opcode != other.opcode or len(one.operands) != len(other.operands):
+            return False
+        return all(is_same(one.operands[n], other.operands[n]) for n in range(len(one.operands)))
+    return one is other
 
 
 def statements_within(body: list[Stmt]) -> list[Stmt]:

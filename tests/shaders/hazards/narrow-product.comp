@@ -14,5 +14,7 @@ void main() {
     offset += row * 16u + gl_LocalInvocationID.x * 1024u + (row & 255u) * (pitch % 16u);
     for (uint i = 0; i < 4; i++) offset += i * 4096u;
     offset |= 1u << (row & 31u);
+    uint whole = row / pitch;
+    offset += whole * pitch;
     base = offset;
 }
