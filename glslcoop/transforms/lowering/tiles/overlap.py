@@ -46,16 +46,18 @@ class Overlap:
         self.is_staged = Variable("isStaged", BOOL, tree.PRIVATE, 0, program.main.span)
         self.is_staged.interface, self.is_staged.initializer = tree.Interface(), boolean(False)
         self.with_matrices: set[Function] = set()
+
+    def search(self, program: Program) -> None:
         for function in program.functions:  # callees first
             if any(self._needs_matrices(each) for each in expressions_within(function.body or [])):
                 self.with_matrices.add(function)
         for function in program.functions:
-            self._search(function.body or [])
+            self._search_body(function.body or [])
 
     def _needs_matrices(self, expr: Expr) -> bool:
         return holds_matrices(expr.type) or (isinstance(expr, Call | Callback) and expr.function in self.with_matrices)
 
-    def _search(self, body: list[Stmt]) -> None:
+    def _search_body(self, body: list[Stmt]) -> None:
         pending = [body]
         for statements in pending:  # it grows as it is walked
             for statement in list(statements):

@@ -22,6 +22,8 @@ class Products:
         self.plan = staging.plan
         self.value = value
         self.overlap = Overlap(self.cx.original, self.plan)
+        if not self.cx.target.is_cpu:  # which has no latency to hide, and would only take longer to compile
+            self.overlap.search(self.cx.original)
 
     def multiply_add(self, node: Intrinsic) -> Held | None:
         """None if the device has no tiles for it."""
