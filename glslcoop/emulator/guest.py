@@ -1,10 +1,11 @@
-"""What it takes to share the interpreter of a program that is itself Python."""
+"""The interpreter: our own, or that of a program that is itself Python, where we are a guest."""
 
 from __future__ import annotations
 
 import _thread
 import atexit
 import gc
+import io
 import sys
 import threading
 import time
@@ -16,6 +17,13 @@ from glslcoop.emulator.objects import LOCK, OBJECTS
 
 IS_GUEST = bool(sys.orig_argv)
 GRACE = 0.05  # seconds, in which a command returns to the program
+CONTAINERS_PER_COLLECTION = 50_000  # a kernel is built of many, which all stay
+
+
+def set_up_own_interpreter() -> None:
+    gc.set_threshold(CONTAINERS_PER_COLLECTION)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # nothing would flush what kernels print
+        sys.stdout.reconfigure(line_buffering=True)
 
 
 @contextmanager

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ctypes
-import io
-import sys
 import traceback
 from typing import Any
 
 from glslcoop.devices.declarations import ALIASES, COMMANDS, Result
 from glslcoop.emulator import commands, descriptors, images, physical, pipelines, queries, transfers  # noqa: F401
 from glslcoop.emulator.channel import channel
-from glslcoop.emulator.guest import IS_GUEST, collector_paused, interrupt_later
+from glslcoop.emulator.guest import IS_GUEST, collector_paused, interrupt_later, set_up_own_interpreter
 from glslcoop.emulator.marshalling import IMPLEMENTED, command, signature
 from glslcoop.emulator.objects import LOCK, OBJECTS, Failure, Object, Refused, look_up, unsupported
 
@@ -24,8 +22,8 @@ _entries: list[int] = []
 
 def attach(library: str) -> None:
     entry = ctypes.CDLL(library)
-    if not IS_GUEST and isinstance(sys.stdout, io.TextIOWrapper):  # nothing would flush what kernels print
-        sys.stdout.reconfigure(line_buffering=True)
+    if not IS_GUEST:
+        set_up_own_interpreter()
     _entries[:] = (ctypes.c_size_t * len(NAMES)).in_dll(entry, "glslcoop_entries")
     channel().send(kind="started")
     ctypes.c_void_p.in_dll(entry, "glslcoop_call").value = ctypes.cast(_CALLBACK, ctypes.c_void_p).value

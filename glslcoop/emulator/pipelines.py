@@ -7,6 +7,7 @@ import struct
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -21,6 +22,7 @@ from glslcoop.emulator.marshalling import Record, bytes_at, command
 from glslcoop.emulator.objects import Failure, Object, misuse
 from glslcoop.emulator.physical import UUID
 from glslcoop.runtime.errors import RunError
+from glslcoop.runtime.executor.execution import KEPT_KERNELS
 from glslcoop.runtime.executor.numerics import scalar_dtype
 from glslcoop.runtime.host.specialized import Settings, Specialized, read_module
 from glslcoop.spec import op
@@ -47,20 +49,24 @@ class Pipeline(Object):
         self.has_robust_buffers = any(_is_robust(device, [stage, info], kind) for kind in ROBUST_BUFFERS)
         self.has_robust_images = _is_robust(device, [stage, info], "images")
         try:
-            binary = _with_entry_point(stage.module.binary, stage.pName)
-            settings = Settings(
+            self.binary = binary = _with_entry_point(stage.module.binary, stage.pName)
+            self.settings = Settings(
                 spec=_constants(binary, stage.pSpecializationInfo),
                 subgroup_size=required.requiredSubgroupSize if required else device.profile.subgroup_size or None,
                 step_limit=channel().request.step_limit,
             )
-            self.shader = Specialized(binary, settings)
+            source = _source_name(self.shader.module)
         except (RunError, SpirvError) as error:
             raise Failure(str(error)) from None
         self.digest = hashlib.sha256(binary).hexdigest()[:DIGEST_LENGTH]
-        self.name = stage.module.name or _source_name(self.shader.module) or f"module {self.digest}"
+        self.name = stage.module.name or source or f"module {self.digest}"
         if stage.pName != "main":
             self.name += f":{stage.pName}"
         self.saved: Counter[str] = Counter()  # launches, by the reason
+
+    @property
+    def shader(self) -> Specialized:
+        return _specialized(self)
 
     def check(self) -> None:
         profile = replace(self.device.profile, subgroup_size=self.shader.subgroup_size)
@@ -78,6 +84,12 @@ class Pipeline(Object):
         given = [each for each in self.shader.reflection.spec_constants if each.specified]
         constants = "".join(f", {each.name or each.id}={str(each.value).lower()}" for each in given)
         return Note(f"in the pipeline `{self.name}`, with subgroups of {self.shader.subgroup_size}{constants}")
+
+
+@lru_cache(KEPT_KERNELS)
+def _specialized(pipeline: Pipeline) -> Specialized:
+    """A module that has been read takes a hundred times its size, and programs keep hundreds of pipelines."""
+    return Specialized(pipeline.binary, pipeline.settings)
 
 
 def _constants(binary: bytes, info: Record | None) -> dict[int, bool | int | float]:
