@@ -1,14 +1,13 @@
-"""Variables, access chains, loads and stores: through a `Place` for private data, and an address for the rest."""
+"""Pointers, from variables and access chains: a `Place` for private data, and an address for the rest."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.executor.arena import NOWHERE, REGION_BITS, chunk_dtype, count_of
+from glslcoop.runtime.executor.arena import NOWHERE, REGION_BITS, count_of
 from glslcoop.runtime.executor.faults import BOUNDS, Fault
 from glslcoop.runtime.executor.images.descriptors import HANDLE_STEP
 from glslcoop.runtime.executor.indices import (
@@ -24,13 +23,11 @@ from glslcoop.runtime.executor.indices import (
     within,
 )
 from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
-from glslcoop.runtime.executor.numerics import Array, by_component, extremes, reinterpret, unsigned
-from glslcoop.runtime.executor.patterns import Pattern
+from glslcoop.runtime.executor.numerics import Array, extremes, unsigned
 from glslcoop.runtime.executor.steps import Builder, pure, stateful
 from glslcoop.runtime.executor.variables import Cell, Place
-from glslcoop.runtime.executor.watching import Access, bare
+from glslcoop.runtime.executor.watching import bare
 from glslcoop.spec import op
-from glslcoop.spec.grammar import by_name
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import ARRAYS, Type
@@ -42,7 +39,6 @@ CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBounds
 PER_INVOCATION = ("Function", "Private", "Input")
 # The length of a run-time array, whose end is checked at each access. No 64-bit index may reach another region.
 UNSIZED = 1 << 34
-ALIGNED = by_name("MemoryAccess", "Aligned").value
 STRAY = -1  # as an index into a value, this picks the last element
 _NOUNS = dict.fromkeys(ARRAYS, "an array") | dict.fromkeys(("matrix", "coopmat", "coopmat_nv"), "a matrix")
 
@@ -82,10 +78,6 @@ class Placed(NamedTuple):
         return np.arange(1 if self.type.kind == "bool" else self.type.size)
 
 
-def scalar_alignment(type: Type) -> int:
-    return max(part.size for part in type.parts() if part.kind in ("bool", "int", "float", "pointer"))
-
-
 def checked_index(machine: Machine, index: Array, length: int | None, name: str) -> int | Array:
     """A number if the active lanes agree; otherwise an array that is in range in the other lanes too.
 
@@ -105,7 +97,7 @@ def checked_index(machine: Machine, index: Array, length: int | None, name: str)
     return int(low) if low == high else mask.restore(active.astype(np.int64))
 
 
-def _is_per_invocation(program: Program, pointer: int) -> bool:
+def is_per_invocation(program: Program, pointer: int) -> bool:
     return program.declared.type_of(pointer).storage in PER_INVOCATION
 
 
@@ -256,126 +248,8 @@ def _handle_chain(program: Program, instruction: Instruction) -> Step:
 def _chain(program: Program, instruction: Instruction) -> Step:
     if points_to_handle(program, instruction.values[0]):
         return _handle_chain(program, instruction)
-    build = _place_chain if _is_per_invocation(program, instruction.values[0]) else _address_chain
+    build = _place_chain if is_per_invocation(program, instruction.values[0]) else _address_chain
     return build(program, instruction)
-
-
-class _Access:
-    """Loads or stores the one type that a pointer points at."""
-
-    def __init__(self, program: Program, pointer: int, alignment: int) -> None:
-        placed = program.placed(pointer)
-        self.pointer = pointer
-        self.form = program.forms[placed.type]
-        self.size = self.form.size
-        self.scattered = None  # the offset of each byte, if there are gaps
-        if self.form.parts:
-            offsets = placed.byte_offsets()
-            self.size = int(offsets.max()) + 1
-            self.scattered = None if (offsets == np.arange(len(offsets))).all() else offsets
-        self.chunk = chunk_dtype(self.size)
-        # Only an address that the kernel computed can be misaligned.
-        physical = program.declared.type_of(pointer).storage == "PhysicalStorageBuffer"
-        self.needed = scalar_alignment(placed.type) if physical else 1
-        self.promised = max(alignment, self.needed) if physical else 1
-
-    def _reach(self, machine: Machine, name: str, writes: bool) -> Access | None:
-        """The quick way, for a value without gaps at addresses that give no cause for complaint."""
-        address = machine.registers[self.pointer]
-        if self.scattered is not None or (type(address) is not int and type(address) is not Index):
-            return None
-        return machine.memory.reach(machine, address, self.size, name, writes, self._alignment(machine))
-
-    def _alignment(self, machine: Machine) -> int:
-        # Real decode functions promise more than blocks of an odd size can keep, and GPUs do not hold them to it.
-        return self.promised if machine.owners is None else self.needed
-
-    def _locate(self, machine: Machine, name: str, writes: bool) -> Array:
-        mask = machine.mask
-        address = mask.select(machine.values[self.pointer])
-        index = machine.memory.locate(machine, mask.lanes, address, self.size, name, writes, self.scattered)
-        if self._alignment(machine) > 1:
-            machine.memory.require_aligned(mask.lanes, address, self._alignment(machine), name)
-        return index
-
-    def load(self, machine: Machine) -> Array:
-        memory, form = machine.memory, self.form
-        if access := self._reach(machine, "load", False):
-            if isinstance(access.places, Pattern) and (few := access.places.shared_by_lanes) is not None:
-                return self._spread(machine, memory.window(self.size)[few + access.start])
-            chunks = memory.gather(access)
-            return by_component(reinterpret(chunks, form.dtype, form.shape)) if form.shape else chunks.view(form.dtype)
-        index = self._locate(machine, "load", False)
-        if self.scattered is None:
-            data = memory.window(self.size)[index]
-        else:
-            data = memory.arena[index[:, None] + self.scattered]
-        return machine.mask.restore(by_component(reinterpret(data, form.dtype, form.shape)))
-
-    def _spread(self, machine: Machine, chunks: Array) -> Array:
-        """From a table of chunks to a value for each lane."""
-        form, value = self.form, self.form.empty(machine.size)
-        table = reinterpret(chunks.ravel(), form.dtype, form.shape).reshape(*chunks.shape, *form.shape)
-        value.reshape(*machine.memo.shape, *form.shape)[...] = table
-        return value
-
-    def store(self, machine: Machine, value: Array) -> None:
-        memory, value = machine.memory, machine.mask.select(value)
-        if access := self._reach(machine, "store", True):
-            memory.scatter(access, reinterpret(value, self.chunk, ()) if value.ndim > 1 else value.view(self.chunk))
-            return
-        index, data = self._locate(machine, "store", True), reinterpret(value, np.dtype(np.uint8), (-1,))
-        if self.scattered is None:
-            memory.write(index, data)
-        else:
-            memory.write(index[:, None] + self.scattered, data[..., None])
-
-
-def loader(program: Program, pointer: int, alignment: int = 1) -> Callable[[Machine], Array]:
-    if _is_per_invocation(program, pointer):
-        return lambda machine: machine.values[pointer].load(machine)
-    if points_to_handle(program, pointer):
-        return lambda machine: machine.values[pointer]
-    return _Access(program, pointer, alignment).load
-
-
-def storer(program: Program, pointer: int, alignment: int = 1) -> Callable[[Machine, Array], None]:
-    if _is_per_invocation(program, pointer):
-        return lambda machine, value: machine.values[pointer].store(machine, value)
-    return _Access(program, pointer, alignment).store
-
-
-def _promised_alignment(memory_operands: list[int]) -> int:
-    return memory_operands[1] if memory_operands and memory_operands[0] & ALIGNED else 1
-
-
-def _load(program: Program, instruction: Instruction) -> Step:
-    pointer, *memory_operands = instruction.values
-    load, result = loader(program, pointer, _promised_alignment(memory_operands)), instruction.result
-
-    def step(machine: Machine) -> None:
-        machine.registers[result] = load(machine)
-
-    return step
-
-
-def forgets(program: Program, store: Instruction) -> bool:
-    """Whether a store only says that a variable has no value from here on, as a debug build does at a declaration."""
-    pointer, value = store.values[:2]
-    return program.definitions[value].opcode == op.Undef and _is_per_invocation(program, pointer)
-
-
-def _store(program: Program, instruction: Instruction) -> Step | None:
-    if forgets(program, instruction):
-        return None
-    pointer, value, *memory_operands = instruction.values
-    store = storer(program, pointer, _promised_alignment(memory_operands))
-    return lambda machine: store(machine, machine.values[value])
-
-
-def _copy_memory(program: Program, instruction: Instruction) -> Step:
-    store, load = storer(program, instruction.values[0]), loader(program, instruction.values[1])
-    return lambda machine: store(machine, load(machine))
 
 
 def _copy_object(program: Program, instruction: Instruction) -> Step:
@@ -410,9 +284,6 @@ def _array_length(program: Program, instruction: Instruction) -> Step:
 
 BUILDERS: dict[int, Builder] = {
     op.Variable: _variable,
-    op.Load: _load,
-    op.Store: _store,
-    op.CopyMemory: _copy_memory,
     op.CopyObject: _copy_object,
     **dict.fromkeys(CHAINS, _chain),
     op.ArrayLength: _array_length,

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glslcoop.runtime.executor.access import loader, storer
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, with_sign
 from glslcoop.runtime.executor.steps import Builder, stateful
+from glslcoop.runtime.executor.transfers import loader, storer
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 

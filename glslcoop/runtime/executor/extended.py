@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from glslcoop.runtime.executor.access import storer
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.halves import HALF, SINGLE
 from glslcoop.runtime.executor.machine import Machine, Step
@@ -22,6 +21,7 @@ from glslcoop.runtime.executor.numerics import (
     to_integer,
 )
 from glslcoop.runtime.executor.steps import Builder, floating, integer, plain, pure, real, stateful, typed
+from glslcoop.runtime.executor.transfers import storer
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 

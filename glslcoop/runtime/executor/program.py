@@ -21,6 +21,7 @@ from glslcoop.runtime.executor import (
     subgroups,
     teams,
     tensors,
+    transfers,
     vectors,
 )
 from glslcoop.runtime.executor.access import PER_INVOCATION, Placed
@@ -52,6 +53,7 @@ FAMILIES = (
     matrices,
     subgroups,
     tensors,
+    transfers,
     vectors,
 )
 BUILDERS: dict[int, Builder] = {opcode: builder for family in FAMILIES for opcode, builder in family.BUILDERS.items()}

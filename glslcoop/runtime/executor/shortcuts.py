@@ -12,7 +12,7 @@ import numpy as np
 from numpy import ndarray
 
 from glslcoop.runtime.executor import indices
-from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION, forgets
+from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
 from glslcoop.runtime.executor.exact import (
     BINARY,
     CLAMPS,
@@ -28,6 +28,7 @@ from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.indices import LARGEST, Index, as_integer, computed, magnitude
 from glslcoop.runtime.executor.integer_vectors import REARRANGEMENTS, component_wise, rearrangement
 from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.transfers import forgets
 from glslcoop.runtime.executor.variables import Parts
 from glslcoop.runtime.executor.watching import Marked
 from glslcoop.spec import op

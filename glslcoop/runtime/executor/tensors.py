@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from glslcoop.runtime.executor.access import scalar_alignment
 from glslcoop.runtime.executor.control import callback
 from glslcoop.runtime.executor.faults import BOUNDS, INVALID, Fault
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array
 from glslcoop.runtime.executor.steps import Builder, plain, stateful, typed, values_of
 from glslcoop.runtime.executor.teams import Teams
+from glslcoop.runtime.executor.transfers import scalar_alignment
 from glslcoop.runtime.executor.watching import moved
 from glslcoop.spec import op
 from glslcoop.spec.cooperative import ALIGNMENTS
