@@ -50,12 +50,19 @@ class _Screened(Watchers):
         if instruction.opcode != op.ControlBarrier or watched is None:
             return watched
 
-        def stop_if_suspect(machine: Machine) -> None:
+        def barrier(machine: Machine) -> None:
             watched(machine)
-            if self.screen.suspect and not self.prints:
-                raise _Suspect
+            self._stop_if_suspect()
 
-        return stop_if_suspect
+        return barrier
+
+    def end_batch(self, machine: Machine) -> None:
+        super().end_batch(machine)
+        self._stop_if_suspect()
+
+    def _stop_if_suspect(self) -> None:
+        if self.screen.suspect and not self.prints:
+            raise _Suspect
 
 
 def run_once(

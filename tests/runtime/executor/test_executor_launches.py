@@ -3,6 +3,7 @@
 
 import gc
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -110,6 +111,23 @@ def test_a_kept_kernel_reports_each_launch_afresh(kernel):
     for count in 40, 3, 50:
         findings = checked_run(prepare(shader, {0: np.array([count, 0], np.uint32)}))
         assert [f"shifts by {count}" in str(each) for each in findings] == [True] * (count > 31)
+
+
+def test_a_kept_kernel_serves_several_threads_and_survives_faults(kernel):
+    shader = kernel(COPY)
+
+    def launch(number):
+        given, u = np.arange(400, dtype=np.uint32) * number, np.zeros(400, np.uint32)
+        first, step = (1000, 1) if number % 3 == 0 else (number, number % 4 + 1)
+        try:
+            glslcoop.run(shader, {0: given, 1: u}, push={"first": first, "step": step}, strict=True)
+        except glslcoop.RunError as error:
+            return error.kind == "bounds" and first == 1000 and not u.any()
+        places = first + np.arange(np.count_nonzero(u)) * step
+        return u.any() and (u[places] == given[places] + 1).all()
+
+    with ThreadPoolExecutor(3) as pool:
+        assert all(pool.map(launch, range(30)))
 
 
 def test_robust_access_reads_zero_and_drops_writes(kernel):

@@ -94,6 +94,14 @@ def test_a_run_that_turns_suspect_at_a_barrier_takes_effect_once(printing, capsy
     assert (data.tolist(), capsys.readouterr().out) == ([3] * 64, "end\n" if printing else "")
 
 
+@pytest.mark.parametrize(("racer", "names"), [(0, ["race"]), (2999, ["race"]), (3000, [])])
+def test_a_race_is_found_in_any_batch_of_a_long_run(racer, names):
+    shader = glslcoop.compile(SOURCE.format(f"u[G * 64 + (G == {racer} ? T / 2 : T)] += 1;"))
+    data = np.zeros(3000 * 64, np.uint32)
+    assert [each.name for each in checked_run(prepare(shader, {0: data}, groups=3000))] == names
+    assert data.max() == 1 and data.sum() == len(data) - 32 * len(names)
+
+
 def test_a_sample_finds_a_fault_in_the_last_workgroup_and_says_so():
     shader, data = glslcoop.compile(SOURCE.format("u[G * 64 + T] = 1;")), np.zeros(5000 * 64, np.uint32)
     assert glslcoop.sanitize(shader, {0: data}, groups=5000, sample=4, outputs=[0]) == []

@@ -38,6 +38,7 @@ from glslcoop.spirv.reader import Instruction
 
 LOG_BYTES = 1 << 25  # beyond this, only the span of a buffer's reads and atomics is kept
 ENTRY_BYTES = 256
+MANY_BATCHES = 8  # in a run of so many, the first is checked at once, which shows most races early
 MOST_LANES = 1 << 28  # so that owners fit in 32 bits
 # The owner of a byte is its lane, counted from 1 through the whole run, or one of these. Teams come below them.
 ATOMICS, NOBODY, FIRST_TEAM = -1, -2, -3
@@ -317,6 +318,9 @@ class Screen(Watcher):
 
     def end_batch(self, machine: Machine) -> None:
         self._end_shared()
+        if not self.first_lane and self.grid.count >= MANY_BATCHES * self.memo.shape[0]:
+            for group, log in self.buffers.items():
+                self._check_buffer(group, log)
 
     def _end_shared(self) -> None:
         if not self.suspect:
