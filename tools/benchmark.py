@@ -84,6 +84,7 @@ class Cost(NamedTuple):
     cpu: float
     wall: float
     peak_mib: float
+    refused: bool
 
 
 def measure(*command: str | Path, may_refuse: bool = False) -> Cost:
@@ -91,7 +92,7 @@ def measure(*command: str | Path, may_refuse: bool = False) -> Cost:
     status, cpu, wall, peak = map(float, done.stdout.split())
     if os.waitstatus_to_exitcode(int(status)) not in (0, int(may_refuse)):
         sys.exit(f"this failed: {shlex.join(map(str, command))}\n{done.stderr}")
-    return Cost(cpu, wall, peak / RSS_PER_MIB)
+    return Cost(cpu, wall, peak / RSS_PER_MIB, bool(status))
 
 
 def time_afresh(warm_up: str, text: str) -> float:
@@ -214,6 +215,8 @@ class Benchmark:
         module, output = self.scratch / "peer.spv", ("-o", self.scratch / "out")
 
         def against(peer: Cost, row: str, program: str, *arguments: str | Path, may_refuse: bool = False) -> None:
+            if peer.refused:  # its disassembler may not know the newest extensions
+                return
             for scripts in self.installations:
                 cost = measure(scripts / program, *arguments, may_refuse=may_refuse)
                 times.setdefault((row, scripts), []).append((cost.cpu, peer.cpu))
@@ -226,9 +229,9 @@ class Benchmark:
             device = "--device", self.options.device
             against(peer, "glslcoop check --device / glslc", "glslcoop", "check", *own, *device, may_refuse=True)
             against(peer, "-flower / glslc", "glslcoop-glslc", *job, *LOWERING, *output, may_refuse=True)
-            peer = measure(self.options.glslc, *job[:-1], "-S", *output)
+            peer = measure(self.options.glslc, *job[:-1], "-S", *output, may_refuse=True)
             against(peer, "-S / glslc -S", "glslcoop-glslc", *job, "-S", *output)
-            peer = measure(self.options.spirv_dis, module, *output)
+            peer = measure(self.options.spirv_dis, module, *output, may_refuse=True)
             against(peer, "glslcoop dis / spirv-dis", "glslcoop", "dis", module, *output)
         for job in cooperative:
             peer = measure(self.options.glslc, *job[:-1], *output)

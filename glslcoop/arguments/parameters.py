@@ -45,7 +45,7 @@ class Parameter:
 
 def read_plain(parameters: Sequence[Parameter], words: Sequence[str]) -> dict[str, Any] | None:
     """The values by name. Nothing if the line is wrong or spelt unusually, and so is click's to read."""
-    if sys.platform == "win32" and any(mark in word for word in words for mark in "*?[~%$"):
+    if sys.platform == "win32" and not set("*?[~%$").isdisjoint("".join(words)):
         return None  # click expands those, since the shell does not
     texts = _sort(parameters, words)
     if texts is None:
