@@ -28,6 +28,8 @@ class Pattern:
         self.mask = machine.mask
         self.memo, self.shape = machine.memo, machine.memo.shape
         self.stride = stride if machine.slots[-1] else 0
+        # For each workgroup. The lanes of a callback are one row, which may span several.
+        self.slots = machine.slots[None] if machine.in_callback else machine.slots[:: self.shape[1], None]
         self.lasting = table is None or table.lasting
         self.low, high = table.bounds(self.mask) if table else (0, 0)  # in the table
         self.span = high - self.low  # within one workgroup's memory, if that is shared
@@ -52,7 +54,7 @@ class Pattern:
             if self.span < self.table.span:
                 rows = np.minimum(np.maximum(rows - self.low, 0), self.span)
             rows = rows >> shift
-        return rows + np.arange(self.shape[0])[:, None] * (self.stride >> shift) if self.stride else rows
+        return rows + self.slots * (self.stride >> shift) if self.stride else rows
 
     def active(self, unit: int) -> Array:
         """`distances` of the active lanes only."""

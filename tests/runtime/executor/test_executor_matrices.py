@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
+import glslcoop
 from support import matrix_checks
 from support.executor_kernels import integers, kernel, run  # noqa: F401
 from support.matrix_checks import KHR, MATRIX2
@@ -92,3 +93,25 @@ def test_decode_functions(kernel, decoders):
     shader = kernel(source, 32, f"{MATRIX2} GL_NV_cooperative_matrix_decode_vector")
     expected = (a["scale"] * a["q"]).reshape(7, 8)[:, :7] + np.arange(7)[:, None]
     assert_array_equal(run(shader, a, np.ones((8, 8), "f4"), groups=2), np.pad(expected, (0, 1)))
+
+
+def test_a_callback_reads_the_shared_memory_of_its_own_workgroup():
+    shader = glslcoop.compile("""#version 460
+        #extension GL_KHR_memory_scope_semantics : require
+        #extension GL_KHR_cooperative_matrix : require
+        #extension GL_NV_cooperative_matrix2 : require
+        layout(local_size_x = 32) in;
+        layout(binding = 0) buffer D { float d[]; };
+        shared float own[16];
+        float look_up(const in uint row, const in uint column, const in float old) { return own[row] + own[0]; }
+        void main() {
+            if (gl_LocalInvocationIndex < 16) own[gl_LocalInvocationIndex] = gl_WorkGroupID.x;
+            barrier();
+            coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator> m =
+                coopmat<float, gl_ScopeSubgroup, 16, 16, gl_MatrixUseAccumulator>(0);
+            coopMatPerElementNV(m, m, look_up);
+            coopMatStore(m, d, gl_WorkGroupID.x * 256, 16, gl_CooperativeMatrixLayoutRowMajor);
+        }""")
+    result = np.zeros((3, 256), "f4")
+    glslcoop.run(shader, {0: result}, groups=3)
+    assert (result == [[0], [2], [4]]).all()
