@@ -18,7 +18,7 @@ Job = tuple[int, str]  # its line and text
 
 BATCH = 32  # jobs that a worker gets at once
 RESEND_SECONDS = 0.1
-MOST_WINDOWS_WORKERS = 61  # it cannot wait for more
+MOST_WINDOWS_WORKERS = 30  # it can wait for 63 things at once, and each worker has two
 
 
 class _Worker:
@@ -28,9 +28,10 @@ class _Worker:
         self.process.start()
         far_end.close()
         self.batch: list[Job] = []
+        self.is_idle = False  # until it says so
 
     def give(self, batch: list[Job]) -> None:
-        self.batch = batch
+        self.batch, self.is_idle = batch, False
         with suppress(OSError):  # `collect` reports a death
             self.connection.send(batch)
 
@@ -42,17 +43,23 @@ class _Worker:
         self.connection.close()
 
     def collect(self) -> list[Outcome]:
-        try:
-            results: list[Outcome] = self.connection.recv()
-        except (EOFError, OSError):
-            self.process.join()
-            status = self.process.exitcode or 0
-            cause = f"signal {-status}" if status < 0 else f"exit status {status}"
-            first, last = self.batch[0][0], self.batch[-1][0]
-            lines = f"line {first}" if first == last else f"lines {first} to {last}"
-            raise BuildError(f"a worker died ({cause}) while building {lines}") from None
-        self.batch = []
-        return results
+        with suppress(EOFError, OSError):
+            # On Windows, the pipe of a worker that died as it started stays open.
+            if self.connection.poll():
+                results: list[Outcome] = self.connection.recv()
+                self.batch, self.is_idle = [], True
+                return results
+        raise self._death()
+
+    def _death(self) -> BuildError:
+        self.process.join()
+        status = self.process.exitcode or 0
+        cause = f"signal {-status}" if status < 0 else f"exit status {status}"
+        if not self.batch:
+            return BuildError(f"a worker died ({cause}) as it started")
+        first, last = self.batch[0][0], self.batch[-1][0]
+        lines = f"line {first}" if first == last else f"lines {first} to {last}"
+        return BuildError(f"a worker died ({cause}) while building {lines}")
 
 
 def run_in_workers(jobs: list[Job], count: int) -> Generator[Outcome, None, None]:
@@ -63,16 +70,18 @@ def run_in_workers(jobs: list[Job], count: int) -> Generator[Outcome, None, None
             workers.append(_Worker())
         while True:
             for worker in workers:
-                if not worker.batch and given < len(jobs):
+                if worker.is_idle and given < len(jobs):
                     # Batches shrink towards the end, so that all workers finish together.
                     size = min(BATCH, (len(jobs) - given) // (4 * count) + 1)
                     worker.give(jobs[given : given + size])
                     given += size
-            busy = [worker for worker in workers if worker.batch]
-            if not busy:
+            if given == len(jobs) and not any(worker.batch for worker in workers):
                 return
-            ready = wait([worker.connection for worker in busy])
-            yield from [result for worker in busy if worker.connection in ready for result in worker.collect()]
+            busy = [worker for worker in workers if not worker.is_idle]
+            ready = wait([*[worker.connection for worker in busy], *[worker.process.sentinel for worker in busy]])
+            for worker in busy:
+                if worker.connection in ready or worker.process.sentinel in ready:
+                    yield from worker.collect()
     finally:
         for worker in workers:
             worker.process.terminate()
@@ -87,6 +96,7 @@ def _serve(connection: Connection) -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     with suppress(EOFError, ConnectionError):
+        connection.send([])
         while parent.sentinel not in wait([connection, parent.sentinel]):
             connection.send([_run(*job) for job in connection.recv() if parent.is_alive()])
 

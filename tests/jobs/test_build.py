@@ -72,6 +72,13 @@ def test_workers_can_be_spawned():
     assert done.stderr.startswith("bad.comp:4:27: error")
 
 
+def test_a_worker_that_cannot_start_ends_the_build():
+    lines = ["import glslcoop, multiprocessing", "multiprocessing.set_start_method('spawn', force=True)"]
+    Path("unguarded.py").write_text("\n".join([*lines, f"glslcoop.build({variants(4)!r}, workers=2)"]))
+    done = subprocess.run([sys.executable, "unguarded.py"], capture_output=True, timeout=120)
+    assert done.returncode == 1 and b"as it started" in done.stderr
+
+
 def test_unchanged_outputs_are_untouched():
     assert command(variants(2)).exit_code == 0
     os.utime("0.spv", (1, 1))
@@ -119,7 +126,7 @@ def test_a_dead_worker_ends_the_build():
         if done == 1:
             multiprocessing.active_children()[0].kill()
 
-    with pytest.raises(glslcoop.BuildError, match="a worker died .* while building line"):
+    with pytest.raises(glslcoop.BuildError, match="a worker died .* (while building line|as it started)"):
         glslcoop.build(variants(2000), workers=2, progress=kill_a_worker)
     assert multiprocessing.active_children() == []
 
