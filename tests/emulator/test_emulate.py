@@ -49,6 +49,7 @@ def emulate(tool, vulkan_device, tmp_path_factory):
     def run(*words, like="amd-rdna3", start=RUN, layers=False):
         """Most programs here are faulty on purpose, and ncnn calls the layers at exit, when they have ended."""
         environment = {name: value for name, value in os.environ.items() if layers or name != "VK_INSTANCE_LAYERS"}
+        environment.pop("PYTHONSAFEPATH", None)  # the programs import their neighbour
         command = [*GLSLCOOP, "emulate", "--like", like, *map(str, words)]
         return start(
             command, cwd=folder, env=environment, stdout=subprocess.PIPE, stderr=subprocess.PIPE, encoding="utf-8"
