@@ -21,6 +21,7 @@ from glslcoop.runtime.executor.machine import Machine
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, extremes
 from glslcoop.runtime.executor.patterns import Pattern, pattern_of
 from glslcoop.runtime.executor.watching import Access, Watcher
+from glslcoop.runtime.launch.overlaps import overlapping
 from glslcoop.runtime.launch.value import ALLOCATION_BITS
 from glslcoop.spec.layout import round_up
 
@@ -392,17 +393,13 @@ def count_of(wrong: Array, lanes: Array) -> int:
 
 def _overlapping(placed: list[tuple[int, Region]]) -> list[tuple[list[tuple[int, Region]], int]]:
     """Sets `aliases`. Gives each group of regions that overlap at these places, and the bytes that it covers."""
-    groups: list[list[tuple[int, Region]]] = []
-    ends: list[int] = []
-    for place, region in sorted(placed, key=lambda pair: pair[0]):
-        if not ends or place >= ends[-1]:
-            groups.append([])
-            ends.append(place)
-        groups[-1].append((place, region))
-        ends[-1] = max(ends[-1], place + region.size)
-        region.aliases = groups[-1][0][1].aliases
-        region.aliases.append(region)
-    return [(group, end - group[0][0]) for group, end in zip(groups, ends, strict=True)]
+    groups = overlapping(placed, lambda pair: (pair[0], pair[1].size))
+    for group in groups:
+        aliases = group[0][1].aliases
+        for _, region in group:
+            region.aliases = aliases
+            aliases.append(region)
+    return [(group, max(place + region.size for place, region in group) - group[0][0]) for group in groups]
 
 
 def _is_nowhere(address: Array) -> Array:

@@ -14,14 +14,18 @@ def address_of(view: Bytes) -> int:
     return int(view.ctypes.data)
 
 
-def overlapping(items: Iterable[T], view_of: Callable[[T], Bytes]) -> list[list[T]]:
-    """In groups that each cover one stretch of memory, by their addresses."""
+def extent_of(view: Bytes) -> tuple[int, int]:
+    return address_of(view), view.size
+
+
+def overlapping(items: Iterable[T], extent: Callable[[T], tuple[int, int]]) -> list[list[T]]:
+    """In groups that each cover one stretch of memory, in order. `extent` gives an item's start and size."""
     groups: list[list[T]] = []
     end = 0
-    for item in sorted(items, key=lambda item: address_of(view_of(item))):
-        start = address_of(view_of(item))
+    for item in sorted(items, key=lambda item: extent(item)[0]):
+        start, size = extent(item)
         if start >= end:
             groups.append([])
         groups[-1].append(item)
-        end = max(end, start + view_of(item).size)
+        end = max(end, start + size)
     return groups

@@ -13,7 +13,7 @@ import numpy as np
 from glslcoop.base.writing import write_file
 from glslcoop.runtime.launch import Bytes, Launch
 from glslcoop.runtime.launch.images import ImageView
-from glslcoop.runtime.launch.overlaps import address_of, overlapping
+from glslcoop.runtime.launch.overlaps import address_of, extent_of, overlapping
 from glslcoop.runtime.launch.value import ALLOCATION_BITS
 from glslcoop.runtime.saved import FORMAT, VERSION
 
@@ -28,7 +28,7 @@ class Snapshot:
         targets = [target for view in (launch.push, *buffers) for _, target in self._addresses(view)]
         self.arrays: dict[str, Bytes] = {"module": np.frombuffer(launch.binary, np.uint8)}
         self.blocks: list[tuple[int, int]] = []  # where each piece of memory lay
-        for group in overlapping([view for view in (*buffers, *levels, *targets) if view.size], lambda view: view):
+        for group in overlapping([view for view in (*buffers, *levels, *targets) if view.size], extent_of):
             self._add_block(group, launch)
         description = {
             "format": FORMAT,

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.launch import Bytes
-from glslcoop.runtime.launch.overlaps import address_of, overlapping
+from glslcoop.runtime.launch.overlaps import address_of, extent_of, overlapping
 from glslcoop.runtime.vulkan.buffers import ALIGNMENT
 from glslcoop.spec.layout import round_up
 
@@ -27,7 +27,7 @@ class Placement:
 def arrange(placements: list[Placement]) -> int:
     """Give each array its offset, and return the bytes needed. Arrays that overlap on the host do so on the device."""
     size = 0
-    for group in overlapping(placements, lambda placement: placement.data):
+    for group in overlapping(placements, lambda placement: extent_of(placement.data)):
         first, base = group[0], size
         shared = any(placement.written for placement in group)
         for placement in group:

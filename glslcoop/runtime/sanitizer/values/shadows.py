@@ -18,7 +18,7 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access
 from glslcoop.runtime.host.bindings import find_slot, slots_of
 from glslcoop.runtime.launch import Bytes, Launch, Shadow, Touch
-from glslcoop.runtime.launch.overlaps import address_of, overlapping
+from glslcoop.runtime.launch.overlaps import address_of, extent_of, overlapping
 from glslcoop.runtime.launch.value import Mask
 from glslcoop.runtime.sanitizer.findings import UNWRITTEN_OUTPUT, Finding, Remark
 from glslcoop.runtime.sanitizer.sites import Site
@@ -179,7 +179,7 @@ def _overlaps(shadows: Sequence[Shadow], regions: list[Region]) -> dict[Region, 
     views: list[tuple[Bytes, Shadow | Region]] = [(each.data, each) for each in shadows]
     views += [(each.source, each) for each in regions if each.source is not None]
     found: dict[Region, list[Overlap]] = {}
-    for group in overlapping(views, lambda pair: pair[0]):
+    for group in overlapping(views, lambda pair: extent_of(pair[0])):
         near = [each for _, each in group if isinstance(each, Shadow)]
         for view, region in group:
             if isinstance(region, Region):
