@@ -76,9 +76,8 @@ def costs(
     if profile and not (subgroup_size or launch.reflection.required_subgroup_size):
         launch.subgroup_size = profile.subgroup_size or launch.subgroup_size
     model = model_of(profile, launch.subgroup_size or TYPICAL_SUBGROUP_SIZE)
-    workgroups = None if sample is None else sample_of(launch.groups, sample)
-    with module_errors(), reused(launch, partial(Counter, model), model) as kernel:
-        kernel.choices = Choices(workgroups=workgroups)
+    choices = Choices(workgroups=None if sample is None else sample_of(launch.groups, sample))
+    with module_errors(), reused(launch, partial(Counter, model), model, choices) as kernel:
         kernel.run(launch, silent=True)
         assert isinstance(kernel.watcher, Counter)
         kernel.watcher.end_run()

@@ -147,12 +147,15 @@ class Memory:
             self._copy_in(region, first << PAGE_BITS, last << PAGE_BITS)
             self.absent[first:last] = bytes(last - first)
 
+    def present(self, low: int, high: int) -> Iterator[tuple[int, int]]:
+        """The parts of a range of the arena that have been copied in."""
+        for first, last in self._runs(0, low, high):
+            yield max(first << PAGE_BITS, low), min(last << PAGE_BITS, high)
+
     def commit(self) -> None:
         for region in self.regions:
             if region.written and region.source is not None:
-                start, end = region.start + region.written_low, region.start + region.written_high
-                for first, last in self._runs(0, start, end):
-                    low, high = max(first << PAGE_BITS, start), min(last << PAGE_BITS, end)
+                for low, high in self.present(region.start + region.written_low, region.start + region.written_high):
                     region.source[low - region.start : high - region.start] = self.arena[low:high]
 
     def shadow(self, watcher: Watcher) -> Memory:
@@ -207,9 +210,15 @@ class Memory:
         items[distances] = chunks[-1:] if len(distances) == 1 else chunks
 
     def clear(self, access: Access, byte: int = 0) -> None:
-        """Sets the bytes of an access that `reach` gave, unheard."""
-        items, pattern, unit = self._items(access)
-        items[pattern.active(unit)] = np.full(items.itemsize, byte, np.uint8).view(items.dtype)[0]
+        """Sets the bytes of an access, unheard."""
+        if isinstance(access.places, Pattern):
+            items, pattern, unit = self._items(access)
+            places = pattern.active(unit)
+        elif access.offsets is None:
+            items, places = self.window(access.size), access.places
+        else:
+            items, places = self.arena, access.places[..., None] + access.offsets
+        items[places] = np.full(items.itemsize, byte, np.uint8).view(items.dtype)[0]
 
     def read(self, index: Array, dtype: DType, count: int) -> Array:
         """Adds an axis of `count` consecutive items."""

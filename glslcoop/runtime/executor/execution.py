@@ -23,7 +23,7 @@ from glslcoop.runtime.executor.machine import Machine, Values, mask_of
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.waiting import Polls, Scheduler, Stalled
-from glslcoop.runtime.executor.watching import Choices, Unchecked, Watcher, bare
+from glslcoop.runtime.executor.watching import PLAINEST, Choices, Unchecked, Watcher, bare
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.launch.value import TILE
 from glslcoop.spirv.declarations import TYPICAL_SUBGROUP_SIZE, Variable
@@ -63,15 +63,18 @@ def dry_run(launch: Launch, watcher: Watcher, choices: Choices) -> Memory:
 
 
 @contextmanager
-def reused(launch: Launch, new_watcher: Callable[[], Watcher], purpose: Hashable) -> Iterator[BuiltKernel]:
+def reused(
+    launch: Launch, new_watcher: Callable[[], Watcher], purpose: Hashable, choices: Choices = PLAINEST
+) -> Iterator[BuiltKernel]:
     """A kernel that was built for the same purpose before, or a new one. It is kept unless the block raises."""
     kinds = launch.buffers, launch.images, launch.samplers
     counts = [(binding, len(each)) for kind in kinds for binding, each in kind.items()]
-    settings = launch.subgroup_size, launch.step_limit, launch.robust
+    settings = launch.subgroup_size, launch.step_limit, launch.robust, choices.of_steps
     key = launch.binary, *sorted(launch.spec.items()), *counts, settings, purpose
     with _kept_lock:
         kernel = _kept.pop(key, None)
-    kernel = kernel or BuiltKernel(launch, new_watcher(), Choices())
+    kernel = kernel or BuiltKernel(launch, new_watcher(), choices)
+    kernel.choices = choices
     yield kernel
     kernel.release()
     with _kept_lock:

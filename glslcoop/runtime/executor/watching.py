@@ -38,6 +38,14 @@ class Choices:
     workgroups: Sequence[int] | None = None  # the numbers of those that run, in order; see `Grid`
     batch_lanes: int | None = None  # how many invocations run at once, unless they wait for more
 
+    @property
+    def of_steps(self) -> tuple[bool, ...]:
+        """Those that a kernel is built for. The others may change from run to run."""
+        return self.shuffled_elements, self.reversed_optimal, self.reversed_atomics, self.uneven_reductions, self.silent
+
+
+PLAINEST = Choices()
+
 
 @dataclass(slots=True)
 class Access:

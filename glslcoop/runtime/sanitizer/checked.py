@@ -1,4 +1,4 @@
-"""One run with the checks that need no more, as `run` and the emulator make it.
+"""One run with the checks that need no more, as `run`, the emulator and the sweep make it.
 
 The race finder costs more than the run itself. So the screen goes first, and the finder runs only a kernel that it
 has found suspect.
@@ -6,8 +6,8 @@ has found suspect.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from glslcoop.runtime.executor.execution import BuiltKernel, reused
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.printing import PRINTF
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.watching import Watchers
+from glslcoop.runtime.executor.watching import PLAINEST, Choices, Watchers
 from glslcoop.runtime.launch import Launch, Shadow
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Source
 from glslcoop.runtime.sanitizer.inspector import Inspector, PersistentInspector
@@ -25,12 +25,16 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 ORDERING_CHECKS = frozenset([RACE, COHERENCE])
+# Makes an inspector for some checks. Kernels are kept under it, so it must be hashable.
+Kind = Callable[[frozenset[str], Sequence[Shadow]], Inspector]
 
 
 class Outcome(NamedTuple):
     findings: list[Finding]
     source: Source
     error: RunError | None  # the fault at which it stopped
+    kernel: BuiltKernel
+    inspector: Inspector
 
 
 class _Suspect(Exception):
@@ -38,7 +42,7 @@ class _Suspect(Exception):
 
 
 class _Screened(Watchers):
-    def __init__(self, kind: type[Inspector], checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
+    def __init__(self, kind: Kind, checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
         self.inspector, self.screen = kind(checks - ORDERING_CHECKS, shadows), Screen()
         super().__init__(self.inspector, self.screen)
         self.prints = False  # then the run must end, as the second one is silent
@@ -69,22 +73,35 @@ def run_once(
     launch: Launch, checks: frozenset[str], accept: Callable[[list[Finding]], bool], goes_on: bool = False
 ) -> Outcome:
     """Updates the launch's memory and shadows if it runs to its end, and its findings are accepted."""
-    kind = PersistentInspector if goes_on else Inspector
-    purpose, has_printed = (kind, checks, bool(launch.shadows)), False
-    if checks & ORDERING_CHECKS:
-        with reused(launch, partial(_Screened, kind, checks, launch.shadows), (Screen, purpose)) as kernel:
+    with inspected(launch, PersistentInspector if goes_on else Inspector, checks) as outcome:
+        if outcome.error is None and accept(outcome.findings):
+            outcome.kernel.commit()
+            outcome.inspector.commit()
+    return outcome
+
+
+@contextmanager
+def inspected(
+    launch: Launch, kind: Kind, checks: frozenset[str], choices: Choices = PLAINEST, screens: bool = True
+) -> Iterator[Outcome]:
+    """Runs a launch, and keeps its memory until the block ends. Unless it `screens`, the finder runs at once."""
+    purpose, has_ended = (kind, checks, bool(launch.shadows)), False
+    if screens and checks & ORDERING_CHECKS:
+        with reused(launch, partial(_Screened, kind, checks, launch.shadows), (Screen, purpose), choices) as kernel:
             screened = kernel.watcher
             assert isinstance(screened, _Screened)
             if not screened.screen.suspect:
                 with suppress(_Suspect):
-                    outcome, has_printed = _run(kernel, screened.inspector, launch, silent=False), True
-                    if not screened.screen.end_run():
-                        return _settled(kernel, screened.inspector, outcome, accept)
+                    outcome, has_ended = _run(kernel, screened.inspector, launch, silent=False), True
+                if is_cleared := has_ended and not screened.screen.end_run():
+                    yield outcome
                 screened.inspector.release()
-    with reused(launch, partial(kind, checks, launch.shadows), purpose) as kernel:
-        inspector = kernel.watcher
-        assert isinstance(inspector, Inspector)
-        return _settled(kernel, inspector, _run(kernel, inspector, launch, silent=has_printed), accept)
+                if is_cleared:
+                    return
+    with reused(launch, partial(kind, checks, launch.shadows), purpose, choices) as kernel:
+        assert isinstance(kernel.watcher, Inspector)
+        yield _run(kernel, kernel.watcher, launch, silent=has_ended)
+        kernel.watcher.release()
 
 
 def _run(kernel: BuiltKernel, inspector: Inspector, launch: Launch, silent: bool) -> Outcome:
@@ -97,14 +114,4 @@ def _run(kernel: BuiltKernel, inspector: Inspector, launch: Launch, silent: bool
             raise
         fault = error
     source = Source(kernel.program.declared.module)
-    return Outcome(list(source.by_place(inspector.findings.values()).values()), source, fault)
-
-
-def _settled(
-    kernel: BuiltKernel, inspector: Inspector, outcome: Outcome, accept: Callable[[list[Finding]], bool]
-) -> Outcome:
-    if outcome.error is None and accept(outcome.findings):
-        kernel.commit()
-        inspector.commit()
-    inspector.release()
-    return outcome
+    return Outcome(list(source.by_place(inspector.findings.values()).values()), source, fault, kernel, inspector)

@@ -74,17 +74,18 @@ def watch(
         caller="watch",
     )
     chosen = None if workgroups is None else _numbers(workgroups, launch.groups)
+    choices = Choices(workgroups=chosen)
     if at is None:
         address, dtype = _element(launch, buffers or {}, push, element)
-        with module_errors(), reused(launch, Stores, Stores) as kernel:
+        with module_errors(), reused(launch, Stores, Stores, choices) as kernel:
             assert isinstance(kernel.watcher, Stores)
             kernel.watcher.address, kernel.watcher.dtype = address, dtype
-            return _taken(kernel, kernel.watcher, launch, chosen, limit)
+            return _taken(kernel, kernel.watcher, launch, limit)
     target = target_of(at)
-    with module_errors(), reused(launch, partial(Snapshots, target), target) as kernel:
+    with module_errors(), reused(launch, partial(Snapshots, target), target, choices) as kernel:
         assert isinstance(kernel.watcher, Snapshots)
         kernel.watcher.wanted = None if chosen is None else set(chosen)
-        taken = _taken(kernel, kernel.watcher, launch, chosen, limit)
+        taken = _taken(kernel, kernel.watcher, launch, limit)
     return sorted(taken, key=lambda each: (each.workgroup[::-1], each.subgroup or 0))
 
 
@@ -101,10 +102,8 @@ def _described(shader: Shader | bytes) -> Shader | bytes:
     return _DESCRIBED[shader]
 
 
-def _taken(
-    kernel: BuiltKernel, watcher: Snapshots | Stores, launch: Launch, chosen: list[int] | None, limit: int
-) -> list[Any]:
-    watcher.limit, kernel.choices = limit, Choices(workgroups=chosen)
+def _taken(kernel: BuiltKernel, watcher: Snapshots | Stores, launch: Launch, limit: int) -> list[Any]:
+    watcher.limit = limit
     try:
         kernel.run(launch, silent=True)
     except Full:

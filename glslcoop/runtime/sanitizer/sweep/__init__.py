@@ -1,1 +1,1 @@
-"""Runs a launch as several devices would, each run a `trial`, and compares their `outputs`."""
+"""Runs a launch as several devices would, each run a `trial`, and compares the `outputs` that they have `written`."""

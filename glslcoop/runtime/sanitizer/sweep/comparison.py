@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
 
 from glslcoop.runtime.errors import RunError
-from glslcoop.runtime.executor.execution import BATCH_LANES, dry_run
+from glslcoop.runtime.executor.execution import BATCH_LANES, reused
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT
 from glslcoop.runtime.executor.naming import element_name, root_of
 from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.launch import Launch
-from glslcoop.runtime.sanitizer.checked import ORDERING_CHECKS
+from glslcoop.runtime.sanitizer.checked import inspected
 from glslcoop.runtime.sanitizer.findings import (
     LAYOUT,
     NONFINITE,
@@ -24,17 +26,16 @@ from glslcoop.runtime.sanitizer.findings import (
     Source,
     listed,
 )
-from glslcoop.runtime.sanitizer.races.screen import Screen
 from glslcoop.runtime.sanitizer.sites import BARRIERS
 from glslcoop.runtime.sanitizer.sweep.outputs import (
+    Comparison,
     Difference,
     Noise,
     NoiseLevels,
-    Output,
-    differences,
     rounding_step,
 )
-from glslcoop.runtime.sanitizer.sweep.trial import Trial
+from glslcoop.runtime.sanitizer.sweep.trial import Plan, Trial
+from glslcoop.runtime.sanitizer.sweep.written import Output
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
 
@@ -57,6 +58,14 @@ def _is_subgroup_scope(module: Module, constant: int) -> bool:
     return module.definitions[constant].values != [WORKGROUP]
 
 
+class Base(NamedTuple):
+    """The first complete trial, which the others are compared with."""
+
+    size: int
+    trial: Trial
+    output: Output
+
+
 class Sweep:
     def __init__(
         self, launch: Launch, checks: Collection[str], sizes: Sequence[int], workgroups: Sequence[int] | None = None
@@ -71,49 +80,62 @@ class Sweep:
         self.noisy_runs: set[tuple[int, int]] = set()  # their sizes and seeds
         self.found: dict[int, Findings] = {}  # by size
         self.compares = len(sizes) > 1 or any(name.startswith("Cooperative") for name in launch.reflection.capabilities)
-        self.is_screened = not ORDERING_CHECKS.isdisjoint(checks)  # until a trial has needed the race finder
+        self.plan = Plan(id(launch.module))
+        self.is_screened = True  # until a trial has needed the race finder
 
-    def _checked(self, launch: Launch, choices: Choices, is_compared: bool) -> Trial:
-        if self.is_screened:
-            screen = Screen()
-            trial = Trial(launch, set(self.checks) - ORDERING_CHECKS, choices, is_compared=is_compared, screen=screen)
-            if not screen.end_run():
-                return trial
-            self.is_screened, choices = False, replace(choices, silent=True)
-        return Trial(launch, self.checks, choices, is_compared=is_compared)
+    @contextmanager
+    def _trial(
+        self, size: int, plan: Plan, choices: Choices, is_checked: bool = True
+    ) -> Iterator[tuple[Trial, Findings]]:
+        """After a fault the kernel computes with made-up values, so that its NaNs are left out."""
+        checks = frozenset(self.checks if is_checked else ())
+        with inspected(self.launches[size], plan, checks, choices, self.is_screened) as outcome:
+            trial = outcome.inspector
+            assert isinstance(trial, Trial)
+            self.is_screened &= trial.races is None
+            found = [each for each in outcome.findings if trial.is_complete or each.name != NONFINITE]
+            yield trial, {self.source.key(each): each for each in found}
 
     def findings(self) -> list[Finding]:
-        base: tuple[int, Trial] | None = None
-        differing: list[tuple[int, Difference]] = []
-        for size, launch in self.launches.items():
-            trial = self._checked(launch, replace(self.quiet, silent=bool(self.found)), self.compares)
-            self.is_partial = trial.program.grid.is_partial
-            self.found[size] = self._of_trial(trial)
-            if len(self.found) == 1 and any(each.name == STEP_LIMIT for each in trial.findings.values()):
-                break  # the other sizes would take as long to say the same
-            if not trial.is_complete:
-                continue
-            if base is None:
-                base = size, trial
-            elif SUBGROUP_SIZE in self.checks and not self._both_in_doubt(base[0], size):
-                differing += [(size, each) for each in self._compare(*base, size, trial.output)[:1]]
-        findings = self._merged()
-        if base is not None:
-            findings += self._in_other_orders(*base)
-            layout = self._layouts(*base) if LAYOUT in self.checks else []
-            # A dependence on the layout shows between sizes too, since the size decides what an invocation holds.
-            findings += layout or ([self._size_finding(*base, differing)] if differing else [])
+        with ExitStack() as kept:
+            base, differing = self._in_all_sizes(kept)
+            findings = self._merged()
+            if base is not None:
+                findings += self._in_other_orders(base)
+                layout = self._layouts(base) if LAYOUT in self.checks else []
+                # A dependence on the layout shows between sizes too, since the size decides what an invocation holds.
+                findings += layout or ([self._size_finding(base, differing)] if differing else [])
         return findings
 
-    def _in_other_orders(self, size: int, base: Trial) -> list[Finding]:
+    def _in_all_sizes(self, kept: ExitStack) -> tuple[Base | None, list[tuple[int, Difference]]]:
+        """The base's memory is `kept`. The differences come with their sizes."""
+        base, differing, plan = None, [], replace(self.plan, is_compared=self.compares)
+        for size in self.launches:
+            with ExitStack() as running:
+                choices = replace(self.quiet, silent=bool(self.found))
+                trial, self.found[size] = running.enter_context(self._trial(size, plan, choices))
+                self.is_partial = trial.program.grid.is_partial
+                if len(self.found) == 1 and any(each.name == STEP_LIMIT for each in self.found[size].values()):
+                    break  # the other sizes would take as long to say the same
+                if not trial.is_complete:
+                    continue
+                if base is None:
+                    base = Base(size, trial, trial.output())
+                    kept.push(running.pop_all())
+                elif SUBGROUP_SIZE in self.checks and not self._both_in_doubt(base.size, size):
+                    differing += [(size, each) for each in self._compare(base, size, trial.output())[:1]]
+        return base, differing
+
+    def _in_other_orders(self, base: Base) -> list[Finding]:
         """Where atomics give the workgroups their parts, another order may break what this one happens to keep."""
-        grid, has_signals = base.program.grid, base.races is not None and base.races.has_signals
+        size, first, _ = base
+        grid, has_signals = first.program.grid, first.races is not None and first.races.has_signals
         orders = []
-        if base.tickets.are_used or has_signals:
+        if first.tickets.are_used or has_signals:
             # Within a batch, only the turns at the atomics tell the workgroups' order.
-            order = grid.order[::-1] if base.batches > 1 else grid.order
+            order = grid.order[::-1] if first.batches > 1 else grid.order
             orders.append(replace(self.quiet, reversed_atomics=True, workgroups=order))
-        if base.tickets.are_used and has_signals and grid.count > 1:
+        if first.tickets.are_used and has_signals and grid.count > 1:
             # In lockstep every flag is set in time, so that a wait which is too short does not show.
             lanes = min(-(-grid.count // STAGGERED_BATCHES) * grid.workgroup.lanes, BATCH_LANES)
             orders += [
@@ -121,21 +143,15 @@ class Sweep:
             ]
         known, new = {key for findings in self.found.values() for key in findings}, Findings()
         for choices in orders:
-            trial = self._checked(self.launches[size], choices, is_compared=False)
-            # It may have waited for a workgroup that now comes too late.
-            if not any(each.name in (STEP_LIMIT, DEADLOCK) for each in trial.findings.values()):
-                new = {key: each for key, each in self._of_trial(trial).items() if key not in known} | new
+            with self._trial(size, replace(self.plan, is_compared=False), choices) as (_, found):
+                # It may have waited for a workgroup that now comes too late.
+                if not any(each.name in (STEP_LIMIT, DEADLOCK) for each in found.values()):
+                    new = {key: each for key, each in found.items() if key not in known} | new
         for finding in new.values():
             finding.notes.append(
                 ("this happens only when the workgroups and their atomics come in another order", None)
             )
         return list(new.values())
-
-    def _of_trial(self, trial: Trial) -> Findings:
-        """After a fault the kernel computes with made-up values, so that its NaNs mean nothing."""
-        return self.source.by_place(
-            each for each in trial.findings.values() if trial.is_complete or each.name != NONFINITE
-        )
 
     def _both_in_doubt(self, size: int, other: int) -> bool:
         """Where two runs have the same race or undefined value, that explains a difference well enough."""
@@ -155,25 +171,29 @@ class Sweep:
                 finding.help = finding.help or NARROW_THE_SWEEP
         return list(merged.values())
 
-    def _compare(self, size: int, base: Trial, other_size: int, other: Output) -> list[Difference]:
+    def _compare(self, base: Base, other_size: int, other: Output) -> list[Difference]:
         """Noise is measured only for as long as there is a difference left to explain."""
-        step, outputs = rounding_step(base.program), {other_size: other, size: base.output}
+        comparison = Comparison(base.output, other, rounding_step(base.trial.program))
+        outputs = {other_size: other, base.size: base.output}
         runs = [(each, seed) for seed in range(NOISY_RUNS) for each in outputs if (each, seed) not in self.noisy_runs]
-        while (found := list(differences(base.output, other, self.noise, step))) and runs:
-            each, seed = runs.pop(0)
-            self.noisy_runs.add((each, seed))
-            with suppress(RunError):
-                memory = dry_run(self.launches[each], Noise(seed), replace(self.quiet, reversed_atomics=seed == 0))
-                output = outputs[each]
-                self.noise.measure(output, base.tickets.sort_lists(output, output.layout.packed(memory)))
+        while (found := list(comparison.differences(self.noise))) and runs:
+            size, seed = runs.pop(0)
+            self.noisy_runs.add((size, seed))
+            launch, choices = self.launches[size], replace(self.quiet, reversed_atomics=seed == 0)
+            with suppress(RunError), reused(launch, partial(Noise, seed), (Noise, seed), choices) as kernel:
+                memory = kernel.run(launch)
+                base.trial.tickets.sort_lists(outputs[size], memory)
+                self.noise.measure(outputs[size], memory)
         return found
 
-    def _element(self, base: Trial, difference: Difference) -> str:
-        variable = root_of(base.program, difference.site.pointer).result
-        name = element_name(base.program, *difference.output.layout.region_at(difference.offset, variable))
-        return f"once the list is sorted, {name}" if base.tickets.appends(difference.site) else name
+    def _element(self, base: Base, difference: Difference) -> str:
+        program, site = base.trial.program, difference.site
+        place = base.output.region_at(difference.buffer, difference.offset, root_of(program, site.pointer).result)
+        name = element_name(program, *place)
+        return f"once the list is sorted, {name}" if base.trial.tickets.appends(site) else name
 
-    def _size_finding(self, size: int, base: Trial, differing: list[tuple[int, Difference]]) -> Finding:
+    def _size_finding(self, base: Base, differing: list[tuple[int, Difference]]) -> Finding:
+        size = base.size
         other, first = differing[0]
         element, (value, other_value) = self._element(base, first), first.values
         notes: list[Remark] = [
@@ -183,38 +203,40 @@ class Sweep:
         message = f"what this {first.site.noun} writes depends on the subgroup size"
         return Finding(SUBGROUP_SIZE, message, [first.site.instruction], notes, NARROW_THE_SWEEP, first.count)
 
-    def _layouts(self, size: int, base: Trial) -> list[Finding]:
-        findings = []
-        if base.element_accesses:
-            trial = Trial(self.launches[size], (), replace(self.quiet, shuffled_elements=True))
+    def _layouts(self, base: Base) -> list[Finding]:
+        findings, trial = [], base.trial
+        if trial.element_accesses:
+            choices = replace(self.quiet, shuffled_elements=True)
             message = "the results depend on which elements of a matrix each invocation holds"
             help = "each device deals them out in its own way, and differently for each use; go through a load or store"
-            findings += self._layout_finding(size, base, trial, list(base.element_accesses.values()), message, help)
-        if base.reductions:
-            trial = Trial(self.launches[size], (), replace(self.quiet, uneven_reductions=True))
+            findings += self._layout_finding(base, choices, trial.element_accesses.values(), message, help)
+        if trial.reductions:
+            choices = replace(self.quiet, uneven_reductions=True)
             message = "the results depend on the order in which a reduction combines its elements"
             help = "its function gets partial results on both sides, so it must be associative and commutative"
-            findings += self._layout_finding(size, base, trial, list(base.reductions.values()), message, help)
-        if base.optimal:
-            trial = Trial(self.launches[size], (), replace(self.quiet, reversed_optimal=True), reordered=base.optimal)
+            findings += self._layout_finding(base, choices, trial.reductions.values(), message, help)
+        if trial.optimal:
+            choices = replace(self.quiet, reversed_optimal=True)
             message = "the results depend on the order of the elements in an optimal layout"
             help = "that order is the device's own; convert the matrix with `vkCmdConvertCooperativeVectorMatrixNV`"
-            findings += self._layout_finding(size, base, trial, list(base.optimal.values()), message, help)
+            findings += self._layout_finding(base, choices, trial.optimal.values(), message, help)
         return findings
 
     def _layout_finding(
-        self, size: int, base: Trial, trial: Trial, accesses: list[Instruction], message: str, help: str
+        self, base: Base, choices: Choices, accesses: Iterable[Instruction], message: str, help: str
     ) -> list[Finding]:
         places = {self.source.place(each): each for each in accesses}
-        if not trial.is_complete:
-            fault = next(iter(trial.findings.values()))
-            effect, count = (f"with another layout this fails: {fault.message}", fault.places[0]), fault.count
-        elif found := self._compare(size, base, size, trial.output):
-            first, values = found[0], " or ".join(found[0].values)
-            effect = f"{self._element(base, first)} is {values}, according to the layout", first.site.instruction
-            count = first.count
-        else:
-            return []
+        plan = replace(self.plan, reordered=tuple(sorted(base.trial.optimal)) if choices.reversed_optimal else ())
+        with self._trial(base.size, plan, choices, is_checked=False) as (trial, faults):
+            if not trial.is_complete:
+                fault = next(iter(faults.values()))
+                effect, count = (f"with another layout this fails: {fault.message}", fault.places[0]), fault.count
+            elif found := self._compare(base, base.size, trial.output()):
+                first, values = found[0], " or ".join(found[0].values)
+                effect = f"{self._element(base, first)} is {values}, according to the layout", first.site.instruction
+                count = first.count
+            else:
+                return []
         # The access on the line of the store is the likeliest to be at fault, and after it the last one.
         suspect = places.pop(self.source.place(effect[1]), None) or places.popitem()[1]
         notes: list[Remark] = [effect]

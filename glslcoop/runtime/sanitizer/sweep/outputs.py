@@ -1,4 +1,4 @@
-"""What a run of the sweep leaves in the buffers, and whether two runs agree.
+"""Whether the outputs of two runs agree.
 
 Correct kernels differ too: a float sum is rounded in another order, and atomics hand out slots in another order. How
 much that matters to each store is measured, by runs in which only those two things change.
@@ -8,26 +8,28 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.executor.arena import REGION_ALIGNMENT, Memory, Region
+from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Watcher
 from glslcoop.runtime.sanitizer.findings import shown
-from glslcoop.runtime.sanitizer.sites import Site, is_read_only
+from glslcoop.runtime.sanitizer.sites import Site
+from glslcoop.runtime.sanitizer.sweep.written import Output, matched, scalars
 from glslcoop.runtime.sanitizer.values.spreading import MULTIPLY_ADDS, value_operands
 from glslcoop.spec import op
 from glslcoop.spec.floats import FLOATS
-from glslcoop.spec.layout import round_up
 from glslcoop.spirv.reader import Instruction
 
 NOISE_MARGIN = 6  # a difference counts if it is this many times the largest that the noisy runs show
 ROUNDING_STEPS = 2  # or this many steps of the narrowest float in the kernel
 NEGLIGIBLE = 1e-5  # relative to the value; no run is spent on explaining this little
+CHUNK_BYTES = 1 << 18  # that are compared at once, so that they stay in the cache
 LARGEST = np.finfo(np.float64).max
 _SUMS = (op.FAdd, op.FSub, op.FmaKHR, op.Dot, *MULTIPLY_ADDS)
 _REDUCTIONS = (op.GroupNonUniformFAdd, op.GroupNonUniformFMul)
@@ -38,7 +40,10 @@ class Noise(Watcher):
     """Changes the last bits of the sums that look rounded. Small whole numbers add up exactly in any order."""
 
     def __init__(self, seed: int) -> None:
-        self.random = np.random.default_rng(seed)
+        self.seed = seed
+
+    def begin_run(self, program: Program, memory: Memory) -> None:
+        self.random = np.random.default_rng(self.seed)
 
     def _shaken(self, value: Array, lanes: int) -> Array:
         bits = unsigned(value)
@@ -71,54 +76,25 @@ class Noise(Watcher):
         pass
 
 
-class Layout:
-    """The buffers that a kernel may write, one after the other. Unlike their places in an arena, that never varies."""
-
-    def __init__(self, program: Program, memory: Memory) -> None:
-        self.parts: list[tuple[int, int, int]] = []  # the number of a region, where it goes, and its size with aliases
-        self.regions = memory.regions
-        self.size = 0
-        for number, region in enumerate(memory.regions):
-            if region.source is None or region is not region.aliases[0]:
-                continue
-            if not all(is_read_only(program, each) for each in region.aliases):
-                size = max(each.start + each.size for each in region.aliases) - region.start
-                self.parts.append((number, self.size, size))
-                self.size += round_up(size, REGION_ALIGNMENT)
-
-    def packed(self, memory: Memory) -> Array:
-        """The memory may be that of another run of the launch, or a shadow."""
-        data = np.zeros(self.size, np.uint8)
-        for number, offset, size in self.parts:
-            region = memory.regions[number]
-            memory.load_pages(region, region.start, region.start + size)
-            data[offset : offset + size] = memory.arena[region.start : region.start + size]
-        return data
-
-    def region_at(self, offset: int, variable: int) -> tuple[Region, int]:
-        """And the offset in it. Of aliases, that of the variable."""
-        number, start, _ = [each for each in self.parts if each[1] <= offset][-1]
-        place = self.regions[number].start + offset - start
-        holding = [each for each in self.regions[number].aliases if 0 <= place - each.start < each.size]
-        region = max(holding, key=lambda each: each.variable == variable)
-        return region, place - region.start
-
-
-@dataclass(slots=True)
-class Output:
-    data: Array  # from `Layout.packed`
-    writers: Array  # for each byte, the place in `sites` of the store that last wrote it; 0 for none
-    sites: list[Site | None]  # in the order in which they first ran
-    layout: Layout
-
-
 @dataclass(slots=True)
 class Difference:
     site: Site
-    output: Output  # the one in which the site stored there
+    buffer: int
     offset: int
     values: tuple[str, str]
     count: int
+
+
+class Changes(NamedTuple):
+    """Where two runs have left different scalars in a buffer."""
+
+    buffer: int
+    offsets: Array  # in bytes
+    ours: Array
+    theirs: Array
+
+    def only(self, chosen: Array) -> Changes:
+        return Changes(self.buffer, self.offsets[chosen], self.ours[chosen], self.theirs[chosen])
 
 
 class NoiseLevels:
@@ -127,47 +103,67 @@ class NoiseLevels:
     def __init__(self) -> None:
         self.levels: dict[int, float] = {}  # by the instruction's identity
 
-    def measure(self, output: Output, noisy: Array) -> None:
-        for site, places in _changed(output, noisy):
-            dtype, key = _scalar_dtype(site.dtype), id(site.instruction)
-            distance = _distance(output.data.view(dtype)[places], noisy.view(dtype)[places])
+    def measure(self, output: Output, noisy: Memory) -> None:
+        for site, changes in _by_site(output, _changes([output], noisy)):
+            key, distance = id(site.instruction), _distance(changes.ours, changes.theirs)
             self.levels[key] = max(self.levels.get(key, 0.0), float(distance.max()))
 
 
-def _changed(output: Output, data: Array, allowed: float = 0.0) -> Iterator[tuple[Site, Array]]:
-    """For each store, where the scalars that it left are not those in `data`, in units of their size.
+def _changes(outputs: list[Output], theirs: Memory, allowed: float = 0.0) -> list[Changes]:
+    """From the first of the outputs, as each type of scalar that any of them has stored.
 
     It leaves out most floats that differ by less than the `allowed` fraction.
     """
-    for dtype in dict.fromkeys(_scalar_dtype(site.dtype) for site in output.sites if site):
+    ours, found = outputs[0].memory, []
+    stored = [(buffer, _scalar_dtype(site.dtype)) for each in outputs for site, buffer in each.stores]
+    for buffer, dtype in dict.fromkeys(stored):
         steps = int(allowed / float(np.finfo(dtype).eps)) if dtype in (np.float16, np.float32) else 0
-        bits = UNSIGNED[dtype.itemsize]
-        changed = np.flatnonzero(output.data.view(bits) - data.view(bits) + bits.type(steps) > 2 * steps)
-        writers = output.writers[changed * dtype.itemsize]
+        size, parts = dtype.itemsize, []
+        a, b = (scalars(memory, buffer, UNSIGNED[size]) for memory in (ours, theirs))
+        for low, high in matched(ours, theirs, buffer):
+            for start in range(low, high, CHUNK_BYTES):
+                chunk = slice(start // size, min(start + CHUNK_BYTES, high) // size)
+                distances = a[chunk] - b[chunk]
+                distances += a.dtype.type(steps)
+                if distances.max() > 2 * steps:
+                    parts.append(np.flatnonzero(distances > 2 * steps) + chunk.start)
+        if parts:
+            places = np.concatenate(parts)
+            found.append(Changes(buffer, places * size, a[places].view(dtype), b[places].view(dtype)))
+    return found
+
+
+def _by_site(output: Output, found: list[Changes]) -> list[tuple[Site, Changes]]:
+    """With the stores that have written there last, in the order in which those first ran."""
+    parts = []
+    for changes in found:
+        writers = output.writers(changes.buffer)[changes.offsets]
         for number in np.flatnonzero(np.bincount(writers)).tolist():
             site = output.sites[number]
-            if site is not None and _scalar_dtype(site.dtype) == dtype:
-                yield site, changed[writers == number]
+            if site is not None and _scalar_dtype(site.dtype) == changes.ours.dtype:
+                parts.append((number, site, changes.only(writers == number)))
+    return [(site, changes) for _, site, changes in sorted(parts, key=lambda part: part[0])]
 
 
-def differences(one: Output, other: Output, noise: NoiseLevels, step: float) -> Iterator[Difference]:
-    """One for each store whose results differ by more than rounding and the order of atomics explain."""
-    allowed = max(ROUNDING_STEPS * step, NEGLIGIBLE)
-    for output, rival in (one, other), (other, one):
-        for site, places in _changed(output, rival.data, allowed):
-            dtype, level = _scalar_dtype(site.dtype), noise.levels.get(id(site.instruction))
-            if output is other:  # the first round has seen the rest
-                places = places[one.writers[places * dtype.itemsize] == 0]
-            a, b = one.data.view(dtype)[places], other.data.view(dtype)[places]
-            if dtype.kind in "iu":
+class Comparison:
+    def __init__(self, one: Output, other: Output, step: float) -> None:
+        self.allowed = max(ROUNDING_STEPS * step, NEGLIGIBLE)
+        found = _changes([one, other], other.memory, self.allowed)
+        left_alone = [each.only(one.writers(each.buffer)[each.offsets] == 0) for each in found]
+        self.changes = _by_site(one, found) + _by_site(other, [each for each in left_alone if len(each.offsets)])
+
+    def differences(self, noise: NoiseLevels) -> Iterator[Difference]:
+        """One for each store whose results differ by more than rounding and the order of atomics explain."""
+        for site, (buffer, offsets, a, b) in self.changes:
+            level = noise.levels.get(id(site.instruction))
+            if a.dtype.kind in "iu":
                 beyond = np.full(len(a), level is None)
             else:
                 size = np.fmin(np.maximum(abs(a.astype(np.float64)), abs(b.astype(np.float64))), LARGEST)
-                beyond = _distance(a, b) > NOISE_MARGIN * (level or 0.0) + allowed * size
+                beyond = _distance(a, b) > NOISE_MARGIN * (level or 0.0) + self.allowed * size
             if beyond.any():
                 at = int(beyond.argmax())
-                values = shown(a[at]), shown(b[at])
-                yield Difference(site, output, int(places[at]) * dtype.itemsize, values, int(beyond.sum()))
+                yield Difference(site, buffer, int(offsets[at]), (shown(a[at]), shown(b[at])), int(beyond.sum()))
 
 
 def _scalar_dtype(dtype: DType) -> DType:

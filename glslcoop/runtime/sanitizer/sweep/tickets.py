@@ -8,11 +8,11 @@ from __future__ import annotations
 
 import numpy as np
 
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.sites import Site
-from glslcoop.runtime.sanitizer.sweep.outputs import Output
+from glslcoop.runtime.sanitizer.sweep.written import Output, matched, scalars
 from glslcoop.spec import op
 
 _COUNTING = (op.AtomicIAdd, op.AtomicISub, op.AtomicIIncrement, op.AtomicIDecrement)
@@ -43,12 +43,12 @@ class Tickets:
         operands = (each.value for each in site.instruction.operands if each.kind == "IdRef")
         return site.atomic is None and any(id in self.dependent for id in operands if id not in site.stored)
 
-    def sort_lists(self, output: Output, data: Array) -> Array:
-        """Sorts, in `data`, the scalars at the places to which each store of that run has appended."""
-        for number, site in enumerate(output.sites):
-            if site is not None and self.appends(site):
+    def sort_lists(self, output: Output, memory: Memory) -> None:
+        """Sorts, in the memory of any run, the scalars at the places to which each store of that run has appended."""
+        for site, buffer in output.stores:
+            if self.appends(site):
+                matched(output.memory, memory, buffer)
                 dtype = np.dtype(np.uint8) if site.dtype.names else site.dtype
-                scalars, places = data.view(dtype), np.flatnonzero(output.writers[:: dtype.itemsize] == number)
-                keys = scalars[places] if dtype.kind in "iub" else scalars[places].astype(np.float64)
-                scalars[places] = scalars[places[np.argsort(keys)]]
-        return data
+                data, places = scalars(memory, buffer, dtype), output.places_of(site, buffer, dtype.itemsize)
+                keys = data[places] if dtype.kind in "iub" else data[places].astype(np.float64)
+                data[places] = data[places[np.argsort(keys)]]

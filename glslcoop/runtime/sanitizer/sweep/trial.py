@@ -2,37 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable
-from dataclasses import replace
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.arena import Memory
-from glslcoop.runtime.executor.execution import dry_run
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import DType
-from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import optimal_element_size
-from glslcoop.runtime.executor.watching import Access, Choices, Watcher, Watchers
-from glslcoop.runtime.launch import Launch
+from glslcoop.runtime.executor.watching import Access
+from glslcoop.runtime.launch import Shadow
 from glslcoop.runtime.launch.texels import storage_dtype
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import PersistentInspector
-from glslcoop.runtime.sanitizer.races.screen import Screen
 from glslcoop.runtime.sanitizer.sites import MATRIX_STORES, Site, element_access
-from glslcoop.runtime.sanitizer.sweep.outputs import Layout, Output
 from glslcoop.runtime.sanitizer.sweep.tickets import Tickets
+from glslcoop.runtime.sanitizer.sweep.written import MOST_SITES, Output, Writers
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
-
-MOST_SITES = 255  # that the bytes of `Output.writers` tell apart
 
 
 class OptimalMatrix(NamedTuple):
@@ -42,49 +36,33 @@ class OptimalMatrix(NamedTuple):
     element_size: int
 
 
-class Trial(PersistentInspector):
-    """It runs when it is made."""
+@dataclass(frozen=True)
+class Plan:
+    """What a trial is for. Kernels are kept under it."""
 
-    def __init__(
-        self,
-        launch: Launch,
-        checks: Collection[str],
-        choices: Choices,
-        *,
-        is_compared: bool = True,
-        screen: Screen | None = None,
-        reordered: Collection[OptimalMatrix] = (),
-    ) -> None:
-        """`reordered` are the matrices that the host would give, and take, in the device's own optimal layout."""
-        super().__init__(checks, launch.shadows)
-        self.is_compared = is_compared
-        self.reordered = sorted(reordered)
-        # Those of each kind that ran: accesses to a matrix's elements and reductions, by their identity.
-        self.element_accesses: dict[int, Instruction] = {}
-        self.reductions: dict[int, Instruction] = {}
-        self.optimal: dict[OptimalMatrix, Instruction] = {}
-        self.is_complete = False  # no fault has made its output meaningless
-        try:
-            self.memory = dry_run(launch, Watchers(self, screen) if screen else self, choices)
-        except RunError as error:
-            if not error.kind:
-                raise
-        else:
-            self.is_complete = not self.faulted
-        if self.is_complete:
-            self.end_run()
-            _reverse(self.memory, reversed(self.reordered))
+    module: int  # its identity, as the trials of a sweep must have the same instructions
+    is_compared: bool = True
+    # The matrices that the host would give, and take, in the device's own optimal layout.
+    reordered: tuple[OptimalMatrix, ...] = ()
+
+    def __call__(self, checks: Collection[str], shadows: Sequence[Shadow]) -> Trial:
+        return Trial(self, checks, shadows)
+
+
+class Trial(PersistentInspector):
+    def __init__(self, plan: Plan, checks: Collection[str], shadows: Sequence[Shadow]) -> None:
+        super().__init__(checks, shadows)
+        self.plan = plan
 
     @cached_property
     def tickets(self) -> Tickets:
         return Tickets(self.program)
 
-    @cached_property
     def output(self) -> Output:
-        layout = Layout(self.program, self.memory)
-        compared = [None if self.tickets.is_queue(site) else site for site in self.store_numbers]
-        output = Output(layout.packed(self.memory), layout.packed(self.writers), [None, *compared[:MOST_SITES]], layout)
-        self.tickets.sort_lists(output, output.data)
+        """Once, after a complete run."""
+        compared = [None if self.tickets.is_queue(site) else site for site in self.writers.numbers]
+        output = Output(self.memory, self.writers, [None, *compared[:MOST_SITES]])
+        self.tickets.sort_lists(output, self.memory)
         return output
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
@@ -109,12 +87,25 @@ class Trial(PersistentInspector):
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         super().begin_run(program, memory)
+        self.memory, self.writers = memory, Writers(memory)
         self.texel_sites: dict[tuple[Site, DType], Site] = {}
-        self.store_numbers: dict[Site, int] = {}
+        # Those of each kind that ran: accesses to a matrix's elements and reductions, by their identity.
+        self.element_accesses: dict[int, Instruction] = {}
+        self.reductions: dict[int, Instruction] = {}
+        self.optimal: dict[OptimalMatrix, Instruction] = {}
+        self.is_complete = False  # no fault has made its output meaningless
         self.batches = 0
-        self.regions = memory.regions
-        self.writers = memory.shadow(Watcher())
-        _reverse(memory, self.reordered)
+        _reverse(memory, self.plan.reordered)
+
+    def end_run(self) -> None:
+        if not self.faulted:
+            self.is_complete = True
+            super().end_run()
+            _reverse(self.memory, reversed(self.plan.reordered))
+
+    def release(self) -> None:
+        super().release()
+        del self.writers
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         super().begin_batch(machine, lanes)
@@ -122,7 +113,7 @@ class Trial(PersistentInspector):
 
     def access(self, access: Access) -> None:
         super().access(access)
-        if access.region.shared or not self.is_compared:
+        if access.region.shared or not self.plan.is_compared:
             return
         if element_size := optimal_element_size(self.program, self.site.instruction):
             self._note_optimal(access, element_size)
@@ -132,8 +123,9 @@ class Trial(PersistentInspector):
     def _note_optimal(self, access: Access, element_size: int) -> None:
         index, region = access.index, access.region
         if index.ndim == 2:  # not the bias
+            number = self.memory.regions.index(region)
             for start in np.unique(index[:, 0] - region.start).tolist():
-                matrix = OptimalMatrix(self.regions.index(region), start, index.shape[1] * access.size, element_size)
+                matrix = OptimalMatrix(number, start, index.shape[1] * access.size, element_size)
                 self.optimal[matrix] = self.site.instruction
 
     def _note_writer(self, access: Access) -> None:
@@ -141,14 +133,7 @@ class Trial(PersistentInspector):
         if access.region.texels:  # they are compared as they are stored
             key = site, storage_dtype(access.region.texels[0])
             site = self.texel_sites.setdefault(key, replace(site, dtype=key[1]))
-        number = min(self.store_numbers.setdefault(site, len(self.store_numbers) + 1), MOST_SITES)
-        if isinstance(access.places, Pattern):
-            self.writers.clear(access, number)
-        elif access.offsets is None:
-            window = self.writers.window(access.size)
-            window[access.index] = np.full(access.size, number, np.uint8).view(window.dtype)[0]
-        else:
-            self.writers.arena[access.index[..., None] + access.offsets] = number
+        self.writers.add(site, access)
 
 
 def _reverse(memory: Memory, matrices: Iterable[OptimalMatrix]) -> None:

@@ -130,20 +130,11 @@ class Stores:
             return marks
         return np.ascontiguousarray(self.shadow.window(access.size)[access.index]).view(np.uint8)
 
-    def _clear(self, access: Access) -> None:
-        if isinstance(access.places, Pattern):
-            self.shadow.clear(access)
-        elif access.offsets is None:
-            window = self.shadow.window(access.size)
-            window[access.index] = np.zeros((), window.dtype)
-        else:
-            self.shadow.arena[access.index[..., None] + access.offsets] = 0
-
     def _access_buffer(self, site: Site, access: Access) -> None:
         if self.finds_unwritten and (site.updates or not access.writes):
             self._read_buffer(site, access)
         if access.writes:
-            self._clear(access)
+            self.shadow.clear(access)
 
     def _read_buffer(self, site: Site, access: Access) -> None:
         marks = self._marks(access)
@@ -162,7 +153,7 @@ class Stores:
         if not access.writes or site.updates:
             self.met_marks = bool(self._marks(access).any())
         else:
-            self._clear(access)
+            self.shadow.clear(access)
         if key and (not self.met_marks or (access.writes and not site.updates)):
             self.clean.add(key)
         # Most kernels soon have written it all. Look as often as that costs no more than the accesses have.
