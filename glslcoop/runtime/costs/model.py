@@ -47,30 +47,37 @@ class Model:
         width = self.slots_at_once(size)
         if spare := -offsets.shape[1] % width:
             offsets = np.concatenate([offsets, np.full((len(offsets), spare), IDLE)], 1)
-        units = np.sort(offsets.reshape(-1, width) // max(size, WORD), 1)
-        is_new = units >= 0
-        is_new[:, 1:] &= units[:, 1:] != units[:, :-1]
-        places = (units & (width - 1)) * len(units) + np.arange(1, len(units) + 1, dtype=units.dtype)[:, None]
-        counts = np.bincount((places * is_new).ravel(), minlength=units.size + 1)[1:]  # a row for each bank
-        most: Array = counts.reshape(width, len(offsets), -1).max(0)
+        units = (offsets.reshape(-1, width) // max(size, WORD)).astype(np.uint32)
+        bits = (width - 1).bit_length()
+        keys = _sorted_columns((units << (32 - bits)) | (units >> bits))  # by bank, and then by word
+        is_new = keys != np.iinfo(np.uint32).max  # which `IDLE` has become
+        is_new[1:] &= keys[1:] != keys[:-1]
+        counts, banks = is_new.view(np.uint8), (keys >> (32 - bits)).astype(np.uint8)
+        for distance in (1 << bit for bit in range(bits)):  # a running sum within each bank
+            counts[distance:] += counts[:-distance] * (banks[distance:] == banks[:-distance]).view(np.uint8)
+        most: Array = counts.max(0).astype(np.int64).reshape(len(offsets), -1)
         return most
 
 
+def _sorted_columns(rows: Array) -> Array:
+    """Each row sorted, as a column: NumPy is slow along a short last axis."""
+    return np.ascontiguousarray(np.sort(rows, 1).T)
+
+
 def in_order(offsets: Array) -> Array:
-    """Each request sorted, with its idle slots repeating its lowest offset."""
-    offsets = np.sort(offsets, 1)
-    if offsets[:, 0].min() != IDLE:
-        return offsets
-    lowest = np.take_along_axis(offsets, (offsets != IDLE).argmax(1)[:, None], 1)
-    filled: Array = np.maximum(offsets, lowest)
-    return filled
+    """A sorted column for each request, with its idle slots repeating its highest offset."""
+    columns = _sorted_columns(offsets.view(f"u{offsets.itemsize}")).view(offsets.dtype)  # so that `IDLE` comes last
+    return columns if columns[-1].min() != IDLE else np.where(columns == IDLE, columns.max(0), columns)
 
 
 def covered(ordered: Array, size: int, unit: int) -> Array:
     """For each request that is `in_order`, how many aligned units of memory it touches."""
-    first, end = ordered // unit, (ordered + (size + unit - 1)) // unit
-    gaps = np.maximum(first[:, 1:] - end[:, :-1], 0).sum(1, dtype=first.dtype)
-    counts: Array = (end[:, -1] - first[:, 0] - gaps).astype(np.int64)
+    if unit == 1:
+        first, end = ordered, ordered + size
+    else:
+        first, end = ordered // unit, (ordered + (size + unit - 1)) // unit
+    news = end[1:] - np.maximum(first[1:], end[:-1])
+    counts: Array = (end[0] - first[0] + news.sum(0, dtype=news.dtype)).astype(np.int64)
     return counts
 
 

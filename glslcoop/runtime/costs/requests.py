@@ -18,7 +18,8 @@ from glslcoop.runtime.executor.watching import Access
 from glslcoop.spirv.reader import Instruction
 
 MOST_SLOTS = 1 << 20
-FEW_SLOTS = 1 << 12  # up to which requests are priced together with others
+FEW_SLOTS = 1 << 12
+PRICED_SLOTS = 1 << 16  # at once: enough to hide NumPy's cost for each call, few enough to stay in the cache
 NARROW_BYTES = 1 << 30  # of a region whose offsets fit in 32 bits, which sort sooner
 SAMPLED_ROWS = 64
 SAMPLES = 6  # requests of each instruction, on which paddings are tried
@@ -58,7 +59,7 @@ class Traffic:
     site: Site
     region: Region
     requests: float = 0
-    slots: float = 0  # that asked for something
+    slots: float = 0  # that asked a buffer for something
     bytes: float = 0  # the different ones of each request
     transactions: float = 0
     passes: float = 0
@@ -69,15 +70,13 @@ class Traffic:
 
     def add(self, model: Model, requests: Requests) -> None:
         offsets, weights, size, _ = requests
-        if self.region.size < NARROW_BYTES:
-            offsets = offsets.astype(np.int32)
         ordered = in_order(offsets)
         used = covered(ordered, size, 1)
         self.requests += weights.sum()
-        self.slots += weights @ (offsets != IDLE).sum(1, dtype=np.int32)
         self.bytes += weights @ used
         if not self.region.shared:
-            transactions = covered(ordered, size, model.transaction_bytes)
+            transactions, has_idle = covered(ordered, size, model.transaction_bytes), offsets.min() == IDLE
+            self.slots += weights.sum() * offsets.shape[1] - (weights @ (offsets == IDLE).sum(1) if has_idle else 0)
             self.transactions += weights @ transactions
             waste = transactions * model.transaction_bytes - used
         else:
@@ -104,13 +103,15 @@ class Shape:
         self.in_callback = access.machine.in_callback
         self.is_whole = access.lanes is access.machine.mask.lanes and access.machine.mask.full
         self.stride = access.machine.memory.shared_size if access.region.shared else 0
+        size = len(access.machine.memory.shared) if access.region.shared else access.region.size
+        self.dtype = np.int32 if size < NARROW_BYTES else np.int64
 
     def rows(self, site: Site, width: int) -> tuple[Array, Array]:
         """Its different requests, from its start on, and how many subgroups make each."""
         places, lanes = self.places, self.lanes
         if isinstance(places, Pattern) and site.kind is Kind.LANES:
             return self._lane_rows(places, width)
-        offsets = places.active(1) if isinstance(places, Pattern) else places - self.start
+        offsets = (places.active(1) if isinstance(places, Pattern) else places - self.start).astype(self.dtype)
         if self.stride:
             offsets = remainder(offsets, self.stride)
         offsets = np.broadcast_to(offsets, (len(lanes), *offsets.shape[1:])).reshape(len(lanes), -1)
@@ -121,20 +122,19 @@ class Shape:
             order = np.argsort(teams, kind="stable")
             teams, offsets = teams[order], offsets[order]
             slots = np.arange(len(lanes)) - np.searchsorted(teams, teams)
-        rows = np.full((teams[-1] + 1, slots.max() + 1, offsets.shape[1]), IDLE, np.int64)
+        rows = np.full((teams[-1] + 1, slots.max() + 1, offsets.shape[1]), IDLE, self.dtype)
         rows[teams, slots] = offsets
         return self._different(rows.reshape(len(rows), -1)[np.bincount(teams) > 0])
 
     def _lane_rows(self, pattern: Pattern, width: int) -> tuple[Array, Array]:
         groups, active = pattern.shape[0], pattern.mask.bits.reshape(pattern.shape)
-        table = pattern.table.array - pattern.low if pattern.table else np.zeros((1, 1), np.int64)
+        table = (pattern.table.array - pattern.low if pattern.table else np.zeros((1, 1))).astype(self.dtype)
         if pattern.repeats:
             active = active[:1]
         if pattern.mask.full:
             rows = np.broadcast_to(table, active.shape).reshape(-1, width)
         else:
-            rows = np.where(active, table, IDLE).reshape(-1, width)
-            rows = rows[(rows != IDLE).any(1)]
+            rows = ((table + 1) * active - 1).reshape(-1, width)[active.reshape(-1, width).any(1)]  # or else `IDLE`
         rows, weights = self._different(rows)
         return rows, weights * (groups // len(active))
 
@@ -158,6 +158,27 @@ def _near_zero(rows: Array) -> Array:
     return _moved(rows, -(lowest // PERIOD * PERIOD))
 
 
+class _Pile:
+    """Requests of one size and width, which are priced together."""
+
+    def __init__(self, model: Model, traffic: Traffic) -> None:
+        self.model, self.traffic = model, traffic
+        self.parts: list[Requests] = []
+        self.slots = 0
+
+    def add(self, requests: Requests) -> None:
+        self.parts.append(requests)
+        self.slots += requests.offsets.size
+        if self.slots >= PRICED_SLOTS:
+            self.price()
+
+    def price(self) -> None:
+        if self.parts:
+            offsets, weights = (np.concatenate([each[column] for each in self.parts]) for column in (0, 1))
+            self.traffic.add(self.model, self.parts[0]._replace(offsets=offsets, weights=weights))
+        self.parts, self.slots = [], 0
+
+
 class Log:
     """The accesses of a run, priced in bulk."""
 
@@ -177,6 +198,8 @@ class Log:
             key = places
         elif access.shape:
             key = access.shape
+        elif site.kind is Kind.LANES and places.size > FEW_SLOTS:  # they come from data, and will hardly come again
+            key = object()
         else:
             key = (places - access.start).tobytes(), access.lanes.tobytes(), access.region.shared
         shape = self.shapes.get(key)
@@ -188,13 +211,13 @@ class Log:
         self.counts[site, access.region, access.writes, shape, access.low, access.size] += 1
 
     def settle(self) -> None:
-        pending: dict[tuple[Traffic, int, int], list[Requests]] = {}
+        piles: dict[tuple[Traffic, int, int], _Pile] = {}
         rows: dict[tuple[Site, Shape], tuple[Array, Array]] = {}
         for (site, region, shape, size, written_size), starts in self._merged().items():
             traffic = self.traffic.setdefault((site, region), Traffic(site, region))
-            if (site, shape) not in rows:
-                rows[site, shape] = shape.rows(site, self.width)
-            offsets, weights = rows[site, shape]
+            offsets, weights = rows.get((site, shape)) or shape.rows(site, self.width)
+            if shape.recurs:
+                rows[site, shape] = offsets, weights
             if region.shared and site.kind is Kind.MATRIX and offsets.shape[1] > 1:
                 traffic.matrix_stride = int(offsets[0, 1] - offsets[0, 0])
             # Where in its banks an access starts matters only within the widest piece.
@@ -202,18 +225,15 @@ class Log:
             for start, count in starts.items():
                 by_remainder[start % period] += count
             requests = self._requests(traffic, offsets, weights, by_remainder, size, written_size)
-            if requests.offsets.size > FEW_SLOTS:
-                traffic.add(self.model, requests)
-            else:
-                pending.setdefault((traffic, requests.size, requests.offsets.shape[1]), []).append(requests)
+            key = traffic, requests.size, requests.offsets.shape[1]
+            piles.setdefault(key, _Pile(self.model, traffic)).add(requests)
             if region.shared and len(traffic.samples) < SAMPLES:
                 chosen = list(starts)[:: -(-len(starts) // SAMPLES)]
                 even = dict.fromkeys(chosen, sum(starts.values()) / len(chosen))
                 some = slice(None, None, -(-len(offsets) // SAMPLED_ROWS))
                 traffic.samples.append(self._requests(traffic, offsets[some], weights[some], even, size, written_size))
-        for (traffic, size, _), parts in pending.items():
-            offsets, weights = (np.concatenate([each[column] for each in parts]) for column in (0, 1))
-            traffic.add(self.model, Requests(offsets, weights, size, size))
+        for pile in piles.values():
+            pile.price()
         self.shapes, self.counts, self.slots = {}, defaultdict(int), 0
 
     def _merged(self) -> dict[tuple[Site, Region, Shape, int, int], dict[int, float]]:
@@ -233,14 +253,16 @@ class Log:
     def _requests(
         self, traffic: Traffic, rows: Array, weights: Array, starts: dict[int, float], size: int, written_size: int
     ) -> Requests:
-        offsets = _moved(rows, np.array(list(starts))[:, None, None]).reshape(-1, rows.shape[1])
+        offsets = _moved(rows, np.array(list(starts), rows.dtype)[:, None, None]).reshape(-1, rows.shape[1])
         weights = np.outer(list(starts.values()), weights).ravel()
         site = traffic.site
         if not traffic.region.shared or site.kind is Kind.OPAQUE:
             return Requests(offsets, weights, size, written_size)
         bits = size | WIDEST | int(np.bitwise_or.reduce(np.maximum(offsets, 0), None))
         piece = bits & -bits
-        pieces = _moved(offsets[..., None], np.arange(0, size, piece)) if piece < size else offsets[..., None]
+        pieces = offsets[..., None]
+        if piece < size:
+            pieces = _moved(pieces, np.arange(0, size, piece, dtype=rows.dtype))
         if site.kind is Kind.MATRIX:
             return Requests(_in_phases(self.model, site, pieces, piece), weights, piece, piece)
         offsets = pieces.swapaxes(1, 2).reshape(-1, rows.shape[1])  # an instruction for each piece

@@ -84,9 +84,8 @@ def watch(
     target = target_of(at)
     with module_errors(), reused(launch, partial(Snapshots, target), target, choices) as kernel:
         assert isinstance(kernel.watcher, Snapshots)
-        kernel.watcher.wanted = None if chosen is None else set(chosen)
-        taken = _taken(kernel, kernel.watcher, launch, limit)
-    return sorted(taken, key=lambda each: (each.workgroup[::-1], each.subgroup or 0))
+        kernel.watcher.wanted = chosen
+        return _taken(kernel, kernel.watcher, launch, limit)
 
 
 def _described(shader: Shader | bytes) -> Shader | bytes:
@@ -109,8 +108,7 @@ def _taken(kernel: BuiltKernel, watcher: Snapshots | Stores, launch: Launch, lim
     except Full:
         advice = "choose fewer workgroups, or raise the limit"
         warnings.warn(f"`watch` has stopped after the first {len(watcher.taken):,} entries: {advice}", stacklevel=3)
-    taken, watcher.taken = watcher.taken, []
-    return taken
+    return watcher.result()
 
 
 def _numbers(workgroups: Any, groups: Triple) -> list[int]:

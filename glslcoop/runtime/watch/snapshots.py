@@ -6,10 +6,10 @@ they come to another line of the same function, or return.
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.flow import Bodies, targets_of
 from glslcoop.runtime.executor.forms import Form, MatrixForm
-from glslcoop.runtime.executor.grid import Triple
+from glslcoop.runtime.executor.grid import Scope, Triple, coordinates
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
 from glslcoop.runtime.executor.numerics import Array, DType, reinterpret
@@ -32,7 +32,7 @@ from glslcoop.spirv.reader import Instruction
 MOST_BYTES = 1 << 28  # of all the values
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Snapshot:
     """A variable as a subgroup, or a workgroup, has finished a line."""
 
@@ -51,7 +51,7 @@ class Snapshots(Unchecked):
     def __init__(self, target: Target) -> None:
         self.target = target
         self.limit = 0  # of snapshots
-        self.wanted: Collection[int] | None = None  # the numbers of the workgroups
+        self.wanted: Sequence[int] | None = None  # the numbers of the workgroups
         self.lines: Lines | None = None
         self.at_start: dict[int, Step] = {}  # by label
         self.after: dict[int, Step] = {}  # by the instruction's identity
@@ -101,11 +101,19 @@ class Snapshots(Unchecked):
     def begin_run(self, program: Program, memory: Memory) -> None:
         self.taken: list[Snapshot] = []
         self.bytes = 0
-        self.visits: dict[tuple[Triple, int | None], int] = defaultdict(int)
+        self.places: list[Array] = []  # of those: their first lanes, counted through the whole run
         self.pending: dict[tuple[int, bool], Array] = {}  # by variable, and whether the lanes are a matrix's elements
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
-        self.lanes = lanes
+        self.lanes, self.visits = lanes, np.zeros(machine.size, int)  # at the first lane of each subgroup or workgroup
+        numbers = lanes.grid.numbers(lanes.first_group, lanes.groups)
+        self.workgroups = list(zip(*(each.tolist() for each in coordinates(numbers, lanes.grid.groups)), strict=True))
+        self.is_wanted = np.full(lanes.groups, True) if self.wanted is None else np.isin(numbers, self.wanted)
+
+    def result(self) -> list[Snapshot]:
+        """In order of workgroup, subgroup and visit. It keeps none of them."""
+        taken, self.taken = self.taken, []
+        return [taken[at] for at in np.argsort(np.concatenate(self.places), kind="stable").tolist()] if taken else []
 
     def _pass(self, variable: int, goes_on: bool, machine: Machine) -> None:
         key, active = (variable, machine.in_callback), machine.mask.bits
@@ -124,36 +132,33 @@ class Snapshots(Unchecked):
         if variable not in machine.values:
             raise RunError(f"`{self.target.name}` has no value on line {self.target.line}: it is not in scope there")
         if done.any():
-            for first, is_subgroup, value, active in self._values(machine, variable, done):
-                self._keep(first, is_subgroup, value, active)
+            self._take(machine, variable, done)
 
-    def _values(self, machine: Machine, variable: int, done: Array) -> Iterator[tuple[int, bool, Array, Array]]:
-        """For each subgroup or workgroup: its first lane, which of the two it is, its value and its active lanes."""
+    def _take(self, machine: Machine, variable: int, done: Array) -> None:
+        """A snapshot for each subgroup or workgroup that has some of the lanes."""
         program, grid = self.program, machine.grid
         type = program.declared.type_of(variable)
         is_pointer = type.kind == "pointer" and not type.is_reference
         form = program.pointee(variable) if is_pointer else program.form_of(variable)
         matrix, is_shared = _matrix_in(form), is_pointer and type.storage == "Workgroup"
         scope = matrix.scope if matrix else grid.subgroup
+        scope = grid.workgroup if is_shared else scope
+        owners = machine.lanes if machine.owners is None else machine.owners
+        teams = np.flatnonzero(np.bincount(owners[done] // scope.lanes))
+        teams = teams[self.is_wanted[teams * scope.lanes // grid.workgroup.lanes]]
         if is_shared:
-            scope = grid.workgroup
-            value = self._shared(machine, variable, form)
+            values = list(self._shared(machine, variable, form).view(_named(form))[teams])
         else:
             value = bare(machine.values[variable])
             value = value.load(machine) if isinstance(value, Place) else value
-            value = np.broadcast_to(value, (machine.size, *value.shape[1:]))
-        value = value.view(_named(form))
-        owners = machine.lanes if machine.owners is None else machine.owners
-        for team in np.flatnonzero(np.bincount(owners[done] // scope.lanes)).tolist():
-            first = team * scope.lanes
-            count = min(scope.lanes, grid.invocations - first % grid.workgroup.lanes)
-            members = slice(first, first + count) if machine.owners is None else owners // scope.lanes == team
-            own, active = value[team if is_shared else members].copy(), done[members].copy()
+            value = np.broadcast_to(value, (machine.size, *value.shape[1:])).view(_named(form))
             if matrix:
-                own = _whole_matrices(own, matrix)
-            elif not is_shared and not active.all():
-                own[~active] = np.zeros((), own.dtype)
-            yield first, scope.name == "subgroup", own, active
+                values = list(_whole_matrices(machine.by_scope(value, scope.lanes)[teams], matrix))
+            else:
+                value = value.copy()
+                value[~done] = np.zeros((), value.dtype)
+                values = _by_team(machine, value, scope, teams)
+        self._keep(scope, teams * scope.lanes, values, _by_team(machine, done, scope, teams))
 
     def _shared(self, machine: Machine, variable: int, form: Form) -> Array:
         """Of each workgroup in the batch."""
@@ -162,20 +167,29 @@ class Snapshots(Unchecked):
         places = region.start + start + self.program.placed(variable).byte_offsets()
         return reinterpret(memory.shared.reshape(-1, memory.shared_size)[:, places], form.dtype, form.shape)
 
-    def _keep(self, lane: int, is_subgroup: bool, value: Array, active: Array) -> None:
-        grid = self.lanes.grid
-        if (
-            self.wanted is not None
-            and grid.order[self.lanes.first_group + lane // grid.workgroup.lanes] not in self.wanted
-        ):
-            return
-        if len(self.taken) >= self.limit or self.bytes + value.nbytes > MOST_BYTES:
+    def _keep(self, scope: Scope, firsts: Array, values: list[Array], actives: list[Array]) -> None:
+        sizes = self.bytes + np.cumsum([each.nbytes for each in values])
+        room = min(self.limit - len(self.taken), int(np.count_nonzero(sizes <= MOST_BYTES)))
+        firsts, width = firsts[:room], self.lanes.grid.workgroup.lanes
+        self.visits[firsts] += 1
+        self.places.append(self.lanes.first_group * width + firsts)
+        workgroups = map(self.workgroups.__getitem__, (firsts // width).tolist())
+        subgroups = (firsts % width // scope.lanes).tolist() if scope.name == "subgroup" else repeat(None)
+        self.taken += map(Snapshot, workgroups, subgroups, self.visits[firsts].tolist(), values, actives)
+        if room < len(values):
             raise Full
-        workgroup = self.lanes.workgroup(lane)
-        subgroup = lane % grid.workgroup.lanes // grid.subgroup.lanes if is_subgroup else None
-        visits = self.visits[workgroup, subgroup] = self.visits[workgroup, subgroup] + 1
-        self.taken.append(Snapshot(workgroup=workgroup, subgroup=subgroup, visits=visits, value=value, active=active))
-        self.bytes += value.nbytes
+        self.bytes = sizes.max(initial=self.bytes)
+
+
+def _by_team(machine: Machine, value: Array, scope: Scope, teams: Array) -> list[Array]:
+    """Copies of the rows of their invocations; in a function that a matrix operation calls, of their elements."""
+    if machine.owners is not None:
+        return [value[machine.owners // scope.lanes == team] for team in teams]
+    grid, rows = machine.grid, list(machine.by_scope(value, scope.lanes)[teams])
+    counts = grid.invocations - teams * scope.lanes % grid.workgroup.lanes
+    for at in np.flatnonzero(counts < scope.lanes).tolist():
+        rows[at] = rows[at][: counts[at]]
+    return rows
 
 
 def _matrix_in(form: Form) -> MatrixForm | None:
@@ -186,9 +200,11 @@ def _matrix_in(form: Form) -> MatrixForm | None:
 
 
 def _whole_matrices(rows: Array, matrix: MatrixForm) -> Array:
-    """From what each invocation holds."""
-    elements = np.moveaxis(rows, 0, -2).reshape(*rows.shape[1:-1], -1)
-    return elements[..., : matrix.rows * matrix.columns].reshape(*rows.shape[1:-1], matrix.rows, matrix.columns)
+    """From what each invocation of each team holds."""
+    elements = np.moveaxis(rows, 1, -2)
+    outer = elements.shape[:-2]
+    elements = elements.reshape(*outer, matrix.scope.lanes * matrix.shape[0])
+    return elements[..., : matrix.rows * matrix.columns].reshape(*outer, matrix.rows, matrix.columns)
 
 
 def _named(form: Form) -> DType:

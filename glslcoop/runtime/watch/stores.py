@@ -69,6 +69,11 @@ class Stores(Unchecked):
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.lanes = lanes
 
+    def result(self) -> list[Store]:
+        """It keeps none of them."""
+        taken, self.taken = self.taken, []
+        return taken
+
     def access(self, access: Access) -> None:
         offset, size = self.offsets.get(access.region), self.dtype.itemsize
         if offset is None or not access.writes or not access.low - size < offset < access.high:
@@ -86,6 +91,7 @@ class Stores(Unchecked):
     def _note(self, site: Site, lanes: Array, element: Array) -> None:
         grid, location = self.lanes.grid, self.locations.of(site.instruction) or NOWHERE
         together = site.matrix.scope.lanes if site.matrix else 1
+        value, scope = element.copy().view(self.dtype)[0], site.matrix.scope.name if site.matrix else "invocation"
         for lane in np.unique(lanes - lanes % together).tolist():
             if len(self.taken) >= self.limit:
                 raise Full
@@ -93,10 +99,10 @@ class Stores(Unchecked):
                 file=location.file,
                 line=location.line,
                 text=location.text,
-                scope=site.matrix.scope.name if site.matrix else "invocation",
+                scope=scope,
                 invocation=self.lanes.invocation(lane),
                 workgroup=self.lanes.workgroup(lane),
                 subgroup=lane % grid.workgroup.lanes // grid.subgroup.lanes,
-                value=element.copy().view(self.dtype)[0],
+                value=value,
             )
             self.taken.append(store)
