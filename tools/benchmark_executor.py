@@ -4,6 +4,9 @@ By default it takes, for each kernel, the least CPU time of several calls: of `r
 `run`, and of `sanitize`. It does the same with ten times as many workgroups, and measures the peak of allocated memory
 at both sizes.
 
+With `--watchers`, it compares `costs` and `watch` of all workgroups with the default `run`, in the first call and in
+the best later one. `watch` follows the result's first element, and then an id on the line that has stored it.
+
 With `--against`, it compares the default `run` with that of another installation, given by its Python: the first call
 of each kernel, which builds it, and the least of the later ones. Both must give the same results.
 """
@@ -118,6 +121,7 @@ NAMES = ["gemm", "attention", "gemv", *KERNELS]
 SIZES = {"stream": (4096, 1 << 20), "loop": (1, 4096), "corner": (1, 1 << 24)}
 USUAL_SIZE = 64, 64 * 4096
 OUTLIERS = ("corner",)  # its ratio is as high as its arrays are large, so it stays out of the mean
+BY_GLOBAL_ID = ("stream", "attention")  # these have no use for the id of their workgroup
 GEMM_SIZE, TILE = 256, 16
 QUERIES, KEYS, HEAD = 2048, 64, 32
 ROWS, COLUMNS = 1024, 2048
@@ -186,16 +190,43 @@ def print_costs(names: list[str], runs: int) -> None:
         print(f"{row}   run {growth[0]}, sanitize {growth[1]}")
 
 
+def watched(name: str, runs: int) -> str:
+    shader, arguments = launch(name)
+    glslcoop.run(shader, checks=False, **arguments)  # so that no call has to read the module
+    follow = partial(glslcoop.watch, shader, element=(len(arguments["buffers"]) - 1, 0), **arguments)
+    first, later = first_and_later(partial(glslcoop.run, shader, **arguments), runs)
+    times = [first_and_later(partial(glslcoop.costs, shader, sample=None, **arguments), runs)]
+    times.append(first_and_later(follow, runs))
+    at = f"{follow()[0].line}:{'gl_GlobalInvocationID' if name in BY_GLOBAL_ID else 'gl_WorkGroupID'}"
+    look = partial(glslcoop.watch, shader, at=at, limit=1 << 20, **arguments)
+    times.append(first_and_later(look, runs))
+    ratios = "".join(f"{one / first:6.1f}× {other / later:3.1f}×" for one, other in times)
+    return f"{name:10}{first * 1e3:7.1f} ms{later * 1e3:7.1f} ms{ratios}{len(look()):10,}"
+
+
+def print_watchers(names: list[str], runs: int) -> None:
+    watched(OUTLIERS[0], runs)  # so that imports are not timed
+    print(f"{'':10}{'run: first, later':>20}{'costs':>12}{'element':>12}{'at':>12}   entries")
+    for name in names:
+        if name not in OUTLIERS:
+            print(watched(name, runs))
+
+
+def first_and_later(call: Callable[[], object], runs: int) -> tuple[float, float]:
+    gc.collect()  # so that a full collection which earlier work has made due is not timed
+    first, *later = (seconds(call) for _ in range(runs + 1))
+    return first, min(later)
+
+
 def default_runs(name: str, runs: int) -> dict[str, Any]:
     """The seconds of the first call and of the best later one, and a digest of the result."""
     idle = glslcoop.compile(HEADER + "shared float s; void main() { s = given[0]; barrier(); }")
     glslcoop.run(idle, {0: np.zeros(1, np.float32)}, checks=False)  # so that imports are not timed
     shader, arguments = launch(name)
     assert shader.debug_spirv  # nor the compiler
-    gc.collect()  # nor a full collection that the imports have made due
-    first, *later = (seconds(partial(glslcoop.run, shader, strict=True, **arguments)) for _ in range(runs + 1))
+    first, later = first_and_later(partial(glslcoop.run, shader, strict=True, **arguments), runs)
     *_, result = arguments["buffers"].values()
-    return {"first": first, "later": min(later), "digest": hashlib.sha256(result).hexdigest()}
+    return {"first": first, "later": later, "digest": hashlib.sha256(result).hexdigest()}
 
 
 def print_comparison(names: list[str], runs: int, other: str) -> None:
@@ -222,6 +253,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--against", metavar="PYTHON", help="the interpreter of another installation")
+    parser.add_argument("--watchers", action="store_true", help="time `costs` and `watch`")
     parser.add_argument("--json", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("kernels", nargs="*", metavar="KERNEL", help=f"{', '.join(NAMES)}; by default all")
     arguments = parser.parse_args()
@@ -230,6 +262,8 @@ def main() -> None:
         print(json.dumps(default_runs(names[0], arguments.runs)))
     elif arguments.against:
         print_comparison(names, arguments.runs, arguments.against)
+    elif arguments.watchers:
+        print_watchers(names, arguments.runs)
     else:
         print_costs(names, arguments.runs)
 
