@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from glslcoop.runtime.costs.model import Model
-from glslcoop.runtime.costs.operations import Operations, operations_of
+from glslcoop.runtime.costs.operations import operations_of
 from glslcoop.runtime.costs.requests import Kind, Log, Site
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.machine import Machine, Mask, Step
@@ -78,15 +78,17 @@ class Counter(Unchecked):
         self.program = program
         self.labels |= {id(each): label for label, body in bodies.items() for each in body}
 
-    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+    def follow_step(self, program: Program, instruction: Instruction) -> None:
         if line := self.line_of(instruction):
             share = self.shares[line, self.labels[id(instruction)]]
-            floating, integer, matrix = operations_of(program, instruction) if step else Operations()
+            floating, integer, matrix = operations_of(program, instruction)
             share.instructions += 1
             share.floating += floating
             share.integer += integer
             share.matrix += matrix
             share.barriers += instruction.opcode in _BARRIERS
+
+    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         site = _site_of(program, instruction)
         if site is None or step is None:
             return step

@@ -12,7 +12,6 @@ from glslcoop.runtime.executor.faults import BOUNDS, Fault
 from glslcoop.runtime.executor.images.descriptors import HANDLE_STEP
 from glslcoop.runtime.executor.indices import (
     LARGEST,
-    Index,
     Integer,
     add,
     as_array,
@@ -24,7 +23,7 @@ from glslcoop.runtime.executor.indices import (
 )
 from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
 from glslcoop.runtime.executor.numerics import Array, extremes, unsigned
-from glslcoop.runtime.executor.steps import Builder, pure, stateful
+from glslcoop.runtime.executor.steps import Builder, Pure, pure, stateful
 from glslcoop.runtime.executor.variables import Cell, Place
 from glslcoop.runtime.executor.watching import bare
 from glslcoop.spec import op
@@ -33,7 +32,7 @@ from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import ARRAYS, Type
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Program
+    from glslcoop.runtime.executor.program import Program, Ways
 
 CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain)
 PER_INVOCATION = ("Function", "Private", "Input")
@@ -114,12 +113,12 @@ def _label(program: Program, base: int, member: str, type: Type) -> str:
 
 def _place_chain(program: Program, instruction: Instruction) -> Step:
     base, *path = instruction.values
-    form, member, result = program.forms[program.declared.type_of(base).inner], "", instruction.result
-    keys: list[tuple[int, int, str]] = []  # the id, length and label of an index; or 0, 0 and a member's field
+    form, member, result = program.pointee(base), "", instruction.result
+    keys: list[tuple[int, int | None, str]] = []  # the id of an index, and unless it picks a member, length and label
     for index in path:
         if form.is_struct:
             number = program.integer(index)
-            keys.append((0, 0, str(number)))
+            keys.append((index, None, ""))
             member, form = form.declared.fields[number].name, form.part(number)
         else:
             keys.append((index, form.shape[0], _label(program, base, member, form.declared)))
@@ -128,16 +127,30 @@ def _place_chain(program: Program, instruction: Instruction) -> Step:
     def chain(machine: Machine) -> None:
         registers = machine.registers
         place = registers[base]
-        path, varies = place.path, place.varies
         for index, length, name in keys:
-            key = registers[index] if index else name
-            if index and not (type(key) is int and 0 <= key < length):
+            key = registers[index]
+            if length is not None and not (type(key) is int and 0 <= key < length):
                 key = checked_index(machine, machine.values[index], length, name)
-                varies = varies or type(key) is not int
-            path += (key,)
-        registers[result] = Place(place.cell, path, varies)
+            place = place.at(key, length is None)
+        registers[result] = place
 
     return chain
+
+
+def _known_place(instruction: Instruction, ways: Ways) -> Step:
+    (base, *path), result = instruction.values, instruction.result
+
+    def step(machine: Machine) -> None:
+        registers = machine.registers
+        place = registers[base]
+        for index in path:
+            key = registers[index]
+            if type(key) is not int or (place := place.inner.get(key)) is None:
+                return ways.ordinary(machine)
+        registers[result] = place
+        return None
+
+    return step
 
 
 class _Term(NamedTuple):
@@ -183,7 +196,7 @@ def _integer(machine: Machine, value: Any) -> Integer:
     return tabulated(value.reshape(machine.memo.shape), machine.memo, lasting=False) if integer is None else integer
 
 
-def _address_chain(program: Program, instruction: Instruction) -> Step:
+def _compact_address(program: Program, instruction: Instruction, ways: Ways) -> Step:
     base, result = instruction.operands[0].value, instruction.result
     fixed, terms = _terms(program, instruction)
     limits = [(index, step, 0 if length else -UNSIZED, (length or UNSIZED) - 1) for index, step, length, *_ in terms]
@@ -194,21 +207,28 @@ def _address_chain(program: Program, instruction: Instruction) -> Step:
         registers = machine.registers
         address, offset = registers[base], fixed
         if type(address) is not int and (address := as_integer(address)) is None:
-            return checked_chain(machine)
+            return ways.ordinary(machine)
         for index, step, low, high in limits:
             pick = registers[index]
             if type(pick) is int and low <= pick <= high:
                 offset += pick * step
                 continue
-            if type(pick) is not Index:
-                pick = _integer(machine, pick) if narrow else as_integer(pick)
+            if type(pick) is not tuple:
+                pick = _integer(machine, pick) if narrow and type(pick) is np.ndarray else as_integer(pick)
             if pick is None or not within(pick, low, high, machine.mask) or magnitude(pick) * step > LARGEST:
-                return checked_chain(machine)
+                return ways.ordinary(machine)
             address = add(address, scale(pick, step))
-        registers[result] = add(address, offset)
+        registers[result] = address + offset if isinstance(address, int) else (address[0], address[1] + offset)
         return None
 
-    def checked_chain(machine: Machine) -> None:
+    return chain
+
+
+def _address_chain(program: Program, instruction: Instruction) -> Step:
+    base, result = instruction.operands[0].value, instruction.result
+    fixed, terms = _terms(program, instruction)
+
+    def chain(machine: Machine) -> None:
         values = machine.values
         address, uniform = values[base], fixed
         for index, step, length, label, robust in terms:
@@ -252,7 +272,15 @@ def _chain(program: Program, instruction: Instruction) -> Step:
     return build(program, instruction)
 
 
-def _copy_object(program: Program, instruction: Instruction) -> Step:
+def chain_shortcut(program: Program, instruction: Instruction, ways: Ways) -> Step | None:
+    """For indices that are within bounds, and for a variable also uniform."""
+    base = instruction.operands[0].value
+    if is_per_invocation(program, base):
+        return _known_place(instruction, ways)
+    return None if points_to_handle(program, base) else _compact_address(program, instruction, ways)
+
+
+def _copy_object(program: Program, instruction: Instruction) -> Pure:
     if instruction.values[0] in program.placements:
         program.placements[instruction.result] = program.placements[instruction.values[0]]
     return pure(instruction, lambda value: value)
@@ -264,8 +292,12 @@ def _variable(program: Program, instruction: Instruction) -> Step:
     bit = program.variable_bits.get(result, ANYTHING)
 
     def declare(machine: Machine) -> None:
-        value = bare(machine.values[initializer]) if initializer else zero
-        machine.registers[result] = Place(Cell(value, machine.frame, instruction, bit))
+        registers = machine.registers
+        if result not in registers:  # later calls find the places that this one makes
+            registers[result] = Place(Cell(zero, machine.frame, instruction, bit))
+        cell = registers[result].cell
+        cell.frame, cell.declaration = machine.frame, instruction
+        cell.replace(bare(machine.values[initializer]) if initializer else zero)
 
     return declare
 

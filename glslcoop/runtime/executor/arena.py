@@ -1,7 +1,8 @@
 """Buffers, push constants and shared variables: one private arena, and addresses that are checked on every access.
 
 An address is a region's number in the top 16 bits plus a signed offset, so a stray one still tells where it began.
-A large array is copied in page by page as the kernel touches it, and only what was written is copied back.
+A large array is copied in page by page as the kernel touches it, and only what was written is copied back. Until then,
+plain loads that no watcher needs to hear of read the array itself.
 """
 
 from __future__ import annotations
@@ -10,18 +11,18 @@ import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from glslcoop.runtime.executor.faults import ALIGNMENT, BOUNDS, INVALID, Fault, Unsupported
-from glslcoop.runtime.executor.indices import Integer
+from glslcoop.runtime.executor.indices import Table
 from glslcoop.runtime.executor.machine import Machine
-from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, extremes
-from glslcoop.runtime.executor.patterns import Pattern, pattern_of
+from glslcoop.runtime.executor.numerics import Array, DType, aligned_with, extremes
+from glslcoop.runtime.executor.patterns import Pattern, Views, chunk_dtype, pattern_of
 from glslcoop.runtime.executor.watching import Access, Watcher
-from glslcoop.runtime.launch.overlaps import overlapping
+from glslcoop.runtime.launch.overlaps import address_of, overlapping
 from glslcoop.runtime.launch.value import ALLOCATION_BITS
 from glslcoop.spec.layout import round_up
 
@@ -33,6 +34,7 @@ REGION_BITS = ALLOCATION_BITS
 HALF_REGION = 1 << (REGION_BITS - 1)
 NOWHERE = -(1 << 62)  # the address that an index out of bounds gives, where the run goes on after that
 REGION_ALIGNMENT = 16  # in the arena
+LARGEST_SCALAR = 8  # bytes
 PAGE_BITS = 16
 PAGE = 1 << PAGE_BITS
 STRAY_BYTES = 1 << 10  # after the regions; a larger access out of bounds makes the arena grow
@@ -45,6 +47,7 @@ class Region:
     size: int
     start: int = 0  # in the arena; for a shared variable, that of the batch's first workgroup
     source: Array | None = None  # the user's bytes
+    direct: Views | None = None  # of those, while loads may read them unheard
     shared: bool = False
     variable: int = 0  # its id; 0 for an array that is reached by its address
     robust: bool = False  # outside it, reads give zero and writes are dropped
@@ -70,7 +73,7 @@ class Memory:
         self.end = 0  # of the regions; stray accesses land after it
         self.shared = self.arena
         self.absent = bytearray()  # for each page of the arena, 1 until it has been copied in
-        self.windows: dict[int, Array] = {}
+        self.views = Views(self.arena)
         self.shadows: list[Memory] = []
         self.holds_marks = False  # it is a shadow, so its bytes are no numbers to convert
         self.descriptors: list[Descriptor] = []  # of images and samplers
@@ -120,12 +123,19 @@ class Memory:
                 small.append((aliases[0][1], start, end))
         self.end = end
         self.arena = np.zeros(end + STRAY_BYTES, np.uint8)
-        self.shared = self.arena[: workgroups * self.shared_size]
+        self.shared, self.views = self.arena[: workgroups * self.shared_size], Views(self.arena)
         self.absent = bytearray((end >> PAGE_BITS) + 1)
         for first, last in large:
             self.absent[first:last] = b"\1" * (last - first)
         for region, start, end in small:
             self._copy_in(region, start, end)
+
+    def open_sources(self) -> None:
+        """Once the watcher has seen the regions."""
+        for region in self.regions:
+            source = region.source
+            if source is not None and address_of(source) % LARGEST_SCALAR == 0 and self.watcher.ignores_loads(region):
+                region.direct = Views(source, is_constant=True)
 
     def _copy_in(self, region: Region, start: int, end: int) -> None:
         for each in region.aliases:
@@ -162,7 +172,8 @@ class Memory:
         """The same regions over an arena of zeros, on which a step can be run again."""
         shadow = copy.copy(self)
         shadow._watch(watcher)
-        shadow.arena, shadow.windows, shadow.shadows = np.zeros(len(self.arena), np.uint8), {}, []
+        shadow.arena, shadow.shadows = np.zeros(len(self.arena), np.uint8), []
+        shadow.views = Views(shadow.arena)
         shadow.shared, shadow.absent = shadow.arena[: len(self.shared)], bytearray()
         shadow.holds_marks = True
         self.shadows.append(shadow)
@@ -172,53 +183,24 @@ class Memory:
         """Lets go of the arena and the user's arrays, since a watcher that is kept for later runs may refer to it."""
         for memory in (self, *self.shadows):
             memory.arena = memory.shared = np.empty(0, np.uint8)
-            memory.windows, memory.descriptors = {}, []
+            memory.views, memory.descriptors = Views(memory.arena), []
         for region in self.regions:
-            region.source = None
+            region.source = region.direct = None
 
     def window(self, size: int) -> Array:
         """Item `i` is the `size` bytes from byte `i` on, so that one index operation moves whole values or rows."""
-        if size not in self.windows:
-            count = max(len(self.arena) - size + 1, 0)
-            self.windows[size] = np.ndarray(count, chunk_dtype(size), self.arena, strides=(1,))
-        return self.windows[size]
-
-    def _items(self, access: Access) -> tuple[Array, Pattern, int]:
-        """The items from the start of an access on, its pattern, and the bytes from one item to the next."""
-        pattern, start, size = access.places, access.region.start + access.low, access.size
-        assert isinstance(pattern, Pattern)
-        if size & (size - 1) or (start | pattern.bits) & (size - 1):
-            return self.window(size)[start:], pattern, 1
-        if -size not in self.windows:  # items that do not overlap are quicker
-            self.windows[-size] = np.ndarray(len(self.arena) // size, chunk_dtype(size), self.arena)
-        return self.windows[-size][start // size :], pattern, size
-
-    def gather(self, access: Access) -> Array:
-        """For an access that `reach` gave: a chunk for each lane, active or not, or one for all."""
-        items, pattern, unit = self._items(access)
-        distances = pattern.distances(unit)
-        # The mode only spares NumPy its check of the bounds. It would copy all of a window to `take` from it.
-        return items.take(distances, mode="wrap") if unit == access.size else items[distances]
-
-    def scatter(self, access: Access, chunks: Array) -> None:
-        """For an access that `reach` gave: a chunk for each active lane, or one for all."""
-        if self.hears_writes:
-            self.write(access.index, chunks[:, None])
-            return
-        items, pattern, unit = self._items(access)
-        distances = pattern.active(unit)
-        items[distances] = chunks[-1:] if len(distances) == 1 else chunks
+        return self.views[size]
 
     def clear(self, access: Access, byte: int = 0) -> None:
         """Sets the bytes of an access, unheard."""
+        if access.offsets is not None:
+            self.arena[access.index[..., None] + access.offsets] = byte
+            return
+        chunk = _filled(access.size, byte)
         if isinstance(access.places, Pattern):
-            items, pattern, unit = self._items(access)
-            places = pattern.active(unit)
-        elif access.offsets is None:
-            items, places = self.window(access.size), access.places
+            access.places.fill(self.views, access.start, chunk)
         else:
-            items, places = self.arena, access.places[..., None] + access.offsets
-        items[places] = np.full(items.itemsize, byte, np.uint8).view(items.dtype)[0]
+            self.window(access.size)[access.places] = chunk
 
     def read(self, index: Array, dtype: DType, count: int) -> Array:
         """Adds an axis of `count` consecutive items."""
@@ -234,24 +216,20 @@ class Memory:
             chunks = chunks[-1:]
         window[index] = chunks
 
-    def reach(
-        self, machine: Machine, address: Integer, size: int, name: str, writes: bool, alignment: int
-    ) -> Access | None:
-        """`locate` for the active lanes, without an array of addresses. None unless all are aligned, in one region."""
-        table, low = (None, address) if isinstance(address, int) else address
+    def find(
+        self, machine: Machine, table: Table | None, low: int, size: int, alignment: int
+    ) -> tuple[Region, Pattern, int] | None:
+        """Where the active lanes point, and the lowest of those bytes. None unless all are aligned, in one region."""
         mask = machine.mask
-        if table is not None:
+        if table is not None and not mask.full:
             low += table.bounds(mask)[0]
         region, low = self.region_from(low)
         if region is None:
             return None
-        pattern = pattern_of(machine, table, self.shared_size if region.shared else 0)
-        high = low + pattern.span + size
-        if high > region.size or (low | pattern.bits) & (alignment - 1):
+        pattern = pattern_of(machine, table, mask, self.shared_size if region.shared else 0)
+        if low + pattern.span + size > region.size or (low | pattern.bits) & (alignment - 1):
             return None
-        access = Access(machine, mask.lanes, region, pattern, size, None, low, high, writes)
-        self.begin(access, name)
-        return access
+        return region, pattern, low
 
     def region_from(self, address: int) -> tuple[Region | None, int]:
         """That in which an address lies, unless it is before its start, and the offset there."""
@@ -265,13 +243,20 @@ class Memory:
             if self.absent.find(1, low >> PAGE_BITS, ((high - 1) >> PAGE_BITS) + 1) >= 0:
                 self._load_touched(access, low, high)
         if access.writes:
-            if not region.written and region.source is not None and not region.source.flags.writeable:
-                raise Fault(INVALID, access.lanes[0], f"{name} to {region.name}, whose array is read-only")
-            region.written = True
+            if not region.written:
+                self._first_write(access, name)
             region.written_low = min(region.written_low, access.low)
             region.written_high = max(region.written_high, access.high)
         if self.watched:
             self.watcher.access(access)
+
+    def _first_write(self, access: Access, name: str) -> None:
+        region = access.region
+        if region.source is not None and not region.source.flags.writeable:
+            raise Fault(INVALID, access.lanes[0], f"{name} to {region.name}, whose array is read-only")
+        region.written = True
+        for alias in region.aliases:
+            alias.direct = None
 
     def _load_touched(self, access: Access, low: int, high: int) -> None:
         if high - low <= DENSE_PAGES * PAGE or access.size > PAGE:
@@ -279,7 +264,7 @@ class Memory:
             return
         absent = np.frombuffer(self.absent, bool)
         for pages in (access.index >> PAGE_BITS, (access.index + (access.size - 1)) >> PAGE_BITS):
-            for page in np.unique(pages[absent[pages]]).tolist():
+            for page in np.flatnonzero(np.bincount(pages[absent[pages]])).tolist():
                 self.load_pages(access.region, page << PAGE_BITS, (page + 1) << PAGE_BITS)
 
     def locate(
@@ -313,7 +298,7 @@ class Memory:
         owners = np.broadcast_to(aligned_with(lanes, address), address.shape)
         numbers = self._within_bounds(owners, address, size, access)
         index = np.full(address.shape, self.end, np.int64)
-        for number in np.unique(numbers[numbers > 0]):
+        for number in np.flatnonzero(np.bincount(numbers[numbers > 0])).tolist():
             chosen = numbers == number
             index[chosen] = self.locate(machine, owners[chosen], address[chosen], size, access, writes, used)
         return index
@@ -342,7 +327,7 @@ class Memory:
             for first, last in self._runs(0, 0, self.end) if self.absent else [(0, (self.end >> PAGE_BITS) + 1)]:
                 present = slice(first << PAGE_BITS, min(last << PAGE_BITS, self.end))
                 self.arena[present] = old[present]
-            self.shared, self.windows = self.arena[: len(self.shared)], {}
+            self.shared, self.views = self.arena[: len(self.shared)], Views(self.arena)
         self.arena[self.end : self.end + size] = 0
 
     @cached_property
@@ -390,9 +375,9 @@ class Memory:
             self.watcher.fault(Fault(ALIGNMENT, lanes[at], problem, count=count_of(wrong, lanes)))
 
 
-def chunk_dtype(size: int) -> DType:
-    """One that only holds so many bytes."""
-    return UNSIGNED.get(size) or np.dtype((np.void, size))
+@lru_cache
+def _filled(size: int, byte: int) -> Array:
+    return np.full(size, byte, np.uint8).view(chunk_dtype(size))
 
 
 def count_of(wrong: Array, lanes: Array) -> int:

@@ -9,7 +9,6 @@ import numpy as np
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.halves import HALF, SINGLE, on_halves, widened
-from glslcoop.runtime.executor.machine import Step
 from glslcoop.runtime.executor.numerics import (
     DOUBLE,
     SIGNED,
@@ -28,7 +27,7 @@ from glslcoop.runtime.executor.numerics import (
     unsigned,
     with_sign,
 )
-from glslcoop.runtime.executor.steps import Builder, Operation, floating, integer, plain, pure, real, typed
+from glslcoop.runtime.executor.steps import Builder, Built, Operation, Pure, floating, integer, plain, pure, real, typed
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -40,7 +39,7 @@ def _shift(operation: np.ufunc, sign: str) -> Builder:
     """A count past the width is undefined; GPUs use its low bits."""
     wrapping = integer(lambda base, count: operation(base, count.astype(base.dtype) & (8 * base.itemsize - 1)), sign)
 
-    def build(program: Program, instruction: Instruction) -> Step | None:
+    def build(program: Program, instruction: Instruction) -> Built:
         base, count = instruction.values
         form, result = program.form_of(base), program.form(instruction.type).dtype
         if not program.is_defined_constant(count):
@@ -48,7 +47,7 @@ def _shift(operation: np.ufunc, sign: str) -> Builder:
         read = (SIGNED if sign == "s" else UNSIGNED)[form.dtype.itemsize]
         counts = np.asarray((program.constant(count).astype(read) & (8 * read.itemsize - 1))[0])
         if form.dtype == read == result:
-            return pure(instruction, lambda value: operation(value, counts), [base])
+            return Pure(operation, [base], constant=counts)
         return pure(instruction, lambda value: operation(value.view(read), counts).view(result), [base])
 
     return build
@@ -89,7 +88,7 @@ def _with_borrow(result: Form, a: Array, b: Array) -> Array:
 
 
 def _multiply_extended(is_signed: bool) -> Builder:
-    def build(program: Program, instruction: Instruction) -> Step:
+    def build(program: Program, instruction: Instruction) -> Pure:
         result = program.form(instruction.type)
         width = result.parts[0].width
         if width > 32:
@@ -106,7 +105,7 @@ def _multiply_extended(is_signed: bool) -> Builder:
 
 
 def _integer_dot(a_signed: bool, b_signed: bool) -> Builder:
-    def build(program: Program, instruction: Instruction) -> Step:
+    def build(program: Program, instruction: Instruction) -> Pure:
         result = program.form(instruction.type).dtype
 
         def components(vector: Array, is_signed: bool) -> Array:
@@ -131,7 +130,7 @@ def _scale(value: Array, factor: Array) -> Array:
     return scaled
 
 
-def _dot(program: Program, instruction: Instruction) -> Step:
+def _dot(program: Program, instruction: Instruction) -> Pure:
     result = program.form(instruction.type).dtype
 
     def dot(a: Array, b: Array) -> Array:

@@ -13,7 +13,7 @@ from glslcoop.runtime.executor.faults import BOUNDS, Fault
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
-from glslcoop.runtime.executor.steps import Builder, Operation, plain, pure, stateful, typed
+from glslcoop.runtime.executor.steps import Builder, Built, Operation, Pure, plain, pure, stateful, typed
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -31,7 +31,7 @@ def _part(value: Array, composite: Form, indices: list[int]) -> Array:
     return value
 
 
-def _guarded(composite: Form, indices: list[int], step: Step) -> Step:
+def _guarded(composite: Form, indices: list[int], step: Pure) -> Built:
     """A size may depend on specialization, so a literal index can be out of range, perhaps in code that never runs."""
     for index in indices:
         if not composite.is_struct and index >= composite.shape[0]:
@@ -47,7 +47,7 @@ def _guarded(composite: Form, indices: list[int], step: Step) -> Step:
     return fail
 
 
-def _extract(program: Program, instruction: Instruction) -> Step:
+def _extract(program: Program, instruction: Instruction) -> Built:
     source, *indices = instruction.values
     composite = program.form_of(source)
     pick: Operation = itemgetter((slice(None), *indices))
@@ -56,7 +56,7 @@ def _extract(program: Program, instruction: Instruction) -> Step:
     return _guarded(composite, indices, pure(instruction, pick, [source]))
 
 
-def _insert(program: Program, instruction: Instruction) -> Step:
+def _insert(program: Program, instruction: Instruction) -> Built:
     part, source, *indices = instruction.values
     composite = program.form(instruction.type)
 
@@ -69,7 +69,7 @@ def _insert(program: Program, instruction: Instruction) -> Step:
     return _guarded(composite, indices, pure(instruction, insert, [part, source]))
 
 
-def _shuffle(program: Program, instruction: Instruction) -> Step:
+def _shuffle(program: Program, instruction: Instruction) -> Built:
     first, second, *components = instruction.values
     count = program.form_of(first).shape[0]
     picks = np.array([0 if component == ANY_COMPONENT else component for component in components])

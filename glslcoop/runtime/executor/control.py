@@ -6,10 +6,10 @@ waiting always runs next. So lanes that went different ways meet again as soon a
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from glslcoop.runtime.executor import flow
 from glslcoop.runtime.executor.faults import INVALID, STEP_LIMIT, Fault, Unsupported
 from glslcoop.runtime.executor.flow import Bodies, targets_of
 from glslcoop.runtime.executor.fragments import KILLS, Terminated, kill
-from glslcoop.runtime.executor.indices import Index, Memo, as_array
+from glslcoop.runtime.executor.indices import Memo, as_array
 from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask, Step, mask_of
 from glslcoop.runtime.executor.numerics import Array, unsigned
 from glslcoop.runtime.executor.steps import Builder, ignore
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
 CALLBACK_LANES = 1 << 14
+MOST_MASKS = 16  # that wait for one block before they are united
 DEAD_ENDS = {
     op.Unreachable: "reached code that is marked unreachable, such as a missing `return`",
     op.AbortKHR: "the kernel called `abortEXT`",
@@ -51,7 +52,10 @@ class BasicBlock:
     terminator: Instruction
     spared: int  # the bits of what lanes that wait for it may still read
     loop: Instruction | None = None  # its OpLoopMerge
+    is_repeated: bool = False  # some edge leads back to it
+    only_edge: Edge | None = None
     condition: int = 0  # the id that a two-way branch at its end tests
+    returned: int = 0  # the id of the value that it returns
     steps: list[Step] = field(default_factory=list)
     origins: list[Instruction] = field(default_factory=list)  # one for each step
     edges: list[Edge] = field(default_factory=list)  # one for each label in the terminator
@@ -83,6 +87,9 @@ class Function:
             else BasicBlock(body[-1], 0)
             for label, body in bodies.items()
         ]
+        for block in self.blocks:
+            for edge in block.edges:
+                self.blocks[edge.target].is_repeated |= edge.repeats
         self._join_straight_runs()
 
     def _build(self, program: Program, label: int, bodies: Bodies, positions: dict[int, int], live: int) -> BasicBlock:
@@ -106,11 +113,14 @@ class Function:
             block.add(kill, last)
         if last.opcode == op.BranchConditional:
             block.condition = last.operands[0].value
+        if last.opcode == op.ReturnValue:
+            block.returned = last.operands[0].value
         for target in targets_of(last):
             phis = [instruction for instruction in bodies[target] if instruction.opcode == op.Phi]
             sources = [values[2 * values[1::2].index(label)] for values in (phi.values for phi in phis)]
             repeats = positions[target] <= positions[label]
             block.edges.append(Edge(positions[target], repeats, [phi.result for phi in phis], sources))
+        block.only_edge = block.edges[0] if len(block.edges) == 1 else None
         return block
 
     def _join_straight_runs(self) -> None:
@@ -123,17 +133,18 @@ class Function:
                 block.steps += following.steps
                 block.origins += following.origins
                 block.terminator, block.condition = following.terminator, following.condition
-                block.edges = following.edges
+                block.edges, block.only_edge, block.returned = following.edges, following.only_edge, following.returned
 
     def call(self, machine: Machine, *arguments: Any) -> Any:
         """The arguments and the result are as registers hold them."""
         registers, blocks = machine.registers, self.blocks
-        registers.update(zip(self.parameters, arguments, strict=True))
+        for parameter, argument in zip(self.parameters, arguments, strict=True):
+            registers[parameter] = argument
         caller, entering = machine.frame, machine.mask
         frame = machine.frame = Frame(entering)
-        waiting: dict[int, Mask] = {}  # by position
+        waiting: dict[int, list[Mask]] = {}  # by position
         earliest = len(blocks)  # of those
-        iterations: dict[int, int] = defaultdict(int)  # by the position of a loop's header
+        iterations: dict[int, int] = {}  # by the position of a loop's header
         block, result = blocks[0], None
         while True:
             try:
@@ -144,35 +155,41 @@ class Function:
                 raise
             except Terminated:
                 block = _TERMINATED
-            edges = block.edges
-            if len(edges) == 1:
-                edge = edges[0]
-            elif type(condition := registers[block.condition]) is int:
-                edge = edges[0 if condition else 1]
-            else:
-                edge = None
+            edge = block.only_edge
+            if edge is None and block.condition:
+                condition = registers[block.condition]
+                if type(condition) is int:
+                    edge = block.edges[0 if condition else 1]
+            taken: Sequence[tuple[Edge, Mask]] = ()
+            if edge is None and not block.returned:
+                taken = branch(machine, block)
+                edge = taken[0][0] if len(taken) == 1 else None
             # The usual case: the lanes stay together, and no others come first.
-            if edge is not None and edge.target < earliest and not edge.phis:
+            if edge is not None and edge.target < earliest:
                 block = blocks[edge.target]
                 if edge.repeats and iterations[edge.target] < self.step_limit:
                     iterations[edge.target] += 1
-                elif block.loop is not None or edge.repeats:
+                elif edge.repeats or block.is_repeated:
                     self.count_iteration(iterations, edge.target, edge, machine.mask)
-                continue
-            if block.terminator.opcode == op.ReturnValue:
-                id = block.terminator.operands[0].value
-                result = machine.values.blend(id, machine.mask, registers[id], result)
-            for edge, lanes in branch(machine, block):
-                self.count_iteration(iterations, edge.target, edge, lanes)
-                earlier = waiting.get(edge.target)
                 if edge.phis:
-                    self._set_phis(machine, edge, lanes, earlier is not None)
-                waiting[edge.target] = lanes if earlier is None else machine.union(earlier, lanes)
+                    self._set_phis(machine, edge, machine.mask, False)
+                continue
+            if block.returned:
+                value = registers[block.returned]
+                result = value if result is None else machine.values.blend(block.returned, machine.mask, value, result)
+            if edge is not None:
+                taken = [(edge, machine.mask)]
+            for edge, lanes in taken:
+                if blocks[edge.target].is_repeated:
+                    self.count_iteration(iterations, edge.target, edge, lanes)
+                if edge.phis:
+                    self._set_phis(machine, edge, lanes, edge.target in waiting)
+                _join(waiting.setdefault(edge.target, []), lanes, machine)
             if not waiting:
                 break
             position = min(waiting)
-            block, mask = blocks[position], waiting.pop(position)
-            machine.mask = frame.running = entering if mask.count == entering.count else mask
+            block = blocks[position]
+            machine.mask = frame.running = _united(waiting.pop(position), entering, machine)
             earliest, frame.spared = min(waiting, default=len(blocks)), 0
             for position in waiting:
                 frame.spared |= blocks[position].spared
@@ -196,6 +213,24 @@ class Function:
             registers[phi] = value
 
 
+def _join(masks: list[Mask], lanes: Mask, machine: Machine) -> None:
+    """Adds some lanes to those that wait for a block."""
+    masks.append(lanes)
+    if len(masks) > MOST_MASKS:
+        masks[:] = [_united(masks, machine.existing, machine)]
+
+
+def _united(masks: list[Mask], entering: Mask, machine: Machine) -> Mask:
+    """They have no lane in common, and all their lanes are `entering`."""
+    if sum([mask.count for mask in masks]) == entering.count:
+        return entering
+    united, *others = masks
+    if not others:
+        return united
+    bits, lasting = reduce(np.logical_or, [mask.bits for mask in masks]), all(mask.lasting for mask in masks)
+    return mask_of(bits, machine.memo, lasting) or united
+
+
 def fault_at(kind: str, mask: Mask, instruction: Instruction, message: str) -> Fault:
     fault = Fault(kind, mask.lanes[0], message)
     fault.trace.append(instruction)
@@ -210,27 +245,32 @@ def branch(machine: Machine, block: BasicBlock) -> list[tuple[Edge, Mask]]:
     if len(edges) < 2:
         return [(edges[0], mask)] if edges else []
     selector = machine.registers[terminator.operands[0].value]
-    if type(selector) is not int and type(selector) is not Index:
-        return _split(machine, block)
+    if type(selector) is not int and not (type(selector) is tuple and selector[0].lasting):
+        return _split(machine, block, lasting=False)
     key = block, selector, mask
-    taken: list[tuple[Edge, Mask]] = machine.memo.get(key) or machine.memo.keep(key, _split(machine, block))
-    return taken
+    taken: list[tuple[Edge, Mask]] | None = machine.memo.get(key)
+    return taken or machine.memo.keep(key, _split(machine, block, mask.lasting), 3 * mask.held_bytes, mask.lasting)
 
 
-def _split(machine: Machine, block: BasicBlock) -> list[tuple[Edge, Mask]]:
+def _split(machine: Machine, block: BasicBlock, lasting: bool) -> list[tuple[Edge, Mask]]:
     edges, mask, operands = block.edges, machine.mask, block.terminator.operands
     selector = bare(machine.values[operands[0].value])
     if block.condition:
         bits = selector if mask.full or len(selector) == 1 else selector & mask.bits
-        count = np.count_nonzero(bits)
+        count = int(np.count_nonzero(bits))
         if count in (0, mask.count) or len(bits) == 1:
             return [(edges[0 if count else 1], mask)]
         shares = [bits, bits ^ mask.bits]
+        if not lasting:
+            chosen = edges[0], Mask(bits, count, mask.width, lasting)
+            others = edges[1], Mask(shares[1], mask.count - count, mask.width, lasting)
+            return [others, chosen] if edges[0].repeats else [chosen, others]
     else:
         every_bit = (1 << (8 * selector.itemsize)) - 1
         cases = [unsigned(selector) == (literal.value & every_bit) for literal in operands[2::2]]
         shares = [each & mask.bits for each in (~np.logical_or.reduce(cases), *cases)]
-    taken = [(edge, lanes) for edge, bits in zip(edges, shares, strict=True) if (lanes := mask_of(bits, machine.memo))]
+    masks = [mask_of(bits, machine.memo, lasting) for bits in shares]
+    taken = [(edge, lanes) for edge, lanes in zip(edges, masks, strict=True) if lanes]
     return [(taken[0][0], mask)] if len(taken) == 1 else sorted(taken, key=lambda pair: -pair[0].target)
 
 
@@ -254,12 +294,15 @@ def callback(program: Program, identifier: int) -> Callable[..., Any]:
         for start in range(0, len(owners), CALLBACK_LANES):
             chunk = slice(start, start + CALLBACK_LANES)
             lanes = owners[chunk]
-            mask, memo = Mask(np.ones(len(lanes), bool), len(lanes)), Memo((1, len(lanes)))
+            memo = Memo((1, len(lanes)))
+            mask = Mask(np.ones(len(lanes), bool), len(lanes), len(lanes))
             inner = Machine(machine.grid, machine.memory, machine.initial, memo, mask, machine.slots[lanes])
             inner.owners = lanes
             for variable in private:
-                value = machine.values[variable].load(machine)
-                inner.values[variable] = Place(Cell(value if len(value) == 1 else value[lanes], inner.frame))
+                place = machine.registers[variable]
+                value, cell = place.load(machine), Cell(place.cell.blank, inner.frame)
+                cell.value = value if len(value) == 1 else value[lanes]
+                inner.registers[variable] = Place(cell)
             try:
                 result = function.call(inner, *[moved(partial(_part, chunk), value) for value in arguments])
             except Fault as fault:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glslcoop.runtime.executor.forms import Form
-from glslcoop.runtime.executor.machine import Step
 from glslcoop.runtime.executor.numerics import (
     SIGNED,
     UNSIGNED,
@@ -25,7 +24,7 @@ from glslcoop.runtime.executor.numerics import (
     to_largest_float,
     unsigned,
 )
-from glslcoop.runtime.executor.steps import Builder, Operation, integer, plain, pure, typed, values_of
+from glslcoop.runtime.executor.steps import Builder, Operation, Pure, integer, plain, pure, typed, values_of
 from glslcoop.spec import op
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spirv.reader import Instruction
@@ -52,7 +51,7 @@ def _to_mxint8(value: Array, dtype: DType) -> Array:
 
 
 def _to_float(read: Operation) -> Builder:
-    def build(program: Program, instruction: Instruction) -> Step:
+    def build(program: Program, instruction: Instruction) -> Pure:
         dtype = program.form(instruction.type).dtype
         if program.declared.type_of(instruction.values[0]).scalar == "mxint8":
             return pure(instruction, lambda value: to_float(value * MXINT8.decode(1), dtype))
@@ -75,7 +74,7 @@ def _to_integer(table: dict[int, DType]) -> Builder:
     return typed(lambda result, value: to_integer(value, table[result.dtype.itemsize]).view(result.dtype))
 
 
-def _bitcast(program: Program, instruction: Instruction) -> Step:
+def _bitcast(program: Program, instruction: Instruction) -> Pure:
     result, source = program.form(instruction.type), program.form_of(instruction.values[0])
     if result.width == source.width:
         return pure(instruction, lambda value: value.view(result.dtype))

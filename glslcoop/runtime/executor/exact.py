@@ -11,7 +11,7 @@ import numpy as np
 
 from glslcoop.runtime.executor import indices
 from glslcoop.runtime.executor.indices import LARGEST, Integer, computed, magnitude, within
-from glslcoop.runtime.executor.machine import Machine, Mask
+from glslcoop.runtime.executor.machine import Machine
 from glslcoop.spec import op
 from glslcoop.spirv.types import Type
 
@@ -58,6 +58,10 @@ def is_always_defined(rule: Rule) -> bool:
     return rule.second not in (_positive, _shift_count)
 
 
+def takes_any(rule: Rule) -> bool:
+    return rule.first is _any and rule.second is _any
+
+
 def _shift_left(a: Integer, b: Integer) -> Integer | None:
     return indices.multiply(a, 1 << b) if isinstance(b, int) else None
 
@@ -67,7 +71,7 @@ def _shift_right(a: Integer, b: Integer) -> Integer | None:
 
 
 def _comparison(on_numbers: Callable[[int, int], bool], on_arrays: np.ufunc, reading: Reading) -> Rule:
-    return Rule(on_numbers, partial(indices.compare, on_arrays), reading, reading)
+    return Rule(on_numbers, partial(indices.compare, on_numbers, on_arrays), reading, reading)
 
 
 BINARY: dict[int | str, Rule] = {
@@ -120,23 +124,19 @@ def range_of(type: Type) -> Range:
 
 def exact_rule(rule: Rule, width: int, result: Type) -> Exact:
     """`width` is that of the first operand."""
-    first, second, bounds = rule.first(width), rule.second(width), range_of(result)
+    (a_low, a_high), (b_low, b_high), (low, high) = rule.first(width), rule.second(width), range_of(result)
 
-    def compute(a: Integer, b: Integer, mask: Mask) -> Integer | None:
-        if not (within(a, *first, mask) and within(b, *second, mask)):
+    def compute(machine: Machine, a: Integer, b: Integer) -> Integer | None:
+        mask = machine.mask
+        if not (within(a, a_low, a_high, mask) and within(b, b_low, b_high, mask)):
             return None
         if isinstance(a, int) and isinstance(b, int):
             value: Integer | None = +rule.on_numbers(a, b)  # a bool becomes an int
         else:
-            value = rule.on_indices(a, b) if max(magnitude(a), magnitude(b)) <= LARGEST else None
-        return value if value is not None and within(value, *bounds, mask) else None
+            value = rule.on_indices(a, b) if magnitude(a) <= LARGEST and magnitude(b) <= LARGEST else None
+        return value if value is not None and within(value, low, high, mask) else None
 
-    def remembered(machine: Machine, a: Integer, b: Integer) -> Integer | None:
-        key = compute, a, b, machine.mask
-        value: Integer | None = machine.memo.get(key)
-        return machine.memo.keep(key, compute(a, b, machine.mask)) if value is None else value
-
-    return remembered
+    return compute
 
 
 def exact_clamp(machine: Machine, x: Integer, least: Integer, most: Integer) -> Integer | None:

@@ -227,6 +227,7 @@ class BuiltKernel:
         memory.allocate(batch)
         program.grid = grid
         self.watcher.begin_run(program, memory)
+        memory.open_sources()
         initial = program.initial_registers()
         first = 0
         while count := min(batch, grid.count - first):
@@ -250,7 +251,7 @@ class BuiltKernel:
             machine.helpers = lanes.helpers
         for variable in self.own:
             cell = Cell(self.program.forms[variable.type].zero, machine.frame, self.program.definitions[variable.id])
-            cell.content = self._initial_content(variable, lanes)
+            cell.value = self._initial_content(variable, lanes)
             machine.registers[variable.id] = Place(cell)
         self.watcher.begin_batch(machine, lanes)
         try:
@@ -285,6 +286,8 @@ class BuiltKernel:
         """Frees what the last run needed, but for a few results that the next may need again."""
         if self.memory is not None:
             self.memory.release()
+        for memo in self.memos.values():
+            memo.drop_passing()
         if sum(memo.bytes for memo in self.memos.values()) > KEPT_MEMO_BYTES:
             self.forget()
 

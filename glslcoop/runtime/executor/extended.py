@@ -20,7 +20,7 @@ from glslcoop.runtime.executor.numerics import (
     to_bits,
     to_integer,
 )
-from glslcoop.runtime.executor.steps import Builder, floating, integer, plain, pure, real, stateful, typed
+from glslcoop.runtime.executor.steps import Builder, Pure, floating, integer, plain, pure, real, stateful, typed
 from glslcoop.runtime.executor.transfers import storer
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
@@ -114,7 +114,7 @@ def _is_from_half(program: Program, id: int) -> bool:
     return definition.opcode == op.FConvert and program.form_of(definition.operands[0].value).dtype == HALF
 
 
-def _multiply_add(program: Program, instruction: Instruction) -> Step:
+def _multiply_add(program: Program, instruction: Instruction) -> Pure:
     """As `real` would, but with fewer calls: scalar kernels do little else."""
     form = program.form(instruction.type)
     if form.dtype == SINGLE and all(_is_from_half(program, id) for id in instruction.values[:2]):

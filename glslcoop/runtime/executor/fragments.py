@@ -82,7 +82,7 @@ def _demote(program: Program, instruction: Instruction) -> Step:
     def demote(machine: Machine) -> None:
         machine.helpers = helpers_of(machine) | machine.mask.bits
         for id in flags:
-            machine.registers[id].cell.content = machine.helpers
+            machine.registers[id].cell.replace(machine.helpers)
 
     return demote
 

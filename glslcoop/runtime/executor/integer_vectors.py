@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from glslcoop.runtime.executor.indices import Components, Integer, as_integer, c
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, ids
+
+if TYPE_CHECKING:
+    from glslcoop.runtime.executor.program import Ways
 
 REARRANGEMENTS = (op.CompositeExtract, op.CompositeConstruct, op.VectorShuffle, op.All, op.Any)
 
@@ -27,46 +30,46 @@ def _components_of(value: Any) -> Sequence[Integer] | None:
     return None if integer is None else (integer,)
 
 
-def _on_components(result: int, operands: Sequence[int], operation: Callable[..., Any], ordinary: Step) -> Step:
+def _on_components(result: int, operands: Sequence[int], operation: Callable[..., Any], ways: Ways) -> Step:
     """`operation` takes the machine and the components of each operand. It gives the result, or None."""
 
     def step(machine: Machine) -> None:
         registers = machine.registers
         given = [_components_of(registers[id]) for id in operands]
         if None in given or (value := operation(machine, *given)) is None:
-            ordinary(machine)
+            ways.quickest(machine)
         else:
             registers[result] = value
 
     return step
 
 
-def component_wise(result: int, operands: Sequence[int], exact: Exact, ordinary: Step) -> Step:
+def component_wise(result: int, operands: Sequence[int], exact: Exact, ways: Ways) -> Step:
     def operation(machine: Machine, *vectors: Sequence[Integer]) -> Components | None:
         parts = [part for each in zip(*vectors, strict=True) if (part := exact(machine, *each)) is not None]
         return Components(parts) if len(parts) == len(vectors[0]) else None
 
-    return _on_components(result, operands, operation, ordinary)
+    return _on_components(result, operands, operation, ways)
 
 
-def rearrangement(instruction: Instruction, ordinary: Step) -> Step:
+def rearrangement(instruction: Instruction, ways: Ways) -> Step:
     operands = ids(instruction)
     literals = instruction.values[len(operands) :]
     if instruction.opcode == op.CompositeExtract:
-        return _extract(instruction.result, operands[0], literals[0], ordinary)
+        return _extract(instruction.result, operands[0], literals[0], ways)
     operation: Callable[..., Any] = partial(_shuffle, literals) if literals else _construct
     if instruction.opcode in (op.All, op.Any):
         operation = partial(_fold, instruction.opcode == op.All)
-    return _on_components(instruction.result, operands, operation, ordinary)
+    return _on_components(instruction.result, operands, operation, ways)
 
 
-def _extract(result: int, vector: int, index: int, ordinary: Step) -> Step:
+def _extract(result: int, vector: int, index: int, ways: Ways) -> Step:
     def step(machine: Machine) -> None:
         value = machine.registers[vector]
         if type(value) is Components and index < len(value.parts):
             machine.registers[result] = value.parts[index]
         else:
-            ordinary(machine)
+            ways.quickest(machine)
 
     return step
 

@@ -28,15 +28,19 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.arena import Memory
     from glslcoop.runtime.executor.teams import Operand
 
+LANE_BYTES = 12  # about what a mask comes to hold
 ANYTHING = 1  # the bit of `Frame.spared` for all that has none of its own
 
 
 class Mask:
     """A set of lanes, never empty."""
 
-    def __init__(self, bits: Array, count: int) -> None:
+    def __init__(self, bits: Array, count: int, width: int, lasting: bool = True) -> None:
         self.bits = bits
         self.count = count
+        self.width = width  # the lanes of a workgroup
+        self.lasting = lasting  # False if data has chosen the lanes, so that they will not be seen again
+        self.held_bytes = 0 if lasting else LANE_BYTES * len(bits)  # by a memo's entry that has it in its key
         self.full = count == len(bits)
         self.leaders: dict[Scope, Array] = {}  # kept by `Machine.leaders`
         self._words: dict[int, Array] = {}  # all ones in these lanes, by the size of a word
@@ -45,9 +49,23 @@ class Mask:
     def lanes(self) -> Array:
         return self.bits.nonzero()[0]
 
+    @cached_property
+    def columns(self) -> Array | slice | None:
+        """The lanes within a workgroup, if they are the same in all."""
+        if self.full:
+            return slice(None)
+        rows = self.bits.reshape(-1, self.width)
+        if self.count % len(rows) or rows.tobytes() != rows[0].tobytes() * len(rows):
+            return None
+        columns = rows[0].nonzero()[0]
+        first, last = int(columns[0]), int(columns[-1])
+        return slice(first, last + 1) if last - first < len(columns) else columns
+
     def select(self, value: Array) -> Array:
         """The values of these lanes only."""
-        return value if self.full or len(value) == 1 else value[self.lanes]
+        if self.full or len(value) == 1:
+            return value
+        return value.take(self.lanes, None, None, "wrap") if value.ndim == 1 else value[self.lanes]
 
     def restore(self, value: Array) -> Array:
         """The inverse of `select`."""
@@ -78,12 +96,12 @@ class Mask:
         return changes.view(new.dtype)
 
 
-def mask_of(bits: Array, memo: Memo) -> Mask | None:
+def mask_of(bits: Array, memo: Memo, lasting: bool = True) -> Mask | None:
     """None for no lanes. The same lanes give the same object, under which results can be remembered."""
     key = np.packbits(bits).tobytes()
     mask: Mask | None = memo.get(key)
     if mask is None and (count := int(np.count_nonzero(bits))):
-        mask = memo.keep(key, Mask(bits, count), 6 * len(bits) + 8 * count)
+        mask = memo.keep(key, Mask(bits, count, memo.shape[1], lasting), LANE_BYTES * len(bits), lasting)
     return mask
 
 
@@ -155,6 +173,7 @@ class Machine:
         self.values = Values(self.registers, initial.dtypes)
         self.memo = memo
         self.mask = self.existing = mask
+        self.everyone = mask if mask.full else mask_of(np.ones(len(slots), bool), memo) or mask  # padding too
         self.frame = Frame(mask)
         self.slots = slots  # for each lane, its workgroup's place in the batch
         self.size = len(slots)
@@ -174,9 +193,6 @@ class Machine:
     def lanes(self) -> Array:
         """All of them, active or not."""
         return self.memo.array("lanes", lambda: np.arange(self.size))
-
-    def union(self, one: Mask, other: Mask) -> Mask:
-        return mask_of(one.bits | other.bits, self.memo) or one
 
     def by_scope(self, value: Array, lanes: int) -> Array:
         """Splits the lane axis into instances of a scope, and the lanes of each."""

@@ -26,7 +26,7 @@ from glslcoop.runtime.executor.numerics import (
     to_float,
     with_sign,
 )
-from glslcoop.runtime.executor.steps import Builder, pure, stateful, values_of
+from glslcoop.runtime.executor.steps import Builder, Pure, pure, stateful, values_of
 from glslcoop.runtime.executor.teams import Teams
 from glslcoop.runtime.executor.watching import bare, moved
 from glslcoop.spec import op
@@ -88,7 +88,7 @@ def _multiply_add(program: Program, instruction: Instruction) -> Step:
     return stateful(instruction, multiply_add, operands)
 
 
-def _length(program: Program, instruction: Instruction) -> Step:
+def _length(program: Program, instruction: Instruction) -> Pure:
     length = np.array(program.form(instruction.values[0]).shape, program.form(instruction.type).dtype)
     return pure(instruction, lambda: length, [])
 

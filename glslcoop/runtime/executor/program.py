@@ -30,11 +30,11 @@ from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
 from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.images import instructions as images
-from glslcoop.runtime.executor.machine import Step, Values
+from glslcoop.runtime.executor.machine import Machine, Step, Values
 from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.printing import PRINTF, build_printf
-from glslcoop.runtime.executor.shortcuts import with_shortcut
-from glslcoop.runtime.executor.steps import Builder
+from glslcoop.runtime.executor.shortcuts import shortcut
+from glslcoop.runtime.executor.steps import Builder, Built, Pure
 from glslcoop.runtime.executor.watching import Choices, Watcher
 from glslcoop.runtime.launch import Launch
 from glslcoop.spec import grammar, op
@@ -171,18 +171,18 @@ class Program:
             self.lane_bytes += (self.pointee(instruction.result) if is_variable else self.form(instruction.type)).size
 
     def build(self, instruction: Instruction) -> Step | None:
+        builder = BUILDERS.get(instruction.opcode)
         if instruction.opcode in (op.ExtInst, op.ExtInstWithForwardRefsKHR):
-            return self._build_extended(instruction)
-        if instruction.opcode not in BUILDERS:
+            if (builder := self._extended_builder(instruction)) is None:
+                return None
+        elif builder is None:
             raise Unsupported(f"the instruction `Op{instruction.name}`")
         self.prepare(instruction)
-        unwatched = BUILDERS[instruction.opcode](self, instruction)
-        step = self.watcher.watch_step(self, instruction, unwatched)
-        if step and self.declared.stage == "Fragment":
-            step = fragments.for_fragments(self, instruction, step, unwatched)
-        return step and with_shortcut(self, instruction, teams.as_a_team(self, instruction, step), unwatched or step)
+        ways = Ways(self, instruction, builder)
+        step = shortcut(self, instruction, ways) or ways.quickest
+        return None if step is _nothing else step
 
-    def _build_extended(self, instruction: Instruction) -> Step | None:
+    def _extended_builder(self, instruction: Instruction) -> Builder | None:
         imported, number = instruction.values[:2]
         library = self.definitions[imported].operands[0].text
         entry = grammar.by_value(library, number) if library == "GLSL.std.450" else None
@@ -193,8 +193,47 @@ class Program:
             return None
         if builder is None:
             raise Unsupported(f"the instruction `{entry.name if entry else number}` of `{library}`")
-        self.prepare(instruction)
         bare = Instruction(op.ExtInst, instruction.name, instruction.type, instruction.result, instruction.operands[2:])
-        unwatched = builder(self, bare)
-        step = self.watcher.watch_step(self, instruction, unwatched)
-        return step and with_shortcut(self, instruction, step, unwatched or step)
+        return lambda program, _: builder(program, bare)
+
+
+def _nothing(machine: Machine) -> None:
+    pass
+
+
+class Ways:
+    """The steps that can carry out one instruction. Each is built when it is first needed, and most never are."""
+
+    def __init__(self, program: Program, instruction: Instruction, builder: Builder) -> None:
+        self.program = program
+        self.instruction = instruction
+        self.builder = builder
+
+    @cached_property
+    def built(self) -> Built:
+        return self.builder(self.program, self.instruction)
+
+    @cached_property
+    def unwatched(self) -> Step:
+        return self.built.step(self.instruction.result) if isinstance(self.built, Pure) else self.built or _nothing
+
+    @cached_property
+    def ordinary(self) -> Step:
+        """For any operands, with the watchers' steps around it."""
+        program, instruction, unwatched = self.program, self.instruction, self.unwatched if self.built else None
+        step = program.watcher.watch_step(program, instruction, unwatched)
+        if step and program.declared.stage == "Fragment":
+            step = fragments.for_fragments(program, instruction, step, unwatched)
+        return teams.as_a_team(program, instruction, step) if step else _nothing
+
+    @cached_property
+    def quickest(self) -> Step:
+        """It passes the watchers by where they have nothing to say."""
+        if not isinstance(self.built, Pure) or teams.needs_team(self.program, self.instruction) or self.is_watched:
+            return self.ordinary
+        return self.built.step(self.instruction.result, lambda machine: self.ordinary(machine))
+
+    @cached_property
+    def is_watched(self) -> bool:
+        """Even where its operands carry no marks."""
+        return self.program.watcher.needs_step(self.program, self.instruction)

@@ -11,8 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy import ndarray
 
-from glslcoop.runtime.executor import indices
-from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
+from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION, chain_shortcut
 from glslcoop.runtime.executor.exact import (
     BINARY,
     CLAMPS,
@@ -23,45 +22,53 @@ from glslcoop.runtime.executor.exact import (
     exact_rule,
     is_always_defined,
     range_of,
+    takes_any,
 )
-from glslcoop.runtime.executor.forms import MatrixForm
-from glslcoop.runtime.executor.indices import LARGEST, Index, as_integer, computed, magnitude
+from glslcoop.runtime.executor.indices import LARGEST, as_integer, computed, magnitude, within
 from glslcoop.runtime.executor.integer_vectors import REARRANGEMENTS, component_wise, rearrangement
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.transfers import forgets
-from glslcoop.runtime.executor.variables import Parts
+from glslcoop.runtime.executor.transfers import forgets, load_shortcut
 from glslcoop.runtime.executor.watching import Marked
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, ids
 from glslcoop.spirv.types import Type
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Program
+    from glslcoop.runtime.executor.program import Program, Ways
+
+_INTEGERS = (int, tuple)
 
 
-def with_shortcut(program: Program, instruction: Instruction, ordinary: Step, unwatched: Step) -> Step:
+def shortcut(program: Program, instruction: Instruction, ways: Ways) -> Step | None:
     opcode, operands = instruction.opcode, instruction.values
-    if opcode in (op.Load, op.Store):
-        storage = program.declared.type_of(operands[0]).storage
-        if storage in PER_INVOCATION and opcode == op.Load:
-            return ordinary if _may_be_padding(program, operands[0]) else _load(instruction, ordinary)
-        if storage in PER_INVOCATION and not forgets(program, instruction):
-            return _store(instruction, ordinary)
-        is_fixed = storage == "PushConstant" and _is_fixed(program, operands[0])
-        return _once(program, instruction.result, ordinary) if is_fixed else ordinary
-    if opcode in CHAINS:
-        return _once(program, instruction.result, ordinary) if _is_fixed(program, instruction.result) else ordinary
+    if opcode in (op.Load, op.Store) or opcode in CHAINS:
+        return None if ways.is_watched else _on_pointer(program, instruction, ways)
     name: int | str = opcode
     if opcode == op.ExtInst:
         name, operands = program.declared.module.extended_name(instruction), operands[2:]
     if name in TO_FLOAT:
-        return _to_single(program, instruction, ordinary)
+        return _to_single(program, instruction, ways)
     if opcode in REARRANGEMENTS:
         types = map(program.declared.type_of, (instruction.result, *ids(instruction)))
-        return rearrangement(instruction, ordinary) if all(map(_is_integral, types)) else ordinary
+        return rearrangement(instruction, ways) if all(map(_is_integral, types)) else None
     if name in BINARY or name in UNARY or name in CLAMPS or opcode == op.Select:
-        return _on_integers(program, instruction, name, operands, ordinary, unwatched)
-    return ordinary
+        return _on_integers(program, instruction, name, operands, ways)
+    return None
+
+
+def _on_pointer(program: Program, instruction: Instruction, ways: Ways) -> Step | None:
+    pointer = instruction.operands[0].value
+    storage = program.declared.type_of(pointer).storage
+    if instruction.opcode == op.Store:
+        return _store(instruction) if storage in PER_INVOCATION and not forgets(program, instruction) else None
+    if instruction.opcode != op.Load:
+        step, is_fixed = chain_shortcut(program, instruction, ways), _is_fixed(program, instruction.result)
+    elif storage in PER_INVOCATION:
+        return _load(instruction, ways)
+    else:
+        step = load_shortcut(program, instruction, ways)
+        is_fixed = storage == "PushConstant" and _is_fixed(program, pointer)
+    return _once(instruction.result, step) if step and is_fixed else step
 
 
 def _is_integral(type: Type) -> bool:
@@ -70,32 +77,29 @@ def _is_integral(type: Type) -> bool:
 
 
 def _on_integers(
-    program: Program, instruction: Instruction, name: int | str, operands: list[int], ordinary: Step, unwatched: Step
-) -> Step:
+    program: Program, instruction: Instruction, name: int | str, operands: list[int], ways: Ways
+) -> Step | None:
     result = instruction.result
     type, *given = map(program.declared.type_of, (result, *operands))
     if not _is_integral(type) or not all(_is_integral(each) and each.count == type.count for each in given):
-        return ordinary
+        return None
     is_vector = type.kind == "vector"
     if name == op.Select:
-        return ordinary if is_vector else _select(instruction, ordinary)
+        return None if is_vector else _select(instruction, ways)
     if name in CLAMPS:
         if CLAMPS[name](type.width) != range_of(type) or type.width == 64:
-            return ordinary
-        return component_wise(result, operands, exact_clamp, ordinary) if is_vector else _clamp(instruction, ordinary)
+            return None
+        return component_wise(result, operands, exact_clamp, ways) if is_vector else _clamp(instruction, ways)
     rule, first, second = BINARY.get(name) or UNARY[name], operands[0], operands[-1]
     if is_vector:
-        return component_wise(result, [first, second], exact_rule(rule, given[0].width, type), ordinary)
-    return _arithmetic(program, rule, result, first, second, ordinary, unwatched)
+        return component_wise(result, [first, second], exact_rule(rule, given[0].width, type), ways)
+    return _arithmetic(rule, given[0].width, type, result, first, second, ways)
 
 
-def _arithmetic(
-    program: Program, rule: Rule, result: int, first: int, second: int, ordinary: Step, unwatched: Step
-) -> Step:
-    width, result_type = program.declared.type_of(first).width, program.declared.type_of(result)
+def _arithmetic(rule: Rule, width: int, result_type: Type, result: int, first: int, second: int, ways: Ways) -> Step:
     (a_low, a_high), (b_low, b_high), (low, high) = rule.first(width), rule.second(width), range_of(result_type)
-    on_numbers, exact = rule.on_numbers, exact_rule(rule, width, result_type)
-    shifts = rule.on_indices is indices.add and width < 64
+    on_numbers, on_indices, exact = rule.on_numbers, rule.on_indices, exact_rule(rule, width, result_type)
+    is_unconditional = takes_any(rule) and width < 64
     is_harmless, is_total = not rule.needs_watching, is_always_defined(rule)
 
     def step(machine: Machine) -> None:
@@ -103,44 +107,50 @@ def _arithmetic(
         a, b = registers[first], registers[second]
         value: Any
         if type(a) is int and type(b) is int:
-            if a_low <= a <= a_high and b_low <= b <= b_high and low <= (value := on_numbers(a, b)) <= high:
-                registers[result] = +value  # a bool becomes an int
-                return
+            if a_low <= a <= a_high and b_low <= b <= b_high:
+                value = +on_numbers(a, b)  # a bool becomes an int
+                if low <= value <= high:
+                    registers[result] = value
+                    return
+                if is_harmless or not ways.is_watched:
+                    registers[result] = (value - low) % (high - low + 1) + low
+                    return
         elif type(a) is ndarray and len(a) > 1:  # data
             if is_harmless and (b_low <= b <= b_high if type(b) is int else is_total and type(b) is ndarray):
-                unwatched(machine)
+                ways.unwatched(machine)
                 return
-        elif shifts and type(a) is Index and type(b) is int and low <= a.offset + b <= high - a.table.span:
-            registers[result] = Index(a.table, a.offset + b)
-            return
+        elif is_unconditional and type(a) in _INTEGERS and type(b) in _INTEGERS:
+            if (value := on_indices(a, b)) is not None and within(value, low, high, machine.mask):
+                registers[result] = value
+                return
         elif (a := as_integer(a)) is not None and (b := as_integer(b)) is not None:
             if (value := exact(machine, a, b)) is not None:
                 registers[result] = value
                 return
-        ordinary(machine)
+        ways.quickest(machine)
 
     return step
 
 
-def _clamp(instruction: Instruction, ordinary: Step) -> Step:
+def _clamp(instruction: Instruction, ways: Ways) -> Step:
     result, operands = instruction.result, instruction.values[2:]
 
     def step(machine: Machine) -> None:
         x, least, most = (as_integer(machine.registers[id]) for id in operands)
         if x is None or least is None or most is None or (value := exact_clamp(machine, x, least, most)) is None:
-            ordinary(machine)
+            ways.quickest(machine)
         else:
             machine.registers[result] = value
 
     return step
 
 
-def _to_single(program: Program, instruction: Instruction, ordinary: Step) -> Step:
+def _to_single(program: Program, instruction: Instruction, ways: Ways) -> Step | None:
     """Of a uniform number that a single holds exactly."""
     result, operand = instruction.result, instruction.operands[0].value
     source, dtype = program.declared.type_of(operand), program.form(instruction.type).dtype
     if source.kind != "int" or dtype != np.float32:
-        return ordinary
+        return None
     highest = min(TO_FLOAT[instruction.opcode](source.width)[1], 1 << 24)
 
     def step(machine: Machine) -> None:
@@ -148,12 +158,12 @@ def _to_single(program: Program, instruction: Instruction, ordinary: Step) -> St
         if type(number) is int and 0 <= number <= highest:
             machine.registers[result] = np.array([number], dtype)
         else:
-            ordinary(machine)
+            ways.quickest(machine)
 
     return step
 
 
-def _select(instruction: Instruction, ordinary: Step) -> Step:
+def _select(instruction: Instruction, ways: Ways) -> Step:
     result, operands = instruction.result, instruction.values
 
     def step(machine: Machine) -> None:
@@ -162,53 +172,41 @@ def _select(instruction: Instruction, ordinary: Step) -> Step:
         if isinstance(condition, int):
             registers[result] = registers[operands[1 if condition else 2]]
         elif condition is None or a is None or b is None or max(magnitude(a), magnitude(b)) > LARGEST:
-            ordinary(machine)
+            ways.quickest(machine)
         else:
             registers[result] = computed(np.where, condition, a, b)
 
     return step
 
 
-def _load(instruction: Instruction, ordinary: Step) -> Step:
+def _load(instruction: Instruction, ways: Ways) -> Step:
     pointer, result = instruction.operands[0].value, instruction.result
 
     def step(machine: Machine) -> None:
         registers = machine.registers
-        place = registers[pointer]
-        cell = place.cell
-        if cell.marks is not None:
-            ordinary(machine)
-        elif place.path or cell.owned or type(cell.content) is Parts:
-            registers[result] = place.read(machine)
+        value = registers[pointer].part.value
+        if value is None:
+            value = registers[pointer].read(machine)
+        if type(value) is Marked:
+            ways.ordinary(machine)
         else:
-            registers[result] = cell.content
+            registers[result] = value
 
     return step
 
 
-def _may_be_padding(program: Program, pointer: int) -> bool:
-    """Whether it may point at a slot of a matrix that holds no element."""
-    chain = program.definitions[pointer]
-    if chain.opcode not in CHAINS:
-        return False
-    parts = program.declared.type_of(chain.operands[0].value).inner.parts()
-    forms = [program.forms[part] for part in parts if part.kind.startswith("coopmat")]
-    return any(isinstance(each, MatrixForm) and each.has_padding for each in forms)
-
-
-def _store(instruction: Instruction, ordinary: Step) -> Step:
+def _store(instruction: Instruction) -> Step:
+    """Of a value with its marks."""
     pointer, stored = instruction.values[:2]
 
     def step(machine: Machine) -> None:
         registers = machine.registers
-        place, value = registers[pointer], registers[stored]
-        cell = place.cell
-        if cell.marks is not None or type(value) is Marked:
-            ordinary(machine)
-        elif place.path or cell.frame.spared or machine.mask is not cell.frame.running:
-            place.store(machine, value)
+        place = registers[pointer]
+        part, frame = place.part, place.cell.frame
+        if part.is_split or place.outer.base is None or frame.spared or machine.mask is not frame.running:
+            place.store(machine, registers[stored])
         else:
-            cell.content, cell.owned = value, False
+            part.value = registers[stored]
 
     return step
 
@@ -222,14 +220,9 @@ def _is_fixed(program: Program, pointer: int) -> bool:
     return all(id in declared.constants for id in path) and _is_fixed(program, base)
 
 
-def _once(program: Program, result: int, ordinary: Step) -> Step:
-    is_integer = program.declared.type_of(result).kind == "int"
-
+def _once(result: int, find: Step) -> Step:
     def step(machine: Machine) -> None:
-        registers = machine.registers
-        if result not in registers:
-            ordinary(machine)
-            if is_integer and (number := as_integer(registers[result])) is not None:
-                registers[result] = number
+        if result not in machine.registers:
+            find(machine)
 
     return step

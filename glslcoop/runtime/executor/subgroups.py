@@ -76,8 +76,9 @@ def _to_all(machine: Machine, value: Array) -> Array:
 
 
 def _first_active(machine: Machine) -> Array:
-    key = "first active", machine.mask
-    return machine.memo.array(key, lambda: _to_all(machine, _split(machine, machine.mask.bits).argmax(1)))
+    mask = machine.mask
+    key = "first active", mask
+    return machine.memo.array(key, lambda: _to_all(machine, _split(machine, mask.bits).argmax(1)), mask.lasting)
 
 
 def read_lane(machine: Machine, value: Array, source: Array) -> Array:

@@ -16,7 +16,7 @@ from glslcoop.runtime.executor import arithmetic, conversions
 from glslcoop.runtime.executor.faults import VARYING, Fault
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.halves import widened
-from glslcoop.runtime.executor.indices import Index, as_array
+from glslcoop.runtime.executor.indices import as_array
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import SIGNED, UNSIGNED, Array, DType, reinterpret, unsigned
 from glslcoop.runtime.executor.watching import bare, moved
@@ -80,11 +80,12 @@ class Teams:
         """`uniform` of a register, as 64-bit integers."""
         machine, wide = self.machine, SIGNED[8]
         value = machine.registers[id]
-        if type(value) is not Index or not value.table.lasting:
+        if type(value) is not tuple or not value[0].lasting:
             return self.uniform(machine.values[id], operand).astype(wide, copy=False)
-        key = "by team", value.table, machine.mask, self.scope
-        by_team = machine.memo.array(key, lambda: self.uniform(value.table.by_lane(wide), operand).copy())
-        moved_on: Array = by_team + as_array(value.offset, wide)
+        (table, offset), mask = value, machine.mask
+        key = "by team", table, mask, self.scope
+        by_team = machine.memo.array(key, lambda: self.uniform(table.by_lane(wide), operand).copy(), mask.lasting)
+        moved_on: Array = by_team + as_array(offset, wide)
         return moved_on
 
     def gather(self, value: Array, matrix: MatrixForm) -> Array:
@@ -132,13 +133,16 @@ class Teams:
         return owners
 
 
+def needs_team(program: Program, instruction: Instruction) -> bool:
+    """Whether it is an element-wise instruction that makes a matrix."""
+    return instruction.opcode in ELEMENT_WISE and isinstance(program.form(instruction.type), MatrixForm)
+
+
 def as_a_team(program: Program, instruction: Instruction, step: Step) -> Step:
-    """`step`, with what an element-wise instruction needs besides if it makes a matrix."""
-    if instruction.opcode not in ELEMENT_WISE:
+    """`step`, with what it needs besides if it makes a matrix."""
+    if not needs_team(program, instruction):
         return step
-    result = program.form(instruction.type)
-    if not isinstance(result, MatrixForm):
-        return step
+    result = program.matrix_of(instruction.result)
     operation, scalar = ELEMENT_WISE[instruction.opcode]
     last = instruction.values[-1]
     source = program.form_of(last)

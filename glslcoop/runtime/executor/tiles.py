@@ -10,7 +10,7 @@ import numpy as np
 from glslcoop.runtime.executor.faults import INVALID, Fault, Unsupported
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.halves import MANY
-from glslcoop.runtime.executor.indices import Index, as_integer
+from glslcoop.runtime.executor.indices import as_integer
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import SIGNED, Array, extremes
 from glslcoop.runtime.executor.steps import Builder, stateful, values_of
@@ -84,7 +84,7 @@ class _Tile:
         """The quick way, for addresses that follow from ids and give no cause for complaint."""
         machine, memory = teams.machine, teams.machine.memory
         address, stride = as_integer(machine.registers[self.pointer]), as_integer(machine.registers[self.stride])
-        table, offset = address if type(address) is Index else (None, address)
+        table, offset = address if type(address) is tuple else (None, address)
         if self.order is not None or type(offset) is not int or (table and not table.lasting):
             return None
         if type(stride) is not int or not self.stores <= stride < 1 << 31:
@@ -95,7 +95,7 @@ class _Tile:
         if lines is None:
             starts = teams.uniform(table.by_lane(SIGNED[8]), "position") if table else np.zeros(1, np.int64)
             lines = _Lines(teams, starts, step, self.lines, shared_size)
-            machine.memo.keep(key, lines, lines.distances.nbytes)
+            machine.memo.keep(key, lines, lines.distances.nbytes + machine.mask.held_bytes, machine.mask.lasting)
         region, low = memory.region_from(offset + lines.low)
         high = low + lines.span + self.size
         if region is None or high > region.size or (low | lines.bits) & (self.alignment - 1):

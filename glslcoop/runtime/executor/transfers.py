@@ -8,13 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glslcoop.runtime.executor.access import is_per_invocation, points_to_handle
-from glslcoop.runtime.executor.arena import chunk_dtype
-from glslcoop.runtime.executor.indices import (
-    Index,
-)
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, by_component, reinterpret
-from glslcoop.runtime.executor.patterns import Pattern
+from glslcoop.runtime.executor.patterns import Pattern, pattern_of
 from glslcoop.runtime.executor.steps import Builder
 from glslcoop.runtime.executor.watching import Access
 from glslcoop.spec import op
@@ -23,7 +19,7 @@ from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import Type
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Program
+    from glslcoop.runtime.executor.program import Program, Ways
 
 ALIGNED = by_name("MemoryAccess", "Aligned").value
 
@@ -41,22 +37,32 @@ class _Access:
         self.form = program.forms[placed.type]
         self.size = self.form.size
         self.scattered = None  # the offset of each byte, if there are gaps
-        if self.form.parts:
+        if self.form.parts and not (self.form.declared.kind == "vector" and placed.step == self.form.dtype.itemsize):
             offsets = placed.byte_offsets()
             self.size = int(offsets.max()) + 1
             self.scattered = None if (offsets == np.arange(len(offsets))).all() else offsets
-        self.chunk = chunk_dtype(self.size)
+        form = self.form
+        self.is_simple = self.scattered is None and not form.dtype.names and (form.is_short or not form.shape)
         # Only an address that the kernel computed can be misaligned.
-        physical = program.declared.type_of(pointer).storage == "PhysicalStorageBuffer"
+        storage = program.declared.type_of(pointer).storage
+        physical, self.is_shared = storage == "PhysicalStorageBuffer", storage == "Workgroup"
         self.needed = scalar_alignment(placed.type) if physical else 1
         self.promised = max(alignment, self.needed) if physical else 1
 
     def _reach(self, machine: Machine, name: str, writes: bool) -> Access | None:
         """The quick way, for a value without gaps at addresses that give no cause for complaint."""
         address = machine.registers[self.pointer]
-        if self.scattered is not None or (type(address) is not int and type(address) is not Index):
+        table, low = address if type(address) is tuple else (None, address)
+        if self.scattered is not None or type(low) is not int:
             return None
-        return machine.memory.reach(machine, address, self.size, name, writes, self._alignment(machine))
+        found = machine.memory.find(machine, table, low, self.size, self._alignment(machine))
+        if found is None:
+            return None
+        region, pattern, low = found
+        high = low + pattern.span + self.size
+        access = Access(machine, machine.mask.lanes, region, pattern, self.size, None, low, high, writes)
+        machine.memory.begin(access, name)
+        return access
 
     def _alignment(self, machine: Machine) -> int:
         # Real decode functions promise more than blocks of an odd size can keep, and GPUs do not hold them to it.
@@ -73,10 +79,8 @@ class _Access:
     def load(self, machine: Machine) -> Array:
         memory, form = machine.memory, self.form
         if access := self._reach(machine, "load", False):
-            if isinstance(access.places, Pattern) and (few := access.places.shared_by_lanes) is not None:
-                return self._spread(machine, memory.window(self.size)[few + access.start])
-            chunks = memory.gather(access)
-            return by_component(reinterpret(chunks, form.dtype, form.shape)) if form.shape else chunks.view(form.dtype)
+            assert isinstance(access.places, Pattern)
+            return self.read(machine, access.places, access.start)
         index = self._locate(machine, "load", False)
         if self.scattered is None:
             data = memory.window(self.size)[index]
@@ -84,19 +88,66 @@ class _Access:
             data = memory.arena[index[:, None] + self.scattered]
         return machine.mask.restore(by_component(reinterpret(data, form.dtype, form.shape)))
 
-    def _spread(self, machine: Machine, chunks: Array) -> Array:
-        """From a table of chunks to a value for each lane."""
-        form, value = self.form, self.form.empty(machine.size)
-        table = reinterpret(chunks.ravel(), form.dtype, form.shape).reshape(*chunks.shape, *form.shape)
-        value.reshape(*machine.memo.shape, *form.shape)[...] = table
-        return value
+    def read(self, machine: Machine, pattern: Pattern, start: int) -> Array:
+        """From the arena."""
+        memory, form, table = machine.memory, self.form, pattern.table
+        if not self.is_simple or (start | pattern.bits) & (form.dtype.itemsize - 1):
+            return by_component(reinterpret(pattern.chunks(memory.views, start, self.size), form.dtype, form.shape))
+        if not pattern.mask.full and (table is None or table.lasting):
+            # Inactive lanes may read anything, and the pattern of all lanes serves every mask.
+            whole = pattern_of(machine, table, machine.everyone, pattern.stride)
+            first, last = start - pattern.low, whole.span + whole.stride * int(machine.slots[-1])
+            if 0 <= first <= len(memory.arena) - last - self.size:
+                pattern, start = whole, first
+        return pattern.reader(form)(memory.views, start)
+
+    def shortcut(self, result: int, ways: Ways) -> Step:
+        """For a load from a buffer that is read directly, or from shared memory if the watchers let it pass."""
+        pointer, form, size = self.pointer, self.form, self.size
+        alignment, is_integer = max(self.promised, form.dtype.itemsize), form.declared.kind == "int"
+
+        def from_buffer(machine: Machine) -> None:
+            address = machine.registers[pointer]
+            table, low = address if type(address) is tuple else (None, address)
+            if type(low) is not int:
+                return ways.ordinary(machine)
+            region, start = machine.memory.region_from(low)
+            pattern = pattern_of(machine, table, machine.everyone, 0)
+            if region is None or start + pattern.span + size > region.size or (start | pattern.bits) & (alignment - 1):
+                if machine.mask.full or not (found := machine.memory.find(machine, table, low, size, alignment)):
+                    return ways.ordinary(machine)
+                region, pattern, start = found
+            if region.direct is None:
+                return ways.ordinary(machine)
+            value = pattern.reader(form)(region.direct, start)
+            machine.registers[result] = value.item() if is_integer and table is None else value
+            return None
+
+        def from_shared(machine: Machine) -> None:
+            address, memory = machine.registers[pointer], machine.memory
+            table, low = address if type(address) is tuple else (None, address)
+            if type(low) is not int or machine.owners is not None:
+                return ways.ordinary(machine)
+            if found := memory.find(machine, table, low, size, alignment):
+                region, pattern, low = found
+                if memory.watcher.lets_pass(region, (pattern, region.start + low, size)):
+                    machine.registers[result] = self.read(machine, pattern, region.start + low)
+                    return None
+            return ways.ordinary(machine)
+
+        return from_shared if self.is_shared else from_buffer
 
     def store(self, machine: Machine, value: Array) -> None:
-        memory, value = machine.memory, machine.mask.select(value)
+        memory = machine.memory
         if access := self._reach(machine, "store", True):
-            memory.scatter(access, reinterpret(value, self.chunk, ()) if value.ndim > 1 else value.view(self.chunk))
-            return
-        index, data = self._locate(machine, "store", True), reinterpret(value, np.dtype(np.uint8), (-1,))
+            if not memory.hears_writes:
+                assert isinstance(access.places, Pattern)
+                access.places.write(memory.views, access.start, value, self.size)
+                return
+            index = access.index
+        else:
+            index = self._locate(machine, "store", True)
+        data = reinterpret(machine.mask.select(value), np.dtype(np.uint8), (-1,))
         if self.scattered is None:
             memory.write(index, data)
         else:
@@ -129,6 +180,15 @@ def _load(program: Program, instruction: Instruction) -> Step:
         machine.registers[result] = load(machine)
 
     return step
+
+
+def load_shortcut(program: Program, instruction: Instruction, ways: Ways) -> Step | None:
+    """Of a load from memory. A fragment shader's must first tell the helpers from the others."""
+    pointer, *memory_operands = instruction.values
+    if points_to_handle(program, pointer) or program.declared.stage == "Fragment":
+        return None
+    access = _Access(program, pointer, _promised_alignment(memory_operands))
+    return access.shortcut(instruction.result, ways) if access.is_simple else None
 
 
 def forgets(program: Program, store: Instruction) -> bool:

@@ -196,8 +196,8 @@ class Scheduler:
         for edge, lanes in branch(machine, block):
             self._follow(call, edge, lanes)
         if call and not block.edges:
-            if block.terminator.opcode == op.ReturnValue:
-                value = machine.registers[block.terminator.operands[0].value]
+            if block.returned:
+                value = machine.registers[block.returned]
                 _assign(self.calls[call[:-2]][1], self._instruction_at(call).result, mask, value)
             self._arrive((*call[:-1], call[-1] + 1), mask)
 
@@ -244,7 +244,7 @@ class Scheduler:
 
     def _arrive(self, point: Point, lanes: Mask) -> None:
         earlier = self.waiting.get(point)
-        self.waiting[point] = lanes if earlier is None else self.root.union(earlier, lanes)
+        self.waiting[point] = lanes if earlier is None else mask_of(earlier.bits | lanes.bits, self.root.memo) or lanes
 
     def _wake(self) -> None:
         """A round that computes just what the last one did leaves all as it was, and so will every later one."""

@@ -1,8 +1,8 @@
 """How the sanitizer, the counts and `watch` follow a run, and how the executor can act like another device.
 
-A step does not know whether it is watched. A `Watcher` may put a step of its own around it when the program is built,
-and hears of each access to memory. It may also attach marks to values, which the executor hands on unread. Some plain
-cases bypass all such steps; see `shortcuts`.
+A step does not know whether it is watched. A `Watcher` may put a step of its own around it, and hears of each access to
+memory. It may also attach marks to values, which the executor hands on unread. Arithmetic, access chains, loads and the
+stores to variables bypass such steps while their operands carry no marks, unless the watcher says that it needs them.
 """
 
 from __future__ import annotations
@@ -24,6 +24,8 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.machine import Machine, Mask, Step
     from glslcoop.runtime.executor.patterns import Pattern
     from glslcoop.runtime.executor.program import Program
+
+PlainLoad = tuple["Pattern", int, int]  # with its start in the arena and its size, as in `Access.key`
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,8 +94,15 @@ class Watcher:
         return None
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
-        """What to do for an instruction, a block's last one included. A `Marked` operand must not reach `step`."""
+        """What to do for an instruction, a block's last one included. A `Marked` operand must not reach `step`.
+
+        For an instruction that may bypass it, this is asked only once it is needed.
+        """
         return step
+
+    def needs_step(self, program: Program, instruction: Instruction) -> bool:
+        """Whether its step must not be bypassed. Integer arithmetic that is defined and does not wrap still may."""
+        return False
 
     def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
         """What to do after an instruction, also where a shortcut is taken. For a block's last, before it branches."""
@@ -110,6 +119,14 @@ class Watcher:
 
     def access(self, access: Access) -> None:
         """It is within bounds."""
+
+    def ignores_loads(self, region: Region) -> bool:
+        """Whether plain loads from a buffer may bypass `access` and its step, until something writes there."""
+        return type(self).access is Watcher.access
+
+    def lets_pass(self, region: Region, load: PlainLoad) -> bool:
+        """Hears of a plain load from shared memory, and tells whether that may bypass `access` and its step."""
+        return type(self).access is Watcher.access
 
     def hears_writes(self) -> bool:
         """Whether `writing` is needed, which makes stores slower."""
@@ -157,6 +174,18 @@ class Watchers(Watcher):
         for watcher in self.watchers:
             step = watcher.watch_step(program, instruction, step)
         return step
+
+    def needs_step(self, program: Program, instruction: Instruction) -> bool:
+        return any(watcher.needs_step(program, instruction) for watcher in self.watchers)
+
+    def ignores_loads(self, region: Region) -> bool:
+        return all(watcher.ignores_loads(region) for watcher in self.watchers)
+
+    def lets_pass(self, region: Region, load: PlainLoad) -> bool:
+        for watcher in self.watchers:  # noqa: SIM110 (`all` is slower)
+            if not watcher.lets_pass(region, load):
+                return False
+        return True
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         for watcher in self.watchers:

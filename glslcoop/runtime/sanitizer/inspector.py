@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Sequence
 
 from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
-from glslcoop.runtime.executor.arena import Memory
+from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import VARYING, Fault
 from glslcoop.runtime.executor.fragments import DERIVATIVES
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.watching import Access, Watcher
+from glslcoop.runtime.executor.watching import Access, PlainLoad, Watcher
 from glslcoop.runtime.launch import Shadow
 from glslcoop.runtime.sanitizer.findings import (
     COHERENCE,
@@ -26,10 +26,9 @@ from glslcoop.runtime.sanitizer.findings import (
     Findings,
     Remark,
 )
-from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.races.finder import RaceFinder
 from glslcoop.runtime.sanitizer.sites import BARRIERS, VECTOR_PRODUCTS, Site, is_private, site_of, storage_of
-from glslcoop.runtime.sanitizer.values.nonfinite import Nonfinite
+from glslcoop.runtime.sanitizer.values.nonfinite import Nonfinite, may_be_nonfinite
 from glslcoop.runtime.sanitizer.values.origins import Origins
 from glslcoop.runtime.sanitizer.values.overflow import Overflows
 from glslcoop.runtime.sanitizer.values.selections import Selection, selections_in, spoil_results
@@ -38,9 +37,9 @@ from glslcoop.runtime.sanitizer.values.spreading import PICKS
 from glslcoop.runtime.sanitizer.values.stores import Stores
 from glslcoop.runtime.sanitizer.values.texels import watch_admitted
 from glslcoop.runtime.sanitizer.values.tracking import track
-from glslcoop.runtime.sanitizer.values.undefined import watch_undefined
+from glslcoop.runtime.sanitizer.values.undefined import may_be_undefined, watch_undefined
 from glslcoop.runtime.sanitizer.values.variables import Variables
-from glslcoop.runtime.sanitizer.values.varying import watch_varying
+from glslcoop.runtime.sanitizer.values.varying import picks_uniform_descriptor, watch_varying
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -69,7 +68,7 @@ class Inspector(Watcher):
 
     def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
         if OVERFLOW in self.checks and self.overflows is None:
-            self.overflows = Overflows(self.origins, Flow(program))
+            self.overflows = Overflows(self.origins, program)
         if self.follows_values:
             found = selections_in(program, bodies)
             self.selections |= found
@@ -96,6 +95,18 @@ class Inspector(Watcher):
             inner(machine)
 
         return at_site
+
+    def needs_step(self, program: Program, instruction: Instruction) -> bool:
+        opcode = instruction.opcode
+        if opcode == op.Store:
+            return False
+        if opcode in CHAINS:
+            return picks_uniform_descriptor(program, instruction)
+        if opcode == op.Undef or instruction.name.startswith("Image") or may_be_undefined(program, instruction):
+            return True
+        if self.overflows and self.overflows.may_matter(instruction):
+            return True
+        return self.nonfinite is not None and may_be_nonfinite(program, instruction)
 
     def _follow_values(
         self, stores: Stores, program: Program, instruction: Instruction, site: Site | None, step: Step | None
@@ -161,6 +172,12 @@ class Inspector(Watcher):
         for check in self.races, self.stores, self.nonfinite, self.shadows:
             if check:
                 check.access(self.site, access)
+
+    def ignores_loads(self, region: Region) -> bool:
+        return region not in self.shadows.overlaps and not (self.races and region in self.races.histories)
+
+    def lets_pass(self, region: Region, load: PlainLoad) -> bool:
+        return self.races is None and (self.stores is None or self.stores.is_clean(load))
 
     def hears_writes(self) -> bool:
         return self.races is not None

@@ -31,7 +31,7 @@ def apply(name, dtype, *operands):
     instruction = SimpleNamespace(type=0, result=0, values=list(range(1, len(forms))))
     machine = SimpleNamespace(registers=dict(enumerate(operands, 1)))
     with np.errstate(all="ignore"):
-        BUILDERS[getattr(op, name)](program, instruction)(machine)
+        BUILDERS[getattr(op, name)](program, instruction).step(instruction.result)(machine)
     return machine.registers[0].tolist()
 
 

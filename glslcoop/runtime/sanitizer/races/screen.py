@@ -22,15 +22,17 @@ from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array, aligned_with
 from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.watching import Access, Watcher
+from glslcoop.runtime.executor.watching import Access, PlainLoad, Watcher
 from glslcoop.runtime.sanitizer.sites import (
     DEVICE,
     SUBGROUP,
     VECTOR_PRODUCTS,
     WORKGROUP,
+    is_private,
     is_read_only,
     scope_of,
     site_of,
+    storage_of,
 )
 from glslcoop.spec import op
 from glslcoop.spec.semantics import ACQUIRE_RELEASE, BUFFERS, SHARED
@@ -38,6 +40,7 @@ from glslcoop.spirv.reader import Instruction
 
 LOG_BYTES = 1 << 25  # beyond this, only the span of a buffer's reads and atomics is kept
 ENTRY_BYTES = 256
+MOST_LOADS = 1 << 12  # that wait to be logged
 MANY_BATCHES = 8  # in a run of so many, the first is checked at once, which shows most races early
 MOST_LANES = 1 << 28  # so that owners fit in 32 bits
 # The owner of a byte is its lane, counted from 1 through the whole run, or one of these. Teams come below them.
@@ -115,16 +118,19 @@ class Screen(Watcher):
         self.suspect = self.is_fenced = False
         self.epoch = 0
         self.role = PLAIN  # of the current step
+        self.targets: set[int] = set()  # the variables that some instruction writes
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         if instruction.opcode == op.ControlBarrier:
             return self._watch_barrier(program, instruction, step)
         if instruction.opcode == op.MemoryBarrier and _fences_buffers(program, instruction):
             return self._fence
-        if step is None or not instruction.name.startswith(("Atomic", "Cooperative")):
-            return step
-        site = site_of(program, instruction)
-        if site is None:
+        site = None if step is None or instruction.opcode == op.Load else site_of(program, instruction)
+        if site and site.writes and storage_of(program, site.pointer) != "PhysicalStorageBuffer":
+            root = root_of(program, site.pointer)
+            if root.opcode == op.Variable or not is_private(program, site):
+                self.targets.add(root.result if root.opcode == op.Variable else ANY)
+        if step is None or site is None or not instruction.name.startswith(("Atomic", "Cooperative")):
             return step
         role = Role(site.atomic, frozen=instruction.opcode in VECTOR_PRODUCTS)
         if site.matrix is not None:
@@ -170,7 +176,13 @@ class Screen(Watcher):
         self.recent: dict[Region, Log] = {}  # shared memory, since the last barrier of any kind
         self.older: dict[Region, Log] = {}  # from the last barrier of the workgroup to the last of the subgroup
         self.spans: dict[tuple[Region, int], tuple[int, int]] = {}  # of what the logs have no room for, by owner
-        self.unwritable = {each for each in memory.regions if all(is_read_only(program, a) for a in each.aliases)}
+        self.loads: list[tuple[Region, PlainLoad]] = []  # from shared memory, which are not in `recent` yet
+        self.unwritable = {each for each in memory.regions if not any(map(self._may_be_written, each.aliases))}
+
+    def _may_be_written(self, region: Region) -> bool:
+        """Should it be written after all, the run is suspect."""
+        is_target = region.shared or not region.variable or not self.targets.isdisjoint((region.variable, ANY))
+        return is_target and not is_read_only(self.program, region)
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.first_lane = lanes.first_group * self.grid.workgroup.lanes
@@ -180,8 +192,29 @@ class Screen(Watcher):
         self.shelved: list[tuple[Array, dict[Region, Log], dict[Region, Log]]] = []  # see `_meet_in_workgroups`
         self.elsewhere: set[Mask] = set()  # masks that are known to have no lane of those
 
+    def ignores_loads(self, region: Region) -> bool:
+        return region in self.unwritable
+
+    def lets_pass(self, region: Region, load: PlainLoad) -> bool:
+        """Most loads have no write between the same barriers, and then nobody looks at them."""
+        if self.shelved or not load[0].lasting or len(self.loads) > MOST_LOADS:
+            return False
+        self.loads.append((region, load))
+        return True
+
+    def _log_loads(self) -> None:
+        for region, load in self.loads:
+            log, key = self.recent.setdefault(region.aliases[0], {}), (load, 0, 0, 0)
+            if key not in log:
+                pattern, start, size = load
+                end = start + pattern.span + size
+                log[key] = Entry(pattern, start, end, size, None, pattern.mask.lanes, 0, False, 0, 0, 0)
+        self.loads = []
+
     def access(self, access: Access) -> None:
         region = access.region
+        if len(self.loads) > MOST_LOADS:
+            self._log_loads()
         if self.suspect or (region in self.unwritable and not access.writes):
             return
         if region.shared and self.shelved:
@@ -242,6 +275,7 @@ class Screen(Watcher):
 
     def _meet_in_subgroups(self, machine: Machine) -> None:
         self._unshelve(machine)
+        self._log_loads()
         self._check(self.recent, 1)
         met, self.recent = self.recent, {}
         if machine.mask.count < machine.existing.count:
@@ -256,6 +290,7 @@ class Screen(Watcher):
         self._unshelve(machine)
         self._check_shared()
         if machine.mask.count < machine.existing.count:
+            self._log_loads()
             absent = self._absent(machine, self.grid.workgroup.lanes)
             recent, older = _parts_of(self.recent, absent), _parts_of(self.older, absent)
             if recent or older:
@@ -265,13 +300,14 @@ class Screen(Watcher):
                         users[entry.lanes] = True
                 self.shelved.append((with_fellows(users, self.grid.workgroup.lanes), recent, older))
                 self.elsewhere.clear()
-        self.recent, self.older = {}, {}
+        self.recent, self.older, self.loads = {}, {}, []
         self.matrix_stores = {group for group in self.matrix_stores if not group.shared}
 
     def _absent(self, machine: Machine, scope_lanes: int) -> Array:
         """The lanes of the subgroups or workgroups that are not all at a barrier."""
-        key = "absent", machine.mask, scope_lanes
-        return self.memo.array(key, lambda: with_fellows(machine.existing.bits & ~machine.mask.bits, scope_lanes))
+        mask = machine.mask
+        key = "absent", mask, scope_lanes
+        return self.memo.array(key, lambda: with_fellows(machine.existing.bits & ~mask.bits, scope_lanes), mask.lasting)
 
     def _unshelve(self, machine: Machine) -> None:
         if not self.shelved or machine.mask in self.elsewhere:
@@ -288,6 +324,8 @@ class Screen(Watcher):
         self.elsewhere.add(machine.mask)
 
     def _check_shared(self) -> None:
+        if self.loads and (self.older or any(each.writes for log in self.recent.values() for each in log.values())):
+            self._log_loads()
         self._check(self.recent, 1)
         if self.older:
             both = {group: self.older[group].copy() for group in self.older}
@@ -325,7 +363,7 @@ class Screen(Watcher):
     def _end_shared(self) -> None:
         if not self.suspect:
             self._check_shared()
-        self.recent, self.older = {}, {}
+        self.recent, self.older, self.loads = {}, {}, []
 
     def end_run(self) -> bool:
         """Whether the race finder is needed. The run may have stopped at a fault."""
@@ -428,6 +466,5 @@ def _plainly_apart(entries: list[Entry]) -> bool:
     """Whether no two accesses overlap at all, as in a stream."""
     spans = _spans(entries)
     return all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:], strict=False)) and all(
-        not each.writes or (isinstance(each.places, Pattern) and each.places.least_step >= each.size)
-        for each in entries
+        not each.writes or (isinstance(each.places, Pattern) and each.places.is_apart(each.size)) for each in entries
     )

@@ -52,11 +52,13 @@ class Noise(Watcher):
         shaken: Array = bits ^ (noise * looks_rounded)
         return shaken.view(value.dtype)
 
-    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+    def needs_step(self, program: Program, instruction: Instruction) -> bool:
         is_fma = instruction.opcode == op.ExtInst and program.declared.module.extended_name(instruction) == "Fma"
-        if step is None or not (is_fma or instruction.opcode in _SUMS + _REDUCTIONS):
-            return step
-        if program.form(instruction.type).dtype.kind in "iu":
+        is_sum = is_fma or instruction.opcode in _SUMS + _REDUCTIONS
+        return is_sum and program.form(instruction.type).dtype.kind not in "iu"
+
+    def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
+        if step is None or not self.needs_step(program, instruction):
             return step
         result, term = instruction.result, value_operands(program, instruction)[0]
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from glslcoop.runtime.executor.arena import Memory
+from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.inputs import Lanes
@@ -84,6 +84,12 @@ class Trial(PersistentInspector):
             watched(machine)
 
         return noted
+
+    def needs_step(self, program: Program, instruction: Instruction) -> bool:
+        return element_access(program, instruction) is not None or super().needs_step(program, instruction)
+
+    def ignores_loads(self, region: Region) -> bool:
+        return not self.plan.reordered and super().ignores_loads(region)
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         super().begin_run(program, memory)

@@ -68,6 +68,14 @@ def _levels(value: Array) -> Array:
     return levels
 
 
+def may_be_nonfinite(program: Program, instruction: Instruction) -> bool:
+    """Of a load or an instruction that only computes: whether that can be so although its operands have no marks."""
+    operation = operation_of(program, instruction)
+    if operation == op.Load and storage_of(program, instruction.operands[0].value) in (*PER_INVOCATION, "Workgroup"):
+        return False
+    return operation == "PackHalf2x16" or (operation not in _HARMLESS and is_float(program.form(instruction.type).zero))
+
+
 class Nonfinite:
     def __init__(self, origins: Origins, stores: Stores) -> None:
         self.origins = origins

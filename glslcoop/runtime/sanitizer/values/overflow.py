@@ -6,7 +6,7 @@ made of (`CARRIERS`), a hash is not watched, and an unsigned value that stands f
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -44,17 +44,31 @@ HELP = "widen the operands to 64 bits first, or divide before multiplying"
 
 
 class Overflows:
-    def __init__(self, origins: Origins, flow: Flow) -> None:
+    """Most indices never leave the executor's exact arithmetic, so the program is studied only when one does."""
+
+    def __init__(self, origins: Origins, program: Program) -> None:
         self.origins = origins
-        self.flow = flow
-        self.program = program = flow.program
+        self.program = program
+
+    @cached_property
+    def flow(self) -> Flow:
+        return Flow(self.program)
+
+    @cached_property
+    def in_wide_hashes(self) -> set[int]:
+        mixed = [id for each in self.flow.instructions if each.opcode in _WIDE_MIXING for id in each.values]
+        return self.flow.ancestors(mixed, {op.ShiftLeftLogical, op.IMul})
+
+    @cached_property
+    def in_indices(self) -> set[int]:
+        flow = self.flow
         hashes = flow.descendants((each.result for each in flow.instructions if self._mixes(each)), _FOLLOWED)
-        mixed = [id for each in flow.instructions if each.opcode in _WIDE_MIXING for id in each.values]
-        self.in_wide_hashes = flow.ancestors(mixed, {op.ShiftLeftLogical, op.IMul})
-        indices = [id for each in flow.instructions for id in self._indices(each)]
-        self.watched = flow.ancestors(indices, _FOLLOWED) - hashes
-        signed_values = (each.result for each in flow.instructions if _may_be_negative(program, each))
-        self.negative = flow.descendants(signed_values, _FOLLOWED)
+        return flow.ancestors([id for each in flow.instructions for id in self._indices(each)], _FOLLOWED) - hashes
+
+    @cached_property
+    def negative(self) -> set[int]:
+        signed_values = (each.result for each in self.flow.instructions if _may_be_negative(self.program, each))
+        return self.flow.descendants(signed_values, _FOLLOWED)
 
     def _mixes(self, instruction: Instruction) -> bool:
         if instruction.opcode != op.IMul:
@@ -76,10 +90,12 @@ class Overflows:
     def watch(self, instruction: Instruction, step: Step) -> Step:
         if _widens(self.program, instruction) and instruction.result not in self.in_wide_hashes:
             return self._watch_widening(instruction, step)
-        if instruction.opcode in _OPERATIONS and instruction.result in self.watched:
-            if self.program.form(instruction.type).width in _WIDTHS:
-                return self._watch_arithmetic(instruction, step)
-        return step
+        return self._watch_arithmetic(instruction, step) if self.may_matter(instruction) else step
+
+    def may_matter(self, instruction: Instruction) -> bool:
+        """Whether it is a sum or a product that may wrap, and then become an index."""
+        is_wide = instruction.opcode in _OPERATIONS and self.program.form(instruction.type).width in _WIDTHS
+        return is_wide and instruction.result in self.in_indices
 
     def _watch_widening(self, instruction: Instruction, step: Step) -> Step:
         operand = instruction.values[0]

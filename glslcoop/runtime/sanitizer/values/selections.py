@@ -86,8 +86,8 @@ def spoil_results(origins: Origins, program: Program, selection: Selection) -> S
             old = value.marks if type(value) is Marked else form.zero
             values[phi.result] = Marked(bare(value), _raised(old, marks_from(numbers, form)))
         for variable in selection.variables:
-            place = marks_at(values[variable])
-            place.store(machine, _raised(place.load(machine), marks_from(numbers, program.pointee(variable))))
+            place = values[variable]
+            place.mark(machine, _raised(marks_at(machine, place), marks_from(numbers, program.pointee(variable))))
 
     return spoil
 

@@ -20,7 +20,7 @@ from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.tensors import DECODE, VIEW, addressing_operands
-from glslcoop.runtime.executor.watching import Access, Marked, Watcher, marks_of
+from glslcoop.runtime.executor.watching import Access, Marked, PlainLoad, Watcher, marks_of
 from glslcoop.runtime.sanitizer.findings import Finding, Findings
 from glslcoop.runtime.sanitizer.sites import SAMPLINGS, Site, storage_of
 from glslcoop.runtime.sanitizer.values.origins import (
@@ -124,7 +124,7 @@ class Stores:
 
     def _marks(self, access: Access) -> Array:
         if isinstance(access.places, Pattern):
-            return access.places.mask.select(self.shadow.gather(access)).view(np.uint8)
+            return access.places.active_chunks(self.shadow.views, access.start, access.size).view(np.uint8)
         if access.offsets is not None:
             marks: Array = self.shadow.arena[access.index[..., None] + access.offsets]
             return marks
@@ -151,14 +151,28 @@ class Stores:
         if self.spotless or (key := access.key) in self.clean:
             return
         if not access.writes or site.updates:
-            self.met_marks = bool(self._marks(access).any())
+            self.met_marks = bool(np.count_nonzero(self._marks(access)))
         else:
             self.shadow.clear(access)
-        if key and (not self.met_marks or (access.writes and not site.updates)):
+        if not self.met_marks or (access.writes and not site.updates):
+            self._note_clean(key, (len(access.lanes) if key else access.index.size) * access.size)
+
+    def is_clean(self, load: PlainLoad) -> bool:
+        """Whether a load from shared memory meets no marks."""
+        if self.spotless or load in self.clean:
+            return True
+        pattern, start, size = load
+        if np.count_nonzero(pattern.active_chunks(self.shadow.views, start, size).view(np.uint8)):
+            return False
+        self._note_clean(load if pattern.lasting else None, pattern.mask.count * size)
+        return True
+
+    def _note_clean(self, key: Hashable, size: int) -> None:
+        if key:
             self.clean.add(key)
         # Most kernels soon have written it all. Look as often as that costs no more than the accesses have.
-        self.touched += (len(access.lanes) if key else access.index.size) * access.size
-        if self.touched >= len(self.shadow.shared) and not self.met_marks:
+        self.touched += size
+        if self.touched >= len(self.shadow.shared):
             self.spotless, self.touched = not self.shadow.shared.max(), 0
 
     def watch_site(self, program: Program, site: Site, step: Step) -> Step | None:

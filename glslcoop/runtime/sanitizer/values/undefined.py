@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from glslcoop.runtime.executor import subgroups
-from glslcoop.runtime.executor.forms import Form
+from glslcoop.runtime.executor.forms import Form, MatrixForm
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with, signed, unsigned, with_sign
 from glslcoop.runtime.executor.program import Program
@@ -22,6 +22,8 @@ from glslcoop.runtime.sanitizer.values.origins import Origin, Origins, first_of,
 from glslcoop.runtime.sanitizer.values.spreading import value_operands
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
+
+_NOWHERE = np.zeros(1, bool)
 
 
 class Call(NamedTuple):
@@ -37,6 +39,7 @@ class Rule(NamedTuple):
     note: str  # with a place for each number that the test blames
     test: Callable[..., tuple[Array, ...]]  # of a `Call` and the operands: where it is undefined, and what to blame
     is_nan: bool = False  # IEEE 754 gives a NaN there, so that `nonfinite` tells of it if that check is on
+    deciding: int = 0  # how many of the last operands decide; most are constants, for which once is enough
 
 
 def _zero_divisor(call: Call, dividend: Array, divisor: Array) -> tuple[Array, ...]:
@@ -72,7 +75,10 @@ def _missing_component(call: Call, vector: Array, *operands: Array) -> tuple[Arr
 
 def _out_of_range(is_signed: bool) -> Rule:
     def test(call: Call, value: Array) -> tuple[Array, ...]:
-        limits, whole = np.iinfo(with_sign(call.result, is_signed).dtype), np.trunc(value.astype(np.float64))
+        limits = np.iinfo(with_sign(call.result, is_signed).dtype)
+        if limits.min <= float(value.min()) and float(value.max()) < limits.max:
+            return (_NOWHERE,)
+        whole = np.trunc(value.astype(np.float64))
         return ~((whole >= float(limits.min)) & (whole < float(limits.max + 1))), value
 
     return Rule("a conversion out of range", "this converts {} to an integer type that cannot hold it", test)
@@ -83,7 +89,7 @@ def _crossed_bounds(is_signed: bool) -> Rule:
         low, high = (with_sign(each, is_signed) for each in bounds)
         return low > high, low, high
 
-    return Rule("a `clamp` with crossed bounds", "its minimum is {} here, and its maximum {}", test)
+    return Rule("a `clamp` with crossed bounds", "its minimum is {} here, and its maximum {}", test, deciding=2)
 
 
 def _outside(function: str, domain: str, test: Callable[..., Array], is_nan: bool = False) -> Rule:
@@ -131,11 +137,15 @@ def _oversize_cluster(call: Call, *operands: Array) -> tuple[Array, ...]:
     return operands[-1] > call.machine.grid.subgroup_size, operands[-1]
 
 
-_DIVISION = Rule("a division by zero", "the divisor is {} here", _zero_divisor)
+_DIVISION = Rule("a division by zero", "the divisor is {} here", _zero_divisor, deciding=1)
 _QUOTIENT = Rule("a division that overflows", "this divides {} by -1", _quotient_too_large)
 _REMAINDER = Rule("`%` with a negative operand", "this is {} % {}, which devices do not agree on", _negative_operand)
-_SHIFT = Rule("an oversize shift", "this shifts by {}, which is not less than the width of its type", _oversize_shift)
-_FIELD = Rule("an oversize bit field", "this field ends at bit {}, or has a negative offset or size", _oversize_field)
+_SHIFT = Rule(
+    "an oversize shift", "this shifts by {}, which is not less than the width of its type", _oversize_shift, deciding=1
+)
+_FIELD = Rule(
+    "an oversize bit field", "this field ends at bit {}, or has a negative offset or size", _oversize_field, deciding=2
+)
 _COMPONENT = Rule("an index outside a vector", "the index is {} here", _missing_component)
 _BALLOT = Rule("a search in an empty ballot", "no bit of the subgroup is set here", _empty_ballot)
 _CLUSTER = Rule("a cluster larger than its subgroup", "the cluster size is {} here", _oversize_cluster)
@@ -146,7 +156,7 @@ _RULES: dict[Operation, list[Rule]] = {
     **{opcode: [_DIVISION, _REMAINDER] for opcode in (op.SRem, op.SMod)},
     **{opcode: [_SHIFT] for opcode in (op.ShiftLeftLogical, op.ShiftRightLogical, op.ShiftRightArithmetic)},
     **{opcode: [_FIELD] for opcode in (op.BitFieldInsert, op.BitFieldUExtract, op.BitFieldSExtract)},
-    op.BitcastExtractEXT: [_FIELD._replace(test=_oversize_extract)],
+    op.BitcastExtractEXT: [_FIELD._replace(test=_oversize_extract, deciding=0)],
     **{opcode: [_COMPONENT] for opcode in (op.VectorExtractDynamic, op.VectorInsertDynamic)},
     op.ConvertFToS: [_out_of_range(is_signed=True)],
     op.ConvertFToU: [_out_of_range(is_signed=False)],
@@ -176,8 +186,6 @@ _RULES: dict[Operation, list[Rule]] = {
     **{opcode: [_BALLOT] for opcode in (op.GroupNonUniformBallotFindLSB, op.GroupNonUniformBallotFindMSB)},
     op.GroupNonUniformBallotBitExtract: [Rule("a bit outside a ballot", "the index is {} here", _outside_ballot)],
 }
-# For these tests, how many of the last operands decide. Most are constants, for which once is enough.
-_DECIDING = {_zero_divisor: 1, _oversize_shift: 1, _oversize_field: 2}
 
 
 def watch_undefined(origins: Origins, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
@@ -185,24 +193,36 @@ def watch_undefined(origins: Origins, program: Program, instruction: Instruction
         return _assumption(origins, instruction)
     if step is None:
         return None
-    if instruction.opcode in (op.Load, op.CompositeExtract):
-        return _watch_padding(origins, program, instruction, step)
+    if matrix := _padded_matrix(program, instruction):
+        return _watch_padding(origins, program, instruction, matrix, step)
+    for rule in _rules_for(program, instruction):
+        step = _watch_rule(origins, program, instruction, rule, step)
+    return step
+
+
+def may_be_undefined(program: Program, instruction: Instruction) -> bool:
+    return bool(_padded_matrix(program, instruction) or _rules_for(program, instruction))
+
+
+def _rules_for(program: Program, instruction: Instruction) -> list[Rule]:
     rules = _RULES.get(operation_of(program, instruction), [])
     if instruction.opcode in subgroups.REDUCTIONS or instruction.opcode == op.GroupNonUniformRotateKHR:
         is_clustered = len(instruction.operands) > 3
         rules = [_CLUSTER, *rules] if is_clustered else rules
-    for rule in rules:
-        step = _watch_rule(origins, program, instruction, rule, step)
-    return step
+    return [rule for rule in rules if not _is_ruled_out(program, instruction, rule)]
+
+
+def _is_ruled_out(program: Program, instruction: Instruction, rule: Rule) -> bool:
+    deciding = instruction.values[-rule.deciding :]
+    if not rule.deciding or not all(id in program.declared.constants for id in deciding):
+        return False
+    zero = program.form(instruction.type).zero
+    return not rule.test(None, zero, *[bare(program.constant(id)) for id in deciding])[0].any()
 
 
 def _watch_rule(origins: Origins, program: Program, instruction: Instruction, rule: Rule, step: Step) -> Step:
     form, result = program.form(instruction.type), instruction.result
     operands = [id for id in value_operands(program, instruction) if program.declared.type_of(id).kind != "pointer"]
-    deciding = operands[-_DECIDING[rule.test] :] if rule.test in _DECIDING else []
-    if deciding and all(id in program.declared.constants for id in deciding):
-        if not rule.test(None, form.zero, *[bare(program.constant(id)) for id in deciding])[0].any():
-            return step
 
     def checked(machine: Machine) -> None:
         step(machine)
@@ -225,13 +245,22 @@ def _watch_rule(origins: Origins, program: Program, instruction: Instruction, ru
     return checked
 
 
-def _watch_padding(origins: Origins, program: Program, instruction: Instruction, step: Step) -> Step:
+def _picker(program: Program, instruction: Instruction) -> Instruction:
+    return program.definitions[instruction.operands[0].value] if instruction.opcode == op.Load else instruction
+
+
+def _padded_matrix(program: Program, instruction: Instruction) -> MatrixForm | None:
     """If a matrix's invocations cannot all hold as many elements, `length()` also counts slots that hold none."""
-    is_load = instruction.opcode == op.Load
-    picker = program.definitions[instruction.operands[0].value] if is_load else instruction
-    matrix = element_access(program, picker)
-    if matrix is None or matrix.shape[0] * matrix.scope.lanes == matrix.rows * matrix.columns:
-        return step
+    if instruction.opcode not in (op.Load, op.CompositeExtract):
+        return None
+    matrix = element_access(program, _picker(program, instruction))
+    return matrix if matrix and matrix.has_padding else None
+
+
+def _watch_padding(
+    origins: Origins, program: Program, instruction: Instruction, matrix: MatrixForm, step: Step
+) -> Step:
+    is_load, picker = instruction.opcode == op.Load, _picker(program, instruction)
     index, form, elements = picker.values[-1], program.form(instruction.type), matrix.rows * matrix.columns
     note = f"the {elements} elements of a {matrix.rows}×{matrix.columns} matrix do not fill `length()` slots in each"
     help = "a device may keep anything there; store the matrix and read it back, or use a reduction"

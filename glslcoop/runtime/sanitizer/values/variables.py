@@ -1,6 +1,6 @@
 """The marks of the variables that each invocation has to itself. They start out unwritten.
 
-A cell has marks only until it has been written whole, so that most loads and stores pay for one test.
+A variable holds marked values like any others, so most loads and stores need no step from here.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ from glslcoop.runtime.executor.flow import targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.variables import Cell, Place
+from glslcoop.runtime.executor.variables import Place
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import UNINITIALISED
 from glslcoop.runtime.sanitizer.sites import Site
@@ -36,11 +36,9 @@ from glslcoop.spirv.declarations import ids
 from glslcoop.spirv.reader import Instruction
 
 
-def marks_at(place: Place) -> Place:
-    cell = place.cell
-    if cell.marks is None:
-        cell.marks = Cell(np.zeros_like(cell.blank), cell.frame, bit=cell.bit)
-    return Place(cell.marks, place.path, place.varies)
+def marks_at(machine: Machine, place: Place) -> Array:
+    value = place.read(machine)
+    return value.marks if type(value) is Marked else np.zeros_like(place.part.blank)
 
 
 class Variables:
@@ -81,8 +79,7 @@ class Variables:
             return
         for variable in program.declared.variables.values():
             if variable.storage == "Private" and not variable.initializer and variable.id in machine.values:
-                cell = machine.values[variable.id].cell
-                cell.marks = Cell(filled(program.forms[variable.type], UNWRITTEN), cell.frame)
+                machine.values[variable.id].cell.mark(filled(program.forms[variable.type], UNWRITTEN))
 
     def watch_declaration(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         """Leaves all but `OpVariable` and `OpUndef` alone."""
@@ -92,8 +89,7 @@ class Variables:
 
         def declare(machine: Machine) -> None:
             step(machine)
-            cell = machine.values[result].cell
-            cell.marks = Cell(unwritten, cell.frame, bit=cell.bit)
+            machine.registers[result].cell.mark(unwritten)
 
         def leave_undefined(machine: Machine) -> None:
             form = program.form(instruction.type)
@@ -117,7 +113,7 @@ class Variables:
         if site.instruction.opcode == op.Load:
             return self._load(program, site)
         if site.instruction.opcode == op.Store:
-            return self._store(program, site)
+            return step
         return self._indirect_store(program, site, step)
 
     def _forget(self, program: Program, site: Site) -> Step:
@@ -126,20 +122,31 @@ class Variables:
         def forget(machine: Machine) -> None:
             place = machine.values[site.pointer]
             place.cell.declaration = site.instruction
-            marks_at(place).store(machine, unwritten)
+            place.mark(machine, unwritten)
 
         return forget
 
     def _load(self, program: Program, site: Site) -> Step:
         pointer, result = site.pointer, site.instruction.result
 
+        loads = 0
+
         def load(machine: Machine) -> None:
-            values = machine.values
-            place = values[pointer]
-            values[result] = value = place.load(machine)
-            if place.cell.marks is not None:
-                origin = partial(self._unwritten, program, site, place.cell.declaration)
-                values[result] = first_read(machine, value, marks_at(place).load(machine), origin)
+            nonlocal loads
+            place = machine.registers[pointer]
+            held = machine.registers[result] = place.read(machine)
+            if type(held) is not Marked:
+                return
+            origin = partial(self._unwritten, program, site, place.cell.declaration)
+            value = machine.registers[result] = first_read(machine, held.value, held.marks, origin)
+            if type(value) is Marked:
+                return
+            # Marks that say nothing are dropped. Those of a whole array are looked at less often, as that costs more.
+            cell, loads = place.cell, loads + 1
+            if held is place.part.value and not any_marks(held.marks):
+                place.part.value = value
+            elif type(cell.owned) is Marked and loads % (cell.blank.nbytes // value[:1].nbytes) == 0:
+                cell.owned = cell.owned if any_marks(cell.owned.marks) else cell.owned.value
 
         return load
 
@@ -155,31 +162,8 @@ class Variables:
 
         return self.origins.number((site, id(declaration)), describe)
 
-    def _store(self, program: Program, site: Site) -> Step:
-        pointer, stored, clean = site.pointer, site.stored[0], program.pointee(site.pointer).zero
-        stores = 0
-
-        def store(machine: Machine) -> None:
-            nonlocal stores
-            place, value = machine.values[pointer], machine.values[stored]
-            if type(value) is Marked:
-                place.store(machine, value.value)
-                marks_at(place).store(machine, value.marks)
-                return
-            place.store(machine, value)
-            cell = place.cell
-            if cell.marks is not None:
-                marks_at(place).store(machine, clean)
-                # See whether any marks are left, but only as often as the whole variable can have been written.
-                stores += 1
-                parts = max(cell.blank.nbytes // max(clean.nbytes, 1), 1)
-                if stores % parts == 0 and not any_marks(cell.marks.value):
-                    cell.marks = None
-
-        return store
-
     def _store_marks(self, site: Site, marks: Array) -> Step:
-        return lambda machine: marks_at(machine.values[site.pointer]).store(machine, marks)
+        return lambda machine: machine.values[site.pointer].mark(machine, marks)
 
     def _indirect_store(self, program: Program, site: Site, step: Step) -> Step:
         """`OpCopyMemory`, or a `modf` or `frexp` that stores its second result."""
@@ -193,8 +177,8 @@ class Variables:
             if type(given) is Marked:
                 marks = marks_from(numbers_of(given), form)
                 values[result] = Marked(values[result], given.marks)
-            elif isinstance(given, Place) and given.cell.marks is not None:
-                marks = marks_at(given).load(machine)
-            marks_at(values[site.pointer]).store(machine, marks)
+            elif isinstance(given, Place):
+                marks = marks_at(machine, given)
+            values[site.pointer].mark(machine, marks)
 
         return write

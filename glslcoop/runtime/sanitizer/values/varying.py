@@ -32,7 +32,7 @@ _DESCRIPTOR_STORAGE = ("StorageBuffer", "Uniform", "UniformConstant")
 def watch_varying(origins: Origins, program: Program, instruction: Instruction, step: Step) -> Step:
     if instruction.opcode in _UNIFORM_OPERANDS:
         position, noun, help = _UNIFORM_OPERANDS[instruction.opcode]
-    elif instruction.opcode in CHAINS and _picks_uniform_descriptor(program, instruction):
+    elif instruction.opcode in CHAINS and picks_uniform_descriptor(program, instruction):
         position, noun, help = 1, "the index of a descriptor", "write it as `nonuniformEXT(index)`"
     else:
         return step
@@ -55,7 +55,7 @@ def watch_varying(origins: Origins, program: Program, instruction: Instruction, 
     return checked
 
 
-def _picks_uniform_descriptor(program: Program, chain: Instruction) -> bool:
+def picks_uniform_descriptor(program: Program, chain: Instruction) -> bool:
     """Compilers differ in where they put `NonUniform`, so it counts on the index too."""
     declared, (base, *path) = program.declared, chain.values
     variable = declared.variables.get(base)
