@@ -100,7 +100,10 @@ FAULTY = {
             if (I == 64 && atomicLoad(u[0], DEVICE(Acquire)) == 1) u[1] = u[8];""",
         "wrong flag": """
             if (I == 0) { u[8] = 1; atomicStore(u[0], 1, DEVICE(Release)); } // fault
-            if (I == 64) { atomicLoad(u[ [[2|0]] ], DEVICE(Acquire)); u[1] = u[8]; }""",
+            if (I == 64) { while (atomicLoad(u[ [[2|0]] ], DEVICE(Acquire)) != [[0|1]]) {} u[1] = u[8]; }""",
+        "flag that is read, but not waited for": """
+            if (I == 0) { u[8] = 1; atomicStore(u[0], 1, DEVICE(Release)); } // fault
+            if (I == 64) { [[|while (]]atomicLoad(u[0], DEVICE(Acquire))[[| == 0)]]; u[1] = u[8]; }""",
         "fence of workgroup scope": """
             if (I == 0) { u[8] = 1; [[groupMemoryBarrier|memoryBarrier]](); atomicExchange(u[0], 1); } // fault
             if (I == 64 && atomicOr(u[0], 0) == 1) { memoryBarrier(); u[1] = u[8]; }""",
@@ -611,6 +614,33 @@ CLEAN = {
             uint job = subgroupBroadcastFirst(subgroupElect() ? atomicAdd(next, 1) : 0);
             if (job >= 20) break;
             if (subgroupElect()) u[G * 20 + job] = job * job;
+        }""",
+    "a partial sum for each subgroup, added by the last": """
+        uint sum = subgroupAdd(I), count = 2 * gl_NumSubgroups;
+        if (!subgroupElect()) return;
+        u[64 + G * gl_NumSubgroups + S] = sum;
+        memoryBarrierBuffer();
+        if (atomicAdd(u[0], 1) + 1 < count) return;
+        memoryBarrierBuffer();
+        for (uint i = 0; i < count; i++) u[1] += u[64 + i];""",
+    "stream-K": """
+        uint first = G * 14, end = min(first + 14, 27); // of three tiles' nine iterations
+        for (uint at = first, stop; at < end; at = stop) {
+            uint tile = at / 9, sum = 0;
+            stop = min(end, tile * 9 + 9);
+            for (uint k = at; k < stop; k++) sum += k * T;
+            if (at % 9 != 0) {
+                u[64 + I] = sum;
+                memoryBarrierBuffer(); barrier();
+                if (T == 0) atomicStore(u[G], 1, DEVICE(Release));
+                continue;
+            }
+            for (uint peer = G + 1; peer * 14 < tile * 9 + 9; peer++) {
+                if (T == 0) while (atomicLoad(u[peer], DEVICE(Acquire)) == 0) {}
+                barrier();
+                sum += u[64 + peer * 64 + T];
+            }
+            u[1024 + tile * 64 + T] = sum;
         }""",
     "queue in a buffer": """
         while (true) {

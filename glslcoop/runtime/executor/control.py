@@ -200,8 +200,7 @@ class Function:
         count = iterations[key] = iterations.get(key, 0) + 1 if edge.repeats else 0
         if count > self.step_limit:
             header = self.blocks[edge.target]
-            message = f"a loop is past the step limit of {self.step_limit} iterations"
-            raise fault_at(STEP_LIMIT, lanes, header.loop or header.terminator, message)
+            raise fault_at(STEP_LIMIT, lanes, header.loop or header.terminator, past_step_limit(self.step_limit))
 
     def _set_phis(self, machine: Machine, edge: Edge, lanes: Mask, others_have_come: bool) -> None:
         """All phis read before any is written, and they spare the lanes that still need the old values."""
@@ -229,6 +228,10 @@ def _united(masks: list[Mask], entering: Mask, machine: Machine) -> Mask:
         return united
     bits, lasting = reduce(np.logical_or, [mask.bits for mask in masks]), all(mask.lasting for mask in masks)
     return mask_of(bits, machine.memo, lasting) or united
+
+
+def past_step_limit(limit: int) -> str:
+    return f"a loop is past the step limit of {limit} iterations"
 
 
 def fault_at(kind: str, mask: Mask, instruction: Instruction, message: str) -> Fault:

@@ -14,7 +14,7 @@ from glslcoop.diagnostics.rendering import printable
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory, Region
-from glslcoop.runtime.executor.faults import Fault, Unsupported
+from glslcoop.runtime.executor.faults import STEP_LIMIT, Fault, Unsupported
 from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.images import descriptors
 from glslcoop.runtime.executor.indices import Components, Memo
@@ -262,6 +262,8 @@ class BuiltKernel:
             else:
                 self.entry.call(machine)
         except Fault as fault:
+            if fault.kind == STEP_LIMIT and not grid.pixels and self.polls.adopt(fault.trace[0]):
+                raise Stalled from None
             self.watcher.stopped(fault)
             raise _error(fault, lanes, Locations(self.program.declared.module)) from None
         self.watcher.end_batch(machine)

@@ -10,6 +10,7 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
 
 Bodies = dict[int, list[Instruction]]  # by label
+DECISIONS = (op.BranchConditional, op.Switch)
 _TARGETS = {op.Branch: slice(1), op.BranchConditional: slice(1, 3), op.Switch: slice(1, None, 2)}
 
 

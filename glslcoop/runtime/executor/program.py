@@ -26,6 +26,7 @@ from glslcoop.runtime.executor import (
 )
 from glslcoop.runtime.executor.access import PER_INVOCATION, Placed
 from glslcoop.runtime.executor.control import Function
+from glslcoop.runtime.executor.dependences import Dependences
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
 from glslcoop.runtime.executor.grid import Grid
@@ -134,6 +135,10 @@ class Program:
     def used(self) -> set[int]:
         """The ids that some instruction has as an operand."""
         return {id for instruction in self.declared.code for id in ids(instruction)}
+
+    @cached_property
+    def dependences(self) -> Dependences:
+        return Dependences(self)
 
     def built_functions(self) -> Iterator[tuple[int, Function]]:
         """With their ids, each after those that it calls."""

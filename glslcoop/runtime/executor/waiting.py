@@ -6,6 +6,9 @@ go on until they end, are parked too, or need the rest of their workgroup. Then 
 
 Lanes can thus be anywhere, in any call. Each path of calls has its own registers, and every result spares the lanes
 that did not compute it.
+
+A loop may also wait for a plain load, which is a race. That shows only when it is past the step limit; the run then
+begins again with that load as a poll, so that the race finder can name the other access.
 """
 
 from __future__ import annotations
@@ -17,7 +20,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glslcoop.runtime.executor import flow
-from glslcoop.runtime.executor.control import Edge, Function, branch, fault_at
+from glslcoop.runtime.executor.access import CHAINS
+from glslcoop.runtime.executor.control import BasicBlock, Edge, Function, branch, fault_at, past_step_limit
+from glslcoop.runtime.executor.dependences import Dependences
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT, Fault
 from glslcoop.runtime.executor.forms import scope_of
 from glslcoop.runtime.executor.machine import Frame, Machine, Mask, Step, Values, mask_of, with_fellows
@@ -26,7 +31,7 @@ from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.teams import ELEMENT_WISE
 from glslcoop.runtime.executor.watching import bare
 from glslcoop.spec import op
-from glslcoop.spirv.reader import Instruction
+from glslcoop.spirv.reader import Instruction, ids
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
@@ -35,6 +40,7 @@ PATIENCE = 64  # iterations after which a loop lets the others run, whatever it 
 TRACED_ROUNDS = 4  # in a row, of each `TRACE_PERIOD` without news
 TRACE_PERIOD = 1024
 QUIET_ROUNDS = 16  # without news, after which the workgroups that have not started are given their chance
+_SHARED_STORAGE = ("StorageBuffer", "Uniform", "PhysicalStorageBuffer", "Workgroup")
 
 # For each open call from the outermost on, a block's position and a step's index. The least is the earliest.
 Point = tuple[int, ...]
@@ -51,6 +57,7 @@ class Polls:
         self.program = program
         self.reads: set[int] = set()  # their results
         self.loops: set[tuple[Function, int]] = set()  # with the position of the header
+        self.plain: set[int] = set()  # those among them that were adopted
         polling: set[int] = set()  # functions
         for id, function in program.built_functions():
             found = [
@@ -63,6 +70,33 @@ class Polls:
                 polling.add(id)
                 loops = flow.loops_of(function.bodies)
                 self.loops.update((function, loop.start) for loop in loops if any(each in loop for each in found))
+
+    def adopt(self, merge: Instruction) -> bool:
+        """For the `OpLoopMerge` of a loop that is past the step limit: whether that has turned out to poll."""
+        for _, function in self.program.built_functions():
+            bodies = list(function.bodies.values())
+            for loop in flow.loops_of(function.bodies):
+                if (function, loop.start) not in self.loops and any(each is merge for each in bodies[loop.start]):
+                    loads = self._awaited_in([each for position in loop for each in bodies[position]])
+                    self.reads |= loads
+                    self.plain |= loads
+                    self.loops.update([(function, loop.start)] if loads else [])
+                    return bool(loads)
+        return False
+
+    def _awaited_in(self, loop: list[Instruction]) -> set[int]:
+        """The loads from memory that decide its branches, unless it gets on by itself."""
+        program, dependences = self.program, self.program.dependences
+        deciding = dependences.ancestors(each.values[0] for each in loop if each.opcode in flow.DECISIONS)
+        for each in loop:
+            if each.opcode == op.Store and not dependences.is_followed(each.values[0]):
+                return set()
+            if each.opcode in (op.Store, op.Phi):
+                carried = each.result or root_of(program, each.values[0]).result
+                if carried in deciding and carried in dependences.ancestors(dependences.sources[carried]):
+                    return set()
+        loads = (program.definitions[id] for id in deciding if program.definitions[id].opcode == op.Load)
+        return {each.result for each in loads if program.declared.type_of(each.values[0]).storage in _SHARED_STORAGE}
 
     @cached_property
     def collectives(self) -> set[int]:
@@ -94,7 +128,7 @@ class Polls:
         """Or, in a buffer, coherent."""
         declared, pointer = self.program.declared, load.operands[0].value
         storage = declared.type_of(pointer).storage
-        if storage not in ("StorageBuffer", "Uniform", "PhysicalStorageBuffer", "Workgroup"):
+        if storage not in _SHARED_STORAGE:
             return False
         marks = {"Volatile"} if storage == "Workgroup" else {"Volatile", "Coherent", "MakePointerVisible"}
         root = root_of(self.program, pointer).result
@@ -123,8 +157,10 @@ class Scheduler:
         self.last_poll: tuple[Point, Instruction, Mask] | None = None
         self.rounds = self.quiet_rounds = self.seen_at_waking = 0
         self.is_traced = False
-        self.round: list[object] = []  # all that has been computed in it, if it is traced
-        self.last_round: list[object] = []
+        # If a round is traced: each id that it has computed, with the value, and the blocks that it has run.
+        self.round: list[tuple[int, object]] = []
+        self.last_round: list[tuple[int, object]] = []
+        self.blocks: set[BasicBlock] = set()
 
     def _open(self, function: Function) -> tuple[Function, Machine]:
         machine = copy.copy(self.root)
@@ -180,6 +216,8 @@ class Scheduler:
         call, position, first = point[:-2], point[-2], point[-1]
         function, machine = self.calls[call]
         block, machine.mask = function.blocks[position], mask
+        if self.is_traced:
+            self.blocks.add(block)
         for index in range(first, len(block.steps)):
             here, instruction = (*call, position, index), block.origins[index]
             if index > first and (here in self.waiting or id(instruction) in self.polls.collectives):
@@ -217,7 +255,7 @@ class Scheduler:
             self.seen.add(hash((point, _fingerprint(machine, result))))
             self.last_poll = point, instruction, mask
         if self.is_traced:
-            self.round.append((point, _fingerprint(machine, result)))
+            self.round.append((result, (point, _fingerprint(machine, result))))
 
     def _enter(self, point: Point, caller: Machine, instruction: Instruction) -> None:
         callee, *arguments = instruction.values
@@ -235,7 +273,7 @@ class Scheduler:
         for phi, value in zip(edge.phis, [machine.registers[source] for source in edge.sources], strict=True):
             _assign(machine, phi, lanes, value)
             if self.is_traced:
-                self.round.append(_fingerprint(machine, phi))
+                self.round.append((phi, _fingerprint(machine, phi)))
         if edge.repeats and (function, edge.target) in self.polls.loops:
             if self.seen_at.get(target) == len(self.seen) or self.iterations[target] % PATIENCE == 0:
                 self.parked |= lanes.bits
@@ -247,17 +285,30 @@ class Scheduler:
         self.waiting[point] = lanes if earlier is None else mask_of(earlier.bits | lanes.bits, self.root.memo) or lanes
 
     def _wake(self) -> None:
-        """A round that computes just what the last one did leaves all as it was, and so will every later one."""
         self.quiet_rounds = self.quiet_rounds + 1 if len(self.seen) == self.seen_at_waking else 0
-        repeated = bool(self.round) and self.round == self.last_round
+        repeated = self._repeats()
         if self.more_may_start and (repeated or self.quiet_rounds > QUIET_ROUNDS):
             raise Stalled
         if repeated:
             raise self._deadlock()
         self.seen_at_waking, self.last_round, self.round = len(self.seen), self.round, []
+        self.blocks = set()
         self.rounds += 1
         self.is_traced = 0 < self.quiet_rounds % TRACE_PERIOD <= TRACED_ROUNDS
         self.parked[:] = False
+
+    def _repeats(self) -> bool:
+        """Whether this round has done just what the last one did, as every later one then will.
+
+        What decides no branch and no address, and reaches no buffer, may differ: a loop may count its turns.
+        """
+        if not self.round or len(self.round) != len(self.last_round):
+            return False
+        dependences = self.program.dependences
+        code = [each for block in self.blocks for each in (*block.origins, block.terminator)]
+        relevant = dependences.ancestors(id for each in code for id in _with_effects(dependences, each))
+        pairs = zip(self.round, self.last_round, strict=True)
+        return all(new == old or (new[0] == old[0] and new[0] not in relevant) for new, old in pairs)
 
     def _deadlock(self) -> Fault:
         if self.last_poll is None:
@@ -265,6 +316,9 @@ class Scheduler:
             return fault_at(DEADLOCK, self.waiting[point], self._instruction_at(point), "deadlock: a loop never ends")
         point, poll, mask = self.last_poll
         grid, lane = self.root.grid, int(mask.lanes[0])
+        if poll.result in self.polls.plain:  # it need not be meant to wait
+            problem = f"{past_step_limit(self.program.step_limit)}, while it waits for {self._awaited()}"
+            return fault_at(STEP_LIMIT, mask, poll, problem)
         problem = f"deadlock: this loop waits for {self._awaited()}, but nothing that can still run changes it"
         others = np.logical_or.reduce([each.bits for each in self.waiting.values()]) & ~self.parked
         if in_subgroup := others.reshape(-1, grid.subgroup.lanes)[lane // grid.subgroup.lanes].sum():
@@ -284,6 +338,20 @@ class Scheduler:
         machine = self.calls[point[:-2]][1]
         address, value = (mask.select(bare(machine.values[id]))[0] for id in (poll.operands[0].value, poll.result))
         return f"{element_name(self.program, *machine.memory.region_at(address))} to change from {value}"
+
+
+def _with_effects(dependences: Dependences, instruction: Instruction) -> list[int]:
+    """The operands that do more than go into a result or into a variable."""
+    opcode, operands = instruction.opcode, ids(instruction)
+    if opcode in CHAINS:
+        return operands[1:]
+    if opcode in (op.Load, op.Store) and dependences.is_followed(operands[0]):
+        return []
+    if opcode in (op.FunctionCall, op.ReturnValue):
+        return []
+    definitions, types = dependences.program.definitions, dependences.program.declared.types
+    has_pointer = any(types[type].kind == "pointer" for id in operands if (type := definitions[id].type))
+    return operands if has_pointer or not instruction.result else []
 
 
 def _assign(machine: Machine, id: int, lanes: Mask, value: Any) -> None:

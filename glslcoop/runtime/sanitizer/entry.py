@@ -118,7 +118,7 @@ def sanitize(
     from glslcoop.devices.profile import DeviceProfile, load_profile
     from glslcoop.runtime.dispatch import prepare
     from glslcoop.runtime.sanitizer.device import check_launch
-    from glslcoop.runtime.sanitizer.sweep.comparison import Sweep, uses_subgroups
+    from glslcoop.runtime.sanitizer.sweep.comparison import Sweep
 
     disabled = [disable] if isinstance(disable, str) else list(disable)
     if unknown := [name for name in disabled if name not in CHECKS]:
@@ -146,7 +146,7 @@ def sanitize(
     subgroup_sizes = subgroup_size if subgroup_sizes is None else subgroup_sizes
     sizes = _sizes(launch, subgroup_sizes, profile)
     by_default = subgroup_sizes is None and like is None
-    if (by_default and SUBGROUP_SIZE not in checks) or not uses_subgroups(launch.module):
+    if by_default and SUBGROUP_SIZE not in checks:
         sizes = sizes[:1]
     with module_errors():
         sweep = Sweep(launch, checks, sizes, sample_of(launch.groups, sample) if sample else None)

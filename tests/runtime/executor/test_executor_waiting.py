@@ -108,6 +108,21 @@ def test_a_deadlock_says_who_waits_for_what(kernel):
     assert "waits for `flags[1]` to change from 0" in str(raised.value)
 
 
+@pytest.mark.parametrize("turn", ["n++;", "for (uint i = 0; i < pause; i++) n++; pause = min(2 * pause, 4);"])
+def test_a_loop_that_counts_its_turns_is_a_deadlock_too(kernel, turn):
+    body = "void main() { uint n = 0, pause = 1; while (atomicAdd(flags[G ^ 1], 0) == 0) { TURN } u[G] = n; }"
+    with pytest.raises(glslcoop.RunError, match="deadlock: this loop waits for `flags.1.` to change from 0"):
+        run(kernel(WORDS + body.replace("TURN", turn), 1), words(2), groups=2)
+
+
+def test_a_wait_for_a_plain_load_is_a_race(kernel):
+    body = """layout(binding = 0) buffer Flags { uint flags[]; };
+    void main() { uint g = gl_WorkGroupID.x; if (g > 0) while (flags[g - 1] == 0) {} flags[g] = VALUE; }"""
+    for value, names in ("1", ["race"]), ("0", ["step-limit", "race"]):
+        found = glslcoop.sanitize(kernel(body.replace("VALUE", value), 1), {0: words(0)}, groups=3, step_limit=50)
+        assert {each.name for each in found} == set(names)
+
+
 def test_a_lock_between_invocations_of_one_subgroup_is_a_deadlock(kernel):
     body = "void main() { while (atomicCompSwap(turn, 0, 1) != 0) {} u[0]++; atomicExchange(turn, 0); }"
     with pytest.raises(glslcoop.RunError, match="1 of its subgroup's invocations cannot go on") as raised:

@@ -292,3 +292,21 @@ def test_deleting_barriers():
     )
     found = outcomes(shader, 32, buffers={0: np.zeros(64, "u4")})
     assert [each.verdict for each in found] == ["found", "not reached", "redundant"]
+
+
+def test_a_descriptor_index_that_varies_only_in_large_subgroups():
+    shader = glslcoop.compile("""#version 450
+        layout(local_size_x = 64) in;
+        layout(binding = 0) buffer Data { uint u[]; } data[2];
+        void main() { data[gl_LocalInvocationIndex / 32].u[gl_LocalInvocationIndex] = 1; }""")
+    [finding] = glslcoop.sanitize(shader, {0: [np.zeros(64, "u4"), np.zeros(64, "u4")]})
+    assert finding.name == "varying-argument"
+    assert "this happens with subgroup size 64, but not" in told(finding)
+
+
+def test_sizes_are_compared_only_in_the_pages_that_are_touched():
+    shader = glslcoop.compile(source("if (T == 0) u[G == 0 ? 5 : u.length() - 1] = G * gl_SubgroupSize;", fixed=False))
+    data = np.zeros(1 << 26, "u4")
+    for _ in range(2):  # the second time with the kernels of the first
+        [finding] = glslcoop.sanitize(shader, {0: data}, groups=2)
+        assert f"`u[{len(data) - 1}]` is 32 with size 32, and 8 with 8" in told(finding)

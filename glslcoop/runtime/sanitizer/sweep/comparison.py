@@ -12,7 +12,6 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.execution import BATCH_LANES, reused
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT
 from glslcoop.runtime.executor.naming import element_name, root_of
-from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.checked import inspected
@@ -26,7 +25,6 @@ from glslcoop.runtime.sanitizer.findings import (
     Source,
     listed,
 )
-from glslcoop.runtime.sanitizer.sites import BARRIERS
 from glslcoop.runtime.sanitizer.sweep.outputs import (
     Comparison,
     Difference,
@@ -36,26 +34,12 @@ from glslcoop.runtime.sanitizer.sweep.outputs import (
 )
 from glslcoop.runtime.sanitizer.sweep.trial import Plan, Trial
 from glslcoop.runtime.sanitizer.sweep.written import Output
-from glslcoop.spec import op
-from glslcoop.spirv.reader import Instruction, Module
+from glslcoop.spirv.reader import Instruction
 
 NOISY_RUNS = 2  # for each side of a comparison
 SHOWN_ACCESSES = 4
 STAGGERED_BATCHES = 8
 NARROW_THE_SWEEP = "if the kernel is meant for some sizes only, name them with `subgroup_sizes=` or `--subgroup-size`"
-
-
-def uses_subgroups(module: Module) -> bool:
-    """Whether anything in the module can tell the size of a subgroup."""
-    capabilities = [each.operands[0].name for each in module.instructions if each.opcode == op.Capability]
-    return any(name.startswith(("Group", "Subgroup", "CooperativeMatrix")) for name in capabilities) or any(
-        each.opcode in BARRIERS and each.opcode != op.MemoryBarrier and _is_subgroup_scope(module, each.values[0])
-        for each in module.instructions
-    )
-
-
-def _is_subgroup_scope(module: Module, constant: int) -> bool:
-    return module.definitions[constant].values != [WORKGROUP]
 
 
 class Base(NamedTuple):
@@ -79,7 +63,6 @@ class Sweep:
         self.noise = NoiseLevels()
         self.noisy_runs: set[tuple[int, int]] = set()  # their sizes and seeds
         self.found: dict[int, Findings] = {}  # by size
-        self.compares = len(sizes) > 1 or any(name.startswith("Cooperative") for name in launch.reflection.capabilities)
         self.plan = Plan(id(launch.module))
         self.is_screened = True  # until a trial has needed the race finder
 
@@ -109,21 +92,21 @@ class Sweep:
 
     def _in_all_sizes(self, kept: ExitStack) -> tuple[Base | None, list[tuple[int, Difference]]]:
         """The base's memory is `kept`. The differences come with their sizes."""
-        base, differing, plan = None, [], replace(self.plan, is_compared=self.compares)
+        base, differing = None, []
         for size in self.launches:
             with ExitStack() as running:
                 choices = replace(self.quiet, silent=bool(self.found))
-                trial, self.found[size] = running.enter_context(self._trial(size, plan, choices))
+                trial, self.found[size] = running.enter_context(self._trial(size, self.plan, choices))
                 self.is_partial = trial.program.grid.is_partial
                 if len(self.found) == 1 and any(each.name == STEP_LIMIT for each in self.found[size].values()):
                     break  # the other sizes would take as long to say the same
-                if not trial.is_complete:
-                    continue
-                if base is None:
+                if trial.is_complete and base is None:
                     base = Base(size, trial, trial.output())
                     kept.push(running.pop_all())
-                elif SUBGROUP_SIZE in self.checks and not self._both_in_doubt(base.size, size):
+                elif trial.is_complete and base and self._are_compared(base.size, size):
                     differing += [(size, each) for each in self._compare(base, size, trial.output())[:1]]
+                if not trial.tells_size:
+                    break
         return base, differing
 
     def _in_other_orders(self, base: Base) -> list[Finding]:
@@ -135,7 +118,7 @@ class Sweep:
             # Within a batch, only the turns at the atomics tell the workgroups' order.
             order = grid.order[::-1] if first.batches > 1 else grid.order
             orders.append(replace(self.quiet, reversed_atomics=True, workgroups=order))
-        if first.tickets.are_used and has_signals and grid.count > 1:
+        if has_signals and grid.count > 1:
             # In lockstep every flag is set in time, so that a wait which is too short does not show.
             lanes = min(-(-grid.count // STAGGERED_BATCHES) * grid.workgroup.lanes, BATCH_LANES)
             orders += [
@@ -153,9 +136,10 @@ class Sweep:
             )
         return list(new.values())
 
-    def _both_in_doubt(self, size: int, other: int) -> bool:
+    def _are_compared(self, size: int, other: int) -> bool:
         """Where two runs have the same race or undefined value, that explains a difference well enough."""
-        return any(key in self.found[other] and each.name != NONFINITE for key, each in self.found[size].items())
+        shared = (each.name for key, each in self.found[size].items() if key in self.found[other])
+        return SUBGROUP_SIZE in self.checks and all(name == NONFINITE for name in shared)
 
     def _merged(self) -> list[Finding]:
         merged: Findings = {}

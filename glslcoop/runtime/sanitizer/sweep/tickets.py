@@ -9,8 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory
+from glslcoop.runtime.executor.flow import DECISIONS
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.sites import Site
 from glslcoop.runtime.sanitizer.sweep.written import Output, matched, scalars
 from glslcoop.spec import op
@@ -23,17 +23,13 @@ class Tickets:
         self.are_used = False
         self.dependent: set[int] = set()  # the values that are computed from them
         self.queues: set[int] = set()  # the results of the counters that decide a branch
-        functions = program.declared.functions.values()
-        atomics = [each for body in functions for each in body if each.name.startswith("Atomic") and each.result]
-        if atomics:
-            flow = Flow(program)
-            conditions = [
-                each.values[0] for each in flow.instructions if each.opcode in (op.BranchConditional, op.Switch)
-            ]
-            deciding = flow.ancestors(conditions)
-            self.dependent = flow.descendants(each.result for each in atomics)
+        code = program.declared.code
+        if atomics := [each for each in code if each.name.startswith("Atomic") and each.result]:
+            dependences = program.dependences
+            deciding = dependences.ancestors(each.values[0] for each in code if each.opcode in DECISIONS)
+            self.dependent = dependences.descendants(each.result for each in atomics)
             self.queues = {each.result for each in atomics if each.opcode in _COUNTING} & deciding
-            self.are_used = bool(deciding & self.dependent) or any(flow.users[each.result] for each in atomics)
+            self.are_used = any(each.result in program.used for each in atomics)
 
     def is_queue(self, site: Site) -> bool:
         return site.instruction.result in self.queues

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import Fault
 from glslcoop.runtime.executor.forms import MatrixForm
@@ -22,10 +23,12 @@ from glslcoop.runtime.launch import Shadow
 from glslcoop.runtime.launch.texels import storage_dtype
 from glslcoop.runtime.sanitizer.findings import SUBGROUP_SIZE
 from glslcoop.runtime.sanitizer.inspector import PersistentInspector
-from glslcoop.runtime.sanitizer.sites import MATRIX_STORES, Site, element_access
+from glslcoop.runtime.sanitizer.sites import BARRIERS, MATRIX_STORES, WORKGROUP, Site, element_access, scope_of
 from glslcoop.runtime.sanitizer.sweep.tickets import Tickets
 from glslcoop.runtime.sanitizer.sweep.written import MOST_SITES, Output, Writers
+from glslcoop.runtime.sanitizer.values.varying import picks_uniform_descriptor
 from glslcoop.spec import op
+from glslcoop.spirv.cooperative import matrix_type
 from glslcoop.spirv.reader import Instruction
 
 
@@ -57,6 +60,17 @@ class Trial(PersistentInspector):
     @cached_property
     def tickets(self) -> Tickets:
         return Tickets(self.program)
+
+    @cached_property
+    def tells_size(self) -> bool:
+        """Whether anything in the kernel can tell the size of a subgroup."""
+        program, declared = self.program, self.program.declared
+        matrices = [each for each in declared.types.values() if each.kind.startswith("coopmat")]
+        return (
+            any(name.startswith(("Group", "Subgroup")) for name in declared.capabilities)
+            or any(matrix_type(each).scope != "workgroup" for each in matrices)
+            or any(_concerns_subgroup(program, each) for each in declared.code)
+        )
 
     def output(self) -> Output:
         """Once, after a complete run."""
@@ -101,6 +115,8 @@ class Trial(PersistentInspector):
         self.optimal: dict[OptimalMatrix, Instruction] = {}
         self.is_complete = False  # no fault has made its output meaningless
         self.batches = 0
+        has_layouts = any(name.startswith("Cooperative") for name in program.declared.capabilities)
+        self.is_compared = self.plan.is_compared and (has_layouts or self.tells_size)
         _reverse(memory, self.plan.reordered)
 
     def end_run(self) -> None:
@@ -119,12 +135,14 @@ class Trial(PersistentInspector):
 
     def access(self, access: Access) -> None:
         super().access(access)
-        if access.region.shared or not self.plan.is_compared:
+        if access.region.shared or not self.is_compared:
             return
         if element_size := optimal_element_size(self.program, self.site.instruction):
             self._note_optimal(access, element_size)
         if access.writes:
             self._note_writer(access)
+        elif access.region.written and self.site.coherence >= WORKGROUP and self.tickets.are_used:
+            self.writers.add(None, access)  # it was handed on, and what comes of it is compared
 
     def _note_optimal(self, access: Access, element_size: int) -> None:
         index, region = access.index, access.region
@@ -148,6 +166,15 @@ def _reverse(memory: Memory, matrices: Iterable[OptimalMatrix]) -> None:
         memory.load_pages(memory.regions[number], start, start + size)
         elements = memory.arena[start : start + size].reshape(-1, element_size)
         elements[:] = elements[::-1].copy()
+
+
+def _concerns_subgroup(program: Program, instruction: Instruction) -> bool:
+    if instruction.opcode in CHAINS:
+        return (
+            picks_uniform_descriptor(program, instruction) and instruction.values[1] not in program.declared.constants
+        )
+    is_meeting = instruction.opcode in BARRIERS and instruction.opcode != op.MemoryBarrier
+    return is_meeting and scope_of(program, instruction.values[0]) != WORKGROUP
 
 
 def _subgroup_matrix(program: Program, instruction: Instruction) -> bool:

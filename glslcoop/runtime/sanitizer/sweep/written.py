@@ -37,9 +37,13 @@ class Writers:
     def _shadow(self) -> Memory:
         return self.memory.shadow(Watcher())
 
-    def add(self, site: Site, access: Access) -> None:
-        self.stores[site, access.region] = None
-        self.pending.append((access, min(self.numbers.setdefault(site, len(self.numbers) + 1), MOST_SITES)))
+    def add(self, site: Site | None, access: Access) -> None:
+        """Without a site, the bytes are left out of comparisons until the next store."""
+        number = 0
+        if site is not None:
+            self.stores[site, access.region] = None
+            number = min(self.numbers.setdefault(site, len(self.numbers) + 1), MOST_SITES)
+        self.pending.append((access, number))
         places = access.places
         if not isinstance(places, Pattern):
             self.pending_bytes += places.nbytes

@@ -19,11 +19,10 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import component_type
 from glslcoop.runtime.executor.watching import Access, Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, listed, shown
-from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
 from glslcoop.runtime.sanitizer.values.formulas import watch_formula
 from glslcoop.runtime.sanitizer.values.origins import GIVEN, PASSING, Origin, Origins, mark_result, numbers_of, within
-from glslcoop.runtime.sanitizer.values.spreading import MOVES, MULTIPLY_ADDS, PICKS, rule_for, value_operands
+from glslcoop.runtime.sanitizer.values.spreading import MOVES, MULTIPLY_ADDS, PICKS, by_way_of, rule_for, value_operands
 from glslcoop.runtime.sanitizer.values.stores import Stores, stored_by
 from glslcoop.runtime.sanitizer.values.texels import watch_conversion
 from glslcoop.runtime.sanitizer.values.tracking import CALLS, nonfinite_parts
@@ -235,7 +234,7 @@ def _narrows_sum(program: Program, instruction: Instruction) -> bool:
     """Whether it converts a sum or a product in which no exponential has a part."""
     if instruction.opcode != op.FConvert:
         return False
-    ancestors = Flow(program).ancestors(instruction.values, [*_SUMS, op.FDiv])
+    ancestors = program.dependences.ancestors(instruction.values, by_way_of(program, [*_SUMS, op.FDiv]))
     operations = {operation_of(program, program.definitions[id]) for id in ancestors}
     return not operations.isdisjoint(_SUMS) and operations.isdisjoint(_EXPONENTIALS)
 

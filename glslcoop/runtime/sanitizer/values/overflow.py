@@ -17,7 +17,6 @@ from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.subgroups import SHUFFLES
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import OVERFLOW
-from glslcoop.runtime.sanitizer.flow import Flow
 from glslcoop.runtime.sanitizer.values.origins import (
     WIDENED,
     WRAPPED,
@@ -27,7 +26,7 @@ from glslcoop.runtime.sanitizer.values.origins import (
     mark_result,
     numbers_of,
 )
-from glslcoop.runtime.sanitizer.values.spreading import CARRIERS, value_operands
+from glslcoop.runtime.sanitizer.values.spreading import CARRIERS, by_way_of, value_operands
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.scalars import glsl_name
@@ -49,26 +48,24 @@ class Overflows:
     def __init__(self, origins: Origins, program: Program) -> None:
         self.origins = origins
         self.program = program
-
-    @cached_property
-    def flow(self) -> Flow:
-        return Flow(self.program)
+        self.code = program.declared.code
+        self.carried = by_way_of(program, _FOLLOWED)
 
     @cached_property
     def in_wide_hashes(self) -> set[int]:
-        mixed = [id for each in self.flow.instructions if each.opcode in _WIDE_MIXING for id in each.values]
-        return self.flow.ancestors(mixed, {op.ShiftLeftLogical, op.IMul})
+        mixed = [id for each in self.code if each.opcode in _WIDE_MIXING for id in each.values]
+        return self.program.dependences.ancestors(mixed, by_way_of(self.program, [op.ShiftLeftLogical, op.IMul]))
 
     @cached_property
     def in_indices(self) -> set[int]:
-        flow = self.flow
-        hashes = flow.descendants((each.result for each in flow.instructions if self._mixes(each)), _FOLLOWED)
-        return flow.ancestors([id for each in flow.instructions for id in self._indices(each)], _FOLLOWED) - hashes
+        dependences = self.program.dependences
+        hashes = dependences.descendants((each.result for each in self.code if self._mixes(each)), self.carried)
+        return dependences.ancestors([id for each in self.code for id in self._indices(each)], self.carried) - hashes
 
     @cached_property
     def negative(self) -> set[int]:
-        signed_values = (each.result for each in self.flow.instructions if _may_be_negative(self.program, each))
-        return self.flow.descendants(signed_values, _FOLLOWED)
+        signed_values = (each.result for each in self.code if _may_be_negative(self.program, each))
+        return self.program.dependences.descendants(signed_values, self.carried)
 
     def _mixes(self, instruction: Instruction) -> bool:
         if instruction.opcode != op.IMul:
@@ -76,7 +73,8 @@ class Overflows:
         constants = [self.program.declared.constants.get(id) for id in instruction.values]
         multiplier = max((bits for bits in constants if isinstance(bits, int) and bits % 2 == 1), default=0)
         if ROLLING_MULTIPLIER <= multiplier < HASH_MULTIPLIER:
-            return instruction.result in self.flow.ancestors(instruction.values, [op.IAdd])
+            sums = by_way_of(self.program, [op.IAdd])
+            return instruction.result in self.program.dependences.ancestors(instruction.values, sums)
         return multiplier >= HASH_MULTIPLIER
 
     def _indices(self, instruction: Instruction) -> list[int]:

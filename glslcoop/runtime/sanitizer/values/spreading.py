@@ -7,7 +7,7 @@ it, so the rules are as narrow as the arithmetic: in a matrix product, a row spo
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import reduce
 from typing import Any
 
@@ -40,6 +40,10 @@ MOVES = frozenset(
 )
 # These move data to or from the place that their last operand gives.
 PICKS = frozenset([op.VectorExtractDynamic, op.VectorInsertDynamic, op.ExtractSubArrayQCOM])
+# These give a value that they were handed.
+_COPIES: frozenset[Operation] = MOVES.union(
+    PICKS, [op.Load, op.Variable, op.Phi, op.Select, op.Function, op.FunctionParameter, op.FunctionCall]
+)
 MULTIPLY_ADDS = (op.CooperativeMatrixMulAddKHR, op.CooperativeMatrixMulAddNV)
 VOTES = (
     *(op.GroupNonUniformAny, op.GroupNonUniformAll, op.GroupNonUniformAllEqual, op.GroupNonUniformBallot),
@@ -53,6 +57,12 @@ INTEGER_BOUNDS = ("UMin", "SMin", "UMax", "SMax", "UClamp", "SClamp")
 CARRIERS: frozenset[Operation] = frozenset(
     [op.IAdd, op.ISub, op.IMul, op.UDiv, op.SDiv, op.SNegate, *_RESIZES, *INTEGER_BOUNDS]
 )
+
+
+def by_way_of(program: Program, operations: Collection[Operation]) -> Callable[[int], bool]:
+    """For a search in `Dependences` that goes only through copies and these operations."""
+    passing = _COPIES.union(operations)
+    return lambda id: operation_of(program, program.definitions[id]) in passing
 
 
 def stays_wrapped(operation: Operation, values: list[Array], numbers: list[Array], result: Array) -> Array:

@@ -7,34 +7,35 @@ a function.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.naming import root_of
-from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.sanitizer.sites import Operation, operation_of, storage_of
-from glslcoop.runtime.sanitizer.values.spreading import MOVES, PICKS
 from glslcoop.spec import op
-from glslcoop.spirv.declarations import ids
-from glslcoop.spirv.reader import Instruction
+from glslcoop.spirv.reader import Instruction, ids
+
+if TYPE_CHECKING:
+    from glslcoop.runtime.executor.program import Program
 
 _FOLLOWED_STORAGE = (*PER_INVOCATION, "Workgroup")
-# These give a value that they were handed, so every search goes through them.
-_COPIES = frozenset(
-    [*MOVES, *PICKS, op.Load, op.Variable, op.Phi, op.Select, op.Function, op.FunctionParameter, op.FunctionCall]
-)
 
 
-class Flow:
+def _any(id: int) -> bool:
+    return True
+
+
+class Dependences:
     def __init__(self, program: Program) -> None:
         self.program = program
-        self.instructions: list[Instruction] = []  # of all functions
         self.sources: dict[int, list[int]] = defaultdict(list)  # by id
         self.users: dict[int, list[int]] = defaultdict(list)
         for function, body in program.declared.functions.items():
-            self.instructions += body
             for instruction in body:
                 self._add(function, instruction)
+
+    def is_followed(self, pointer: int) -> bool:
+        return self.program.declared.type_of(pointer).storage in _FOLLOWED_STORAGE
 
     def _link(self, source: int, user: int) -> None:
         self.sources[user].append(source)
@@ -44,7 +45,7 @@ class Flow:
         program, opcode = self.program, instruction.opcode
         if opcode in (op.Load, op.Store):
             pointer = instruction.operands[0].value
-            if storage_of(program, pointer) not in _FOLLOWED_STORAGE:
+            if not self.is_followed(pointer):
                 return
             if opcode == op.Load:
                 self._link(root_of(program, pointer).result, instruction.result)
@@ -63,37 +64,31 @@ class Flow:
         self._link(callee, call.result)
         parameters = [each.result for each in program.declared.functions[callee] if each.opcode == op.FunctionParameter]
         for argument, parameter in zip(arguments, parameters, strict=True):
-            if storage_of(program, argument) in _FOLLOWED_STORAGE:  # a pointer, which the callee may store through
+            if self.is_followed(argument):  # a pointer, which the callee may store through
                 variable = root_of(program, argument).result
                 self._link(variable, parameter)
                 self._link(parameter, variable)
             else:
                 self._link(argument, parameter)
 
-    def _passes(self, id: int, through: Collection[Operation] | None) -> bool:
-        if through is None:
-            return True
-        operation = operation_of(self.program, self.program.definitions[id])
-        return operation in _COPIES or operation in through
-
-    def ancestors(self, values: Iterable[int], through: Collection[Operation] | None = None) -> set[int]:
-        """The values, and those from which they are computed by copies and by these operations; by default, by any."""
+    def ancestors(self, values: Iterable[int], passes: Callable[[int], bool] = _any) -> set[int]:
+        """The values, and those from which they are computed by way of results that pass a test."""
         found = set(values)
         pending = list(found)
         while pending:
             id = pending.pop()
-            if self._passes(id, through):
+            if passes(id):
                 new = set(self.sources[id]) - found
                 found |= new
                 pending += new
         return found
 
-    def descendants(self, values: Iterable[int], through: Collection[Operation] | None = None) -> set[int]:
+    def descendants(self, values: Iterable[int], passes: Callable[[int], bool] = _any) -> set[int]:
         """The converse of `ancestors`."""
         found = set(values)
         pending = list(found)
         while pending:
-            new = {id for id in self.users[pending.pop()] if id not in found and self._passes(id, through)}
+            new = {id for id in self.users[pending.pop()] if id not in found and passes(id)}
             found |= new
             pending += new
         return found
