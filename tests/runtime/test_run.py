@@ -204,6 +204,9 @@ def test_a_wrong_argument_is_named(change, message):
     [
         (MEMBERS % "push_constant", {0: np.zeros(9, np.float32)}, VALUES, "has 36 bytes, and needs at least 40"),
         (MEMBERS % "push_constant", {0: np.zeros(10)}, VALUES, "holds float64, but the shader reads `float`"),
+        (MEMBERS % "push_constant", {0: np.zeros(10, [("x", float)])}, VALUES, "holds float64, but the shader"),
+        (MEMBERS % "push_constant", {0: np.zeros(10, complex)}, VALUES, "holds float64, but the shader"),
+        (MEMBERS % "push_constant", {0: np.zeros(40, bool)}, VALUES, "holds bool, but the shader"),
         (MEMBERS % "binding = 1", {0: words(*[0] * 10), 1: VALUES | {"v": [1, 2]}}, None, "`v` in binding 1 .* of 3"),
         (MEMBERS % "binding = 1", {0: words(*[0] * 10), 1: VALUES | {"h": 1e6}}, None, "`float16_t`, which cannot"),
         (MEMBERS % "binding = 1", {0: words(*[0] * 10), 1: VALUES | {"pairs": [1, 2]}}, None, r"`pairs\[0\]` .* dict"),

@@ -19,14 +19,16 @@ LOWERED_VIEW = "glslcoop.view"  # the block through which lowered code reads a b
 
 def dtype_warning(name: str, dtype: np.dtype[Any], blocks: list[Block]) -> Diagnostic | None:
     """`name` says what the array is for, and `blocks` are all those through which the kernel sees it."""
-    given = _SCALARS.get(dtype.name)
     held = _scalars(member for block in blocks if block.name != LOWERED_VIEW for member in block.members)
-    if given is None or given in RAW or not held or any(_may_hold(scalar, given, dtype) for scalar in held):
+    wrong = [each for each in _parts(dtype) if not any(_may_hold(scalar, each) for scalar in held)]
+    if dtype.names:  # other fields may be padding, but hardly of NumPy's default type
+        wrong = [each for each in wrong if each == np.float64]
+    if not held or not wrong:
         return None
     wanted = ", ".join(f"`{type}`" for type in sorted(map(glsl_name, held)))
     return Diagnostic(
         "warning",
-        f"the array for {name} holds {dtype.name}, but the shader reads {wanted}",
+        f"the array for {name} holds {wrong[0].name}, but the shader reads {wanted}",
         "dtype",
         help="convert it with `astype`, or pass `array.view(np.uint8)` if its bytes are meant as they are",
     )
@@ -36,7 +38,21 @@ def _scalars(members: Iterable[Member]) -> set[str]:
     return {scalar for member in members for scalar in _scalars(member.members) or [member.scalar] if scalar}
 
 
-def _may_hold(scalar: str, given: str, dtype: np.dtype[Any]) -> bool:
+def _parts(dtype: np.dtype[Any]) -> list[np.dtype[Any]]:
+    """The types of its fields, or of the two halves of a complex number."""
+    if dtype.names:
+        return [part for name in dtype.names for part in _parts(dtype[name].base)]
+    return [np.dtype(f"f{dtype.itemsize // 2}") if dtype.kind == "c" else dtype]
+
+
+def _may_hold(scalar: str, dtype: np.dtype[Any]) -> bool:
+    if dtype.kind in "UmM":
+        return False
+    if dtype.kind == "b":  # a byte, while a `bool` in a block is a word
+        return scalar in ("u8", "s8", "u32")
+    given = _SCALARS.get(dtype.name)
+    if given is None or given in RAW:
+        return True
     if scalar in RAW:
         return given != "s64"  # which is what NumPy makes of Python's integers
     if scalar == given:

@@ -18,6 +18,7 @@ NARROW_TOLERANCE, TOLERANCE = 1e-2, 1e-3  # for floats of up to 16 bits, and for
 # Rounding errors have a tail. So one value in this many may be past the tolerance, by at most this factor.
 OUTLIER_RARITY, OUTLIER_FACTOR = 1000, 10
 QUARTILE_TO_MEAN = 2.5  # for the sizes of normally distributed values
+MASKED = 0.9  # of the largest size: from there on, a value may be a mask, or a sum with one
 SAMPLED = 1 << 16  # values, for the typical size of an array
 NEIGHBOURS = 256  # a stretch of this many may have larger terms than the rest, such as a row with its own scale,
 LOUDEST = 100  # by up to this factor
@@ -84,18 +85,18 @@ def _factors(a: NDArray[Any], b: NDArray[Any], tolerance: float, typical: NDArra
 
 
 def _typical_size(values: NDArray[Any]) -> float:
-    """From the lower quartile. Zeros are left out, and so is the largest size, since a mask may be most of an array."""
+    """From the lower quartile. Zeros are left out, and so are the largest sizes: most values may be masked."""
     if values.size > SAMPLED:
         values = values[np.random.default_rng(0).integers(0, values.size, SAMPLED)]
     sizes = abs(values.astype(np.float64))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
-    smaller = sizes[sizes < sizes.max(initial=0)]
+    smaller = sizes[sizes < MASKED * sizes.max(initial=0)]
     return min(QUARTILE_TO_MEAN * float(np.quantile(smaller, 0.25)), float(smaller.mean())) if smaller.size else 0.0
 
 
 def _local_sizes(values: NDArray[Any]) -> NDArray[Any]:
     sizes = np.pad(np.nan_to_num(abs(values), posinf=0), (0, -values.size % NEIGHBOURS), "edge")
     stretches = np.sort(sizes.reshape(-1, NEIGHBOURS))
-    quartiles = stretches[:, NEIGHBOURS // 4] * (stretches[:, NEIGHBOURS // 4] < stretches[:, -1])
+    quartiles = stretches[:, NEIGHBOURS // 4] * (stretches[:, NEIGHBOURS // 4] < MASKED * stretches[:, -1])
     local: NDArray[Any] = (QUARTILE_TO_MEAN * quartiles).repeat(NEIGHBOURS)[: values.size]
     return local

@@ -37,7 +37,7 @@ from glslcoop.runtime.tuning.comparison import Arrays, difference
 from glslcoop.runtime.tuning.results import Candidate, Tuning
 from glslcoop.runtime.tuning.sampling import Sample, furthest_reads, sanitized
 from glslcoop.runtime.tuning.scratch import Scratch, wanted_arrays
-from glslcoop.runtime.tuning.targets import Targets
+from glslcoop.runtime.tuning.targets import Targets, Use
 from glslcoop.runtime.tuning.vote import MOST_OUTPUTS, Verdict, Vote
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.reader import SpirvError
@@ -47,6 +47,7 @@ Values: TypeAlias = dict[Any, Any]
 Varying: TypeAlias = T | Callable[[Values], T]
 DURATION = 0.1
 MOST_CANDIDATES = 1_000_000  # before `where` thins them
+HELD_ALREADY = "which held what is expected already; if they are to stay, give them all one value"
 # The warnings that say that a kernel is undefined on the device.
 HAZARDS = frozenset(
     {"alignment", "bounds", "divergence", "full-subgroups", "varying-argument", "vector-format", "zero-stride"}
@@ -181,6 +182,7 @@ class _Search:
     scratch: Scratch = field(default_factory=Scratch)
     tried: list[Candidate] = field(default_factory=list)
     samples: dict[int, Sample] = field(default_factory=dict)  # by the candidate's number
+    unproven: dict[int, Verdict] = field(default_factory=dict)  # those that pass only by what the arrays held
     remarks: list[str] = field(default_factory=list)
 
     def attempt(self, candidate: Candidate) -> Candidate:
@@ -196,8 +198,8 @@ class _Search:
         try:
             specialized = Specialized(shader, settings)
             targets = Targets(specialized.module, specialized.reflection)
-            buffers = self.scratch.copies(given[0], targets.has_buffer)
-            push = self.scratch.copies(given[2], targets.has_push_constant)
+            buffers = self.scratch.copies(given[0], targets.of_buffer)
+            push = self.scratch.copies(given[2], targets.of_push_constant)
         except RunError as error:
             return replace(candidate, status="failed", reason=str(error))
         wanted = wanted_arrays(self.expected, self.scratch.arrays) if isinstance(self.expected, Mapping) else {}
@@ -235,14 +237,19 @@ class _Search:
                 findings.extend(call.run(timed=False)[1])
 
         written = self.scratch.run(dispatch)
+        faults = findings[:1]  # later ones may come of the poison
+        written = self.scratch.run_again(dispatch, written, self.vote.tolerance)
         unwritten = sum(int(np.count_nonzero(~written[key])) for key in self.scratch.targets)
         candidate = replace(candidate, unwritten=unwritten)
-        if fault := _in_a_line(findings[0]) if findings else self._fault(wanted):
+        if fault := _in_a_line(faults[0]) if faults else self._fault(wanted):
             return replace(candidate, status="wrong", reason=fault)
         if 0 in group_counts(given[1]) and self.expected is None:
             return replace(candidate, status="wrong", reason="it has no workgroups")
         with bound(kernel, *given) as (call, _):
             timing = self.method.measure(call, kernel)
+        if stale := [key for key in wanted if key in self.scratch.targets and not self.scratch.is_padded(key, written)]:
+            left = f"it leaves {np.count_nonzero(~written[stale[0]]):,} values of `{stale[0]}` unwritten"
+            self.unproven[len(self.tried)] = Verdict("undecided", f"{left}, {HELD_ALREADY}")
         if self.expected is not None:  # what is verified and changed in place needs no second opinion
             written = {key: written[key] for key in self.scratch.targets if key in wanted or not wanted}
         self.vote.cast(len(self.tried), self.scratch.contents(written), written, self.scratch.targets.keys())
@@ -270,7 +277,7 @@ class _Search:
         )
         reach = cache(self._reach)
         while True:
-            verdicts = self.vote.verdicts(reach) | refused
+            verdicts = self.unproven | self.vote.verdicts(reach) | refused
             winners = [number for number in timed if number not in verdicts]
             # With no winner, a finding may yet tell the rivals apart.
             undecided = [number for number in timed if number in verdicts and verdicts[number].status == "undecided"]
@@ -285,7 +292,7 @@ class _Search:
         settings = replace(self.settings, spec=candidate.spec)
         shader, (buffers, groups, push) = self._vetted(candidate.defines, settings), self._arguments(candidate)
         self.scratch.start_candidate()
-        buffers, push = (self.scratch.copies(each, lambda key: False) for each in (buffers, push))
+        buffers, push = (self.scratch.copies(each, lambda key: Use.OTHER) for each in (buffers, push))
         if self.profile and not Specialized(shader, settings).subgroup_size:
             settings = replace(settings, subgroup_size=self.profile.subgroup_size)
         specialized = Specialized(shader, settings)

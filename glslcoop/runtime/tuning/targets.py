@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from enum import Enum, auto
 from typing import Any
 
 from glslcoop.runtime.executor.access import CHAINS
@@ -16,6 +17,12 @@ from glslcoop.spirv.reflection import Reflection
 _STORES = (op.Store, op.CooperativeVectorStoreNV, *MATRIX_STORES)
 _ADDRESSING = (*CHAINS, op.ArrayLength, op.ExtInst)  # the last is debug information
 _CASTS = (op.Bitcast, op.ConvertUToPtr)
+
+
+class Use(Enum):
+    TARGET = auto()  # it is only stored to
+    UPDATE = auto()  # it is stored to, and may be read
+    OTHER = auto()
 
 
 class Targets:
@@ -46,22 +53,25 @@ class Targets:
         type = self.declared.types[definitions[id].type] if definitions[id].type else None
         return type.inner.id if type is not None and type.is_reference else id
 
-    def _only_written(self, roots: Iterable[int]) -> bool:
+    def _use(self, roots: Iterable[int]) -> Use:
         roots = set(roots)
-        return bool(roots & self.written) and not roots & self.read
+        if not roots & self.written:
+            return Use.OTHER
+        return Use.UPDATE if roots & self.read else Use.TARGET
 
-    def has_buffer(self, key: Any) -> bool:
+    def of_buffer(self, key: Any) -> Use:
         slot, declared = find_slot(self.slots, key), self.declared
         if slot is None or not slot.used:
-            return False
-        bound = [
+            return Use.OTHER
+        if not slot.used[0].block:
+            return Use.TARGET if all(each.writeonly for each in slot.used) else Use.OTHER
+        return self._use(
             id
             for id in declared.used_variables
             if (declared.decoration(id, "DescriptorSet") or 0, declared.decoration(id, "Binding")) == slot.key
-        ]
-        return self._only_written(bound) if slot.used[0].block else all(each.writeonly for each in slot.used)
+        )
 
-    def has_push_constant(self, name: Any) -> bool:
+    def of_push_constant(self, name: Any) -> Use:
         blocks = [each.type for each in self.declared.variables.values() if each.storage == "PushConstant"]
         types = [field.type for block in blocks for field in block.fields if field.name == name]
-        return not self.casts_addresses and self._only_written(each.inner.id for each in types if each.is_reference)
+        return Use.OTHER if self.casts_addresses else self._use(each.inner.id for each in types if each.is_reference)

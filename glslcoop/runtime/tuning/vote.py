@@ -100,7 +100,7 @@ class Vote:
             if wholes:
                 whole, lack = max(wholes, key=lambda pair: (pair[0].reaches_the_end, len(pair[0].voters)))
                 verdicts[part] = _outvoted(lack, whole)
-                if not whole.reaches_the_end and len(whole.voters) <= len(part.voters):
+                if not whole.reaches_the_end:
                     doubt = "the candidates write different parts of the output, and none writes it to the end"
         rivals = sorted((each for each in self.outputs if each not in verdicts), key=lambda each: -len(each.voters))
         dropped = dict.fromkeys(self.dropped, Verdict("wrong", "no other candidate gave its output"))

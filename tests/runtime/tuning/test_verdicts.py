@@ -88,6 +88,7 @@ def test_the_same_behind_a_reference():
         ({"BK": [4, 8, 16, 2]}, "reading less of binding 0"),
         ({"BK": [4, 2]}, "none has more votes"),
         ({"ROWS": [2, 5]}, "none writes it to the end"),
+        ({"ROWS": [2, 4, 5]}, "none writes it to the end"),
     ],
 )
 def test_no_winner_without_evidence(spec, reason):
@@ -98,8 +99,27 @@ def test_no_winner_without_evidence(spec, reason):
 
 
 def test_no_winner_if_most_change_nothing():
-    tuning = tune({"BK": [2, 3, 4]}, source=SUMS.replace("d[row] = sum", "d[row] = sum + 0 * d[row]"))
+    tuning = tune({"BK": [2, 3, 4]}, source=SUMS.replace("d[row] = sum", "d[row] = min(d[row], sum)"))
     assert set(statuses(tuning).values()) == {"undecided"}
+
+
+@pytest.mark.parametrize("expected", [None, {1: A.sum(1)}])
+def test_an_answer_that_is_there_already_and_is_read(device, expected):
+    source = SUMS.replace("d[row] = sum", "d[row] = sum + 0 * d[row]")
+    tuning = tune({"ROWS": [2, 4, 8, 3]}, source=source, expected=expected, device=device)
+    assert statuses(tuning) == {2: "wrong", 4: "wrong", 8: "wrong", 3: "ok"}
+
+
+def test_what_no_candidate_stores_does_not_pass_for_an_answer():
+    tuning = tune({"ROWS": [2, 4]}, expected={1: A.sum(1)})
+    assert set(statuses(tuning).values()) == {"undecided"}
+    assert tuning.candidates[0].reason.startswith("it leaves 8 values of `1` unwritten, which held what is expected")
+
+
+def test_a_mask_that_is_added_to_most_values_widens_nothing():
+    scores = np.random.default_rng(0).standard_normal(4096).astype("f4")
+    masked = np.arange(4096) % 64 > 7
+    assert difference({0: np.where(masked, scores - 1e4, 0)}, {0: scores - 1e4 * masked}, None)
 
 
 def test_rounding_in_an_answer_that_is_there_already():
