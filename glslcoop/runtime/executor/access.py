@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -57,16 +58,11 @@ class Placed(NamedTuple):
 
     @property
     def element(self) -> Placed:
-        return self._replace(type=self.type.inner)
+        return Placed(self.type.inner, self.matrix_stride, self.row_major)
 
     def members(self) -> list[tuple[int, Placed]]:
-        """With their offsets. Shared variables need not state any, and then follow std430."""
-        members, end = [], 0
-        for field in self.type.fields:
-            offset = round_up(end, field.type.alignment) if field.offset is None else field.offset
-            members.append((offset, Placed(field.type, field.matrix_stride, field.row_major)))
-            end = offset + field.size
-        return members
+        """With their offsets."""
+        return _members(self.type)
 
     def byte_offsets(self) -> Array:
         """Where each byte of the NumPy value lies."""
@@ -75,6 +71,17 @@ class Placed(NamedTuple):
         if self.type.kind in ("vector", "matrix", *ARRAYS):
             return np.add.outer(np.arange(self.type.count) * self.step, self.element.byte_offsets()).ravel()
         return np.arange(1 if self.type.kind == "bool" else self.type.size)
+
+
+@lru_cache
+def _members(struct: Type) -> list[tuple[int, Placed]]:
+    """Shared variables need not state any offsets, and then follow std430."""
+    members, end = [], 0
+    for field in struct.fields:
+        offset = round_up(end, field.type.alignment) if field.offset is None else field.offset
+        members.append((offset, Placed(field.type, field.matrix_stride, field.row_major)))
+        end = offset + field.size
+    return members
 
 
 def checked_index(machine: Machine, index: Array, length: int | None, name: str) -> int | Array:

@@ -19,7 +19,7 @@ import numpy as np
 from glslcoop.runtime.executor.faults import ALIGNMENT, BOUNDS, INVALID, Fault, Unsupported
 from glslcoop.runtime.executor.indices import Table
 from glslcoop.runtime.executor.machine import Machine
-from glslcoop.runtime.executor.numerics import Array, DType, aligned_with, extremes
+from glslcoop.runtime.executor.numerics import Array, DType, aligned_with, distinct, extremes
 from glslcoop.runtime.executor.patterns import Pattern, Views, chunk_dtype, pattern_of
 from glslcoop.runtime.executor.watching import Access, Watcher
 from glslcoop.runtime.launch.overlaps import address_of, overlapping
@@ -122,11 +122,14 @@ class Memory:
             else:
                 small.append((aliases[0][1], start, end))
         self.end = end
-        self.arena = np.zeros(end + STRAY_BYTES, np.uint8)
+        self.arena = np.empty(end + STRAY_BYTES, np.uint8)
         self.shared, self.views = self.arena[: workgroups * self.shared_size], Views(self.arena)
         self.absent = bytearray((end >> PAGE_BITS) + 1)
         for first, last in large:
             self.absent[first:last] = b"\1" * (last - first)
+        for first, last in self._runs(0, 0, end + 1):
+            self.arena[first << PAGE_BITS : last << PAGE_BITS] = 0
+        self.arena[end:] = 0
         for region, start, end in small:
             self._copy_in(region, start, end)
 
@@ -142,6 +145,7 @@ class Memory:
             low, high = max(start, each.start), min(end, each.start + each.size)
             if low < high and each.source is not None:
                 self.arena[low:high] = each.source[low - each.start : high - each.start]
+        self.arena[max(start, *(each.start + each.size for each in region.aliases)) : end] = 0
 
     def _runs(self, state: int, low: int, high: int) -> Iterator[tuple[int, int]]:
         """The runs of pages that hold some bytes of the arena, and that are absent (1) or present (0)."""
@@ -168,11 +172,11 @@ class Memory:
                 for low, high in self.present(region.start + region.written_low, region.start + region.written_high):
                     region.source[low - region.start : high - region.start] = self.arena[low:high]
 
-    def shadow(self, watcher: Watcher) -> Memory:
-        """The same regions over an arena of zeros, on which a step can be run again."""
+    def shadow(self, watcher: Watcher, only_shared: bool = False) -> Memory:
+        """The same regions over an arena of zeros, on which a step can be run again. It may `grow` to the buffers."""
         shadow = copy.copy(self)
         shadow._watch(watcher)
-        shadow.arena, shadow.shadows = np.zeros(len(self.arena), np.uint8), []
+        shadow.arena, shadow.shadows = np.zeros(len(self.shared if only_shared else self.arena), np.uint8), []
         shadow.views = Views(shadow.arena)
         shadow.shared, shadow.absent = shadow.arena[: len(self.shared)], bytearray()
         shadow.holds_marks = True
@@ -298,7 +302,7 @@ class Memory:
         owners = np.broadcast_to(aligned_with(lanes, address), address.shape)
         numbers = self._within_bounds(owners, address, size, access)
         index = np.full(address.shape, self.end, np.int64)
-        for number in np.flatnonzero(np.bincount(numbers[numbers > 0])).tolist():
+        for number in distinct(numbers[numbers > 0]).tolist():
             chosen = numbers == number
             index[chosen] = self.locate(machine, owners[chosen], address[chosen], size, access, writes, used)
         return index
@@ -314,20 +318,23 @@ class Memory:
             problem = f"address {int(address[at]) % 2**64:#x} is in no array that the kernel was given"
             if region is not None:
                 problem = f"bytes {first} to {first + size - 1} of {region.name}, which has {region.size} bytes"
-            count = len(np.unique(lanes[unreported]))
+            count = len(distinct(lanes[unreported]))
             self.watcher.fault(Fault(BOUNDS, lanes[at], f"out-of-bounds {access}: {problem}", count=count))
         if outside.any():
             self.make_room_for_strays(size)
         return np.where(outside, 0, numbers)
 
+    def grow(self, strays: int = STRAY_BYTES) -> None:
+        """To hold all regions, and so many bytes after them."""
+        if len(self.arena) < self.end + strays:
+            old, self.arena = self.arena, np.zeros(self.end + round_up(strays, PAGE), np.uint8)
+            for low, high in self.present(0, self.end) if self.absent else [(0, min(len(old), self.end))]:
+                self.arena[low:high] = old[low:high]
+            self.shared, self.views = self.arena[: len(self.shared)], Views(self.arena)
+
     def make_room_for_strays(self, size: int) -> None:
         """They read zeros."""
-        if len(self.arena) < self.end + size:
-            old, self.arena = self.arena, np.zeros(self.end + round_up(size, PAGE), np.uint8)
-            for first, last in self._runs(0, 0, self.end) if self.absent else [(0, (self.end >> PAGE_BITS) + 1)]:
-                present = slice(first << PAGE_BITS, min(last << PAGE_BITS, self.end))
-                self.arena[present] = old[present]
-            self.shared, self.views = self.arena[: len(self.shared)], Views(self.arena)
+        self.grow(size)
         self.arena[self.end : self.end + size] = 0
 
     @cached_property

@@ -16,6 +16,7 @@ from glslcoop.runtime.executor.numerics import (
     Array,
     aligned_with,
     by_component,
+    choose,
     count_bits,
     from_bits,
     fused_multiply_add,
@@ -149,10 +150,6 @@ def _sum_of_products(axis: int, a: Array, b: Array) -> Array:
     return total
 
 
-def _select(condition: Array, a: Array, b: Array) -> Array:
-    return np.where(aligned_with(condition, a), a, b)
-
-
 def _ordered_unequal(a: Array, b: Array) -> Array:
     unequal: Array = (a < b) | (a > b)
     return unequal
@@ -221,7 +218,7 @@ BUILDERS: dict[int, Builder] = {
     op.LogicalOr: plain(np.logical_or),
     op.LogicalAnd: plain(np.logical_and),
     op.LogicalNot: plain(np.logical_not),
-    op.Select: plain(_select),
+    op.Select: plain(choose),
     op.IEqual: integer(np.equal),
     op.INotEqual: integer(np.not_equal),
     op.UGreaterThan: integer(np.greater, "u"),

@@ -10,7 +10,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, with_sign
+from glslcoop.runtime.executor.numerics import Array, distinct, run_starts, with_sign
 from glslcoop.runtime.executor.steps import Builder, stateful
 from glslcoop.runtime.executor.transfers import loader, storer
 from glslcoop.spec import op
@@ -29,11 +29,12 @@ def scan_with(operation: np.ufunc) -> Scan:
 def update(memory: Memory, index: Array, operands: Array, scan: Scan) -> Array:
     """Applies each operand at its arena index, in order, and gives the values that they found there."""
     order = np.argsort(index, kind="stable")
-    places, firsts, counts = np.unique(index[order], return_index=True, return_counts=True)
+    firsts = run_starts(index[order])
+    places, counts = index[order[firsts]], np.diff(firsts, append=len(order))
     found = np.empty_like(operands)
     # Each place gets a row. Places with much the same count go together, so that little of the table is padding.
     magnitudes = np.frexp(counts)[1]
-    for magnitude in np.unique(magnitudes):
+    for magnitude in distinct(magnitudes):
         chosen = magnitudes == magnitude
         turns = np.arange(counts[chosen].max())
         taken = turns < counts[chosen, None]

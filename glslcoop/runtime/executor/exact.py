@@ -53,15 +53,6 @@ class Rule(NamedTuple):
     needs_watching: bool = False  # on data, even with a second operand in range: it may wrap, or be undefined
 
 
-def is_always_defined(rule: Rule) -> bool:
-    """Whether it is for any second operand, and not only for those that the rule takes."""
-    return rule.second not in (_positive, _shift_count)
-
-
-def takes_any(rule: Rule) -> bool:
-    return rule.first is _any and rule.second is _any
-
-
 def _shift_left(a: Integer, b: Integer) -> Integer | None:
     return indices.multiply(a, 1 << b) if isinstance(b, int) else None
 
@@ -122,21 +113,42 @@ def range_of(type: Type) -> Range:
     return _signed(type.width) if type.scalar.startswith("s") else _unsigned(type.width)
 
 
-def exact_rule(rule: Rule, width: int, result: Type) -> Exact:
-    """`width` is that of the first operand."""
-    (a_low, a_high), (b_low, b_high), (low, high) = rule.first(width), rule.second(width), range_of(result)
+class Plan:
+    """A rule for operands and a result of given types. A program has few of these, and many instructions."""
 
-    def compute(machine: Machine, a: Integer, b: Integer) -> Integer | None:
+    def __init__(self, rule: Rule, first: Type, second: Type, result: Type) -> None:
+        self.rule = rule
+        self.first, self.second, self.result = rule.first(first.width), rule.second(first.width), range_of(result)
+        # Whether it holds for whatever numbers the operands' types can have.
+        self.is_total = _covers(self.first, range_of(first)) and _covers(self.second, range_of(second))
+        self.takes_tables = rule.first is rule.second is _any and first.width < 64  # also with any in inactive lanes
+
+    def compute(self, machine: Machine, a: Integer, b: Integer) -> Integer | None:
         mask = machine.mask
-        if not (within(a, a_low, a_high, mask) and within(b, b_low, b_high, mask)):
+        if not (self.takes_tables or (within(a, *self.first, mask) and within(b, *self.second, mask))):
             return None
+        value: Integer | None = None
         if isinstance(a, int) and isinstance(b, int):
-            value: Integer | None = +rule.on_numbers(a, b)  # a bool becomes an int
-        else:
-            value = rule.on_indices(a, b) if magnitude(a) <= LARGEST and magnitude(b) <= LARGEST else None
+            value = +self.rule.on_numbers(a, b)  # a bool becomes an int
+        elif self.takes_tables or (magnitude(a) <= LARGEST and magnitude(b) <= LARGEST):
+            value = self.rule.on_indices(a, b)
+        low, high = self.result
         return value if value is not None and within(value, low, high, mask) else None
 
-    return compute
+    def is_harmless(self, b: int) -> bool:
+        """Whether no watcher has anything to say of any first operand with this second."""
+        return not self.rule.needs_watching and self.second[0] <= b <= self.second[1]
+
+    def wrapped(self, a: int, b: int) -> int | None:
+        """None if the result is undefined."""
+        if not (self.first[0] <= a <= self.first[1] and self.second[0] <= b <= self.second[1]):
+            return None
+        low, high = self.result
+        return (self.rule.on_numbers(a, b) - low) % (high - low + 1) + low
+
+
+def _covers(outer: Range, inner: Range) -> bool:
+    return outer[0] <= inner[0] and inner[1] <= outer[1]
 
 
 def exact_clamp(machine: Machine, x: Integer, least: Integer, most: Integer) -> Integer | None:

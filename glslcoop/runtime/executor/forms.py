@@ -111,6 +111,7 @@ class Forms(dict[Type, Form]):
     def __init__(self, grid: Grid, shuffled: bool) -> None:
         self.grid = grid
         self.shuffled = shuffled
+        self.have_padding = False  # some matrix so far
 
     def __missing__(self, declared: Type) -> Form:
         form = self[declared] = self._make(declared)
@@ -130,7 +131,9 @@ class Forms(dict[Type, Form]):
             element = self[declared.inner]
             return Form(declared, element.dtype, (declared.count, *element.shape), [element])
         if kind in ("coopmat", "coopmat_nv"):
-            return MatrixForm(declared, self[declared.inner], self.grid, self.shuffled)
+            matrix = MatrixForm(declared, self[declared.inner], self.grid, self.shuffled)
+            self.have_padding |= matrix.has_padding
+            return matrix
         if kind == "struct":
             members = [self[field.type] for field in declared.fields]
             return Form(declared, np.dtype([(str(i), m.dtype, m.shape) for i, m in enumerate(members)]), (), members)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import random
 from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
@@ -94,6 +93,8 @@ def sample_of(groups: Triple, count: int) -> Sequence[int]:
             neighbour = list(corner)
             neighbour[axis] += -1 if corner[axis] else 1
             chosen[number_of(neighbour, groups)] = None
+    import random  # only the sanitizer needs it
+
     seeded = random.Random(0)
     while len(chosen) < count:
         chosen[seeded.randrange(total)] = None

@@ -15,6 +15,7 @@ MANY = 4096  # elements, up to which NumPy's own way is quicker
 CHUNK = 1 << 15  # elements, which stay in the cache through all the passes over them
 LARGEST_HALF = 65504
 FRACTION_SHIFT = 13  # the bits that a single's fraction has beyond a half's
+_LEAST_NORMALS = np.full(CHUNK, 2.0**-14, SINGLE).view(np.uint32)  # NumPy's maximum with a scalar is slow
 _SUBNORMAL = np.uint32(1 << 22).view(SINGLE)
 
 
@@ -67,7 +68,7 @@ def _narrow(singles: Array, halves: Array) -> None:
     if not sizes.max() <= LARGEST_HALF:
         halves[:] = singles
         return
-    power = np.maximum(sizes, np.float32(2.0**-14)).view(np.uint32)  # subnormal halves all have the least exponent
+    power = np.maximum(sizes.view(np.uint32), _LEAST_NORMALS[: len(sizes)])  # subnormals all have their exponent
     power &= np.uint32(0x7F800000)
     power += np.uint32(FRACTION_SHIFT << 23)
     sizes += power.view(SINGLE)

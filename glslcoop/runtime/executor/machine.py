@@ -21,7 +21,16 @@ from glslcoop.runtime.executor.faults import DIVERGENCE, INVALID, Fault
 from glslcoop.runtime.executor.grid import Grid, Scope
 from glslcoop.runtime.executor.halves import MANY
 from glslcoop.runtime.executor.indices import COMPACT, Memo, as_array
-from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, unsigned
+from glslcoop.runtime.executor.numerics import (
+    UNSIGNED,
+    Array,
+    DType,
+    aligned_with,
+    choose,
+    has_rows,
+    take_lanes,
+    unsigned,
+)
 from glslcoop.runtime.executor.watching import Marked, moved
 
 if TYPE_CHECKING:
@@ -63,9 +72,7 @@ class Mask:
 
     def select(self, value: Array) -> Array:
         """The values of these lanes only."""
-        if self.full or len(value) == 1:
-            return value
-        return value.take(self.lanes, None, None, "wrap") if value.ndim == 1 else value[self.lanes]
+        return value if self.full or len(value) == 1 else take_lanes(value, self.lanes)
 
     def restore(self, value: Array) -> Array:
         """The inverse of `select`."""
@@ -83,10 +90,10 @@ class Mask:
             return moved(self.blend, new, old)
         if not isinstance(new, np.ndarray):
             return new.blend(self, old)
-        if len(self.bits) <= MANY and new.ndim == 1:
+        if new.ndim == 1 and len(self.bits) <= MANY:
             return np.where(self.bits, new, old)
-        if len(self.bits) <= MANY or new.dtype.names or new.dtype != old.dtype:
-            return np.where(aligned_with(self.bits, new), new, old)
+        if max(new.size, old.size) <= MANY or new.dtype.names or new.dtype != old.dtype or has_rows(new):
+            return choose(self.bits, new, old)
         # `where` branches on each lane, which is slow for a mask that follows the data.
         if new.itemsize not in self._words:
             self._words[new.itemsize] = -self.bits.astype(UNSIGNED[new.itemsize])

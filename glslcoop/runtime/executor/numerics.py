@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from fractions import Fraction
 from functools import partial
 from operator import methodcaller
 from typing import Any
@@ -58,6 +57,10 @@ def with_sign(value: Array, is_signed: object) -> Array:
 
 def reinterpret(value: Array, dtype: DType, shape: tuple[int, ...]) -> Array:
     """The bytes of each lane as another type."""
+    if value.ndim == 2 and value.shape[1] <= SHORT and value.size > MANY and not value.flags.c_contiguous:
+        columns, value = value.T, np.empty(value.shape, value.dtype)
+        for number, column in enumerate(columns):  # NumPy would go lane by lane
+            value[:, number] = column
     return np.ascontiguousarray(value).reshape(len(value), -1).view(dtype).reshape(len(value), *shape)
 
 
@@ -86,10 +89,31 @@ def extremes(value: Array) -> tuple[int, int]:
     return int(value.item(value.argmin())), int(value.item(value.argmax()))
 
 
+def run_starts(ordered: Array) -> Array:
+    """The positions at which the runs of equal numbers begin."""
+    is_new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], is_new[1:])
+    return is_new.nonzero()[0]
+
+
+def distinct(numbers: Array) -> Array:
+    """`np.unique`, which would first load all of `numpy.ma`."""
+    ordered = np.sort(numbers, None)
+    unique: Array = ordered[run_starts(ordered)]
+    return unique
+
+
+def take_lanes(value: Array, lanes: Array) -> Array:
+    """`value[lanes]`, with short vectors as `lanes_last` has them. The mode only spares NumPy a check."""
+    if value.ndim == 2 and value.shape[1] <= SHORT:
+        return value.T.take(lanes, 1, None, "wrap").T
+    return value.take(lanes, 0, None, "wrap") if value.ndim == 1 else value[lanes]
+
+
 def remainder(dividend: Array, divisor: Array | int) -> Array:
     """`np.remainder`. NumPy has a quick way to divide by one number, but none for the rest."""
     rest: Array
-    if dividend.size > FEW and np.size(divisor) == 1 and np.all(divisor):
+    if dividend.size > FEW and (isinstance(divisor, int) or divisor.size == 1) and divisor:
         rest = dividend - dividend // divisor * divisor
     else:
         rest = np.remainder(dividend, divisor)
@@ -182,6 +206,8 @@ def _exact_multiply_add(a: float, b: float, c: float) -> float:
         return a * b + c
     if not math.isfinite(c):
         return c
+    from fractions import Fraction  # slow to load, and seldom needed
+
     total = Fraction(a) * Fraction(b) + Fraction(c)
     try:
         return float(total) if total else a * b + c  # only floats know the sign of a zero
@@ -211,3 +237,17 @@ def multiply_matrices(a: Array, b: Array, result: DType) -> Array:
 def aligned_with(value: Array, other: Array) -> Array:
     """Gives `value` the trailing axes that it needs to broadcast against `other`, lane by lane."""
     return value.reshape(value.shape + (1,) * (other.ndim - value.ndim))
+
+
+def has_rows(value: Array) -> bool:
+    """Whether it is a composite whose bytes lie lane after lane."""
+    return value.ndim > 1 and len(value) > 1 and value.flags.c_contiguous
+
+
+def choose(condition: Array, a: Array, b: Array) -> Array:
+    """`np.where`, perhaps with one condition for all of a lane's value. That is quicker to move in one piece."""
+    if condition.ndim == 1 and has_rows(a) and a.size > FEW and a.dtype == b.dtype:
+        row = np.dtype((np.void, a[0].nbytes))
+        rows = np.where(condition, reinterpret(a, row, ()), reinterpret(b, row, ()))
+        return reinterpret(rows, a.dtype, a.shape[1:])
+    return np.where(aligned_with(condition, a), a, b)

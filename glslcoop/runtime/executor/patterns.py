@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -20,6 +20,7 @@ MANY_LANES = 1 << 10  # up to which an array of indices is as quick as a lattice
 SHORTEST_RUN = 16  # along a lattice's last axis, as NumPy takes time to start each
 
 
+@lru_cache
 def chunk_dtype(size: int) -> DType:
     """One that only holds so many bytes."""
     return UNSIGNED.get(size) or np.dtype((np.void, size))

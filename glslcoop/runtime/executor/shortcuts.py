@@ -6,7 +6,8 @@ defined and does not wrap.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy import ndarray
@@ -17,14 +18,11 @@ from glslcoop.runtime.executor.exact import (
     CLAMPS,
     TO_FLOAT,
     UNARY,
-    Rule,
+    Plan,
     exact_clamp,
-    exact_rule,
-    is_always_defined,
     range_of,
-    takes_any,
 )
-from glslcoop.runtime.executor.indices import LARGEST, as_integer, computed, magnitude, within
+from glslcoop.runtime.executor.indices import LARGEST, Integer, as_integer, computed, magnitude
 from glslcoop.runtime.executor.integer_vectors import REARRANGEMENTS, component_wise, rearrangement
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.transfers import forgets, load_shortcut
@@ -36,7 +34,7 @@ from glslcoop.spirv.types import Type
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program, Ways
 
-_INTEGERS = (int, tuple)
+PLANS = 256  # that are kept
 
 
 def shortcut(program: Program, instruction: Instruction, ways: Ways) -> Step | None:
@@ -79,55 +77,55 @@ def _is_integral(type: Type) -> bool:
 def _on_integers(
     program: Program, instruction: Instruction, name: int | str, operands: list[int], ways: Ways
 ) -> Step | None:
-    result = instruction.result
-    type, *given = map(program.declared.type_of, (result, *operands))
-    if not _is_integral(type) or not all(_is_integral(each) and each.count == type.count for each in given):
+    result, type_of = instruction.result, program.declared.type_of
+    if name in BINARY or name in UNARY:
+        first, second, type = operands[0], operands[-1], program.declared.types[instruction.type]
+        plan = _plan(name, type_of(first), type_of(second), type)
+        if plan and type.count:
+            return component_wise(result, [first, second], plan.compute, ways)
+        return _arithmetic(plan, result, first, second, ways) if plan else None
+    type, *given = map(type_of, (result, *operands))
+    if not _are_alike(type, *given):
         return None
-    is_vector = type.kind == "vector"
     if name == op.Select:
-        return None if is_vector else _select(instruction, ways)
-    if name in CLAMPS:
-        if CLAMPS[name](type.width) != range_of(type) or type.width == 64:
-            return None
-        return component_wise(result, operands, exact_clamp, ways) if is_vector else _clamp(instruction, ways)
-    rule, first, second = BINARY.get(name) or UNARY[name], operands[0], operands[-1]
-    if is_vector:
-        return component_wise(result, [first, second], exact_rule(rule, given[0].width, type), ways)
-    return _arithmetic(rule, given[0].width, type, result, first, second, ways)
+        return None if type.count else _select(instruction, ways)
+    if CLAMPS[name](type.width) != range_of(type) or type.width == 64:
+        return None
+    return component_wise(result, operands, exact_clamp, ways) if type.count else _clamp(instruction, ways)
 
 
-def _arithmetic(rule: Rule, width: int, result_type: Type, result: int, first: int, second: int, ways: Ways) -> Step:
-    (a_low, a_high), (b_low, b_high), (low, high) = rule.first(width), rule.second(width), range_of(result_type)
-    on_numbers, on_indices, exact = rule.on_numbers, rule.on_indices, exact_rule(rule, width, result_type)
-    is_unconditional = takes_any(rule) and width < 64
-    is_harmless, is_total = not rule.needs_watching, is_always_defined(rule)
+def _are_alike(*types: Type) -> bool:
+    return all(_is_integral(each) and each.count == types[0].count for each in types)
+
+
+@lru_cache(PLANS)
+def _plan(name: int | str, *types: Type) -> Plan | None:
+    return Plan(BINARY.get(name) or UNARY[name], *types) if _are_alike(*types) else None
+
+
+def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) -> Step:
+    on_numbers, (low, high) = plan.rule.on_numbers, plan.result
 
     def step(machine: Machine) -> None:
         registers = machine.registers
         a, b = registers[first], registers[second]
-        value: Any
         if type(a) is int and type(b) is int:
-            if a_low <= a <= a_high and b_low <= b <= b_high:
-                value = +on_numbers(a, b)  # a bool becomes an int
-                if low <= value <= high:
-                    registers[result] = value
-                    return
-                if is_harmless or not ways.is_watched:
-                    registers[result] = (value - low) % (high - low + 1) + low
-                    return
+            if plan.is_total and low <= (number := on_numbers(a, b)) <= high:
+                registers[result] = +number  # a bool becomes an int
+                return
+            value: Integer | None = plan.wrapped(a, b)
+            if value is not None and plan.rule.needs_watching and value != on_numbers(a, b) and ways.is_watched:
+                value = None
         elif type(a) is ndarray and len(a) > 1:  # data
-            if is_harmless and (b_low <= b <= b_high if type(b) is int else is_total and type(b) is ndarray):
-                ways.unwatched(machine)
-                return
-        elif is_unconditional and type(a) in _INTEGERS and type(b) in _INTEGERS:
-            if (value := on_indices(a, b)) is not None and within(value, low, high, machine.mask):
-                registers[result] = value
-                return
-        elif (a := as_integer(a)) is not None and (b := as_integer(b)) is not None:
-            if (value := exact(machine, a, b)) is not None:
-                registers[result] = value
-                return
-        ways.quickest(machine)
+            (ways.unwatched if type(b) is int and plan.is_harmless(b) else ways.quickest)(machine)
+            return
+        else:
+            a, b = a if type(a) is tuple else as_integer(a), b if type(b) is int else as_integer(b)
+            value = None if a is None or b is None else plan.compute(machine, a, b)
+        if value is None:
+            ways.quickest(machine)
+        else:
+            registers[result] = value
 
     return step
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -15,10 +16,12 @@ from glslcoop.runtime.executor.numerics import (
     aligned_with,
     by_component,
     count_bits,
+    extremes,
     from_bits,
     highest_bit,
     lowest_bit,
     reinterpret,
+    take_lanes,
     to_bits,
     unsigned,
     with_sign,
@@ -81,13 +84,16 @@ def _first_active(machine: Machine) -> Array:
     return machine.memo.array(key, lambda: _to_all(machine, _split(machine, mask.bits).argmax(1)), mask.lasting)
 
 
-def read_lane(machine: Machine, value: Array, source: Array) -> Array:
-    """Each lane's pick among the lanes of its subgroup. An id that no invocation has gives an undefined value."""
-    if len(value) == 1:
-        return value
-    width = machine.grid.subgroup.lanes
-    picked: Array = value[machine.lanes - _ids(machine) + (source.astype(np.intp, copy=False) & (width - 1))]
-    return picked
+class Sources(NamedTuple):
+    """Whose value each lane reads."""
+
+    ids: Array  # in its subgroup
+    lanes: Array
+    all_exist: bool  # an id that no invocation has gives an undefined value
+
+
+def read_lane(machine: Machine, value: Array, sources: Sources) -> Array:
+    return value if len(value) == 1 else take_lanes(value, sources.lanes)
 
 
 def _rotated(machine: Machine, delta: Array, cluster: Array | None = None) -> Array:
@@ -114,8 +120,19 @@ _SOURCES: dict[int, Operation] = {
 SHUFFLES = frozenset(_SOURCES)
 
 
-def source_of(opcode: int, machine: Machine, *operands: Array) -> Array:
-    return _SOURCES[opcode](machine, *[operand.astype(np.intp) for operand in operands])
+def source_of(opcode: int, machine: Machine, *operands: Array) -> Sources:
+    """Without operands, the source is the first active lane."""
+    is_uniform, mask = all(len(operand) == 1 for operand in operands), machine.mask
+    key = opcode, *([operand.item(0) for operand in operands] or [mask])
+    sources: Sources | None = machine.memo.get(key) if is_uniform else None
+    if sources is None:
+        width = machine.grid.subgroup.lanes
+        ids = _SOURCES[opcode](machine, *[operand.astype(np.intp) for operand in operands])
+        low, high = extremes(ids)
+        sources = Sources(ids, machine.lanes - _ids(machine) + (ids & (width - 1)), low >= 0 and high < width)
+        if is_uniform:
+            machine.memo.keep(key, sources, 2 * sources.lanes.nbytes, bool(operands) or mask.lasting)
+    return sources
 
 
 def _shuffle(opcode: int) -> Operation:
@@ -127,7 +144,7 @@ def _any(machine: Machine, predicate: Array) -> Array:
 
 
 def _broadcast_first(machine: Machine, value: Array) -> Array:
-    return read_lane(machine, value, _first_active(machine))
+    return read_lane(machine, value, source_of(op.GroupNonUniformBroadcastFirst, machine))
 
 
 def _all_equal(machine: Machine, value: Array) -> Array:
@@ -185,6 +202,7 @@ def _bit_count(program: Program, instruction: Instruction) -> Step:
     return stateful(instruction, count, [ballot])
 
 
+@cache
 def _identity(operation: np.ufunc, dtype: DType) -> Array:
     if operation.identity is not None:
         return np.array(operation.identity).astype(dtype)

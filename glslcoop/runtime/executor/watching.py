@@ -176,7 +176,10 @@ class Watchers(Watcher):
         return step
 
     def needs_step(self, program: Program, instruction: Instruction) -> bool:
-        return any(watcher.needs_step(program, instruction) for watcher in self.watchers)
+        for watcher in self.watchers:  # noqa: SIM110 (`any` is slower)
+            if watcher.needs_step(program, instruction):
+                return True
+        return False
 
     def ignores_loads(self, region: Region) -> bool:
         return all(watcher.ignores_loads(region) for watcher in self.watchers)

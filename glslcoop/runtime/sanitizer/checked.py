@@ -1,7 +1,7 @@
 """One run with the checks that need no more, as `run`, the emulator and the sweep make it.
 
-The race finder costs more than the run itself. So the screen goes first, and the finder runs only a kernel that it
-has found suspect.
+The race finder costs more than the run itself. So the screen goes first, and only a kernel that it finds suspect starts
+again, and from then on runs, under the finder.
 """
 
 from __future__ import annotations
@@ -45,6 +45,7 @@ class _Screened(Watchers):
     def __init__(self, kind: Kind, checks: frozenset[str], shadows: Sequence[Shadow]) -> None:
         self.inspector, self.screen = kind(checks - ORDERING_CHECKS, shadows), Screen()
         super().__init__(self.inspector, self.screen)
+        self.checks = checks
         self.prints = False  # then the run must end, as the second one is silent
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
@@ -65,8 +66,12 @@ class _Screened(Watchers):
         self._stop_if_suspect()
 
     def _stop_if_suspect(self) -> None:
-        if self.screen.suspect and not self.prints:
+        if self.screen.suspect and self.inspector.races is None and not self.prints:
             raise _Suspect
+
+    def find_races(self) -> None:
+        self.screen.is_retired = True
+        self.inspector.find_races(self.checks)
 
 
 def run_once(
@@ -85,23 +90,20 @@ def inspected(
     launch: Launch, kind: Kind, checks: frozenset[str], choices: Choices = PLAINEST, screens: bool = True
 ) -> Iterator[Outcome]:
     """Runs a launch, and keeps its memory until the block ends. Unless it `screens`, the finder runs at once."""
-    purpose, has_ended = (kind, checks, bool(launch.shadows)), False
-    if screens and checks & ORDERING_CHECKS:
-        with reused(launch, partial(_Screened, kind, checks, launch.shadows), (Screen, purpose), choices) as kernel:
-            screened = kernel.watcher
-            assert isinstance(screened, _Screened)
-            if not screened.screen.suspect:
-                with suppress(_Suspect):
-                    outcome, has_ended = _run(kernel, screened.inspector, launch, silent=False), True
-                if is_cleared := has_ended and not screened.screen.end_run():
-                    yield outcome
-                screened.inspector.release()
-                if is_cleared:
-                    return
-    with reused(launch, partial(kind, checks, launch.shadows), purpose, choices) as kernel:
-        assert isinstance(kernel.watcher, Inspector)
-        yield _run(kernel, kernel.watcher, launch, silent=has_ended)
-        kernel.watcher.release()
+    screens = screens and bool(checks & ORDERING_CHECKS)
+    new_watcher = partial(partial(_Screened, kind) if screens else kind, checks, launch.shadows)
+    with reused(launch, new_watcher, (kind, checks, bool(launch.shadows), screens), choices) as kernel:
+        watcher, outcome = kernel.watcher, None
+        inspector = watcher.inspector if isinstance(watcher, _Screened) else watcher
+        assert isinstance(inspector, Inspector)
+        with suppress(_Suspect):
+            outcome = _run(kernel, inspector, launch, silent=False)
+        if isinstance(watcher, _Screened) and inspector.races is None and (not outcome or watcher.screen.end_run()):
+            watcher.find_races()
+            outcome = _run(kernel, inspector, launch, silent=outcome is not None)
+        assert outcome
+        yield outcome
+        inspector.release()
 
 
 def _run(kernel: BuiltKernel, inspector: Inspector, launch: Launch, silent: bool) -> Outcome:

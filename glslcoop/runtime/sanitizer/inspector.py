@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from typing import TYPE_CHECKING
 
 from glslcoop.runtime.executor.access import CHAINS, PER_INVOCATION
 from glslcoop.runtime.executor.arena import Memory, Region
@@ -26,12 +27,11 @@ from glslcoop.runtime.sanitizer.findings import (
     Findings,
     Remark,
 )
-from glslcoop.runtime.sanitizer.races.finder import RaceFinder
 from glslcoop.runtime.sanitizer.sites import BARRIERS, VECTOR_PRODUCTS, Site, is_private, site_of, storage_of
 from glslcoop.runtime.sanitizer.values.nonfinite import Nonfinite, may_be_nonfinite
 from glslcoop.runtime.sanitizer.values.origins import Origins
 from glslcoop.runtime.sanitizer.values.overflow import Overflows
-from glslcoop.runtime.sanitizer.values.selections import Selection, selections_in, spoil_results
+from glslcoop.runtime.sanitizer.values.selections import Selections
 from glslcoop.runtime.sanitizer.values.shadows import Shadows
 from glslcoop.runtime.sanitizer.values.spreading import PICKS
 from glslcoop.runtime.sanitizer.values.stores import Stores
@@ -42,6 +42,9 @@ from glslcoop.runtime.sanitizer.values.variables import Variables
 from glslcoop.runtime.sanitizer.values.varying import picks_uniform_descriptor, watch_varying
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
+
+if TYPE_CHECKING:
+    from glslcoop.runtime.sanitizer.races.finder import RaceFinder
 
 _NEED_MARKS = (UNINITIALISED, UNDEFINED, OVERFLOW, NONFINITE)
 # Besides accesses to memory.
@@ -56,45 +59,64 @@ class Inspector(Watcher):
         self.checks = checks
         self.given_shadows = shadows
         self.origins = Origins(self.findings, checks)
-        self.races = RaceFinder(self.findings, checks) if RACE in checks or COHERENCE in checks else None
+        self.races: RaceFinder | None = None
+        self.awaiting_races: list[Callable[[RaceFinder], None]] = []  # each puts the finder around a step
+        if RACE in checks or COHERENCE in checks:
+            self.find_races(checks)
         self.follows_values = bool(shadows) or any(name in checks for name in _NEED_MARKS)
         self.variables = Variables(self.origins, UNINITIALISED in checks)
         self.stores = Stores(self.origins, UNINITIALISED in checks, bool(shadows)) if self.follows_values else None
         self.nonfinite = Nonfinite(self.origins, self.stores) if self.stores and NONFINITE in checks else None
         self.overflows: Overflows | None = None
-        self.selections: dict[int, Selection] = {}  # by the label of the block that follows each
-        self.choosing: set[int] = set()  # their branches, by identity
+        self.selections = Selections(self.origins)
         self.site: Site  # of the latest instruction that has followed a pointer to memory
+
+    def find_races(self, checks: Collection[str]) -> None:
+        """From the next run on, also of a kernel that has been built."""
+        from glslcoop.runtime.sanitizer.races.finder import RaceFinder  # most runs need none
+
+        self.races = RaceFinder(self.findings, checks)
+        while self.awaiting_races:
+            self.awaiting_races.pop()(self.races)
+
+    def _with_races(self, site: Site | None, step: Step | None, watch: Callable[[RaceFinder], Step]) -> Step:
+        def add(races: RaceFinder) -> None:
+            nonlocal step
+            step = watch(races)
+
+        def at_site(machine: Machine) -> None:
+            if site is not None:
+                self.site = site
+            if step is not None:
+                step(machine)
+
+        if self.races:
+            add(self.races)
+        else:
+            self.awaiting_races.append(add)
+        return at_site
 
     def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
         if OVERFLOW in self.checks and self.overflows is None:
             self.overflows = Overflows(self.origins, program)
         if self.follows_values:
-            found = selections_in(program, bodies)
-            self.selections |= found
-            self.choosing |= {id(selection.branch) for selection in found.values()}
+            self.selections.watch_function(bodies)
             self.variables.watch_function(bodies)
 
     def watch_block(self, program: Program, label: int) -> Step | None:
-        return spoil_results(self.origins, program, self.selections[label]) if label in self.selections else None
+        return self.selections.watch_block(program, label)
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         site = site_of(program, instruction)
-        if self.races and instruction.opcode in BARRIERS:
-            return self.races.watch_barrier(program, instruction, step)
-        if self.stores and id(instruction) not in self.choosing:
+        if instruction.opcode in BARRIERS:
+            return self._with_races(None, step, lambda races: races.watch_barrier(program, instruction, step))
+        if self.stores and not self.selections.only_chooses(program, instruction):
             step = self._follow_values(self.stores, program, instruction, site, step)
         if VARYING in self.checks and step:
             step = watch_varying(self.origins, program, instruction, step)
         if site is None or step is None or is_private(program, site):
             return step
-        inner = self.races.watch_site(program, site, step) if self.races else step
-
-        def at_site(machine: Machine) -> None:
-            self.site = site
-            inner(machine)
-
-        return at_site
+        return self._with_races(site, step, lambda races: races.watch_site(program, site, step))
 
     def needs_step(self, program: Program, instruction: Instruction) -> bool:
         opcode = instruction.opcode

@@ -15,7 +15,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.faults import INVALID, Fault
-from glslcoop.runtime.executor.numerics import Array, extremes
+from glslcoop.runtime.executor.numerics import Array, distinct, extremes
 from glslcoop.runtime.launch.images import ImageType, ImageView, Sampler, level_extent
 
 if TYPE_CHECKING:
@@ -70,7 +70,7 @@ def by_handle(handles: Array) -> Iterator[tuple[int, Array | slice]]:
     if low == high:
         yield low, slice(None)
         return
-    for handle in np.unique(handles).tolist():
+    for handle in distinct(handles).tolist():
         yield handle, np.flatnonzero(handles == handle)
 
 

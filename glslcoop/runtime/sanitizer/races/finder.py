@@ -10,7 +10,7 @@ from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.naming import root_of
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.numerics import Array, distinct
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, bare
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Findings
@@ -214,7 +214,7 @@ class RaceFinder:
         if region.shared:
             self.shared_users[id(lanes)] = lanes
             if len(self.shared_users) > MASKS_KEPT:
-                self.shared_users = {0: np.unique(np.concatenate(list(self.shared_users.values())))}
+                self.shared_users = {0: distinct(np.concatenate(list(self.shared_users.values())))}
         time = self.times.get(site)
         if time is None:
             self.sites.append(site)

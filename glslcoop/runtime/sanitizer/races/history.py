@@ -18,7 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from glslcoop.runtime.executor.arena import Region
-from glslcoop.runtime.executor.numerics import Array, aligned_with, extremes
+from glslcoop.runtime.executor.numerics import Array, aligned_with, distinct, extremes
 from glslcoop.runtime.sanitizer.races.clocks import TAG_BITS, TIME_SHIFT, WHO, Clocks, agent_of, time_of
 from glslcoop.runtime.sanitizer.races.coherence import Coherence
 from glslcoop.runtime.sanitizer.races.signals import Order
@@ -240,7 +240,7 @@ class History:
         self._split_units(int(np.bitwise_or.reduce(local, None)) | visit.size | _edges(visit.offsets))
         units = local >> (self.unit.bit_length() - 1)
         if visit.offsets is not None:
-            units = units[..., None] + np.unique(visit.offsets // self.unit)
+            units = units[..., None] + distinct(visit.offsets // self.unit)
         elif visit.size > self.unit:
             units = units[..., None] + np.arange(visit.size // self.unit)
         if units.size > len(lanes):
@@ -285,7 +285,7 @@ class History:
                 return
         times = time_of(earlier)
         first, last = extremes(times)
-        for time in [first] if first == last else np.unique(times).tolist():
+        for time in [first] if first == last else distinct(times).tolist():
             site, chosen = self.sites[time - 1], np.flatnonzero(times == time)
             racing, in_order = chosen[~ordered[chosen]], chosen[ordered[chosen]]
             if len(racing) and not frozen and kind.atomic is not None and visit.kind.atomic is None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.naming import element_name
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.numerics import Array, distinct
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Finding, Findings
@@ -66,7 +66,7 @@ class Reports:
             who = self.agents.describe(int(self.agents.of_lane[owners[at]]), tag_of(site.matrix))
             help = "no barrier helps: make the stride, or the layout's spans, as large as the matrix"
             finding = Finding(RACE, message, [site.instruction], [(f"they are stored by {who}", None)], help)
-            self.findings.setdefault((RACE, site), finding).count += len(np.unique(owners[1:][overlaps]))
+            self.findings.setdefault((RACE, site), finding).count += len(distinct(owners[1:][overlaps]))
 
     def writing(self, index: Array, window: Array, chunks: Array) -> None:
         if self.racing:

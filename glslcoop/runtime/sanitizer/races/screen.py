@@ -10,7 +10,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -116,6 +116,7 @@ Log = dict[Hashable, Entry]
 class Screen(Watcher):
     def __init__(self) -> None:
         self.suspect = self.is_fenced = False
+        self.is_retired = False  # the race finder has taken over
         self.epoch = 0
         self.role = PLAIN  # of the current step
         self.targets: set[int] = set()  # the variables that some instruction writes
@@ -124,7 +125,7 @@ class Screen(Watcher):
         if instruction.opcode == op.ControlBarrier:
             return self._watch_barrier(program, instruction, step)
         if instruction.opcode == op.MemoryBarrier and _fences_buffers(program, instruction):
-            return self._fence
+            return partial(self._fence, step)
         site = None if step is None or instruction.opcode == op.Load else site_of(program, instruction)
         if site and site.writes and storage_of(program, site.pointer) != "PhysicalStorageBuffer":
             root = root_of(program, site.pointer)
@@ -163,13 +164,15 @@ class Screen(Watcher):
 
         return after_barrier
 
-    def _fence(self, machine: Machine) -> None:
+    def _fence(self, step: Step | None, machine: Machine) -> None:
+        if step:
+            step(machine)
         self.is_fenced |= machine.owners is None and machine.mask.count == machine.existing.count
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         self.program, self.memory, self.grid = program, memory, program.grid
         self.epoch = 0
-        self.suspect = self.grid.count * self.grid.workgroup.lanes > MOST_LANES
+        self.suspect = self.is_retired or self.grid.count * self.grid.workgroup.lanes > MOST_LANES
         self.bytes = 0
         # Each by the first of the regions that overlap.
         self.buffers: dict[Region, Log] = {}
@@ -193,11 +196,11 @@ class Screen(Watcher):
         self.elsewhere: set[Mask] = set()  # masks that are known to have no lane of those
 
     def ignores_loads(self, region: Region) -> bool:
-        return region in self.unwritable
+        return self.suspect or region in self.unwritable
 
     def lets_pass(self, region: Region, load: PlainLoad) -> bool:
         """Most loads have no write between the same barriers, and then nobody looks at them."""
-        if self.shelved or not load[0].lasting or len(self.loads) > MOST_LOADS:
+        if self.suspect or self.shelved or not load[0].lasting or len(self.loads) > MOST_LOADS:
             return False
         self.loads.append((region, load))
         return True

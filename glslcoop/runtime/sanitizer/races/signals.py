@@ -14,7 +14,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.numerics import Array, distinct
 from glslcoop.runtime.sanitizer.races.clocks import Agents, Clocks, agent_of, time_of
 from glslcoop.runtime.sanitizer.races.knowledge import Knowledge
 from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, WORKGROUP
@@ -167,7 +167,7 @@ class Order:
         if scope not in self.heard or self.heard[scope][0] is not clock:
             self.heard[scope] = clock, np.full(len(clock) // size, -1)
         leaves, teams = self.heard[scope][1], lanes // size
-        new = np.unique(teams[leaves[teams] < 0])
+        new = distinct(teams[leaves[teams] < 0])
         leaves[new] = self.knowledge.leaves(self.agents.of_lane.reshape(-1, size)[new], clock.reshape(-1, size)[new])
         heard: Array = leaves[teams]
         return heard

@@ -20,7 +20,7 @@ from glslcoop.runtime.executor.arena import Region
 from glslcoop.runtime.executor.forms import Form
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine
-from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, unsigned
+from glslcoop.runtime.executor.numerics import UNSIGNED, Array, DType, aligned_with, distinct, unsigned
 from glslcoop.runtime.executor.watching import Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, OVERFLOW, UNDEFINED, UNINITIALISED, Finding, Findings, Remark
 from glslcoop.spirv.reader import Instruction
@@ -70,7 +70,7 @@ class Origins:
     def derived(self, numbers: Array, note: Remark | None = None, band: range = LASTING) -> Array:
         """Marks for origins like those of `numbers`, with one more step of their way."""
         table = np.zeros(UNWRITTEN + 1, np.uint8)
-        for number in np.unique(numbers[numbers > GIVEN]).tolist():
+        for number in distinct(numbers[numbers > GIVEN]).tolist():
             origin = self.known[min(number, LASTING[-1])]
             if note and number in band and any(place is note[1] for _, place in origin.notes):
                 table[number] = number

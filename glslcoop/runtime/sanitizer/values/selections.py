@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glslcoop.runtime.executor.flow import targets_of
+from glslcoop.runtime.executor.flow import Bodies, targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array
@@ -33,22 +33,56 @@ class Selection:
     variables: list[int]  # that an arm stores to
 
 
-def selections_in(program: Program, bodies: dict[int, list[Instruction]]) -> dict[int, Selection]:
-    """By the label of the block where the arms meet again. `bodies` has each construct's blocks together."""
-    labels, found = list(bodies), {}
+class Selections:
+    """A branch is studied only once its condition has marks."""
+
+    def __init__(self, origins: Origins) -> None:
+        self.origins = origins
+        self.headers: dict[int, tuple[int, Bodies]] = {}  # by the label where the arms meet: theirs, and its function
+        self.merges: dict[int, int] = {}  # those labels, by the identity of the branch
+        self.studied: dict[int, Selection | None] = {}
+
+    def watch_function(self, bodies: Bodies) -> None:
+        for label, body in bodies.items():
+            if body[-1].opcode == op.BranchConditional and len(body) > 1 and body[-2].opcode == op.SelectionMerge:
+                merge = self.merges[id(body[-1])] = body[-2].operands[0].value
+                self.headers[merge] = label, bodies
+
+    def _selection(self, program: Program, merge: int) -> Selection | None:
+        if merge not in self.studied:
+            self.studied[merge] = _selection(program, merge, *self.headers[merge])
+        return self.studied[merge]
+
+    def only_chooses(self, program: Program, branch: Instruction) -> bool:
+        return id(branch) in self.merges and self._selection(program, self.merges[id(branch)]) is not None
+
+    def watch_block(self, program: Program, label: int) -> Step | None:
+        """The first step after the arms have met."""
+        if label not in self.headers:
+            return None
+        header, bodies = self.headers[label]
+        condition = bodies[header][-1].operands[0].value
+
+        def spoil(machine: Machine) -> None:
+            if type(machine.registers[condition]) is Marked and (selection := self._selection(program, label)):
+                _spoil_results(self.origins, program, selection, machine)
+
+        return spoil
+
+
+def _selection(program: Program, merge: int, header: int, bodies: Bodies) -> Selection | None:
+    """`bodies` has each construct's blocks together."""
+    labels, branch = list(bodies), bodies[header][-1]
     positions = {label: position for position, label in enumerate(labels)}
-    for position, body in enumerate(bodies.values()):
-        if [each.opcode for each in body[-2:]] == [op.SelectionMerge, op.BranchConditional]:
-            merge = body[-2].values[0]
-            inside = range(position + 1, positions[merge] + 1)
-            variables = _stored_in(program, bodies, labels, positions, inside)
-            if variables is not None and all(positions[label] in inside for label in targets_of(body[-1])):
-                found[merge] = Selection(body[-1], [each for each in bodies[merge] if each.opcode == op.Phi], variables)
-    return found
+    inside = range(positions[header] + 1, positions[merge] + 1)
+    variables = _stored_in(program, bodies, labels, positions, inside)
+    if variables is None or not all(positions[label] in inside for label in targets_of(branch)):
+        return None
+    return Selection(branch, [each for each in bodies[merge] if each.opcode == op.Phi], variables)
 
 
 def _stored_in(
-    program: Program, bodies: dict[int, list[Instruction]], labels: list[int], positions: dict[int, int], inside: range
+    program: Program, bodies: Bodies, labels: list[int], positions: dict[int, int], inside: range
 ) -> list[int] | None:
     """None if the blocks do anything else that lasts, or lead anywhere but to the last of them."""
     variables = set()
@@ -68,28 +102,18 @@ def _stored_in(
     return sorted(variables)
 
 
-def spoil_results(origins: Origins, program: Program, selection: Selection) -> Step:
-    """The first step after the arms have met."""
-    condition = selection.branch.values[0]
-
-    note = "it has decided this branch, and what is set in it", selection.branch
-
-    def spoil(machine: Machine) -> None:
-        values = machine.values
-        if type(values[condition]) is not Marked:
-            return
-        numbers = origins.derived(numbers_of(values[condition]) * machine.mask.bits, note)
-        if not numbers.any():
-            return
-        for phi in selection.phis:
-            value, form = values[phi.result], program.form(phi.type)
-            old = value.marks if type(value) is Marked else form.zero
-            values[phi.result] = Marked(bare(value), _raised(old, marks_from(numbers, form)))
-        for variable in selection.variables:
-            place = values[variable]
-            place.mark(machine, _raised(marks_at(machine, place), marks_from(numbers, program.pointee(variable))))
-
-    return spoil
+def _spoil_results(origins: Origins, program: Program, selection: Selection, machine: Machine) -> None:
+    values, note = machine.values, ("it has decided this branch, and what is set in it", selection.branch)
+    numbers = origins.derived(numbers_of(values[selection.branch.values[0]]) * machine.mask.bits, note)
+    if not numbers.any():
+        return
+    for phi in selection.phis:
+        value, form = values[phi.result], program.form(phi.type)
+        old = value.marks if type(value) is Marked else form.zero
+        values[phi.result] = Marked(bare(value), _raised(old, marks_from(numbers, form)))
+    for variable in selection.variables:
+        place = values[variable]
+        place.mark(machine, _raised(marks_at(machine, place), marks_from(numbers, program.pointee(variable))))
 
 
 def _raised(old: Array, new: Array) -> Array:

@@ -88,7 +88,7 @@ class Stores:
     def begin_run(self, program: Program, memory: Memory, shadows: Shadows) -> None:
         self.program = program
         self.probe = _Probe()
-        self.shadow = memory.shadow(self.probe)
+        self.shadow = memory.shadow(self.probe, only_shared=not self.marks_buffers)
         self.shadows, self.lenient = shadows, shadows.lenient
         self.informative: set[Region] = set()  # the buffers from which something defined has been read
         self.spills: dict[Region, Findings] = {}  # the stores of what was read from the others
@@ -202,6 +202,7 @@ class Stores:
 
     def _on_marks(self, machine: Machine, step: Step, ids: list[int], marks: list[Any]) -> None:
         """Runs a step again, on the marks of its operands and of memory."""
+        self.shadow.grow()
         memory, machine.memory = machine.memory, self.shadow
         self.probe.writes, self.probe.regions = [], set()
         try:

@@ -26,12 +26,18 @@ from glslcoop.spirv.reader import Instruction
 _NOWHERE = np.zeros(1, bool)
 
 
-class Call(NamedTuple):
+class Call:
     """What a test may need besides the operands."""
 
-    machine: Machine
-    form: Form  # of the result
-    result: Array
+    def __init__(self, machine: Machine, form: Form, id: int) -> None:
+        self.machine = machine
+        self.form = form  # of the result
+        self.id = id
+
+    @property
+    def result(self) -> Array:
+        result: Array = bare(self.machine.values[self.id])
+        return result
 
 
 class Rule(NamedTuple):
@@ -111,11 +117,12 @@ def _singular(call: Call, matrix: Array) -> tuple[Array, ...]:
 def _missing_lane(opcode: int) -> Rule:
     def test(call: Call, value: Array, *operands: Array) -> tuple[Array, ...]:
         machine = call.machine
-        source = np.broadcast_to(subgroups.source_of(opcode, machine, *operands), machine.size)
-        missing = (source < 0) | (source >= machine.grid.subgroup.lanes)
-        if not machine.mask.full:
-            missing |= ~subgroups.read_lane(machine, machine.mask.bits, source)
-        return missing, source
+        sources = subgroups.source_of(opcode, machine, *operands)
+        if sources.all_exist and machine.mask.full:
+            return (_NOWHERE,)
+        ids = np.broadcast_to(sources.ids, machine.size)
+        missing = (ids < 0) | (ids >= machine.grid.subgroup.lanes) | ~machine.mask.bits[sources.lanes]
+        return missing, ids
 
     note = "this reads invocation {} of its subgroup, which is absent or inactive"
     return Rule("a shuffle from a missing invocation", note, test)
@@ -227,7 +234,7 @@ def _watch_rule(origins: Origins, program: Program, instruction: Instruction, ru
     def checked(machine: Machine) -> None:
         step(machine)
         values = machine.values
-        wrong, *blamed = rule.test(Call(machine, form, bare(values[result])), *[bare(values[id]) for id in operands])
+        wrong, *blamed = rule.test(Call(machine, form, result), *[bare(values[id]) for id in operands])
         if not np.count_nonzero(wrong):  # quicker than `any`
             return
         active = wrong & aligned_with(machine.mask.bits, wrong)
@@ -251,7 +258,7 @@ def _picker(program: Program, instruction: Instruction) -> Instruction:
 
 def _padded_matrix(program: Program, instruction: Instruction) -> MatrixForm | None:
     """If a matrix's invocations cannot all hold as many elements, `length()` also counts slots that hold none."""
-    if instruction.opcode not in (op.Load, op.CompositeExtract):
+    if instruction.opcode not in (op.Load, op.CompositeExtract) or not program.forms.have_padding:
         return None
     matrix = element_access(program, _picker(program, instruction))
     return matrix if matrix and matrix.has_padding else None

@@ -10,6 +10,7 @@ from functools import partial
 
 import numpy as np
 
+from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.flow import targets_of
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
@@ -35,6 +36,8 @@ from glslcoop.spec import op
 from glslcoop.spirv.declarations import ids
 from glslcoop.spirv.reader import Instruction
 
+_USES_OF_POINTERS = frozenset([op.Load, op.CopyMemory, op.CopyObject, op.FunctionCall, op.Phi, op.Select, *CHAINS])
+
 
 def marks_at(machine: Machine, place: Place) -> Array:
     value = place.read(machine)
@@ -55,7 +58,7 @@ class Variables:
             for instruction in body:
                 if instruction.opcode == op.Store:
                     unwritten.discard(instruction.operands[0].value)
-                elif unwritten and instruction.opcode != op.ExtInst:  # debug information names every variable
+                elif unwritten and instruction.opcode in _USES_OF_POINTERS:
                     self.doubtful.update(unwritten.intersection(ids(instruction)))
             for target in targets_of(body[-1]):
                 unwritten_at.setdefault(target, set()).update(unwritten)
