@@ -82,6 +82,7 @@ def launch_of(shader: Specialized, arguments: Arguments, backend: Backend | None
     return Launch(
         binary=shader.described,
         module=shader.module,
+        declared=shader.declared,
         reflection=shader.reflection,
         groups=arguments.groups,
         spec=shader.constants,

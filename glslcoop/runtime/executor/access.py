@@ -220,10 +220,10 @@ def _compact_address(program: Program, instruction: Instruction, ways: Ways) -> 
             if type(pick) is int and low <= pick <= high:
                 offset += pick * step
                 continue
-            if type(pick) is not tuple:
+            if not (type(pick) is tuple and low <= pick[1] <= high - pick[0].span and high * step <= LARGEST):
                 pick = _integer(machine, pick) if narrow and type(pick) is np.ndarray else as_integer(pick)
-            if pick is None or not within(pick, low, high, machine.mask) or magnitude(pick) * step > LARGEST:
-                return ways.ordinary(machine)
+                if pick is None or not within(pick, low, high, machine.mask) or magnitude(pick) * step > LARGEST:
+                    return ways.ordinary(machine)
             address = add(address, scale(pick, step))
         registers[result] = address + offset if isinstance(address, int) else (address[0], address[1] + offset)
         return None

@@ -47,6 +47,12 @@ def _guarded(composite: Form, indices: list[int], step: Pure) -> Built:
     return fail
 
 
+def _construct(program: Program, instruction: Instruction) -> Pure:
+    result, parts = program.form(instruction.type), instruction.values
+    is_splat = result.is_short and parts == parts[:1] * result.shape[0]
+    return Pure(result.construct, parts[:1] if is_splat else parts)
+
+
 def _extract(program: Program, instruction: Instruction) -> Built:
     source, *indices = instruction.values
     composite = program.form_of(source)
@@ -110,7 +116,7 @@ def _sub_array(program: Program, instruction: Instruction) -> Step:
 
 
 BUILDERS: dict[int, Builder] = {
-    op.CompositeConstruct: typed(Form.construct),
+    op.CompositeConstruct: _construct,
     op.CompositeConstructReplicateEXT: typed(Form.replicate),
     op.CompositeExtract: _extract,
     op.CompositeInsert: _insert,

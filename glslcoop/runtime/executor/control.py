@@ -23,7 +23,7 @@ from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask, St
 from glslcoop.runtime.executor.numerics import Array, unsigned
 from glslcoop.runtime.executor.steps import Builder, ignore
 from glslcoop.runtime.executor.variables import Cell, Place
-from glslcoop.runtime.executor.watching import bare, moved
+from glslcoop.runtime.executor.watching import Marked, moved
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
@@ -56,6 +56,7 @@ class BasicBlock:
     only_edge: Edge | None = None
     condition: int = 0  # the id that a two-way branch at its end tests
     returned: int = 0  # the id of the value that it returns
+    if_marked: Step | None = None  # what to do about marks on what decides its branch
     steps: list[Step] = field(default_factory=list)
     origins: list[Instruction] = field(default_factory=list)  # one for each step
     edges: list[Edge] = field(default_factory=list)  # one for each label in the terminator
@@ -66,6 +67,7 @@ class BasicBlock:
             self.origins.append(origin)
 
 
+_ENDING = ("terminator", "condition", "returned", "if_marked", "edges", "only_edge")  # how a block ends
 _TERMINATED = BasicBlock(Instruction(op.Kill, "Kill", 0, 0, []), 0)  # where a block goes whose lanes are all gone
 
 
@@ -98,6 +100,7 @@ class Function:
             raise Unsupported(f"a block that ends in `Op{last.name}`")
         block = BasicBlock(last, live | ANYTHING)
         block.add(program.watcher.watch_block(program, label), last)
+        is_followed = program.watcher.follows_steps()
         for instruction in body:
             if instruction.opcode == op.LoopMerge:
                 block.loop = instruction
@@ -105,9 +108,11 @@ class Function:
             if step is not None and instruction.result in self.escaping:
                 step = _keeping_other_lanes(step, instruction.result)
             block.add(step, instruction)
-            block.add(program.watcher.follow_step(program, instruction), last)
+            if is_followed:
+                block.add(program.watcher.follow_step(program, instruction), last)
         program.prepare(last)
-        block.add(program.watcher.watch_step(program, last, None), last)
+        if last.opcode in flow.DECISIONS:
+            block.if_marked = program.watch_branch(last)
         block.add(program.watcher.follow_step(program, last), last)
         if last.opcode in KILLS:
             block.add(kill, last)
@@ -132,14 +137,14 @@ class Function:
             if leads_there and entries[position + 1] == 1:
                 block.steps += following.steps
                 block.origins += following.origins
-                block.terminator, block.condition = following.terminator, following.condition
-                block.edges, block.only_edge, block.returned = following.edges, following.only_edge, following.returned
+                for name in _ENDING:
+                    setattr(block, name, getattr(following, name))
 
     def call(self, machine: Machine, *arguments: Any) -> Any:
         """The arguments and the result are as registers hold them."""
         registers, blocks = machine.registers, self.blocks
-        for parameter, argument in zip(self.parameters, arguments, strict=True):
-            registers[parameter] = argument
+        if arguments:
+            registers.update(zip(self.parameters, arguments, strict=True))
         caller, entering = machine.frame, machine.mask
         frame = machine.frame = Frame(entering)
         waiting: dict[int, list[Mask]] = {}  # by position
@@ -257,7 +262,11 @@ def branch(machine: Machine, block: BasicBlock) -> list[tuple[Edge, Mask]]:
 
 def _split(machine: Machine, block: BasicBlock, lasting: bool) -> list[tuple[Edge, Mask]]:
     edges, mask, operands = block.edges, machine.mask, block.terminator.operands
-    selector = bare(machine.values[operands[0].value])
+    selector = machine.values[operands[0].value]
+    if type(selector) is Marked:
+        if block.if_marked:
+            block.if_marked(machine)
+        selector = selector.value
     if block.condition:
         bits = selector if mask.full or len(selector) == 1 else selector & mask.bits
         count = int(np.count_nonzero(bits))

@@ -122,6 +122,7 @@ class Plan:
         # Whether it holds for whatever numbers the operands' types can have.
         self.is_total = _covers(self.first, range_of(first)) and _covers(self.second, range_of(second))
         self.takes_tables = rule.first is rule.second is _any and first.width < 64  # also with any in inactive lanes
+        self.is_sum = self.takes_tables and rule.on_indices is indices.add
 
     def compute(self, machine: Machine, a: Integer, b: Integer) -> Integer | None:
         mask = machine.mask

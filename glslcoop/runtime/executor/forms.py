@@ -49,7 +49,10 @@ class Form:
 
     def construct(self, *parts: Array) -> Array:
         """A part may be a run of elements. A single element stands for them all."""
-        value = self.empty(max(map(len, parts)))
+        lanes = max(map(len, parts))
+        if self.is_short and len(parts) == self.shape[0] and lanes == min(map(len, parts)) and not self.dtype.names:
+            return np.array(parts, self.dtype).T
+        value = self.empty(lanes)
         start = 0
         for index, part in enumerate(parts):
             if self.is_struct:

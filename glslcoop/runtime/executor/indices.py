@@ -68,22 +68,32 @@ class Memo(dict[Hashable, Any]):
 class Table:
     """Numbers from 0 to `span`, in a row for each workgroup. An axis along which they agree has length 1."""
 
-    __slots__ = ("lasting", "memo", "numbers", "span")
+    __slots__ = ("factor", "lasting", "memo", "numbers", "span")
 
-    def __init__(self, numbers: Array, span: int, memo: Memo, lasting: bool) -> None:
+    def __init__(self, numbers: Array, span: int, memo: Memo, lasting: bool, factor: int = 1) -> None:
         self.numbers = numbers  # bools, if a comparison gave them
+        self.factor = factor  # by which those are still to be multiplied, since an address only divides them again
         self.span = span
         self.memo = memo
         self.lasting = lasting  # False if it comes from data, and so will not be seen again
 
     @property
     def array(self) -> Array:
-        return self.numbers.astype(np.int64, copy=False)
+        return self.shifted(0)
+
+    def shifted(self, shift: int) -> Array:
+        """Divided by a power of two that divides them all."""
+        array, unit = self.numbers.astype(np.int64, copy=False), 1 << shift
+        if self.factor % unit:
+            return (array * self.factor) >> shift
+        return array if self.factor == unit else array * (self.factor // unit)
 
     @property
     def bits(self) -> int:
         """Its lowest bit divides all the numbers."""
-        return int(np.bitwise_or.reduce(self.numbers, None))
+        if self.factor > 1 and not self.lasting:
+            return self.factor
+        return self.factor * int(np.bitwise_or.reduce(self.numbers, None))
 
     def terms(self) -> tuple[Integer, Integer] | None:
         """One that follows from the workgroup and one that follows from the lane in it, if it is their sum."""
@@ -101,7 +111,7 @@ class Table:
         return array
 
     def _flat(self, dtype: DType) -> Array:
-        return flat(self.numbers, self.memo.shape, dtype)
+        return flat(self.numbers if self.factor == 1 else self.array, self.memo.shape, dtype)
 
     def bounds(self, mask: Mask) -> tuple[int, int]:
         """Among some lanes."""
@@ -119,7 +129,7 @@ class Table:
         if terms is None or mask.columns is None:
             return extremes(mask.select(self._flat(SIGNED[8])))
         across, inside = terms
-        low, high = (0, 0) if isinstance(inside, int) else extremes(inside[0].numbers[0, mask.columns])
+        low, high = (0, 0) if isinstance(inside, int) else extremes(inside[0].array[0, mask.columns])
         return low, high if isinstance(across, int) else high + across[0].span
 
 
@@ -132,9 +142,8 @@ class Sum(Table):
         self.across, self.inside = across, inside
         self.span, self.memo, self.lasting = across.span + inside.span, inside.memo, across.lasting and inside.lasting
 
-    @property
-    def array(self) -> Array:
-        array: Array = self.across.array + self.inside.array
+    def shifted(self, shift: int) -> Array:
+        array: Array = self.across.shifted(shift) + self.inside.shifted(shift)
         return array
 
     @property
@@ -145,7 +154,7 @@ class Sum(Table):
         return (self.across, 0), (self.inside, 0)
 
     def _flat(self, dtype: DType) -> Array:
-        array: Array = self.across.numbers.astype(dtype, copy=False) + self.inside.numbers.astype(dtype, copy=False)
+        array: Array = self.across.array.astype(dtype, copy=False) + self.inside.array.astype(dtype, copy=False)
         return array.reshape(-1)
 
 
@@ -189,8 +198,10 @@ def tabulated(array: Array, memo: Memo, lasting: bool = True) -> Integer:
     if low == high:
         return low
     if array.dtype.kind != "b":
-        array = array.astype(np.int64, copy=False)
-    return Table(array - low if low else array, high - low, memo, lasting), low
+        array = array.astype(np.int64, copy=bool(low))
+    if low:
+        array -= low
+    return Table(array, high - low, memo, lasting), low
 
 
 @lru_cache(1 << 12)
@@ -290,8 +301,7 @@ def _multiple(table: Table, factor: int) -> Integer:
         return add(scale((table.across, 0), factor), scale((table.inside, 0), factor))
     if factor <= 0:
         return computed(np.multiply, (table, 0), factor)
-    table.memo.bytes += 8 * table.numbers.size * table.lasting
-    return Table(table.array * factor, table.span * factor, table.memo, table.lasting), 0
+    return Table(table.numbers, table.span * factor, table.memo, table.lasting, table.factor * factor), 0
 
 
 def scale(value: Integer, factor: int) -> Integer:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
@@ -11,25 +11,28 @@ from glslcoop.runtime.executor.numerics import Array, DType
 Axis = tuple[int, int]  # a length and a stride
 
 
-class Lattice(NamedTuple):
-    origin: int  # where the first lane points
-    shape: tuple[int, ...]
-    strides: tuple[int, ...]
+class Lattice:
+    def __init__(self, origin: int, axes: list[Axis]) -> None:
+        self.origin = origin  # where the first lane points
+        self.axes = axes  # the outermost first
+        self.shape = tuple(length for length, _ in axes)
+        self.strides = tuple(stride for _, stride in axes)
 
     def view(self, data: Array, start: int, dtype: DType) -> Array:
         return np.ndarray(self.shape, dtype, data, start + self.origin, self.strides)
 
-    def scaled(self, factor: int, divisor: int) -> Lattice:
-        strides = tuple(stride * factor // divisor for stride in self.strides)
-        return Lattice(self.origin * factor // divisor, self.shape, strides)
+    def repeated(self, starts: Array) -> Lattice | None:
+        axes = _axes(starts)
+        return None if axes is None else Lattice(self.origin + int(starts[0]), axes + self.axes)
 
-    def is_apart(self, size: int) -> bool:
-        """Whether it is plain that no two accesses of this size overlap."""
-        for stride, length in sorted(zip(map(abs, self.strides), self.shape, strict=True)):
-            if stride < size:
-                return False
-            size += stride * (length - 1)
-        return True
+    @cached_property
+    def widest(self) -> int:
+        """A size up to which no two accesses overlap: each axis steps over all that the finer ones cover."""
+        widest, covered = 1 << 62, 0
+        for stride, length in sorted((abs(stride), length) for length, stride in self.axes):
+            widest = min(widest, stride - covered)
+            covered += stride * (length - 1)
+        return widest
 
 
 def _axes(places: Array) -> list[Axis] | None:
@@ -54,5 +57,4 @@ def lattice_of(across: Array, inside: Array) -> Lattice | None:
         return None
     if outer and inner and outer[-1][1] == inner[0][0] * inner[0][1]:  # one goes on where the other ends
         inner[0] = outer.pop()[0] * inner[0][0], inner[0][1]
-    axes = outer + inner
-    return Lattice(int(across[0] + inside[0]), tuple(axis[0] for axis in axes), tuple(axis[1] for axis in axes))
+    return Lattice(int(across[0] + inside[0]), outer + inner)

@@ -22,6 +22,7 @@ from glslcoop.runtime.executor.grid import Grid, Scope
 from glslcoop.runtime.executor.halves import MANY
 from glslcoop.runtime.executor.indices import COMPACT, Memo, as_array
 from glslcoop.runtime.executor.numerics import (
+    FEW,
     UNSIGNED,
     Array,
     DType,
@@ -29,7 +30,6 @@ from glslcoop.runtime.executor.numerics import (
     choose,
     has_rows,
     take_lanes,
-    unsigned,
 )
 from glslcoop.runtime.executor.watching import Marked, moved
 
@@ -52,7 +52,7 @@ class Mask:
         self.held_bytes = 0 if lasting else LANE_BYTES * len(bits)  # by a memo's entry that has it in its key
         self.full = count == len(bits)
         self.leaders: dict[Scope, Array] = {}  # kept by `Machine.leaders`
-        self._words: dict[int, Array] = {}  # all ones in these lanes, by the size of a word
+        self._ones: dict[DType, Array] = {}  # words with all bits set in these lanes
 
     @cached_property
     def lanes(self) -> Array:
@@ -90,15 +90,16 @@ class Mask:
             return moved(self.blend, new, old)
         if not isinstance(new, np.ndarray):
             return new.blend(self, old)
-        if new.ndim == 1 and len(self.bits) <= MANY:
-            return np.where(self.bits, new, old)
-        if max(new.size, old.size) <= MANY or new.dtype.names or new.dtype != old.dtype or has_rows(new):
-            return choose(self.bits, new, old)
         # `where` branches on each lane, which is slow for a mask that follows the data.
-        if new.itemsize not in self._words:
-            self._words[new.itemsize] = -self.bits.astype(UNSIGNED[new.itemsize])
-        kept = unsigned(old)
-        changes = (unsigned(new) ^ kept) & aligned_with(self._words[new.itemsize], new)
+        size = max(new.size, old.size)
+        if size <= (MANY if self.lasting else FEW) or new.dtype.names or new.dtype != old.dtype or has_rows(new):
+            return np.where(self.bits, new, old) if new.ndim == 1 else choose(self.bits, new, old)
+        word = UNSIGNED[new.itemsize]
+        ones = self._ones.get(word)
+        if ones is None:
+            ones = self._ones[word] = np.negative(self.bits.view(np.int8)).astype(word)
+        kept = old.view(word)
+        changes = (new.view(word) ^ kept) & (ones if new.ndim == 1 else aligned_with(ones, new))
         changes ^= kept
         return changes.view(new.dtype)
 

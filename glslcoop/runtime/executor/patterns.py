@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -78,10 +79,10 @@ class Pattern:
         """The distances as a table, which may have one row for all workgroups or one column for each."""
         rows = np.zeros((1, 1), np.int64)
         if self.table is not None and self.span:
-            rows = self.table.array
+            rows = self.table.shifted(shift)
             if self.span < self.table.span:
-                rows = np.minimum(np.maximum(rows - self.low, 0), self.span)
-            rows = rows >> shift
+                rows = rows - (self.low >> shift)
+                rows *= rows.view(np.uint64) <= self.span >> shift
         return rows + self.slots * (self.stride >> shift) if self.stride else rows
 
     def active(self, unit: int) -> Array:
@@ -99,9 +100,9 @@ class Pattern:
 
     @cached_property
     def lattice(self) -> Lattice | None:
-        """Of the active lanes, if there are many lanes."""
-        (groups, width), table = self.shape, self.table
-        if groups * width <= MANY_LANES or not self.lasting or self.slots.shape[1] > 1:
+        """Of the active lanes."""
+        table = self.table
+        if not self.lasting or self.slots.shape[1] > 1:
             return None
         terms = table.terms() if table else (0, 0)
         if terms is None or self.mask.columns is None:
@@ -114,7 +115,7 @@ class Pattern:
 
     @cached_property
     def quick_lattice(self) -> Lattice | None:
-        lattice = self.lattice
+        lattice = self.lattice if self.shape[0] * self.shape[1] > MANY_LANES else None
         return lattice if lattice and lattice.shape and lattice.shape[-1] >= SHORTEST_RUN else None
 
     @cached_property
@@ -123,9 +124,13 @@ class Pattern:
         terms = self.table.terms() if self.table else (0, 0)
         return terms is not None and terms[0] == 0 and self.mask.columns is not None
 
-    def is_apart(self, size: int) -> bool:
-        """Whether it is plain that no two lanes' accesses overlap."""
-        return self.lattice.is_apart(size) if self.lattice else self._least_step >= size
+    def is_apart(self, size: int, starts: list[int]) -> bool:
+        """Whether it is plain that no two lanes' accesses overlap, from one of these rising starts or from two."""
+        if all(later - start >= self.span + size for start, later in pairwise(starts)):
+            if (self.quick_lattice and size <= self.quick_lattice.widest) or self._least_step >= size:
+                return True
+        lattice = self.lattice and self.lattice.repeated(np.array(starts))
+        return lattice is not None and size <= lattice.widest
 
     @cached_property
     def _least_step(self) -> int:
@@ -145,15 +150,10 @@ class Pattern:
     def _read_scalars(self, dtype: DType) -> Reader:
         size, lattice = dtype.itemsize, self.quick_lattice if self.mask.full else None
 
-        def through_view(views: Views, start: int) -> Array:
-            assert lattice
-            view = np.ndarray(lattice.shape, dtype, views.data, start + lattice.origin, lattice.strides)
-            return view.ravel() if views.is_constant else view.flatten()
-
         if not self.span and not self.stride:
             return lambda views, start: views[dtype][start // size : start // size + 1].copy()
         if lattice:
-            return through_view
+            return partial(_through_view, lattice, dtype)
         distances = self.distances(size)
         # The mode only spares NumPy its check of the bounds.
         return lambda views, start: views[dtype][start // size :].take(distances, None, None, "wrap")
@@ -163,7 +163,7 @@ class Pattern:
         if not self.span and not self.stride:
             return lambda views, start: views[dtype][None, start // size : start // size + count].copy()
         if self.mask.full and (lattice := self.quick_lattice):
-            wider = Lattice(lattice.origin, (count, *lattice.shape), (size, *lattice.strides))
+            wider = Lattice(lattice.origin, [(count, size), *lattice.axes])
             return lambda views, start: wider.view(views.data, start, dtype).copy().reshape(count, -1).T
         if self.shape[0] * self.shape[1] <= MANY_LANES:
             rows = self.distances(size) + np.arange(count)[:, None]
@@ -208,7 +208,7 @@ class Pattern:
     def write(self, views: Views, start: int, value: Array, size: int) -> None:
         """Of a value that has no gaps. Where lanes meet, the last one's stays."""
         lattice, is_short = self.quick_lattice, value.ndim <= 2 and value.size <= len(value) * SHORT
-        if lattice and is_short and len(value) > 1 and not value.dtype.names and lattice.is_apart(size):
+        if lattice and is_short and len(value) > 1 and not value.dtype.names and size <= lattice.widest:
             for number, component in enumerate(value.T if value.ndim > 1 else [value]):
                 chosen = component.reshape(self.shape)[:, self.mask.columns].reshape(lattice.shape)
                 lattice.view(views.data, start + number * value.itemsize, value.dtype)[...] = chosen
@@ -221,6 +221,11 @@ class Pattern:
         items, unit = self._items(views, start, size)
         distances = self.active(unit)
         items[distances] = chunks[-1:] if len(distances) == 1 else chunks
+
+
+def _through_view(lattice: Lattice, dtype: DType, views: Views, start: int) -> Array:
+    view = lattice.view(views.data, start, dtype)
+    return view.ravel() if views.is_constant else view.flatten()
 
 
 def pattern_of(machine: Machine, table: Table | None, mask: Mask, stride: int) -> Pattern:

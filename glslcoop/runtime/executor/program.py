@@ -35,7 +35,7 @@ from glslcoop.runtime.executor.machine import Machine, Step, Values
 from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.printing import PRINTF, build_printf
 from glslcoop.runtime.executor.shortcuts import shortcut
-from glslcoop.runtime.executor.steps import Builder, Built, Pure
+from glslcoop.runtime.executor.steps import Builder, Built, Pure, ignore
 from glslcoop.runtime.executor.watching import Choices, Watcher
 from glslcoop.runtime.launch import Launch
 from glslcoop.spec import grammar, op
@@ -72,10 +72,18 @@ class _DTypes(dict[int, DType]):
         return dtype
 
 
+def _declarations(launch: Launch, grid: Grid) -> Declarations:
+    """The launch's own will do unless a constant depends on the length of a matrix."""
+    operations = {each.operands[0].value for each in launch.module.having(op.SpecConstantOp)}
+    if operations.isdisjoint((op.CooperativeMatrixLengthKHR, op.CooperativeMatrixLengthNV)):
+        return launch.declared
+    spec = {each.id: each.value for each in launch.reflection.spec_constants if each.specified}
+    return Declarations(launch.module, spec, lambda matrix: matrix_length(matrix, grid))
+
+
 class Program:
     def __init__(self, launch: Launch, grid: Grid, watcher: Watcher, choices: Choices) -> None:
-        spec = {each.id: each.value for each in launch.reflection.spec_constants if each.specified}
-        self.declared = Declarations(launch.module, spec, lambda matrix: matrix_length(matrix, grid))
+        self.declared = _declarations(launch, grid)
         self.definitions = launch.module.definitions
         self.grid = grid
         self.watcher = watcher
@@ -168,12 +176,11 @@ class Program:
     def prepare(self, instruction: Instruction) -> None:
         """Makes the constants that an instruction needs, and counts the room that its result takes."""
         declared = self.declared
-        for id in ids(instruction):
-            if id in declared.constants:
-                self.constant(id)
-        if instruction.type and declared.types[instruction.type].kind != "void":
-            is_variable = instruction.opcode == op.Variable
-            self.lane_bytes += (self.pointee(instruction.result) if is_variable else self.form(instruction.type)).size
+        for operand in instruction.operands:
+            if operand.value in declared.constants and operand.value not in self.values and operand.is_id:
+                self.constant(operand.value)
+        if instruction.type and (type := declared.types[instruction.type]).kind != "void":
+            self.lane_bytes += self.forms[type.inner if instruction.opcode == op.Variable else type].size
 
     def build(self, instruction: Instruction) -> Step | None:
         builder = BUILDERS.get(instruction.opcode)
@@ -186,6 +193,10 @@ class Program:
         ways = Ways(self, instruction, builder)
         step = shortcut(self, instruction, ways) or ways.quickest
         return None if step is _nothing else step
+
+    def watch_branch(self, branch: Instruction) -> Step:
+        ways = Ways(self, branch, ignore)
+        return lambda machine: ways.ordinary(machine)
 
     def _extended_builder(self, instruction: Instruction) -> Builder | None:
         imported, number = instruction.values[:2]

@@ -119,6 +119,8 @@ def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) ->
         elif type(a) is ndarray and len(a) > 1:  # data
             (ways.unwatched if type(b) is int and plan.is_harmless(b) else ways.quickest)(machine)
             return
+        elif plan.is_sum and type(a) is tuple and type(b) is int and low <= a[1] + b <= high - a[0].span:
+            value = a[0], a[1] + b
         else:
             a, b = a if type(a) is tuple else as_integer(a), b if type(b) is int else as_integer(b)
             value = None if a is None or b is None else plan.compute(machine, a, b)

@@ -1,8 +1,8 @@
 """How the sanitizer, the counts and `watch` follow a run, and how the executor can act like another device.
 
 A step does not know whether it is watched. A `Watcher` may put a step of its own around it, and hears of each access to
-memory. It may also attach marks to values, which the executor hands on unread. Arithmetic, access chains, loads and the
-stores to variables bypass such steps while their operands carry no marks, unless the watcher says that it needs them.
+memory. It may also attach marks to values, which the executor hands on unread. Arithmetic, access chains, branches,
+loads and the stores to variables bypass such steps while their operands carry no marks, unless the watcher needs them.
 """
 
 from __future__ import annotations
@@ -94,9 +94,9 @@ class Watcher:
         return None
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
-        """What to do for an instruction, a block's last one included. A `Marked` operand must not reach `step`.
+        """What to do for an instruction. A `Marked` operand must not reach `step`.
 
-        For an instruction that may bypass it, this is asked only once it is needed.
+        For one that may bypass it, this is asked only once it is needed. A branch has no step of its own.
         """
         return step
 
@@ -107,6 +107,9 @@ class Watcher:
     def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
         """What to do after an instruction, also where a shortcut is taken. For a block's last, before it branches."""
         return None
+
+    def follows_steps(self) -> bool:
+        return type(self).follow_step is not Watcher.follow_step
 
     def begin_run(self, program: Program, memory: Memory) -> None:
         """The memory has been placed. A run may begin again, and then what was seen before does not count."""
@@ -156,7 +159,7 @@ class Watchers(Watcher):
 
     def __init__(self, *watchers: Watcher) -> None:
         self.watchers = watchers
-        self.followers = [each for each in watchers if type(each).follow_step is not Watcher.follow_step]
+        self.followers = [each for each in watchers if each.follows_steps()]
 
     def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
         for watcher in self.watchers:
@@ -166,9 +169,10 @@ class Watchers(Watcher):
         return _in_turn([watcher.watch_block(program, label) for watcher in self.watchers])
 
     def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
-        if not self.followers:
-            return None
         return _in_turn([watcher.follow_step(program, instruction) for watcher in self.followers])
+
+    def follows_steps(self) -> bool:
+        return bool(self.followers)
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         for watcher in self.watchers:

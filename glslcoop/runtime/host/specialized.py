@@ -80,7 +80,7 @@ class Specialized:
         self.binary, self.described = binaries_of(shader, caller)
         self.settings = settings
         declared, reflection = read_module(self.described, settings.spec)
-        self.reflection = reflection
+        self.declared, self.reflection = declared, reflection
         require_stage(reflection, "Fragment" if settings.pixels else "GLCompute", caller)
         self.workgroup_size = declared.workgroup_size
         if 0 in self.workgroup_size:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glslcoop.runtime.launch.images import Bytes, ImageView, Sampler
+from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Module
 
 if TYPE_CHECKING:
@@ -77,7 +78,8 @@ class Shadow:
 class Launch:
     binary: bytes
     module: Module
-    reflection: Reflection  # with `spec` applied
+    declared: Declarations  # with `spec` applied
+    reflection: Reflection  # likewise
     groups: tuple[int, int, int]
     # By SpecId, only the values given: little-endian, as wide as the constant's type (4 bytes for a bool).
     spec: dict[int, bytes]

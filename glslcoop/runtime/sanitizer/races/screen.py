@@ -11,6 +11,8 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -466,8 +468,21 @@ def _clash(entries: list[Entry], length: int, together: int, repeats: int) -> bo
 
 
 def _plainly_apart(entries: list[Entry]) -> bool:
-    """Whether no two accesses overlap at all, as in a stream."""
-    spans = _spans(entries)
-    return all(earlier[1] <= later[0] for earlier, later in zip(spans, spans[1:], strict=False)) and all(
-        not each.writes or (isinstance(each.places, Pattern) and each.places.is_apart(each.size)) for each in entries
+    """Whether no write overlaps anything, as in a stream or a grid of tiles."""
+    alike: dict[tuple[Pattern, int], list[Entry]] = {}
+    for each in sorted(entries, key=attrgetter("start")):
+        if not isinstance(each.places, Pattern):
+            return False
+        alike.setdefault((each.places, each.size), []).append(each)
+    spans = sorted((group[0].start, group[-1].end) for group in alike.values())
+    if not _are_disjoint(spans) and not _are_disjoint(_spans(entries)):
+        return False
+    return all(
+        pattern.is_apart(size, [each.start for each in group])
+        for (pattern, size), group in alike.items()
+        if any(each.writes for each in group)
     )
+
+
+def _are_disjoint(spans: list[tuple[int, int]]) -> bool:
+    return all(earlier[1] <= later[0] for earlier, later in pairwise(spans))

@@ -6,6 +6,7 @@ made of (`CARRIERS`), a hash is not watched, and an unsigned value that stands f
 
 from __future__ import annotations
 
+import operator
 from functools import cached_property, partial
 
 import numpy as np
@@ -31,7 +32,7 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.scalars import glsl_name
 
-_OPERATIONS = {op.IAdd: ("sum", "+", np.add), op.IMul: ("product", "*", np.multiply)}
+_OPERATIONS = {op.IAdd: ("sum", "+", operator.add), op.IMul: ("product", "*", operator.mul)}
 _WIDTHS = (16, 32)  # narrower counters wrap on purpose
 _FOLLOWED = CARRIERS | SHUFFLES
 _INDEXING = ("Tensor", "Cooperative", "Image")  # besides access chains
@@ -114,8 +115,8 @@ class Overflows:
         def checked(machine: Machine) -> None:
             step(machine)
             values = machine.values
-            first, second = (float(unsigned(bare(values[id])).max()) for id in operands)
-            if combine(first, second) <= largest:
+            a, b = (unsigned(bare(values[id])) for id in operands)
+            if combine(a.item(a.argmax()), b.item(b.argmax())) <= largest:
                 return
             a, b = (self._meant(id, bare(values[id]).view(form.dtype)) for id in operands)
             exact = combine(a, b)
