@@ -220,7 +220,7 @@ def test_a_wrong_argument_is_named(change, message):
             r"no array is given for binding 3 \(`photo`\)",
         ),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_what_does_not_fit_its_block_is_named(body, buffers, push, message):
     with pytest.raises(glslcoop.RunError, match=message):
