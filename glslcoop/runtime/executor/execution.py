@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import contextmanager
@@ -213,6 +214,8 @@ class BuiltKernel:
                 except Stalled:
                     if grid.is_partial:
                         grid = _grid_of(launch, None)
+                    elif 4 * lanes > (self.choices.most_lanes or math.inf):
+                        raise
                     else:
                         lanes *= 4
 

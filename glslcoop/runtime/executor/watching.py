@@ -39,6 +39,7 @@ class Choices:
     silent: bool = False  # `debugPrintfEXT` prints nothing
     workgroups: Sequence[int] | None = None  # the numbers of those that run, in order; see `Grid`
     batch_lanes: int | None = None  # how many invocations run at once, unless they wait for more
+    most_lanes: int | None = None  # if they wait for more than so many, the run ends with `Stalled`
 
     @property
     def of_steps(self) -> tuple[bool, ...]:

@@ -43,6 +43,13 @@ def _facts(agents: Array, times: Array) -> Array:
     return facts
 
 
+def edges_of(keys: Array) -> Array:
+    """For each place before, between and after the keys: whether a run of equal ones begins or ends there."""
+    edges = np.ones(len(keys) + 1, bool)
+    edges[1:-1] = keys[1:] != keys[:-1]
+    return edges
+
+
 class Knowledge:
     def __init__(self) -> None:
         self.table, self.count = np.zeros((0, len(_FIELDS)), np.int32), 0
@@ -73,6 +80,8 @@ class Knowledge:
         nodes = self.nodes
         result = np.where(new == 0, old, new)
         both = np.flatnonzero((result != old) & (old != 0))
+        if not len(both):
+            return result
         new, old = new[both], old[both]
         sequence = nodes["sequence"][new]
         in_sequence = (sequence != 0) & (sequence == nodes["sequence"][old])
@@ -97,7 +106,7 @@ class Knowledge:
     def links(self, heads: Array, runs: Array, published: Array, now: int) -> Array:
         """Extends some release sequences, whose last links are `heads`. `runs` rises, and says which for each node."""
         links = np.arange(self.count, self.count + len(runs))
-        is_first = np.diff(runs, prepend=-1) != 0
+        is_first = edges_of(runs)[:-1]
         sequence = self.nodes["sequence"][heads[runs]]
         sequence = np.where(sequence != 0, sequence, np.maximum.accumulate(links * is_first))
         previous = np.where(is_first, heads[runs], links - 1)

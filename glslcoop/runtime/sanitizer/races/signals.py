@@ -16,7 +16,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.numerics import Array, distinct
 from glslcoop.runtime.sanitizer.races.clocks import Agents, Clocks, agent_of, time_of
-from glslcoop.runtime.sanitizer.races.knowledge import Knowledge
+from glslcoop.runtime.sanitizer.races.knowledge import Knowledge, edges_of
 from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, WORKGROUP
 
 
@@ -89,8 +89,10 @@ class Order:
 
     def acquire(self, active: Array, scope: int) -> None:
         for channel in self._within(scope) if self.has_signals else ():
-            self.acquired = self.knowledge.unions(channel.seen * active, self.acquired)
-            channel.seen[active] = 0
+            lanes = np.flatnonzero(active & (channel.seen != 0))
+            if len(lanes):
+                self.acquired[lanes] = self.knowledge.unions(channel.seen[lanes], self.acquired[lanes])
+                channel.seen[lanes] = 0
 
     def barrier(self, active: Array, scope: int) -> None:
         self.clocks = self.clocks.after_barrier(active, scope)
@@ -105,18 +107,22 @@ class Order:
         for channel in self._within(scope):
             channel.armed &= ~complete
         if self.has_signals:
-            self.acquired = self._pooled(self.acquired, active, scope)
-            for channel in self.channels:
-                channel.seen = self._pooled(channel.seen, active, scope)
+            for nodes in self.acquired, *(channel.seen for channel in self.channels):
+                self._pool(nodes, active, scope)
 
-    def _pooled(self, nodes: Array, active: Array, scope: int) -> Array:
+    def _pool(self, nodes: Array, active: Array, scope: int) -> None:
+        """Gives each active lane what those of its team have."""
         size = self.agents.lanes_in(scope)
-        teams = (nodes * active).reshape(-1, size)
+        chosen = np.flatnonzero(np.bincount(np.flatnonzero(active & (nodes != 0)) // size))
+        if not len(chosen):
+            return
+        rows, present = nodes.reshape(-1, size), active.reshape(-1, size)[chosen]
+        teams = rows[chosen] * present
         pooled = teams.max(1)
         mixed = ((teams != pooled[:, None]) & (teams != 0)).any(1)
         if mixed.any():
             pooled[mixed] = self.knowledge.union_of_rows(teams[mixed])
-        return np.where(active, pooled.repeat(size), nodes)
+        rows[chosen] = np.where(present, pooled[:, None], rows[chosen])
 
     def atomic(self, atomic: Atomic, now: int) -> None:
         for channel in self._within(atomic.scope):
@@ -127,14 +133,18 @@ class Order:
         keys = channel.keys(atomic.places, atomic.lanes)
         turns = np.argsort(keys, kind="stable")
         keys, lanes = keys[turns], atomic.lanes[turns]
-        is_first = np.diff(keys, prepend=-1) != 0
-        is_last, runs = np.roll(is_first, -1), is_first.cumsum() - 1
+        edges = edges_of(keys)
+        is_first, is_last, runs = edges[:-1], edges[1:], edges[:-1].cumsum() - 1
         gives = atomic.writes[turns] & channel.armed[lanes]
         if atomic.reads:
             heads = channel.heads_at(keys[is_first])
         else:  # a store ends the sequence, and only the last one is ever read
             heads, gives = np.zeros(runs[-1] + 1, np.int64), gives & is_last
         after = heads[runs]
+        if atomic.reads and not gives.any():  # as for a poll
+            if heads.any():
+                channel.seen[lanes] = self.knowledge.unions(after, channel.seen[lanes])
+            return
         if gives.any():
             links = np.zeros(len(lanes), np.int64)
             links[gives] = self.knowledge.links(heads, runs[gives], self._news(channel.scope, lanes[gives]), now)
@@ -142,8 +152,7 @@ class Order:
             after = np.where(gives[latest] & (runs[latest] == runs), links[latest], after)
             if channel is self.channels[-1]:
                 self._note_published(channel.scope, lanes[gives], links[gives])
-        if gives.any() or not atomic.reads:
-            channel.heads.update(zip(keys[is_last].tolist(), after[is_last].tolist(), strict=True))
+        channel.heads.update(zip(keys[is_last].tolist(), after[is_last].tolist(), strict=True))
         if atomic.reads:
             found = np.where(is_first, heads[runs], np.roll(after, 1)) if atomic.in_turn else after[is_last][runs]
             # A lane has its own link too, which tells that it was the last to count itself in.

@@ -12,6 +12,7 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.execution import BATCH_LANES, reused
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT
 from glslcoop.runtime.executor.naming import element_name, root_of
+from glslcoop.runtime.executor.waiting import Stalled
 from glslcoop.runtime.executor.watching import Choices
 from glslcoop.runtime.launch import Launch
 from glslcoop.runtime.sanitizer.checked import inspected
@@ -111,30 +112,35 @@ class Sweep:
 
     def _in_other_orders(self, base: Base) -> list[Finding]:
         """Where atomics give the workgroups their parts, another order may break what this one happens to keep."""
-        size, first, _ = base
+        first = base.trial
         grid, has_signals = first.program.grid, first.races is not None and first.races.has_signals
-        orders = []
+        trials = []
         if first.tickets.are_used or has_signals:
             # Within a batch, only the turns at the atomics tell the workgroups' order.
-            order = grid.order[::-1] if first.batches > 1 else grid.order
-            orders.append(replace(self.quiet, reversed_atomics=True, workgroups=order))
+            choices = replace(self.quiet, reversed_atomics=True, workgroups=grid.order)
+            backwards = replace(choices, workgroups=grid.order[::-1], most_lanes=BATCH_LANES)
+            found = self._in_order(base.size, backwards) if first.batches > 1 else None
+            trials.append(self._in_order(base.size, choices) if found is None else found)
         if has_signals and grid.count > 1:
             # In lockstep every flag is set in time, so that a wait which is too short does not show.
             lanes = min(-(-grid.count // STAGGERED_BATCHES) * grid.workgroup.lanes, BATCH_LANES)
-            orders += [
-                replace(self.quiet, workgroups=order, batch_lanes=lanes) for order in (grid.order, grid.order[::-1])
-            ]
+            choices = replace(self.quiet, batch_lanes=lanes, most_lanes=min(4 * lanes, BATCH_LANES))
+            for order in grid.order, grid.order[::-1]:
+                trials.append(self._in_order(base.size, replace(choices, workgroups=order)))
         known, new = {key for findings in self.found.values() for key in findings}, Findings()
-        for choices in orders:
-            with self._trial(size, replace(self.plan, is_compared=False), choices) as (_, found):
-                # It may have waited for a workgroup that now comes too late.
-                if not any(each.name in (STEP_LIMIT, DEADLOCK) for each in found.values()):
-                    new = {key: each for key, each in found.items() if key not in known} | new
+        for found in filter(None, trials):
+            new = {key: each for key, each in found.items() if key not in known} | new
         for finding in new.values():
             finding.notes.append(
                 ("this happens only when the workgroups and their atomics come in another order", None)
             )
         return list(new.values())
+
+    def _in_order(self, size: int, choices: Choices) -> Findings | None:
+        """None if it has waited for a workgroup that now comes too late."""
+        with suppress(Stalled), self._trial(size, replace(self.plan, is_compared=False), choices) as (_, found):
+            return None if any(each.name in (STEP_LIMIT, DEADLOCK) for each in found.values()) else found
+        return None
 
     def _are_compared(self, size: int, other: int) -> bool:
         """Where two runs have the same race or undefined value, that explains a difference well enough."""
