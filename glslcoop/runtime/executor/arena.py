@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 
 REGION_BITS = ALLOCATION_BITS
 HALF_REGION = 1 << (REGION_BITS - 1)
+OFFSET_MASK = (1 << REGION_BITS) - 1
 NOWHERE = -(1 << 62)  # the address that an index out of bounds gives, where the run goes on after that
 REGION_ALIGNMENT = 16  # in the arena
 LARGEST_SCALAR = 8  # bytes
@@ -237,7 +238,7 @@ class Memory:
 
     def region_from(self, address: int) -> tuple[Region | None, int]:
         """That in which an address lies, unless it is before its start, and the offset there."""
-        return self.numbered.get(address >> REGION_BITS), address & (2 * HALF_REGION - 1)
+        return self.numbered.get(address >> REGION_BITS), address & OFFSET_MASK
 
     def begin(self, access: Access, name: str) -> None:
         """Of an access within bounds: brings its pages in, and tells the watcher."""

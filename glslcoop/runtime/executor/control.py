@@ -19,6 +19,7 @@ from glslcoop.runtime.executor.faults import INVALID, STEP_LIMIT, Fault, Unsuppo
 from glslcoop.runtime.executor.flow import Bodies, targets_of
 from glslcoop.runtime.executor.fragments import KILLS, Terminated, kill
 from glslcoop.runtime.executor.indices import Memo, as_array
+from glslcoop.runtime.executor.joining import Joined, joined
 from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask, Step, mask_of
 from glslcoop.runtime.executor.numerics import Array, unsigned
 from glslcoop.runtime.executor.steps import Builder, ignore
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
 CALLBACK_LANES = 1 << 14
+HOT_RUNS = 128  # joining a block's steps costs about what it saves in so many runs
 MOST_MASKS = 16  # that wait for one block before they are united
 DEAD_ENDS = {
     op.Unreachable: "reached code that is marked unreachable, such as a missing `return`",
@@ -60,6 +62,9 @@ class BasicBlock:
     steps: list[Step] = field(default_factory=list)
     origins: list[Instruction] = field(default_factory=list)  # one for each step
     edges: list[Edge] = field(default_factory=list)  # one for each label in the terminator
+    joined: Joined | None = None
+    runs: int = 0  # step by step
+    next_join: int = field(default_factory=lambda: HOT_RUNS)
 
     def add(self, step: Step | None, origin: Instruction) -> None:
         if step is not None:
@@ -73,6 +78,7 @@ _TERMINATED = BasicBlock(Instruction(op.Kill, "Kill", 0, 0, []), 0)  # where a b
 
 class Function:
     def __init__(self, program: Program, instructions: list[Instruction]) -> None:
+        self.program = program
         self.step_limit = program.step_limit
         self.parameters = [each.result for each in instructions if each.opcode == op.FunctionParameter]
         self.bodies = bodies = flow.blocks_of(instructions)
@@ -153,11 +159,9 @@ class Function:
         block, result = blocks[0], None
         while True:
             try:
-                for step in block.steps:
-                    step(machine)
-            except Fault as fault:
-                fault.trace.append(block.origins[block.steps.index(step)])
-                raise
+                first = block.joined(machine) if block.joined else 0
+                if first is not None:
+                    self._run_steps(machine, block, first)
             except Terminated:
                 block = _TERMINATED
             edge = block.only_edge
@@ -200,6 +204,19 @@ class Function:
                 frame.spared |= blocks[position].spared
         machine.mask, machine.frame = entering, caller
         return result
+
+    def _run_steps(self, machine: Machine, block: BasicBlock, first: int) -> None:
+        try:
+            for step in block.steps[first:] if first else block.steps:
+                step(machine)
+        except Fault as fault:
+            fault.trace.append(block.origins[block.steps.index(step)])
+            raise
+        block.runs += 1
+        # They are joined anew, ever more seldom, if they keep meeting other kinds of value.
+        if block.runs == block.next_join and block.steps:
+            block.next_join *= 4
+            block.joined = joined(self.program, block.steps, block.origins, machine.registers)
 
     def count_iteration(self, iterations: dict[Any, int], key: object, edge: Edge, lanes: Mask) -> None:
         count = iterations[key] = iterations.get(key, 0) + 1 if edge.repeats else 0

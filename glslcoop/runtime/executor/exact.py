@@ -5,12 +5,12 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from glslcoop.runtime.executor import indices
-from glslcoop.runtime.executor.indices import LARGEST, Integer, computed, magnitude, within
+from glslcoop.runtime.executor.indices import LARGEST, Integer, as_integer, computed, magnitude, within
 from glslcoop.runtime.executor.machine import Machine
 from glslcoop.spec import op
 from glslcoop.spirv.types import Type
@@ -100,7 +100,7 @@ UNARY: dict[int | str, Rule] = {
     op.SConvert: Rule(lambda a, _: a, lambda a, _: a, _signed),
     op.Bitcast: Rule(lambda a, _: a, lambda a, _: a),
     op.SNegate: Rule(lambda a, _: -a, lambda a, _: indices.scale(a, -1)),
-    op.LogicalNot: Rule(lambda a, _: 1 - a, lambda a, _: indices.subtract(1, a)),
+    op.LogicalNot: Rule(lambda a, _: 1 - a, lambda a, _: computed(np.logical_not, a)),
 }
 CLAMPS: dict[int | str, Reading] = {"UClamp": _unsigned, "SClamp": _signed}
 TO_FLOAT: dict[int | str, Reading] = {op.ConvertUToF: _unsigned, op.ConvertSToF: _signed}
@@ -135,6 +135,10 @@ class Plan:
             value = self.rule.on_indices(a, b)
         low, high = self.result
         return value if value is not None and within(value, low, high, mask) else None
+
+    def of_registers(self, machine: Machine, first: Any, second: Any) -> Integer | None:
+        a, b = as_integer(first), as_integer(second)
+        return None if a is None or b is None else self.compute(machine, a, b)
 
     def is_harmless(self, b: int) -> bool:
         """Whether no watcher has anything to say of any first operand with this second."""

@@ -20,7 +20,7 @@ from glslcoop.runtime.executor.numerics import (
     to_bits,
     to_integer,
 )
-from glslcoop.runtime.executor.steps import Builder, Pure, floating, integer, plain, pure, real, stateful, typed
+from glslcoop.runtime.executor.steps import Builder, Pure, floating, integer, plain, real, stateful, typed
 from glslcoop.runtime.executor.transfers import storer
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
@@ -116,11 +116,11 @@ def _is_from_half(program: Program, id: int) -> bool:
 
 def _multiply_add(program: Program, instruction: Instruction) -> Pure:
     """As `real` would, but with fewer calls: scalar kernels do little else."""
-    form = program.form(instruction.type)
+    form, operands = program.form(instruction.type), instruction.values
     if form.dtype == SINGLE and all(_is_from_half(program, id) for id in instruction.values[:2]):
-        return pure(instruction, lambda a, b, c: a * b + c)  # a single holds the product exactly
+        return Pure(lambda a, b, c: a * b + c, operands, not form.shape)  # a single holds the product exactly
     widen, narrow = converter(form.dtype, DOUBLE), converter(DOUBLE, form.dtype)
-    return pure(instruction, lambda a, b, c: narrow(widen(a) * widen(b) + widen(c)))
+    return Pure(lambda a, b, c: narrow(widen(a) * widen(b) + widen(c)), operands, not form.shape)
 
 
 def _clamp(x: Array, low: Array, high: Array) -> Array:

@@ -23,6 +23,7 @@ MEMO_BYTES = 1 << 25
 PASSING_BYTES = 1 << 22
 ENTRY_BYTES = 256  # what a key and its value take besides arrays
 LARGEST = 1 << 60  # of an index, so that the sum of two fits a table
+_LOGIC = (np.logical_and, np.logical_or, np.logical_not, np.bitwise_and, np.bitwise_or)
 
 
 class Memo(dict[Hashable, Any]):
@@ -80,6 +81,10 @@ class Table:
     @property
     def array(self) -> Array:
         return self.shifted(0)
+
+    @property
+    def is_bool(self) -> bool:
+        return self.span == 1 and self.numbers.dtype.kind == "b"
 
     def shifted(self, shift: int) -> Array:
         """Divided by a power of two that divides them all."""
@@ -207,7 +212,7 @@ def tabulated(array: Array, memo: Memo, lasting: bool = True) -> Integer:
 @lru_cache(1 << 12)
 def _uniform(number: int, dtype: DType) -> Array:
     if 0 <= number < 1 << (8 * dtype.itemsize - 1):
-        return np.array([number], dtype)
+        return np.array(number, dtype, ndmin=1)
     return np.array([number % (1 << (8 * dtype.itemsize))], UNSIGNED[dtype.itemsize]).view(dtype)
 
 
@@ -249,7 +254,8 @@ def computed(operation: Callable[..., Array], *operands: Integer) -> Integer:
     memo, key = tables[0].memo, (operation, *operands)
     result: Integer | None = memo.get(key)
     if result is None:
-        array = operation(*map(_entries, operands))
+        bools = [each[0].numbers for each in operands if not isinstance(each, int) and each[0].is_bool and not each[1]]
+        array = operation(*bools if operation in _LOGIC and len(bools) == len(operands) else map(_entries, operands))
         lasting = all(table.lasting for table in tables)
         result = tabulated(array, memo, lasting)
         if lasting:
@@ -321,6 +327,8 @@ def multiply(a: Integer, b: Integer) -> Integer | None:
 
 def _divided(operation: Callable[..., Array], table: Table, offset: int, divisor: int) -> Integer:
     """The quotient or the remainder. That of a sum is the sum of its terms', unless the remainders carry."""
+    if offset + table.span < divisor:
+        return (table, offset) if operation is remainder else 0
     if isinstance(table, Sum):
         terms = (table.across, offset), (table.inside, 0)
         if sum(magnitude(computed(remainder, term, divisor)) for term in terms) < divisor:
@@ -349,6 +357,8 @@ def modulo(a: Integer, b: Integer) -> Integer:
 
 
 def bitwise_and(a: Integer, b: Integer) -> Integer:
+    if isinstance(a, int) and not isinstance(b, int):
+        a, b = b, a
     if isinstance(a, int) or not isinstance(b, int) or b < 0:
         return computed(np.bitwise_and, a, b)
     if b & (b + 1) == 0:

@@ -27,6 +27,7 @@ from glslcoop.runtime.executor import (
 from glslcoop.runtime.executor.access import PER_INVOCATION, Placed
 from glslcoop.runtime.executor.control import Function
 from glslcoop.runtime.executor.dependences import Dependences
+from glslcoop.runtime.executor.exact import Plan
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
 from glslcoop.runtime.executor.grid import Grid
@@ -98,6 +99,7 @@ class Program:
         self.placements: dict[int, Placed] = {}  # by pointer
         self.descriptor_counts: dict[int, int] = {}  # by variable
         self.lane_bytes = 0  # the most that one lane's values can take
+        self.ways: dict[Step, Ways] = {}  # of the instruction that each carries out
         self._functions: dict[int, Function | None] = {}
         for mode in UNSUPPORTED_MODES:
             if mode in self.declared.modes:
@@ -191,7 +193,10 @@ class Program:
             raise Unsupported(f"the instruction `Op{instruction.name}`")
         self.prepare(instruction)
         ways = Ways(self, instruction, builder)
-        step = shortcut(self, instruction, ways) or ways.quickest
+        step = shortcut(self, instruction, ways)
+        ways.has_shortcut = step is not None
+        step = step or ways.quickest
+        self.ways[step] = ways
         return None if step is _nothing else step
 
     def watch_branch(self, branch: Instruction) -> Step:
@@ -224,6 +229,9 @@ class Ways:
         self.program = program
         self.instruction = instruction
         self.builder = builder
+        self.has_shortcut = False
+        self.plan: Plan | None = None  # if that is arithmetic on scalar integers
+        self.plan_operands = 0, 0
 
     @cached_property
     def built(self) -> Built:
@@ -244,10 +252,15 @@ class Ways:
 
     @cached_property
     def quickest(self) -> Step:
-        """It passes the watchers by where they have nothing to say."""
+        pure = self.bypassing
+        return pure.step(self.instruction.result, lambda machine: self.ordinary(machine)) if pure else self.ordinary
+
+    @property
+    def bypassing(self) -> Pure | None:
+        """All that there is to do for operands without marks, if it is that simple."""
         if not isinstance(self.built, Pure) or teams.needs_team(self.program, self.instruction) or self.is_watched:
-            return self.ordinary
-        return self.built.step(self.instruction.result, lambda machine: self.ordinary(machine))
+            return None
+        return self.built
 
     @cached_property
     def is_watched(self) -> bool:

@@ -105,6 +105,7 @@ def _plan(name: int | str, *types: Type) -> Plan | None:
 
 def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) -> Step:
     on_numbers, (low, high) = plan.rule.on_numbers, plan.result
+    ways.plan, ways.plan_operands = plan, (first, second)
 
     def step(machine: Machine) -> None:
         registers = machine.registers
@@ -114,16 +115,19 @@ def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) ->
                 registers[result] = +number  # a bool becomes an int
                 return
             value: Integer | None = plan.wrapped(a, b)
-            if value is not None and plan.rule.needs_watching and value != on_numbers(a, b) and ways.is_watched:
-                value = None
+            if value is not None and value != on_numbers(a, b):
+                ways.plan = None  # joined steps would stop at each wrap
+                value = None if plan.rule.needs_watching and ways.is_watched else value
         elif type(a) is ndarray and len(a) > 1:  # data
             (ways.unwatched if type(b) is int and plan.is_harmless(b) else ways.quickest)(machine)
             return
         elif plan.is_sum and type(a) is tuple and type(b) is int and low <= a[1] + b <= high - a[0].span:
             value = a[0], a[1] + b
         else:
-            a, b = a if type(a) is tuple else as_integer(a), b if type(b) is int else as_integer(b)
-            value = None if a is None or b is None else plan.compute(machine, a, b)
+            last = registers.get(-result)  # in a loop, the operands are often the same again
+            if last is None or last[0] is not a or last[1] is not b or last[2] is not machine.mask:
+                last = registers[-result] = a, b, machine.mask, plan.of_registers(machine, a, b)
+            value = last[3]
         if value is None:
             ways.quickest(machine)
         else:
@@ -156,7 +160,7 @@ def _to_single(program: Program, instruction: Instruction, ways: Ways) -> Step |
     def step(machine: Machine) -> None:
         number = machine.registers[operand]
         if type(number) is int and 0 <= number <= highest:
-            machine.registers[result] = np.array([number], dtype)
+            machine.registers[result] = np.array(number, dtype, ndmin=1)
         else:
             ways.quickest(machine)
 

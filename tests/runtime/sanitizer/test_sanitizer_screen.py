@@ -115,3 +115,10 @@ def test_a_sample_that_waits_for_other_workgroups_runs_them_all():
     body = "if (T == 0) { while (atomicAdd(u[0], 0) != G) {} atomicAdd(u[0], 1); }"
     shader = glslcoop.compile(SOURCE.format(body))
     assert glslcoop.sanitize(shader, {0: np.zeros(1, np.uint32)}, groups=12, sample=3, subgroup_sizes=32) == []
+
+
+@pytest.mark.parametrize("stride", [0, 1, 2, 3, 4])
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_stores_that_lie_among_each_other_are_suspect_only_if_they_meet(stride, count):
+    body = f"for (uint r = 0; r < {count}; r++) if (T < 32) u[G * 128 + T * {stride} + r] = T;"
+    assert verdicts(body) == (stride < count,) * 2
