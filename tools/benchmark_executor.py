@@ -34,6 +34,7 @@ GEMM = Path(__file__).parent.parent / "examples" / "gemm.comp"
 FILES = Path(__file__).parent / "executor_kernels"
 HEADER = """#version 460
 #extension GL_KHR_shader_subgroup_arithmetic : require
+#extension GL_EXT_shader_explicit_arithmetic_types : require
 layout(local_size_x = 256) in;
 layout(binding = 0) readonly buffer In { float given[]; };
 layout(binding = 1) buffer Out { float result[]; };
@@ -114,11 +115,47 @@ KERNELS = {
             for (uint i = 0; i < 10000; i++) x = x * 0.999 + 0.001;
             result[G * 256 + T] = x;
         }""",
+    "filter": """void main() {
+            float last = 0.0, earlier = 0.0;
+            for (uint i = G * 524288 + T; i < G * 524288 + 524288; i += 256) {
+                float next = given[i] + 0.5 * last - 0.25 * earlier;
+                earlier = last;
+                result[i] = last = next;
+            }
+        }""",
+    "divergent": """void main() {
+            vec2 c = vec2(given[G * 4096 + T], given[G * 4096 + 256 + T]), z = c;
+            uint i = 0;
+            for (; i < 200 && z.x * z.x + z.y * z.y < 4.0; i++) z = vec2(z.x * z.x - z.y * z.y, 2.0 * z.x * z.y) + c;
+            result[G * 256 + T] = i;
+        }""",
+    "stencil": """void main() {
+            ivec2 centre = ivec2(gl_GlobalInvocationID.x % 512, gl_GlobalInvocationID.x / 512);
+            int height = int(gl_NumWorkGroups.x) / 2;
+            float sum = 0.0;
+            for (int i = 0; i < 9; i++) {
+                ivec2 at = centre + ivec2(i % 3, i / 3) - 1;
+                if (at.x >= 0 && at.x < 512 && at.y >= 0 && at.y < height) sum += given[at.y * 512 + at.x];
+            }
+            result[gl_GlobalInvocationID.x] = sum / 9.0;
+        }""",
+    "halves": """void main() {
+            f16vec2 sum = f16vec2(0.0);
+            for (uint i = T; i < 4096; i += 256) sum = sum * 0.75hf + float16_t(given[G * 4096 + i]) * f16vec2(1, -2);
+            result[G * 256 + T] = sum.x + sum.y;
+        }""",
     "corner": "void main() { if (T < 64) result[G * 256 + T] = given[G * 4096 + T]; }",
 }
-NAMES = ["gemm", "attention", "gemv", *KERNELS]
+NAMES = ["gemm", "registers", "attention", "gemv", *KERNELS]
 # The workgroups of a kernel, and the floats in each of its arrays.
-SIZES = {"stream": (4096, 1 << 20), "loop": (1, 4096), "corner": (1, 1 << 24)}
+SIZES = {
+    "stream": (4096, 1 << 20),
+    "loop": (1, 4096),
+    "filter": (1, 1 << 19),
+    "divergent": (16, 16 * 4096),
+    "stencil": (1024, 1 << 18),
+    "corner": (1, 1 << 24),
+}
 USUAL_SIZE = 64, 64 * 4096
 OUTLIERS = ("corner",)  # its ratio is as high as its arrays are large, so it stays out of the mean
 BY_GLOBAL_ID = ("stream", "attention")  # these have no use for the id of their workgroup
@@ -138,6 +175,10 @@ def launch(name: str, scale: int = 1) -> tuple[glslcoop.Shader, dict[str, Any]]:
         a, b = (floats(rows, GEMM_SIZE).astype(np.float16) for rows in (GEMM_SIZE * scale, GEMM_SIZE))
         shader, arrays = glslcoop.compile_file(GEMM), [a, b, np.zeros(a.shape, np.float32)]
         options = {"groups": (GEMM_SIZE // TILE, len(a) // TILE), "push": {"n": GEMM_SIZE}}
+    elif name == "registers":
+        shader = glslcoop.compile_file(FILES / "registers.comp")
+        arrays = [floats(rows, GEMM_SIZE) for rows in (GEMM_SIZE * scale, GEMM_SIZE, GEMM_SIZE * scale)]
+        options = {"groups": (GEMM_SIZE // 64, GEMM_SIZE * scale // 64), "push": {"n": GEMM_SIZE}}
     elif name == "attention":
         shader = glslcoop.compile_file(FILES / "attention.comp")
         arrays = [floats(rows, HEAD) for rows in (QUERIES * scale, KEYS, KEYS, QUERIES * scale)]

@@ -41,7 +41,7 @@ WORKGROUP_INVOCATIONS = 1 << 16
 HEAP_BLOCK = 1 << 23
 SQUARE_QUADS = "ComputeDerivativeGroupQuads"
 KEPT_KERNELS = 32
-KEPT_MEMO_BYTES = 1 << 22  # for each of them
+KEPT_MEMO_BYTES = 1 << 26  # for all of them
 SHOWN_CHARACTERS = 160  # of a source line
 
 _kept: dict[Hashable, BuiltKernel] = {}  # the least recently used first
@@ -82,6 +82,11 @@ def reused(
         _kept[key] = kernel
         if len(_kept) > KEPT_KERNELS:
             _kept.pop(next(iter(_kept))).forget()
+        room = KEPT_MEMO_BYTES
+        for each in reversed(_kept.values()):
+            room -= sum(memo.bytes for memo in each.memos.values())
+            if room < 0:
+                each.forget()
 
 
 @contextmanager
@@ -288,13 +293,11 @@ class BuiltKernel:
         self.memory.commit()
 
     def release(self) -> None:
-        """Frees what the last run needed, but for a few results that the next may need again."""
+        """Frees what the last run needed, but for the results that the next may need again."""
         if self.memory is not None:
             self.memory.release()
         for memo in self.memos.values():
             memo.drop_passing()
-        if sum(memo.bytes for memo in self.memos.values()) > KEPT_MEMO_BYTES:
-            self.forget()
 
     def forget(self) -> None:
         """A memo is part of reference cycles, and too large to be left to the collector."""
