@@ -158,7 +158,7 @@ SIZES = {
 }
 USUAL_SIZE = 64, 64 * 4096
 OUTLIERS = ("corner",)  # its ratio is as high as its arrays are large, so it stays out of the mean
-BY_GLOBAL_ID = ("stream", "attention")  # these have no use for the id of their workgroup
+
 GEMM_SIZE, TILE = 256, 16
 QUERIES, KEYS, HEAD = 2048, 64, 32
 ROWS, COLUMNS = 1024, 2048
@@ -238,7 +238,8 @@ def watched(name: str, runs: int) -> str:
     first, later = first_and_later(partial(glslcoop.run, shader, **arguments), runs)
     times = [first_and_later(partial(glslcoop.costs, shader, sample=None, **arguments), runs)]
     times.append(first_and_later(follow, runs))
-    at = f"{follow()[0].line}:{'gl_GlobalInvocationID' if name in BY_GLOBAL_ID else 'gl_WorkGroupID'}"
+    named = glslcoop.disassemble(shader.spirv)
+    at = f"{follow()[0].line}:{'gl_WorkGroupID' if 'BuiltIn WorkgroupId' in named else 'gl_GlobalInvocationID'}"
     look = partial(glslcoop.watch, shader, at=at, limit=1 << 20, **arguments)
     times.append(first_and_later(look, runs))
     ratios = "".join(f"{one / first:6.1f}× {other / later:3.1f}×" for one, other in times)

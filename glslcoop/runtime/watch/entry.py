@@ -106,8 +106,9 @@ def _taken(kernel: BuiltKernel, watcher: Snapshots | Stores, launch: Launch, lim
     try:
         kernel.run(launch, silent=True)
     except Full:
-        advice = "choose fewer workgroups, or raise the limit"
-        warnings.warn(f"`watch` has stopped after the first {len(watcher.taken):,} entries: {advice}", stacklevel=3)
+        taken, advice = watcher.result(), "choose fewer workgroups, or raise the limit"
+        warnings.warn(f"`watch` has stopped after the first {len(taken):,} entries: {advice}", stacklevel=3)
+        return taken
     return watcher.result()
 
 

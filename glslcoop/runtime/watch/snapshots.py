@@ -7,9 +7,8 @@ they come to another line of the same function, or return.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import partial
-from itertools import repeat
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +16,7 @@ from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.arena import Memory
 from glslcoop.runtime.executor.flow import Bodies, targets_of
 from glslcoop.runtime.executor.forms import Form, MatrixForm
-from glslcoop.runtime.executor.grid import Scope, Triple, coordinates
+from glslcoop.runtime.executor.grid import Grid, Scope, Triple
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import ANYTHING, Machine, Step
 from glslcoop.runtime.executor.numerics import Array, DType, reinterpret
@@ -30,17 +29,58 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 MOST_BYTES = 1 << 28  # of all the values
+Rows = Array | list[Array]  # a list if their lengths may differ
 
 
-@dataclass(slots=True, eq=False)
+class _Group(NamedTuple):
+    """The snapshots that are taken at once. The arrays have a row for each."""
+
+    grid: Grid
+    scope: Scope
+    firsts: Array  # their first lanes, counted through the whole run
+    visits: Array
+    values: Rows
+    actives: Rows
+
+
 class Snapshot:
     """A variable as a subgroup, or a workgroup, has finished a line."""
 
-    workgroup: Triple
-    subgroup: int | None  # None for what the whole workgroup holds
-    visits: int  # how often it has finished the line, this time included
-    value: Array  # a whole matrix or shared variable, or else a row for each invocation
-    active: Array  # for each invocation, whether it has finished the line now; the others' rows are zero
+    __slots__ = ("_group", "_row")  # there may be many, and making one must cost less than running its subgroup
+
+    def __init__(self, group: _Group, row: int) -> None:
+        self._group = group
+        self._row = row
+
+    def __repr__(self) -> str:
+        names = "workgroup", "subgroup", "visits", "value", "active"
+        return f"Snapshot({', '.join(f'{name}={getattr(self, name)!r}' for name in names)})"
+
+    @property
+    def workgroup(self) -> Triple:
+        grid = self._group.grid
+        return grid.workgroup_at(self._group.firsts[self._row] // grid.workgroup.lanes)
+
+    @property
+    def subgroup(self) -> int | None:
+        """None for what the whole workgroup holds."""
+        grid, scope, firsts, *_ = self._group
+        return int(firsts[self._row]) % grid.workgroup.lanes // scope.lanes if scope.name == "subgroup" else None
+
+    @property
+    def visits(self) -> int:
+        """How often it has finished the line, this time included."""
+        return int(self._group.visits[self._row])
+
+    @property
+    def value(self) -> Array:
+        """A whole matrix or shared variable, or else a row for each invocation."""
+        return self._group.values[self._row]
+
+    @property
+    def active(self) -> Array:
+        """For each invocation, whether it has finished the line now; the others' rows are zero."""
+        return self._group.actives[self._row]
 
 
 class Full(Exception):
@@ -99,7 +139,8 @@ class Snapshots(Unchecked):
         return self.after.get(id(instruction))
 
     def begin_run(self, program: Program, memory: Memory) -> None:
-        self.taken: list[Snapshot] = []
+        self.groups: list[_Group] = []
+        self.count = 0
         self.bytes = 0
         self.places: list[Array] = []  # of those: their first lanes, counted through the whole run
         self.pending: dict[tuple[int, bool], Array] = {}  # by variable, and whether the lanes are a matrix's elements
@@ -107,13 +148,17 @@ class Snapshots(Unchecked):
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
         self.lanes, self.visits = lanes, np.zeros(machine.size, int)  # at the first lane of each subgroup or workgroup
         numbers = lanes.grid.numbers(lanes.first_group, lanes.groups)
-        self.workgroups = list(zip(*(each.tolist() for each in coordinates(numbers, lanes.grid.groups)), strict=True))
         self.is_wanted = np.full(lanes.groups, True) if self.wanted is None else np.isin(numbers, self.wanted)
 
     def result(self) -> list[Snapshot]:
         """In order of workgroup, subgroup and visit. It keeps none of them."""
-        taken, self.taken = self.taken, []
-        return [taken[at] for at in np.argsort(np.concatenate(self.places), kind="stable").tolist()] if taken else []
+        groups, self.groups = self.groups, []
+        if not groups:
+            return []
+        taken = [Snapshot(group, row) for group in groups for row in range(len(group.firsts))]
+        return [
+            taken[at] for at in np.argsort(np.concatenate([each.firsts for each in groups]), kind="stable").tolist()
+        ]
 
     def _pass(self, variable: int, goes_on: bool, machine: Machine) -> None:
         key, active = (variable, machine.in_callback), machine.mask.bits
@@ -143,17 +188,21 @@ class Snapshots(Unchecked):
         matrix, is_shared = _matrix_in(form), is_pointer and type.storage == "Workgroup"
         scope = matrix.scope if matrix else grid.subgroup
         scope = grid.workgroup if is_shared else scope
-        owners = machine.lanes if machine.owners is None else machine.owners
-        teams = np.flatnonzero(np.bincount(owners[done] // scope.lanes))
+        if machine.owners is None:
+            teams = np.flatnonzero(machine.by_scope(done, scope.lanes).any(1))
+        else:
+            teams = np.unique(machine.owners[done] // scope.lanes)
         teams = teams[self.is_wanted[teams * scope.lanes // grid.workgroup.lanes]]
+        if not len(teams):
+            return
         if is_shared:
-            values = list(self._shared(machine, variable, form).view(_named(form))[teams])
+            values: Rows = self._shared(machine, variable, form).view(_named(form))[teams]
         else:
             value = bare(machine.values[variable])
             value = value.load(machine) if isinstance(value, Place) else value
             value = np.broadcast_to(value, (machine.size, *value.shape[1:])).view(_named(form))
             if matrix:
-                values = list(_whole_matrices(machine.by_scope(value, scope.lanes)[teams], matrix))
+                values = _whole_matrices(machine.by_scope(value, scope.lanes)[teams], matrix)
             else:
                 value = value.copy()
                 value[~done] = np.zeros((), value.dtype)
@@ -167,29 +216,28 @@ class Snapshots(Unchecked):
         places = region.start + start + self.program.placed(variable).byte_offsets()
         return reinterpret(memory.shared.reshape(-1, memory.shared_size)[:, places], form.dtype, form.shape)
 
-    def _keep(self, scope: Scope, firsts: Array, values: list[Array], actives: list[Array]) -> None:
-        sizes = self.bytes + np.cumsum([each.nbytes for each in values])
-        room = min(self.limit - len(self.taken), int(np.count_nonzero(sizes <= MOST_BYTES)))
-        firsts, width = firsts[:room], self.lanes.grid.workgroup.lanes
+    def _keep(self, scope: Scope, firsts: Array, values: Rows, actives: Rows) -> None:
+        size = values[0].nbytes
+        room, grid = min(self.limit - self.count, (MOST_BYTES - self.bytes) // size), self.lanes.grid
+        firsts = firsts[:room]
         self.visits[firsts] += 1
-        self.places.append(self.lanes.first_group * width + firsts)
-        workgroups = map(self.workgroups.__getitem__, (firsts // width).tolist())
-        subgroups = (firsts % width // scope.lanes).tolist() if scope.name == "subgroup" else repeat(None)
-        self.taken += map(Snapshot, workgroups, subgroups, self.visits[firsts].tolist(), values, actives)
+        in_run = self.lanes.first_group * grid.workgroup.lanes + firsts
+        self.groups.append(_Group(grid, scope, in_run, self.visits[firsts], values, actives))
+        self.count += len(firsts)
+        self.bytes += len(firsts) * size
         if room < len(values):
             raise Full
-        self.bytes = sizes.max(initial=self.bytes)
 
 
-def _by_team(machine: Machine, value: Array, scope: Scope, teams: Array) -> list[Array]:
+def _by_team(machine: Machine, value: Array, scope: Scope, teams: Array) -> Rows:
     """Copies of the rows of their invocations; in a function that a matrix operation calls, of their elements."""
     if machine.owners is not None:
         return [value[machine.owners // scope.lanes == team] for team in teams]
-    grid, rows = machine.grid, list(machine.by_scope(value, scope.lanes)[teams])
+    grid, rows = machine.grid, machine.by_scope(value, scope.lanes)[teams]
+    if grid.invocations == grid.workgroup.lanes:
+        return rows
     counts = grid.invocations - teams * scope.lanes % grid.workgroup.lanes
-    for at in np.flatnonzero(counts < scope.lanes).tolist():
-        rows[at] = rows[at][: counts[at]]
-    return rows
+    return [row[:count] for row, count in zip(rows, counts.tolist(), strict=True)]
 
 
 def _matrix_in(form: Form) -> MatrixForm | None:

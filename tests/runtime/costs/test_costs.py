@@ -234,4 +234,4 @@ def test_the_sanitizer_the_counts_and_a_watch_share_a_run(kernel):
     counter.end_run()
     assert [each.name for each in sanitizer.findings.values()] == ["uninitialised"]
     assert [each.transactions for each in counter.log.traffic.values()] == [4]
-    assert snapshots.taken[0].value.shape == (32,)
+    assert snapshots.result()[0].value.shape == (32,)

@@ -37,8 +37,8 @@ class _RacingStores:
     """Whose values can be compared once the step is over."""
 
     finding: Finding
-    places: Array | None  # in the arena; None if both stores are of this step
-    before: Array | None
+    places: Array | None = None  # in the arena; None if both stores are of this step
+    before: Array | None = None
 
 
 class Reports:
@@ -92,18 +92,21 @@ class Reports:
             ]
             finding.help = _remedy(self.program, site, clash, scope, access.region.shared)
         if name == RACE and kind == clash.kind == STORE and finding.stores_agree is not False:
-            places = history.place_of(clash.units)[:, None] + np.arange(history.unit)
-            before = access.machine.memory.arena[places]
-            self.racing.append(_RacingStores(finding, *((None, None) if clash.simultaneous else (places, before))))
+            stores = _RacingStores(finding)
+            if not clash.simultaneous:
+                stores.places = history.place_of(clash.units)
+                stores.before = access.machine.memory.window(history.unit)[stores.places]
+            self.racing.append(stores)
 
     def compare_stores(self, memory: Memory) -> None:
         for stores in self.racing:
             if stores.before is not None:
-                agree = np.array_equal(memory.arena[stores.places], stores.before)
+                agree = memory.window(stores.before.itemsize)[stores.places].tobytes() == stores.before.tobytes()
             else:
                 assert self.last_write is not None
                 index, window, chunks = self.last_write
-                agree = bool((window[index] == chunks).all())
+                left, given = np.broadcast_arrays(window[index], chunks)
+                agree = left.tobytes() == given.tobytes()
             finding = stores.finding
             finding.stores_agree = agree and finding.stores_agree is not False
             finding.notes[2:] = [(AGREE if finding.stores_agree else DISAGREE, None)]

@@ -67,6 +67,12 @@ def _levels(value: Array) -> Array:
     return levels
 
 
+def _is_finite(machine: Machine, value: Array) -> bool:
+    """In the active lanes. Those that have left a loop may long have overflowed."""
+    finite = np.isfinite(value)
+    return bool(finite.all() or (finite | ~aligned_with(machine.mask.bits, finite)).all())
+
+
 def may_be_nonfinite(program: Program, instruction: Instruction) -> bool:
     """Of a load or an instruction that only computes: whether that can be so although its operands have no marks."""
     operation = operation_of(program, instruction)
@@ -118,7 +124,7 @@ class Nonfinite:
             self.accesses.clear()
             step(machine)
             value = bare(machine.values[result])
-            if is_float(value) and np.isfinite(value).all():
+            if is_float(value) and _is_finite(machine, value):
                 return
             given = [bare(machine.values[id]) for id in operands]
             reached = _levels(value) if is_float(value) else nonfinite_parts(operation, value) * INFINITE
