@@ -142,7 +142,6 @@ class Snapshots(Unchecked):
         self.groups: list[_Group] = []
         self.count = 0
         self.bytes = 0
-        self.places: list[Array] = []  # of those: their first lanes, counted through the whole run
         self.pending: dict[tuple[int, bool], Array] = {}  # by variable, and whether the lanes are a matrix's elements
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
@@ -156,9 +155,8 @@ class Snapshots(Unchecked):
         if not groups:
             return []
         taken = [Snapshot(group, row) for group in groups for row in range(len(group.firsts))]
-        return [
-            taken[at] for at in np.argsort(np.concatenate([each.firsts for each in groups]), kind="stable").tolist()
-        ]
+        order = np.argsort(np.concatenate([each.firsts for each in groups]), kind="stable")
+        return [taken[at] for at in order.tolist()]
 
     def _pass(self, variable: int, goes_on: bool, machine: Machine) -> None:
         key, active = (variable, machine.in_callback), machine.mask.bits
@@ -204,8 +202,9 @@ class Snapshots(Unchecked):
             if matrix:
                 values = _whole_matrices(machine.by_scope(value, scope.lanes)[teams], matrix)
             else:
-                value = value.copy()
-                value[~done] = np.zeros((), value.dtype)
+                if not done.all():
+                    value = value.copy()
+                    value[~done] = np.zeros((), value.dtype)
                 values = _by_team(machine, value, scope, teams)
         self._keep(scope, teams * scope.lanes, values, _by_team(machine, done, scope, teams))
 
