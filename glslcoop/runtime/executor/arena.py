@@ -208,8 +208,7 @@ class Memory:
             self.window(access.size)[access.places] = chunk
 
     def read(self, index: Array, dtype: DType, count: int) -> Array:
-        """Adds an axis of `count` consecutive items."""
-        return np.ascontiguousarray(self.window(count * dtype.itemsize)[index])[..., None].view(dtype)
+        return self.views.read(index, dtype, count)
 
     def write(self, index: Array, items: Array) -> None:
         """The last axis of `items` is consecutive in memory."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -18,38 +19,43 @@ from glslcoop.runtime.executor.numerics import (
     by_component,
     choose,
     count_bits,
-    from_bits,
     fused_multiply_add,
     reinterpret,
     remainder,
     saturating_add,
-    to_bits,
     to_float,
     unsigned,
     with_sign,
 )
-from glslcoop.runtime.executor.steps import Builder, Built, Operation, Pure, floating, integer, plain, pure, real, typed
+from glslcoop.runtime.executor.steps import Builder, Operation, Pure, floating, integer, plain, pure, real, typed
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
+_REVERSED_BYTES = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
+
 
 def _shift(operation: np.ufunc, sign: str) -> Builder:
     """A count past the width is undefined; GPUs use its low bits."""
-    wrapping = integer(lambda base, count: operation(base, count.astype(base.dtype) & (8 * base.itemsize - 1)), sign)
 
-    def build(program: Program, instruction: Instruction) -> Built:
+    def build(program: Program, instruction: Instruction) -> Pure:
         base, count = instruction.values
-        form, result = program.form_of(base), program.form(instruction.type).dtype
+        source, result = program.form_of(base).dtype, program.form(instruction.type).dtype
+        read = (SIGNED if sign == "s" else UNSIGNED)[source.itemsize]
+        low_bits = 8 * read.itemsize - 1
+
+        def shift(value: Array, counts: Array) -> Array:
+            shifted: Array = operation(value.view(read), counts).view(result)
+            return shifted
+
+        def wrapped(counts: Array) -> Array:
+            return np.array(counts.item() & low_bits, read) if counts.size == 1 else counts.astype(read) & low_bits
+
         if not program.is_defined_constant(count):
-            return wrapping(program, instruction)
-        read = (SIGNED if sign == "s" else UNSIGNED)[form.dtype.itemsize]
-        counts = np.asarray((program.constant(count).astype(read) & (8 * read.itemsize - 1))[0])
-        if form.dtype == read == result:
-            return Pure(operation, [base], constant=counts)
-        return pure(instruction, lambda value: operation(value.view(read), counts).view(result), [base])
+            return Pure(lambda value, counts: shift(value, wrapped(counts)), [base, count])
+        return Pure(operation if source == read == result else shift, [base], constant=wrapped(program.constant(count)))
 
     return build
 
@@ -77,6 +83,10 @@ def _extract_signed_field(base: Array, offset: Array, count: Array) -> Array:
     sign = ones ^ (ones >> 1)
     field: Array = (_extract_field(base, offset, count) ^ sign) - sign
     return field
+
+
+def _reverse_bits(base: Array) -> Array:
+    return _REVERSED_BYTES.take(np.ascontiguousarray(base).view(np.uint8)).view(base.dtype).byteswap()
 
 
 def _with_carry(result: Form, a: Array, b: Array) -> Array:
@@ -111,13 +121,13 @@ def _integer_dot(a_signed: bool, b_signed: bool) -> Builder:
 
         def components(vector: Array, is_signed: bool) -> Array:
             unpacked = vector if vector.ndim > 1 else reinterpret(vector, UNSIGNED[1], (4,))
-            return by_component(with_sign(unpacked, is_signed)).astype(np.int64)
+            return with_sign(unpacked, is_signed).astype(np.int32 if unpacked.itemsize == 1 else np.int64)
 
         def dot(a: Array, b: Array, accumulator: Array | None = None) -> Array:
-            total: Array = (components(a, a_signed) * components(b, b_signed)).sum(-1)
+            total: Array = reduce(np.add, (components(a, a_signed) * components(b, b_signed)).T)
             if accumulator is not None:
                 accumulator = with_sign(accumulator, a_signed)
-                total = saturating_add(with_sign(total, a_signed), accumulator, accumulator.dtype)
+                total = saturating_add(with_sign(total.astype(np.int64), a_signed), accumulator, accumulator.dtype)
             return total.astype(result)
 
         return pure(instruction, dot, [operand.value for operand in instruction.operands if operand.kind == "IdRef"])
@@ -207,7 +217,7 @@ BUILDERS: dict[int, Builder] = {
     op.BitFieldInsert: integer(_insert_field, "u"),
     op.BitFieldUExtract: integer(_extract_field, "u"),
     op.BitFieldSExtract: integer(_extract_signed_field, "u"),
-    op.BitReverse: integer(lambda base: from_bits(to_bits(base)[..., ::-1], base.dtype)),
+    op.BitReverse: integer(_reverse_bits),
     op.BitCount: integer(count_bits, "u"),
     op.Any: plain(lambda vector: vector.any(-1)),
     op.All: plain(lambda vector: vector.all(-1)),

@@ -96,6 +96,8 @@ def _shuffle(program: Program, instruction: Instruction) -> Built:
 
 def _extract_dynamic(vector: Array, index: Array) -> Array:
     """Out of range, the result is undefined but harmless."""
+    if len(index) == 1 and 0 <= index.item() < vector.shape[1]:
+        return vector[:, index.item()]
     picks = np.minimum(index.astype(np.uint64), vector.shape[1] - 1).astype(np.intp)
     return np.take_along_axis(vector, picks[:, None], 1)[:, 0]
 

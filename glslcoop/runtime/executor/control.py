@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
 CALLBACK_LANES = 1 << 14
-HOT_RUNS = 128  # joining a block's steps costs about what it saves in so many runs
+HOT_RUNS = 256  # joining a block's steps costs about what it saves in so many runs
 MOST_MASKS = 16  # that wait for one block before they are united
 DEAD_ENDS = {
     op.Unreachable: "reached code that is marked unreachable, such as a missing `return`",

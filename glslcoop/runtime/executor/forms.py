@@ -94,6 +94,7 @@ class MatrixForm(Form):
         self.dealing: Array | None = None
         if shuffled:
             self.dealing = np.random.default_rng(list(self.use.encode())).permutation(self.rows * self.columns)
+        self.is_plain = not self.has_padding and not shuffled
 
 
 def scope_of(declared: Type, grid: Grid) -> Scope:

@@ -227,8 +227,9 @@ def multiply_matrices(a: Array, b: Array, result: DType) -> Array:
         wide = product_dtype(a.dtype, b.dtype, result)
         product = widened(a, wide) @ widened(b, wide)
     elif a.itemsize + b.itemsize <= 4:
-        # Doubles hold these sums exactly, and only floats get the fast library routines.
-        product = (a.astype(np.float64) @ b.astype(np.float64)).astype(np.int64)
+        # Floats hold these sums exactly, and only they get the fast library routines.
+        exact = SINGLE if a.shape[-1] << (8 * (a.itemsize + b.itemsize)) <= 1 << 24 else DOUBLE
+        product = (a.astype(exact) @ b.astype(exact)).astype(np.int64)
     else:
         product = np.asarray(a.astype(np.int64) @ b.astype(np.int64))
     return product

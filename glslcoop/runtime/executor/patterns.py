@@ -41,6 +41,10 @@ class Views(dict[DType | int, Array]):
             self[key] = np.ndarray(len(self.data) // key.itemsize, key, self.data)
         return self[key]
 
+    def read(self, index: Array, dtype: DType, count: int) -> Array:
+        """Adds an axis of `count` consecutive items."""
+        return np.ascontiguousarray(self[count * dtype.itemsize][index])[..., None].view(dtype)
+
 
 Reader = Callable[[Views, int], Array]  # from where an access starts to a value for all lanes, active or not
 

@@ -26,6 +26,7 @@ from glslcoop.spirv.reader import Instruction
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
 
+FEW_ELEMENTS = 1 << 10  # that take no longer to widen again than to remember
 # The ordinary instructions that also take matrices: what each is called then, and the scalar that it ends with.
 ELEMENT_WISE = {
     **dict.fromkeys(arithmetic.BUILDERS.keys() - {op.Select}, ("matrix operation", "")),
@@ -90,6 +91,8 @@ class Teams:
 
     def gather(self, value: Array, matrix: MatrixForm) -> Array:
         """Rows and columns for each team."""
+        if self.all_active and len(value) == self.machine.size and matrix.is_plain:
+            return value.reshape(self.count, matrix.rows, matrix.columns)
         elements = self._active(value).reshape(self.count, -1)[:, : matrix.rows * matrix.columns]
         if matrix.dealing is not None:
             elements = elements[:, np.argsort(matrix.dealing)]
@@ -102,8 +105,8 @@ class Teams:
 
     def gather_widened(self, value: Array, matrix: MatrixForm, dtype: DType) -> Array:
         """`gather`, and then `astype`."""
-        if value.dtype == dtype:
-            return self.gather(value, matrix)
+        if value.dtype == dtype or value.size <= FEW_ELEMENTS:
+            return self.gather(value, matrix).astype(dtype, copy=False)
         operand = self.machine.operands.get(id(value))
         if operand is None or operand.leaders is not self.leaders:
             operand = self.note_matrices(value, widened(self.gather(value, matrix), dtype), None)

@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glslcoop.runtime.executor.arena import Region
 from glslcoop.runtime.executor.faults import INVALID, Fault, Unsupported
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.halves import MANY
 from glslcoop.runtime.executor.indices import as_integer
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import SIGNED, Array, extremes
+from glslcoop.runtime.executor.patterns import Views
 from glslcoop.runtime.executor.steps import Builder, stateful, values_of
 from glslcoop.runtime.executor.teams import Teams
 from glslcoop.runtime.executor.watching import Access
@@ -80,8 +82,8 @@ class _Tile:
         elif self.layout != ROW_MAJOR:
             raise Unsupported(f"the matrix layout {self.layout}")
 
-    def reach(self, teams: Teams) -> Access | None:
-        """The quick way, for addresses that follow from ids and give no cause for complaint."""
+    def find(self, teams: Teams) -> tuple[Region, _Lines, int] | None:
+        """With the lowest byte. The quick way, for addresses that follow from ids and give no cause for complaint."""
         machine, memory = teams.machine, teams.machine.memory
         address, stride = as_integer(machine.registers[self.pointer]), as_integer(machine.registers[self.stride])
         table, offset = address if type(address) is tuple else (None, address)
@@ -97,13 +99,17 @@ class _Tile:
             lines = _Lines(teams, starts, step, self.lines, shared_size)
             machine.memo.keep(key, lines, lines.distances.nbytes + machine.mask.held_bytes, machine.mask.lasting)
         region, low = memory.region_from(offset + lines.low)
-        high = low + lines.span + self.size
-        if region is None or high > region.size or (low | lines.bits) & (self.alignment - 1):
+        if region is None or low + lines.span + self.size > region.size or (low | lines.bits) & (self.alignment - 1):
             return None
-        index = lines.distances + (region.start + low)
-        access = Access(machine, teams.leaders, region, index, self.size, None, low, high, self.stores, lines)
-        memory.begin(access, self.access)
-        return access
+        return region, lines, low
+
+    def reach(self, teams: Teams, region: Region, lines: _Lines, low: int) -> Array:
+        """`locate` for what `find` gave."""
+        index: Array = lines.distances + (region.start + low)
+        high = low + lines.span + self.size
+        access = Access(teams.machine, teams.leaders, region, index, self.size, None, low, high, self.stores, lines)
+        teams.machine.memory.begin(access, self.access)
+        return index
 
     def locate(self, teams: Teams) -> Array:
         """The arena index of each line, or else of each element (at a robust buffer's end) or byte (ARM)."""
@@ -125,29 +131,35 @@ class _Tile:
         return machine.memory.locate(machine, lanes, lines, size, self.access, self.stores)
 
     def load(self, machine: Machine) -> Array:
-        teams = Teams(machine, self.matrix, self.access)
-        access = self.reach(teams)
-        index = access.index if access else self.locate(teams)
-        if self.order is not None:
-            return teams.spread(machine.memory.arena[index].view(self.matrix.dtype), self.matrix)
-        lines = access.shape if access and index.size * self.length > MANY else None
-        if not isinstance(lines, _Lines) or lines.different is None:
-            return teams.spread(self._read(machine, index), self.matrix)
+        teams, memory = Teams(machine, self.matrix, self.access), machine.memory
+        found = self.find(teams)
+        if found is None:
+            index = self.locate(teams)
+            if self.order is not None:
+                return teams.spread(memory.arena[index].view(self.matrix.dtype), self.matrix)
+            return teams.spread(self._read(memory.views, index), self.matrix)
+        region, lines, low = found
+        if region.direct is None:
+            views, index = memory.views, self.reach(teams, *found)
+        else:
+            views, index = region.direct, lines.distances + low
+        if index.size * self.length <= MANY or lines.different is None:
+            return teams.spread(self._read(views, index), self.matrix)
         chosen, picks = lines.different
-        different = np.ascontiguousarray(self._read(machine, index[chosen]))
+        different = np.ascontiguousarray(self._read(views, index[chosen]))
         value = teams.spread(different.take(picks, 0), self.matrix)
         teams.note_matrices(value, different, picks)
         return value
 
-    def _read(self, machine: Machine, index: Array) -> Array:
+    def _read(self, views: Views, index: Array) -> Array:
         run = self.length if index.ndim == 2 else 1
-        lines = machine.memory.read(index, self.matrix.dtype, run).reshape(-1, self.lines, self.length)
+        lines = views.read(index, self.matrix.dtype, run).reshape(-1, self.lines, self.length)
         return lines.swapaxes(1, 2) if self.layout == COLUMN_MAJOR else lines
 
     def store(self, machine: Machine, value: Array) -> None:
         teams = Teams(machine, self.matrix, self.access)
-        access = self.reach(teams)
-        index, lines = access.index if access else self.locate(teams), teams.gather(value, self.matrix)
+        found = self.find(teams)
+        index, lines = self.reach(teams, *found) if found else self.locate(teams), teams.gather(value, self.matrix)
         if self.order is not None:
             lines = np.ascontiguousarray(lines).view(np.uint8)
         elif self.layout == COLUMN_MAJOR:

@@ -13,7 +13,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.indices import Components, as_array
 from glslcoop.runtime.executor.machine import ANYTHING, Frame, Machine, Mask
-from glslcoop.runtime.executor.numerics import Array, aligned_with, lanes_last
+from glslcoop.runtime.executor.numerics import Array, aligned_with, lanes_last, take_lanes
 from glslcoop.runtime.executor.watching import Marked, bare, moved
 from glslcoop.spirv.reader import Instruction
 
@@ -218,6 +218,8 @@ class Place:
 
     def _pick(self, machine: Machine, whole: Array) -> Array:
         value, indices = self._members_of(whole)
+        if len(value) == 1 and len(indices) == 1:  # a table of constants
+            return take_lanes(value[0], indices[0])
         picked: Array = value[(0 if len(value) == 1 else machine.lanes, *indices)]
         return picked
 

@@ -125,7 +125,7 @@ class Watcher:
         """It is within bounds."""
 
     def ignores_loads(self, region: Region) -> bool:
-        """Whether plain loads from a buffer may bypass `access` and its step, until something writes there."""
+        """Whether loads from a buffer may bypass `access`, and plain ones its step, until something writes there."""
         return type(self).access is Watcher.access
 
     def lets_pass(self, region: Region, load: PlainLoad) -> bool:

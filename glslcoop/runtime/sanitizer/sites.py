@@ -22,6 +22,7 @@ Operation = int | str  # an opcode, or the name of an extended instruction
 # Scopes, from narrow to wide.
 INVOCATION, SUBGROUP, WORKGROUP, DEVICE = range(4)
 PRIVATE = -1  # in place of a scope, for an access that no barrier or flag concerns
+ANY = -1  # in place of a variable that is not known
 _NARROW_SCOPES = dict(zip(values_of("Scope", "Invocation Subgroup Workgroup"), range(3), strict=True))
 
 BARRIERS = (op.ControlBarrier, op.ControlBarrierArriveEXT, op.ControlBarrierWaitEXT, op.MemoryBarrier)
@@ -166,6 +167,14 @@ def _is_declared_coherent(program: Program, pointer: int) -> bool:
 def storage_of(program: Program, pointer: int) -> str:
     """An image counts as a pointer to its texels."""
     return program.declared.type_of(pointer).storage or "Image"
+
+
+def target_of(program: Program, site: Site) -> int:
+    """The variable in which its pointer begins. All references count as 0, as in `Region.variable`."""
+    if storage_of(program, site.pointer) == "PhysicalStorageBuffer":
+        return 0
+    root = root_of(program, site.pointer)
+    return root.result if root.opcode == op.Variable else ANY
 
 
 def is_read_only(program: Program, region: Region) -> bool:

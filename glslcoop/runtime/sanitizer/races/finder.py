@@ -9,7 +9,6 @@ import numpy as np
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array, distinct
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, bare
@@ -20,11 +19,13 @@ from glslcoop.runtime.sanitizer.races.history import History, Kind, Rules, Visit
 from glslcoop.runtime.sanitizer.races.reports import Reports
 from glslcoop.runtime.sanitizer.races.signals import Atomic, Order
 from glslcoop.runtime.sanitizer.sites import (
+    ANY,
     INVOCATION,
     WORKGROUP,
     Site,
     scope_of,
     storage_of,
+    target_of,
 )
 from glslcoop.spec import op
 from glslcoop.spec.semantics import (
@@ -47,8 +48,7 @@ class RaceFinder:
     def __init__(self, findings: Findings, checks: Collection[str]) -> None:
         self.checks = checks
         self.reports = Reports(findings)
-        self.written: set[int] = set()  # the variables that some instruction may write; 0 for all references
-        self.all_written = False
+        self.written: set[int] = set()  # the variables that some instruction may write
         self.scopes: dict[int, set[int]] = {each: set() for each in (SHARED, BUFFERS, IMAGES)}  # of fences and atomics
         self.times: dict[Site, int] = {}  # since the last fence, one time serves all of a site's accesses
         self.shared_users: dict[int, Array] = {}  # the sets of lanes that have used shared memory, by identity
@@ -69,12 +69,8 @@ class RaceFinder:
                 scopes.add(min(scope, WORKGROUP) if each == SHARED else scope)
 
     def watch_site(self, program: Program, site: Site, step: Step) -> Step:
-        if site.writes:
-            root, storage = root_of(program, site.pointer), storage_of(program, site.pointer)
-            if storage == "PhysicalStorageBuffer" or root.opcode == op.Variable:
-                self.written.add(0 if storage == "PhysicalStorageBuffer" else root.result)
-            elif storage in ("StorageBuffer", "Uniform", "Image"):
-                self.all_written = True
+        if site.writes and storage_of(program, site.pointer) != "Workgroup":
+            self.written.add(target_of(program, site))
         if site.instruction.name.startswith("Atomic"):
             return self._watch_atomic(program, site, step)
         if not site.writes:
@@ -183,7 +179,7 @@ class RaceFinder:
         self.shared_histories: list[History] = []
         for regions in _overlapping(memory.regions[1:]):
             shared = regions[0].shared
-            if not (shared or self.all_written or any(region.variable in self.written for region in regions)):
+            if not (shared or ANY in self.written or any(region.variable in self.written for region in regions)):
                 continue
             storage = SHARED if shared else BUFFERS
             if regions[0].texels:

@@ -26,6 +26,7 @@ from glslcoop.runtime.executor.patterns import Pattern
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, PlainLoad, Watcher
 from glslcoop.runtime.sanitizer.sites import (
+    ANY,
     DEVICE,
     SUBGROUP,
     VECTOR_PRODUCTS,
@@ -34,7 +35,7 @@ from glslcoop.runtime.sanitizer.sites import (
     is_read_only,
     scope_of,
     site_of,
-    storage_of,
+    target_of,
 )
 from glslcoop.spec import op
 from glslcoop.spec.semantics import ACQUIRE_RELEASE, BUFFERS, SHARED
@@ -47,7 +48,6 @@ MANY_BATCHES = 8  # in a run of so many, the first is checked at once, which sho
 MOST_LANES = 1 << 28  # so that owners fit in 32 bits
 # The owner of a byte is its lane, counted from 1 through the whole run, or one of these. Teams come below them.
 ATOMICS, NOBODY, FIRST_TEAM = -1, -2, -3
-ANY = -1  # in place of a variable that is not known
 _USES = {"A": 1, "B": 2}
 
 
@@ -129,10 +129,8 @@ class Screen(Watcher):
         if instruction.opcode == op.MemoryBarrier and _fences_buffers(program, instruction):
             return partial(self._fence, step)
         site = None if step is None or instruction.opcode == op.Load else site_of(program, instruction)
-        if site and site.writes and storage_of(program, site.pointer) != "PhysicalStorageBuffer":
-            root = root_of(program, site.pointer)
-            if root.opcode == op.Variable or not is_private(program, site):
-                self.targets.add(root.result if root.opcode == op.Variable else ANY)
+        if site and site.writes and not is_private(program, site):
+            self.targets.add(target_of(program, site))
         if step is None or site is None or not instruction.name.startswith(("Atomic", "Cooperative")):
             return step
         role = Role(site.atomic, frozen=instruction.opcode in VECTOR_PRODUCTS)
@@ -186,7 +184,7 @@ class Screen(Watcher):
 
     def _may_be_written(self, region: Region) -> bool:
         """Should it be written after all, the run is suspect."""
-        is_target = region.shared or not region.variable or not self.targets.isdisjoint((region.variable, ANY))
+        is_target = region.shared or not self.targets.isdisjoint((region.variable, ANY))
         return is_target and not is_read_only(self.program, region)
 
     def begin_batch(self, machine: Machine, lanes: Lanes) -> None:
