@@ -372,6 +372,11 @@ FAULTY = {
         "offset of a matrix": """
             MAT(float, A) m; uint at = (G + 1) * (u[9000] + [[0x80000000u|0x40000000u]]) / 0x1000000u; // fault
             coopMatLoad(m, f, 4096 + at, 16, 0);""",
+        "product of specialization constants": """layout(constant_id = 0) const uint SIDE = 32768; ---
+            uint64_t start = uint64_t(G) * [[(SIDE * SIDE * 4)|SIDE * SIDE * 4]]; // fault
+            u[I] = uint(start >> 32);""",
+        "index from specialization constants": """layout(constant_id = 0) const uint SIDE = 65536; ---
+            u[I + [[SIDE * SIDE / SIDE|SIDE / SIDE * SIDE]] / 1024] = 1; // fault""",
         "16-bit index": """
             uint16_t row = uint16_t(T), width = uint16_t(u[9000] + [[2048|1024]]);
             u[I] = u[1024 + uint(row * width / 16us)]; // fault""",
@@ -782,6 +787,11 @@ CLEAN = {
         at = min(at, 999); uint x = u[4096 + at]; u[I] = row < 30 ? x : 0;""",
     "ring of sequence numbers": """
         uint head = u[9000] + 0xFFFF0000u; head += T * 4096; u[I] = u[4096 + head % 64] + uint(head > 5) + head;""",
+    "specialization constants that wrap where it does not matter": """
+        layout(constant_id = 0) const uint SIDE = 65536; ---
+        uint at = I;
+        if (u[9000] != 0) at += SIDE * SIDE;
+        u[at + (I + SIDE * SIDE) % 1] = SIDE * SIDE + I;""",
     "infinity as a start": """
         float low = INFINITY; for (uint i = 0; i < T; i++) low = min(low, float(i)); f[I] = low + 1;""",
 }

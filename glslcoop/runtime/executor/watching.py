@@ -167,10 +167,10 @@ class Watchers(Watcher):
             watcher.watch_function(program, bodies)
 
     def watch_block(self, program: Program, label: int) -> Step | None:
-        return _in_turn([watcher.watch_block(program, label) for watcher in self.watchers])
+        return in_turn([watcher.watch_block(program, label) for watcher in self.watchers])
 
     def follow_step(self, program: Program, instruction: Instruction) -> Step | None:
-        return _in_turn([watcher.follow_step(program, instruction) for watcher in self.followers])
+        return in_turn([watcher.follow_step(program, instruction) for watcher in self.followers])
 
     def follows_steps(self) -> bool:
         return bool(self.followers)
@@ -230,7 +230,7 @@ class Watchers(Watcher):
             watcher.stopped(fault)
 
 
-def _in_turn(given: list[Step | None]) -> Step | None:
+def in_turn(given: list[Step | None]) -> Step | None:
     steps = list(filter(None, given))
 
     def each(machine: Machine) -> None:

@@ -13,7 +13,7 @@ from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.executor.program import Program
-from glslcoop.runtime.executor.watching import Access, PlainLoad, Watcher
+from glslcoop.runtime.executor.watching import Access, PlainLoad, Watcher, in_turn
 from glslcoop.runtime.launch import Shadow
 from glslcoop.runtime.sanitizer.findings import (
     COHERENCE,
@@ -99,12 +99,15 @@ class Inspector(Watcher):
     def watch_function(self, program: Program, bodies: dict[int, list[Instruction]]) -> None:
         if OVERFLOW in self.checks and self.overflows is None:
             self.overflows = Overflows(self.origins, program)
+        if self.overflows:
+            self.overflows.watch_function(bodies)
         if self.follows_values:
             self.selections.watch_function(bodies)
             self.variables.watch_function(bodies)
 
     def watch_block(self, program: Program, label: int) -> Step | None:
-        return self.selections.watch_block(program, label)
+        overflows = self.overflows.at_start.get(label) if self.overflows else None
+        return in_turn([self.selections.watch_block(program, label), overflows])
 
     def watch_step(self, program: Program, instruction: Instruction, step: Step | None) -> Step | None:
         site = site_of(program, instruction)

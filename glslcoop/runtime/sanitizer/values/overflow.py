@@ -12,12 +12,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from glslcoop.runtime.executor.access import CHAINS
+from glslcoop.runtime.executor.flow import Bodies
 from glslcoop.runtime.executor.machine import Machine, Step
+from glslcoop.runtime.executor.naming import root_of
 from glslcoop.runtime.executor.numerics import Array, aligned_with, signed, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.subgroups import SHUFFLES
-from glslcoop.runtime.executor.watching import Marked, bare
-from glslcoop.runtime.sanitizer.findings import OVERFLOW
+from glslcoop.runtime.executor.watching import Marked, bare, in_turn
+from glslcoop.runtime.sanitizer.findings import OVERFLOW, Finding
 from glslcoop.runtime.sanitizer.values.origins import (
     WIDENED,
     WRAPPED,
@@ -29,12 +31,13 @@ from glslcoop.runtime.sanitizer.values.origins import (
 )
 from glslcoop.runtime.sanitizer.values.spreading import CARRIERS, by_way_of, value_operands
 from glslcoop.spec import op
-from glslcoop.spirv.reader import Instruction
+from glslcoop.spirv.reader import Instruction, ids
 from glslcoop.spirv.scalars import glsl_name
 
 _OPERATIONS = {op.IAdd: ("sum", "+", operator.add), op.IMul: ("product", "*", operator.mul)}
 _WIDTHS = (16, 32)  # narrower counters wrap on purpose
 _FOLLOWED = CARRIERS | SHUFFLES
+_CONSTANT_CARRIERS = (op.IAdd, op.IMul, op.UDiv, op.SDiv, op.UConvert, op.SConvert)
 _INDEXING = ("Tensor", "Cooperative", "Image")  # besides access chains
 # An odd constant from here on is taken for the multiplier of a hash, and from the second if it is applied repeatedly.
 HASH_MULTIPLIER, ROLLING_MULTIPLIER = 1 << 20, 31
@@ -51,6 +54,8 @@ class Overflows:
         self.program = program
         self.code = program.declared.code
         self.carried = by_way_of(program, _FOLLOWED)
+        self.constants = _wrapped_constants(program)
+        self.at_start: dict[int, Step | None] = {}  # by label: the reports of the uses of those
 
     @cached_property
     def in_wide_hashes(self) -> set[int]:
@@ -85,6 +90,26 @@ class Overflows:
             operands = value_operands(program, instruction)
             return [id for id in operands if program.declared.type_of(id).kind in ("int", "vector")]
         return []
+
+    def watch_function(self, bodies: Bodies) -> None:
+        """A constant carries no marks, so one that has wrapped is reported in the blocks that make an offset of it."""
+        for label, body in bodies.items() if self.constants else ():
+            uses = [(each, id) for each in body for id in ids(each) if id in self.constants and self._offsets(each, id)]
+            self.at_start[label] = in_turn([partial(self._report_constant, *use) for use in uses])
+
+    def _offsets(self, user: Instruction, constant: int) -> bool:
+        if self.program.declared.type_of(constant).width == 64:
+            return constant not in self.in_wide_hashes
+        if constant in self._indices(user):
+            return True
+        if user.opcode == op.Store:
+            return root_of(self.program, user.values[0]).result in self.in_indices
+        return user.result in self.in_indices and self.carried(user.result)
+
+    def _report_constant(self, user: Instruction, constant: int, machine: Machine) -> None:
+        message = "this offset comes from a product of specialization constants that has wrapped"
+        finding = Finding(OVERFLOW, message, [user], [(self.constants[constant], None)], HELP)
+        self.origins.count(machine, finding, machine.mask.bits)
 
     def watch(self, instruction: Instruction, step: Step) -> Step:
         if _widens(self.program, instruction) and instruction.result not in self.in_wide_hashes:
@@ -148,6 +173,24 @@ class Overflows:
             HELP,
             may_be_clamped=instruction.result in self.negative,
         )
+
+
+def _wrapped_constants(program: Program) -> dict[int, str]:
+    """Those that are computed from a product that does not fit its type, with a note on that product."""
+    declared, wrapped = program.declared, dict[int, str]()
+    for id in declared.constants:
+        definition = program.definitions[id]
+        if definition.opcode != op.SpecConstantOp or definition.values[0] not in _CONSTANT_CARRIERS:
+            continue
+        operands, type = ids(definition), declared.type_of(id)
+        if inherited := [wrapped[each] for each in operands if each in wrapped]:
+            wrapped[id] = inherited[0]
+        elif definition.values[0] == op.IMul and type.kind == "int" and type.width == 32:
+            a, b = factors = [program.integer(each) % (1 << 32) for each in operands]
+            is_meant = any(each >> 31 or (each % 2 == 1 and each >= HASH_MULTIPLIER) for each in factors)
+            if a * b > np.iinfo(program.form_of(id).dtype).max and not is_meant:
+                wrapped[id] = f"{a:,} * {b:,} does not fit in `{glsl_name(type.scalar)}`"
+    return wrapped
 
 
 def _widens(program: Program, instruction: Instruction) -> bool:
