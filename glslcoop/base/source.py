@@ -30,14 +30,36 @@ class SourceFile:
         return self.text[starts[line - 1] : starts[line] - 1 if line < len(starts) else len(self.text)]
 
 
-class Token:
-    """Most of a compilation's memory, so its fields fill 48 bytes and no more."""
+class Span:
+    """The tokens from `first` to `last`, both included. Most spans make those objects only when they are asked."""
 
+    @property
+    def first(self) -> Token:
+        raise NotImplementedError
+
+    @property
+    def last(self) -> Token:
+        raise NotImplementedError
+
+    @property
+    def first_text(self) -> str:
+        return self.first.text
+
+
+class Token(Span):
     def __init__(self, kind: int, text: str, origin: SourceFile | Expansion, offset: int) -> None:
         self.kind: i32 = kind
         self.offset: i32 = offset
         self.text = text
         self.origin = origin  # its file, or the macro use that copied it out of a definition
+
+    @property
+    def first(self) -> Token:
+        return self
+
+    @property
+    def last(self) -> Token:
+        return self
 
     @property
     def file(self) -> SourceFile:
@@ -47,15 +69,21 @@ class Token:
         return Token(kind, self.text, self.origin, self.offset)
 
 
-class Span:
-    """The tokens from `first` to `last`, both included."""
+class Between(Span):
+    def __init__(self, opening: Token, closing: Token) -> None:
+        self.opening = opening
+        self.closing = closing
 
-    def __init__(self, first: Token, last: Token) -> None:
-        self.first = first
-        self.last = last
+    @property
+    def first(self) -> Token:
+        return self.opening
+
+    @property
+    def last(self) -> Token:
+        return self.closing
 
 
-class Expansion(Span):
+class Expansion(Between):
     """One use of a macro, from its name to its closing parenthesis."""
 
     def __init__(self, name: Token, file: SourceFile) -> None:

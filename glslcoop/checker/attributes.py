@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.checker import qualifiers
-from glslcoop.checker.context import Context, at
+from glslcoop.checker.context import Context
 from glslcoop.checker.names import near_name
 from glslcoop.ir.tree import Function, Raw
 from glslcoop.spec import grammar
@@ -49,7 +49,7 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
     operands: dict[int, list[int]] = {}
     given: list[str] = []
     for attribute in attributes:
-        name = attribute.first.text
+        name = attribute.first_text
         applies_to, enumerant = _CONTROLS.get(name, ("", ""))
         extension = "GL_QCOM_multiple_wait_queues" if name == _QUEUES else "GL_EXT_control_flow_attributes"
         c.enabled.require(extension, attribute, "an attribute")
@@ -83,16 +83,14 @@ def control(c: Context, attributes: list[nodes.Qualifier], subject: str) -> list
 
 
 def _ignore(c: Context, attribute: nodes.Qualifier, known: bool) -> None:
-    name = attribute.first.text
+    name = attribute.first_text
     message = f"the attribute `{name}` does not apply here" if known else f"unknown attribute `{name}`"
-    c.reporter.warning(at(attribute.first), "attribute", message).help(
-        "" if known else near_name(name, list(_CONTROLS))
-    )
+    c.reporter.warning(attribute.first, "attribute", message).help("" if known else near_name(name, list(_CONTROLS)))
 
 
 def on_function(c: Context, node: nodes.Function, function: Function) -> None:
     for attribute in node.attributes:
-        name = attribute.first.text
+        name = attribute.first_text
         if name in _INLINING:
             function.control |= grammar.by_name("FunctionControl", _INLINING[name]).value
             if function.control.bit_count() > 1:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_BLOCK_BYTES, MAX_GLOBALS
-from glslcoop.base.source import Span, Token
+from glslcoop.base.source import Span
 from glslcoop.checker import portability, precision, qualifiers, type_names, variables
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir import layout
 from glslcoop.ir.stages import RAY_STAGES, WORKGROUP_STAGES
@@ -92,14 +92,14 @@ def bind(c: Context, variable: Variable, given: Qualifiers, span: Span) -> None:
     interface.states_set = "set" in given.settings
     interface.binding = given.settings.get("binding", -1)
     if interface.binding < 0 and not c.options.auto_bind and not given.has_error:
-        c.error(span, "missing-layout", f"`{span.first.text}` needs a binding", "add `layout(binding = N)`")
+        c.error(span, "missing-layout", f"`{span.first_text}` needs a binding", "add `layout(binding = N)`")
     if isinstance(variable.type.element, Array) and isinstance(variable.type, Array):
         c.error(span, "not-in-vulkan", "Vulkan has no arrays of arrays of descriptors")
     c.program.resources.append(variable)
     return None
 
 
-def forward_reference(c: Context, name: Token, given: Qualifiers) -> None:
+def forward_reference(c: Context, name: nodes.Name, given: Qualifiers) -> None:
     given.check(c, qualifiers.BUFFER_BLOCK)
     if "buffer_reference_align" in given.settings:
         message = "an alignment on a forward declaration is ignored"
@@ -107,7 +107,7 @@ def forward_reference(c: Context, name: Token, given: Qualifiers) -> None:
     _reference_type(c, name, False)
 
 
-def _reference_type(c: Context, name: Token, defines: bool) -> Reference:
+def _reference_type(c: Context, name: nodes.Name, defines: bool) -> Reference:
     """The type that a `buffer_reference` block, or its forward declaration, stands for."""
     symbol = c.scopes.names.get(name.text)
     if symbol is not None and isinstance(symbol.type, Reference) and (symbol.type.block is None or not defines):
@@ -115,13 +115,13 @@ def _reference_type(c: Context, name: Token, defines: bool) -> Reference:
     c.program.storage_buffer_class = True
     type = Reference(name.text)
     c.declare(name).type = type
-    c.pending.references.append((type, at(name)))
+    c.pending.references.append((type, name))
     return type
 
 
 def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
     given = qualifiers.parse(c, node.qualifiers)
-    name = at(node.name)
+    name = node.name
     word = given.storage
     if word == "uniform" and "push_constant" in given.settings:
         word = "push"
@@ -158,7 +158,7 @@ def interface_block(c: Context, node: nodes.InterfaceBlock) -> None:
 
     reference = _reference_type(c, node.name, True) if "buffer_reference" in given.settings else None
     if reference is None:
-        c.check_name(node.name)
+        c.check_name(node.name.text, node.name)
     block = laid_out(c, node, given, storage, rules)
     if block.contents & (HAS_INT8 | HAS_FLOAT8):
         c.program.storage_buffer_class = True
@@ -313,7 +313,7 @@ def _storable(c: Context, member: Member, may_be_unsized: bool, may_grow: bool) 
 
 
 def checked_block(c: Context, node: nodes.InterfaceBlock, members: list[Member]) -> Struct:
-    return type_names.checked_struct(c, at(node.name), node.name.text, members, True)
+    return type_names.checked_struct(c, node.name, node.name.text, members, True)
 
 
 def growing(c: Context, type: Type, storage: int, span: Span) -> Type:
@@ -345,17 +345,17 @@ def instance_type(c: Context, node: nodes.InterfaceBlock, block: Struct) -> Type
 
 def instance(c: Context, node: nodes.InterfaceBlock, block: Struct, storage: int, given: Qualifiers) -> Variable:
     """Declares the block's variable: under its name or, if it has none, under those of its members."""
-    name = "" if node.instance is None else node.instance.first.text
+    name = "" if node.instance is None else node.instance.first_text
     access = (given.access & ~RELAXED) | (WORKGROUP_COHERENT if storage == WORKGROUP_MEMORY else 0)
-    variable = Variable(name, instance_type(c, node, block), storage, access, at(node.name))
+    variable = Variable(name, instance_type(c, node, block), storage, access, node.name)
     variable.interface = interface = Interface()
     interface.raw_decorations = given.raw("spirv_decorate")
     count_global(c, variable.span)
     if node.instance is not None:
-        c.declare(node.instance.first).value = BAD if variable.type is ERROR else variable
+        c.declare(node.instance).value = BAD if variable.type is ERROR else variable
         return variable
     for index in block.indices.values():
-        symbol = c.declare(block.members[index].span.first)
+        symbol = c.declare(block.members[index].declared)
         symbol.value = variable
         symbol.member = index
     return variable

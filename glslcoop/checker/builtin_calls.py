@@ -43,7 +43,7 @@ WIDE_INDEXING: Final = "GL_EXT_shader_64bit_indexing"
 class CallSite:
     def __init__(self, node: nodes.Call, arguments: list[Expr], has_effects: bool) -> None:
         self.node = node
-        self.name = node.callee.first.text
+        self.name = node.callee.first_text
         self.arguments = arguments
         self.types = [argument.type for argument in arguments]
         self.has_effects = has_effects
@@ -96,7 +96,7 @@ def no_overload(c: Context, builtin: Builtin, site: CallSite) -> Expr:
 
 
 def builtin_call(c: Context, overload: Overload, site: CallSite) -> Expr:
-    c.reporter.record(site.node.callee.first, overload)
+    c.reporter.record(site.node.callee, overload)
     row, errors = overload.row, c.reporter.errors
     if row.extensions[0]:
         c.enabled.require_one(row.extensions, site.node.callee, f"`{site.name}`")

@@ -6,7 +6,7 @@ Vulkan has no such type, so a uniform or a parameter that has one becomes one va
 from __future__ import annotations
 
 from glslcoop.base.source import Span
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.ir.tree import HANDLE, LOCAL, Expr, Interface, Parameter, Place, Variable
 from glslcoop.ir.types import ERROR, HAS_OPAQUE, Opaque, Struct, Type, innermost
 from glslcoop.syntax import nodes
@@ -57,15 +57,15 @@ def _split(c: Context, name: str, type: Type, access: int, span: Span) -> Place:
 
 def uniform(c: Context, type: Type, access: int, declarator: nodes.Declarator) -> list[Variable]:
     """Declares the name, and returns the variables that it stands for."""
-    name = at(declarator.first)
+    name = declarator.first
     errors = c.reporter.errors
-    whole = _split(c, declarator.first.text, type, access, name)
+    whole = _split(c, declarator.name, type, access, name)
     variables = whole.variables() if isinstance(whole, Bundle) else []
     loose = [variable.name for variable in variables if not isinstance(innermost(variable.type), Opaque)]
     if loose and c.reporter.errors == errors:
         c.error(name, "not-in-vulkan", f"in Vulkan, `{loose[0]}` must be in a block, because it is no image or sampler")
     is_sound = c.reporter.errors == errors
-    c.declare(declarator.first).value = whole if is_sound else BAD
+    c.declare(declarator).value = whole if is_sound else BAD
     return variables if is_sound else []
 
 
@@ -106,4 +106,4 @@ def spread_arguments(node: nodes.Call, arguments: list[Expr]) -> tuple[nodes.Cal
         parts: list[Expr] = [*argument.variables()] if isinstance(argument, Bundle) else [argument]
         spread += parts
         written += [node.arguments[position]] * len(parts)
-    return nodes.Call(node.first, node.last, node.callee, written), spread
+    return nodes.Call(node.stream, node.start, node.end, node.callee, written), spread

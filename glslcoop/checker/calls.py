@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from glslcoop.base.source import Span
+from glslcoop.base.source import Between, Span
 from glslcoop.builtins.catalog import builtin_named
 from glslcoop.builtins.recipes import opcode_named
 from glslcoop.checker import builtin_calls, bundles, constructors, expressions, portability, raw, type_names
 from glslcoop.checker.builtin_calls import CallSite
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.literals import string
 from glslcoop.checker.names import report_unknown
 from glslcoop.ir.builder import shared
@@ -62,7 +62,7 @@ from glslcoop.syntax import nodes
 
 def call(c: Context, node: nodes.Call) -> Expr:
     callee = node.callee
-    if node.first is not callee.first:
+    if node.start != callee.start:
         return _parenthesized(c, node)
     if isinstance(callee, nodes.Member):
         return _method(c, node, callee)
@@ -121,9 +121,9 @@ def _argument(c: Context, node: nodes.Expr) -> Expr:
         symbol = c.scopes.names.get(node.text)
         if symbol is not None and symbol.functions is not None:
             if len(symbol.functions) > 1 or symbol.functions[0].instruction is not None:
-                message = f"`{node.first.text}` must be one plain function, with no overloads, to be passed"
+                message = f"`{node.first_text}` must be one plain function, with no overloads, to be passed"
                 return c.error(node, "invalid-argument", message)
-            c.reporter.record(node.first, symbol.functions[0])
+            c.reporter.record(node, symbol.functions[0])
             has_error = any(parameter.variable.type is ERROR for parameter in symbol.functions[0].parameters)
             return BAD if has_error else Callback(symbol.functions[0])
     elif isinstance(node, nodes.Literal):
@@ -152,11 +152,11 @@ def _method(c: Context, node: nodes.Call, method: nodes.Member) -> Expr:
     base = expressions.expression(c, method.base)
     if base.type is ERROR:
         return BAD
-    if method.last.text not in ("length", "length64") or node.arguments:
-        return c.error(Span(method.last, node.last), "unknown-member", "the only method is `length()`")
-    if method.last.text == "length":
+    if method.name not in ("length", "length64") or node.arguments:
+        return c.error(Between(method.last, node.last), "unknown-member", "the only method is `length()`")
+    if method.name == "length":
         return _length(c, node, base, UINT)
-    c.enabled.require(builtin_calls.WIDE_INDEXING, at(method.last), "`length64`")
+    c.enabled.require(builtin_calls.WIDE_INDEXING, method.last, "`length64`")
     return _length(c, node, base, UINT64)
 
 
@@ -241,7 +241,7 @@ def _no_function(c: Context, functions: list[Function], viable: list[Function], 
 
 
 def _user_call(c: Context, function: Function, site: CallSite) -> Expr:
-    c.reporter.record(site.node.callee.first, function)
+    c.reporter.record(site.node.callee, function)
     build, errors = c.build, c.reporter.errors
     operands: list[Expr] = []
     after: list[Expr] = []

@@ -7,7 +7,7 @@ from glslcoop.base.source import Span
 from glslcoop.builtins.conversions import check_conversion, conversion
 from glslcoop.builtins.recipes import Refused
 from glslcoop.checker import expressions, portability
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.ir.builder import shared
 from glslcoop.ir.tree import Constant, Expr, Intrinsic, Null, Operation, Spec, Static
 from glslcoop.ir.types import (
@@ -241,7 +241,7 @@ def _aggregate(c: Context, type: Type, values: list[Expr], written: list[nodes.E
     """An array, struct, matrix or vector from one value for each element."""
     if len(values) > MAX_CONSTITUENTS:
         message = f"SPIR-V allows at most {MAX_CONSTITUENTS} elements here, not {len(values)}"
-        return c.error(at(span.first), "limit", message)
+        return c.error(span.first, "limit", message)
     if isinstance(type, Array):
         element = values[0].type if fits(type.element, values[0].type) else type.element
         type = c.build.array(element, type.size or c.build.literal_size(len(values)))
@@ -287,7 +287,7 @@ def initializer(c: Context, type: Type, node: nodes.Expr) -> Expr:
         return Null(type)
     if not isinstance(type, Array) and (type.count == 0 or isinstance(type, FamilyType)):
         return c.error(node, "initializer", f"`{type.name}` cannot be initialized by a list in braces")
-    c.require_desktop("braces", at(node.first), "initializers in braces")
+    c.require_desktop("braces", node.first, "initializers in braces")
     if type.count and type.count != len(node.items) and not type.contents & HAS_SPECIALIZED_ARRAY:
         return _wrong_count(c, type, len(node.items), node)
     for item in node.items:

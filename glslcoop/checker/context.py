@@ -21,15 +21,6 @@ from glslcoop.syntax import nodes
 BAD: Final = Expr(ERROR)
 
 
-def at(token: Token) -> Span:
-    return Span(token, token)
-
-
-def extent(node: Span) -> Span:
-    """A node's span without its children, which can then be freed."""
-    return Span(node.first, node.last)
-
-
 class Context:
     def __init__(self, unit: nodes.Unit, options: Options, reporter: Reporter, stage: Stage = COMPUTE) -> None:
         self.options = options
@@ -93,7 +84,7 @@ class Context:
     def require_named(self, name: str, span: Span) -> None:
         """`require_version`, where the word at `span` says what is used."""
         if name in self.newer:
-            self.require_version(name, span, f"`{span.first.text}`")
+            self.require_version(name, span, f"`{span.first_text}`")
 
     def require_desktop(self, name: str, span: Span, what: str) -> None:
         """Like `require_version`, for a feature that is an error in GLSL ES."""
@@ -113,9 +104,9 @@ class Context:
         """If `node` uses a variable, say where that is declared."""
         while isinstance(node, (nodes.Index, nodes.Member)):
             node = node.base
-        symbol = self.scopes.names.get(node.first.text) if isinstance(node, nodes.Name) else None
+        symbol = self.scopes.names.get(node.first_text) if isinstance(node, nodes.Name) else None
         if symbol is not None:
-            report.note(at(symbol.token), f"`{node.first.text}` is declared here")
+            report.note(symbol.token, f"`{node.first_text}` is declared here")
 
     def note_matrix_work(self, result: Expr, span: Span) -> Expr:
         type = result.type
@@ -135,32 +126,32 @@ class Context:
         if variable.storage == PRIVATE:
             self.body.function.written_globals[variable] = None
 
-    def declare(self, token: Token) -> Symbol:
-        name = token.text
+    def declare(self, declared: Span) -> Symbol:
+        """The span starts with the name."""
+        name = declared.first_text
         previous = self.scopes.names.get(name)
-        symbol = Symbol(token, self.scopes.depth, previous)
-        self.reporter.record(token, symbol)
+        symbol = Symbol(declared, self.scopes.depth, previous)
+        self.reporter.record(declared, symbol)
         if previous is not None and previous.depth == self.scopes.depth and previous.value is not BAD:
-            report = self.reporter.error(at(token), "redeclaration", f"`{name}` is already declared")
-            report.note(at(previous.token), "it is declared here")
+            report = self.reporter.error(declared.first, "redeclaration", f"`{name}` is already declared")
+            report.note(previous.token, "it is declared here")
             previous.value = BAD  # what follows may mean either
             return symbol
-        if self.check_name(token):
+        if self.check_name(name, declared):
             self.scopes.add(name, symbol)
         elif name not in self.meanings.types and name not in NUMERIC:  # its uses are likelier the variable's
-            self.poison(token)
+            self.poison(declared.first)
         return symbol
 
-    def check_name(self, token: Token) -> bool:
+    def check_name(self, name: str, declared: Span) -> bool:
         """Whether the name can stand for what the shader declares."""
-        name = token.text
         if len(name) < 3:  # too short for a type's name or for `gl_`
             return True
         if name in self.meanings.types or is_type_name(self.enabled, name):
-            self.error(at(token), "reserved-name", f"`{name}` is the name of a type")
+            self.error(declared.first, "reserved-name", f"`{name}` is the name of a type")
             return False
         if name.startswith("gl_") and not self.io.redeclares and not self.enabled.has("GL_EXT_spirv_intrinsics"):
-            self.error(at(token), "reserved-name", "names that begin with `gl_` are reserved")
+            self.error(declared.first, "reserved-name", "names that begin with `gl_` are reserved")
         return True
 
     def poison(self, token: Token) -> None:

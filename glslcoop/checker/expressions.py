@@ -217,7 +217,7 @@ def writable(c: Context, target: Expr, span: Span) -> Place | None:
             return target
     report = c.reporter.error(span, "not-writable", f"cannot write to {problem}")
     is_variable = isinstance(target, (Place, Static)) and not selections.repeats_a_lane(target)
-    c.explain(report.about(span.first.text) if is_variable else report, span)
+    c.explain(report.about(span.first_text) if is_variable else report, span)
     return None
 
 
@@ -244,7 +244,7 @@ def _name(c: Context, node: nodes.Name) -> Expr:
     symbol = c.scopes.names.get(node.text)
     if symbol is None:
         return builtin_value(c, node)
-    c.reporter.record_use(node, symbol)
+    c.reporter.record(node, symbol)
     result = symbol.value
     if result is None:
         what = "a type" if symbol.functions is None else "a function"

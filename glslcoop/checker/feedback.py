@@ -54,14 +54,14 @@ def capture(c: Context, owner: Variable, part: Interface, type: Type, buffer: in
     """Records that `part` of an output goes to a buffer. Returns where it ends."""
     alignment = _alignment(type)
     if type.contents & HAS_UNSIZED_ARRAY:
-        c.error(span, "transform-feedback", f"`{span.first.text}` needs a size to be captured")
+        c.error(span, "transform-feedback", f"`{span.first_text}` needs a size to be captured")
     elif offset % alignment:
-        message = f"the `xfb_offset` of `{span.first.text}` must be a multiple of {alignment}"
+        message = f"the `xfb_offset` of `{span.first_text}` must be a multiple of {alignment}"
         c.error(span, "transform-feedback", message)
     end = offset + _size(type)
     for other in c.io.captures:
         if other.buffer == buffer and offset < other.end and other.start < end:
-            message = f"`{span.first.text}` overlaps `{other.span.first.text}` in transform feedback buffer {buffer}"
+            message = f"`{span.first_text}` overlaps `{other.span.first_text}` in transform feedback buffer {buffer}"
             c.reporter.error(span, "transform-feedback", message).note(other.span, "that is declared here")
             break
     part.decorations["Offset"] = [min(offset, 0xFFFFFFFF)]

@@ -7,7 +7,7 @@ from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import builtin_named
 from glslcoop.checker import attributes, bundles, portability, precision, qualifiers, statements, type_names, variables
 from glslcoop.checker.builtin_types import require_arithmetic
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.ir.tree import (
     CONST,
     HANDLE,
@@ -40,7 +40,7 @@ from glslcoop.syntax import nodes
 def function(c: Context, node: nodes.Function) -> None:
     given = qualifiers.parse(c, node.qualifiers)
     given.check(c, qualifiers.RESULT)
-    name = at(node.name)
+    name = node.name
     result = _passable(c, type_names.resolve(c, node.result), node.result, HAS_UNSIZED_ARRAY | HAS_OPAQUE | HAS_STATE)
     if given.spans:
         given.check_precision(c, result)
@@ -118,7 +118,7 @@ def _parameter(c: Context, node: nodes.Parameter) -> Parameter:
     if writes and (is_opaque or given.access & CONST):
         message = f"{'an image or sampler' if is_opaque else 'a `const` parameter'} cannot be `{given.storage}`"
         c.error(node, "qualifier", message)
-    name = "" if node.declarator is None else node.declarator.first.text
+    name = "" if node.declarator is None else node.declarator.name
     storage = HANDLE if is_opaque else variables.local_storage(type)
     variable = Variable(name, type, storage, precision.applied(c, given.access, type, node), node)
     type_names.note_spelling(c, node.type, variable)
@@ -190,11 +190,11 @@ def _define(c: Context, function: Function, written: list[nodes.Parameter], bloc
     outside = c.body.function
     c.body.function, c.body.returns = function, 0
     body: list[Stmt] = []
-    function.body, function.end = body, at(block.last)
+    function.body, function.end = body, block.last
     mark = c.scopes.enter()
     for value, node in zip(bundles.parameter_values(function.parameters), written):  # noqa: B905
         if node.declarator is not None:
-            c.declare(node.declarator.first).value = value
+            c.declare(node.declarator).value = value
     statements.contents(c, block, body)
     c.scopes.leave(mark)
     c.body.function = outside

@@ -57,5 +57,5 @@ def _subpass_input(c: Context, interface: Interface, is_array: bool, given: Qual
             c.against_specification(name, f"two subpass inputs with the `input_attachment_index` {index[0]}")
         interface.decorations["InputAttachmentIndex"] = index
     elif (is_array or not c.enabled.has("GL_EXT_optional_input_attachment_index")) and not given.has_error:
-        message = f"`{name.first.text}` needs an attachment"
+        message = f"`{name.first_text}` needs an attachment"
         c.error(name, "missing-layout", message, "add `layout(input_attachment_index = N)`")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_4
 from glslcoop.checker import blocks, expressions, handles, precision, qualifiers, type_names
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir import layout, tree
 from glslcoop.ir.tree import Declare, Expr, Interface, Load, Static, Variable, is_in_heap
@@ -65,7 +65,7 @@ def buffer_type(c: Context, node: nodes.InterfaceBlock, given: Qualifiers, block
 
 def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
     given.check(c, qualifiers.HEAP_BLOCK)
-    c.check_name(node.name)
+    c.check_name(node.name.text, node.name)
     members: list[Member] = []
     parts: list[Interface] = []
     for declaration in node.members:
@@ -93,7 +93,7 @@ def _declared(c: Context, declaration: nodes.Variables, own: Qualifiers) -> list
     written = declaration.type
     if (
         not isinstance(written, nodes.StructType)
-        or written.first.text != "{"
+        or written.first_text != "{"
         or own.storage not in ("uniform", "buffer")
     ):
         members = type_names.declared_members(c, declaration) if declaration.declarators else []
@@ -105,19 +105,19 @@ def _declared(c: Context, declaration: nodes.Variables, own: Qualifiers) -> list
             | (qualifiers.POINTER if is_image or isinstance(inner, (BufferType, Reference)) else 0),
         )
         return members
-    name = declaration.declarators[0].first
+    name = nodes.Name(declaration.stream, declaration.declarators[0].start)
     storage = tree.BUFFER if own.storage == "buffer" else tree.UNIFORM
     own.check(
         c, qualifiers.HEAP_MEMBER | (qualifiers.BUFFER_BLOCK if storage == tree.BUFFER else qualifiers.UNIFORM_BLOCK)
     )
-    inline = nodes.InterfaceBlock(written.first, written.last, [], name, written.members, None)
+    inline = nodes.InterfaceBlock(written.stream, written.start, written.end, [], name, written.members, None)
     struct = blocks.laid_out(c, inline, own, storage, own.layout(c.declarations.default_layouts[own.storage]))
     type: Type = BufferType(name.text, struct.members, storage)
     if "buffer_reference" in own.settings:
         type = reference = Reference(name.text)
         blocks.define_reference(c, reference, struct, own)
     return [
-        Member(each.first.text, type_names.array_of(c, type, each.sizes, each), at(each.first))
+        Member(each.first_text, type_names.array_of(c, type, each.sizes, each), each.first)
         for each in declaration.declarators
     ]
 

@@ -16,7 +16,7 @@ from glslcoop.checker import (
     stage_builtins,
     type_names,
 )
-from glslcoop.checker.context import Context, at
+from glslcoop.checker.context import Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.checker.state import Placing
 from glslcoop.ir import tree, types
@@ -81,13 +81,13 @@ def storage_of(c: Context, given: Qualifiers) -> tuple[int, int]:
     storage, extensions = _STORAGE[word]
     if word.replace("NV", "EXT") not in c.stage.storage:
         if storage != INPUT and storage != OUTPUT:
-            c.error(span, "wrong-stage", f"`{span.first.text}` is not available in {c.stage.noun}")
+            c.error(span, "wrong-stage", f"`{span.first_text}` is not available in {c.stage.noun}")
         elif not given.has_error:
             advice = "use a buffer block" if c.stage.suffix == "comp" else ""
             message = f"{c.stage.noun} has no {'inputs' if storage == INPUT else 'outputs'} of its own"
             c.error(span, "wrong-stage", message, advice)
         return tree.PRIVATE, 0
-    c.enabled.require_one(extensions, span, f"`{span.first.text}`")
+    c.enabled.require_one(extensions, span, f"`{span.first_text}`")
     return storage, _KINDS.get(storage, qualifiers.PAYLOAD)
 
 
@@ -165,7 +165,7 @@ def _per_vertex(c: Context, declared: Variable, name: Span) -> Type:
         if "PassthroughNV" in decorations:
             return type
         each = "primitive" if extent == "primitives" else "vertex"
-        message = f"`{name.first.text}` must be an array, with an element for each {each}"
+        message = f"`{name.first_text}` must be an array, with an element for each {each}"
         return c.error(name, "array-size", message, "add `[]`").type
     extents.fit(c, declared, extent, name)
     return _per_view(c, type.element, decorations, name)
@@ -175,7 +175,7 @@ def _per_view(c: Context, type: Type, decorations: dict[str, list[int]], name: S
     if "PerViewNV" not in decorations or (isinstance(type, Struct) and type.block):
         return type
     if not isinstance(type, Array):
-        message = f"`{name.first.text}` needs one more `[]`, with an element for each view"
+        message = f"`{name.first_text}` needs one more `[]`, with an element for each view"
         return c.error(name, "array-size", message).type
     if type.size is None:
         type.size = c.build.literal_size(c.limit("MaxMeshViewCountNV"))
@@ -194,7 +194,7 @@ def _is_passable(c: Context, storage: int, type: Type, interface: Interface, nam
     elif suffix == "frag" and storage == OUTPUT and (isinstance(inner, Matrix) or inner.bits == 64):
         c.error(name, "invalid-type", f"an output of a fragment shader cannot be `{type.name}`")
     elif suffix == "frag" and storage == INPUT and not _is_interpolable(inner) and not _settle_flat(interface):
-        message = f"`{name.first.text}` holds integers or doubles, which cannot be interpolated"
+        message = f"`{name.first_text}` holds integers or doubles, which cannot be interpolated"
         c.error(name, "qualifier", message, "add `flat`")
     else:
         return True
@@ -206,7 +206,7 @@ def _make_flat(c: Context, member: Interface, name: Span) -> None:
     if _settle_flat(member):
         return
     if "PerPrimitiveEXT" not in member.decorations:
-        message = f"`{name.first.text}` holds integers or doubles, which cannot be interpolated, so it is made `flat`"
+        message = f"`{name.first_text}` holds integers or doubles, which cannot be interpolated, so it is made `flat`"
         c.reporter.warning(name, "interpolation", message).help("add `flat`")
     member.decorations.pop("NoPerspective", [])
     member.decorations["Flat"] = []
@@ -274,7 +274,7 @@ def _payload(c: Context, declared: Variable, given: Qualifiers, name: Span) -> N
 
 
 def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
-    name = at(node.name)
+    name = node.name
     storage, kind = storage_of(c, given)
     if kind and c.stage.suffix == _OUTERMOST.get(storage):
         message = f"the {'inputs' if storage == INPUT else 'outputs'} of {c.stage.noun} cannot be in a block"
@@ -292,7 +292,7 @@ def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
     c.io.redeclares = False
     if is_builtin:
         return stage_builtins.redeclare_block(c, node, given, members, written)
-    c.check_name(node.name)
+    c.check_name(node.name.text, node.name)
     struct = blocks.checked_block(c, node, members)
     declared = blocks.instance(c, node, struct, storage, given)
     declared.access |= access_of(c, storage)
@@ -301,7 +301,7 @@ def block(c: Context, node: nodes.InterfaceBlock, given: Qualifiers) -> None:
         return _payload(c, declared, given, name)
     decorate_members(c, declared, given, written)
     if declared.type is not ERROR:
-        type = _per_vertex(c, declared, name if node.instance is None else at(node.instance.first))
+        type = _per_vertex(c, declared, name if node.instance is None else node.instance.first)
         if type is not ERROR:
             for member, part in zip(members, parts_of(declared), strict=True):
                 inner = _per_view(c, member.type, part.decorations, member.span)

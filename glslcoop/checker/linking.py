@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from glslcoop.base.source import Span
 from glslcoop.checker import blocks, portability
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.names import workgroup_size
 from glslcoop.checker.precise import mark_precise
 from glslcoop.ir.stages import COMPUTE
@@ -64,10 +64,10 @@ def _finish_blocks(c: Context) -> None:
     for block, starts, alignments in c.pending.placements:
         blocks.place(c, block, starts, alignments)
     for span in c.declarations.block_names.values():
-        symbol = c.scopes.names.get(span.first.text)
+        symbol = c.scopes.names.get(span.first_text)
         if symbol is not None and symbol.value is not BAD and not isinstance(symbol.type, Reference):
-            message = f"`{span.first.text}` is also the name of a block"
-            report = c.reporter.error(at(symbol.token), "redeclaration", message)
+            message = f"`{span.first_text}` is also the name of a block"
+            report = c.reporter.error(symbol.token, "redeclaration", message)
             report.note(span, "the block is declared here")
     for reference, span in c.pending.references:
         if reference.block is None:  # it can be copied and converted, and SPIR-V needs something to point to

@@ -50,7 +50,7 @@ def check_component(c: Context, type: Type, given: Qualifiers) -> bool:
 def occupy(c: Context, storage: int, type: Type, location: int, interface: Interface, span: Span) -> None:
     """Claims the components that a variable or member takes, and reports the first clash."""
     if location + count(type) > MAX_LOCATIONS:
-        c.error(span, "location", f"`{span.first.text}` goes past location {MAX_LOCATIONS - 1}")
+        c.error(span, "location", f"`{span.first_text}` goes past location {MAX_LOCATIONS - 1}")
         return
     decorations = interface.decorations
     sampling = [decoration for decoration in _SAMPLING if decoration in decorations]
@@ -62,7 +62,7 @@ def occupy(c: Context, storage: int, type: Type, location: int, interface: Inter
             problem = _clash(occupant, other)
             if problem:
                 message = (
-                    f"`{span.first.text}` {problem.replace('{}', f'`{other.span.first.text}`')} at location {location}"
+                    f"`{span.first_text}` {problem.replace('{}', f'`{other.span.first_text}`')} at location {location}"
                 )
                 c.reporter.error(span, "location", message).note(other.span, "that is declared here")
                 return
@@ -103,7 +103,7 @@ def place_all(c: Context) -> None:
         elif c.options.auto_map_locations:
             unlocated.append(placing)
         elif not given.has_error and not any(own.has_error for own in placing.members):
-            message = f"`{placing.span.first.text}` needs a location"
+            message = f"`{placing.span.first_text}` needs a location"
             c.error(placing.span, "missing-layout", message, "add `layout(location = N)`")
     _choose(c, unlocated)
 
@@ -153,5 +153,5 @@ def _choose(c: Context, unlocated: list[Placing]) -> None:
         placing.variable.interface.decorations["Location"] = [start]
         next_free[storage] = end
         if end > MAX_LOCATIONS:
-            c.error(placing.span, "location", f"`{placing.span.first.text}` goes past location {MAX_LOCATIONS - 1}")
+            c.error(placing.span, "location", f"`{placing.span.first_text}` goes past location {MAX_LOCATIONS - 1}")
             return

@@ -7,7 +7,7 @@ from glslcoop.base.source import Span
 from glslcoop.builtins.catalog import FAMILIES, FUNCTIONS, VALUES, extension_named
 from glslcoop.checker import portability
 from glslcoop.checker.builtin_types import builtin_type
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.state import Symbol
 from glslcoop.diagnostics.reporter import Report
 from glslcoop.ir.folding import integer
@@ -28,7 +28,7 @@ _VECTOR_LIMITS: Final = {
 
 
 def builtin_value(c: Context, node: Span) -> Expr:
-    name = node.first.text
+    name = node.first_text
     value = c.meanings.values.get(name)
     if name in VALUES:
         c.enabled.require(VALUES[name], node, f"`{name}`")
@@ -42,7 +42,7 @@ def builtin_value(c: Context, node: Span) -> Expr:
         value = _new_value(c, name, node)
         if value is not BAD:
             c.meanings.values[name] = value
-    c.reporter.record(node.first, value)
+    c.reporter.record(node, value)
     return value
 
 
@@ -108,7 +108,7 @@ def workgroup_size(c: Context) -> list[Static]:
 
 
 def report_unknown(c: Context, node: Span, kind: str) -> None:
-    name = node.first.text
+    name = node.first_text
     candidates = {"type": [*NUMERIC, *FAMILIES], "function": [*FUNCTIONS, *NUMERIC], "name": [*VALUES]}[kind]
     if name.startswith("gl_"):
         from glslcoop.builtins.stage_variables import NAMES
@@ -136,7 +136,7 @@ def _has_member(symbol: Symbol, name: str) -> bool:
 
 def suggest(report: Report, meant: str) -> Report:
     """Offers `meant`, if there is one, in place of the name at which the report starts."""
-    return report.help(f"did you mean `{meant}`?").fix(at(report.span.first), meant) if meant else report
+    return report.help(f"did you mean `{meant}`?").fix(report.span.first, meant) if meant else report
 
 
 def near_name(name: str, candidates: list[str]) -> str:

@@ -71,8 +71,8 @@ def check_qualifiers(c: Context, written: list[nodes.Qualifier], given: Qualifie
             c.nonportable(span, "`nonuniformEXT` with `const`")
     if "layout-expression" in c.newer:
         for qualifier in written:
-            for setting in qualifier.settings if qualifier.first.text == "layout" else []:
-                is_literal = isinstance(setting.value, nodes.Literal) and setting.value.last is setting.last
+            for setting in qualifier.settings if qualifier.first_text == "layout" else []:
+                is_literal = isinstance(setting.value, nodes.Literal) and setting.value.end == setting.end
                 if setting.name is not None and not is_literal:
                     c.require_version("layout-expression", setting.value, "an expression in `layout(...)`")
     if "qualifier-order" in c.newer:
@@ -81,9 +81,9 @@ def check_qualifiers(c: Context, written: list[nodes.Qualifier], given: Qualifie
 
 def _check_order(c: Context, written: list[nodes.Qualifier]) -> None:
     ranks = {word: rank for rank, group in enumerate(_ORDER.split("|")) for word in group.split()}
-    ordered = [qualifier for qualifier in written if qualifier.first.text in ranks]
+    ordered = [qualifier for qualifier in written if qualifier.first_text in ranks]
     for index in range(1, len(ordered)):
-        before, word = ordered[index - 1].first.text, ordered[index].first.text
+        before, word = ordered[index - 1].first_text, ordered[index].first_text
         if ranks[word] < ranks[before]:
             c.require_version("qualifier-order", ordered[index], f"`{word}` after `{before}`")
 
@@ -155,7 +155,7 @@ def check_member(c: Context, given: Qualifiers, outer: Qualifiers) -> None:
 
 def check_redeclaration(c: Context, variable: Variable, given: Qualifiers, name: Span) -> None:
     """Of a built-in variable."""
-    text = name.first.text
+    text = name.first_text
     is_for_extension = any(row.extensions and row.name in given.settings for row in given.stage_rows)
     extra = [row.name for row in given.stage_rows if row.name not in given.settings and row.name != "invariant"]
     is_first = variable not in c.program.stage_variables
@@ -295,7 +295,7 @@ def is_spelt_long(c: Context, node: nodes.Expr) -> bool:
     if isinstance(node, nodes.Binary):
         return True
     if isinstance(node, nodes.Call) and isinstance(node.callee, nodes.TypeApplication):
-        return node.first.text == LONG_VECTOR.name
+        return node.first_text == LONG_VECTOR.name
     name = node.callee if isinstance(node, nodes.Call) else node
     symbol = c.scopes.names.get(name.text) if isinstance(name, nodes.Name) else None
-    return symbol is not None and symbol.token in c.declarations.spelt_long
+    return symbol is not None and symbol.declared in c.declarations.spelt_long

@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import TYPE_CHECKING, Final
 from glslcoop.base.source import Span
 from glslcoop.checker import expressions, portability, raw
-from glslcoop.checker.context import Context, at
+from glslcoop.checker.context import Context
 from glslcoop.checker.names import nearest, suggest
 from glslcoop.ir import layout, tree
 from glslcoop.ir.tree import Constant, Raw
@@ -211,7 +211,7 @@ class Qualifiers:
                 if not self.has_error:
                     noun = _NOUNS[kind & -kind]
                     where = f" of {c.stage.noun}" if allowed == 0 and kind & (INPUT | OUTPUT) else ""
-                    c.error(span, "qualifier", f"`{span.first.text}` does not apply to {noun}{where}")
+                    c.error(span, "qualifier", f"`{span.first_text}` does not apply to {noun}{where}")
                 if word in _KEYWORDS and word not in self.settings:
                     self.access &= ~_KEYWORDS[word][1]
 
@@ -247,7 +247,7 @@ CONST_ONLY.access = tree.CONST
 
 def parse_variable(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
     """`parse`, for declarations that may be `const`. Most have just that, or nothing."""
-    return CONST_ONLY if len(written) == 1 and written[0].first.text == "const" else parse(c, written)
+    return CONST_ONLY if len(written) == 1 and written[0].first_text == "const" else parse(c, written)
 
 
 def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
@@ -255,7 +255,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
         return NONE
     result = Qualifiers()
     for qualifier in written:
-        word = qualifier.first.text
+        word = qualifier.first_text
         if word == "varying":
             word = "out" if c.stage.suffix == "vert" else "in"
         word = _SYNONYMS.get(word, word)
@@ -264,7 +264,7 @@ def parse(c: Context, written: list[nodes.Qualifier]) -> Qualifiers:
             continue
         _, access, extension = _KEYWORDS[word]
         if extension:
-            c.enabled.require(extension, at(qualifier.first), f"`{word}`")
+            c.enabled.require(extension, qualifier.first, f"`{word}`")
         if word == "layout":
             for setting in qualifier.settings:
                 _setting(c, result, setting)
@@ -298,7 +298,7 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
             c.error(setting, "layout-qualifier", "a layout setting must be a name, or `name = value`")
         result.has_error = True
         return
-    name = setting.first.text.lower()
+    name = setting.first_text.lower()
     least = _SETTINGS[name][1] if name in _SETTINGS else _stage_setting(c, result, name, setting)
     if least is None:
         result.has_error = True
@@ -315,7 +315,7 @@ def _setting(c: Context, result: Qualifiers, setting: nodes.Setting) -> None:
             c.error(setting.value, "layout-qualifier", f"`{name}` must be a power of two")
     if name in _SETTING_EXTENSIONS:
         c.enabled.require(
-            _SETTING_EXTENSIONS[name], setting, "the `scalar` layout" if name == "scalar" else f"`{setting.first.text}`"
+            _SETTING_EXTENSIONS[name], setting, "the `scalar` layout" if name == "scalar" else f"`{setting.first_text}`"
         )
     elif name in _FORMAT_NUMBERS:
         result.format = _FORMAT_NUMBERS[name]
@@ -337,9 +337,9 @@ def _take_rows(c: Context, result: Qualifiers, rows: list[StageQualifier], span:
     """Keeps those of a word's rows that this stage has, if any."""
     rows = [row for row in rows if _kinds(c, row)]
     if not rows:
-        c.error(span, "wrong-stage", f"`{span.first.text}` is not available in {c.stage.noun}")
+        c.error(span, "wrong-stage", f"`{span.first_text}` is not available in {c.stage.noun}")
     elif rows[0].extensions:
-        c.enabled.require_one(rows[0].extensions, span, f"`{span.first.text}`")
+        c.enabled.require_one(rows[0].extensions, span, f"`{span.first_text}`")
     result.stage_rows += [row for row in rows if row not in result.stage_rows]
     return len(rows) > 0
 
@@ -347,7 +347,7 @@ def _take_rows(c: Context, result: Qualifiers, rows: list[StageQualifier], span:
 def _stage_keyword(c: Context, result: Qualifiers, qualifier: nodes.Qualifier) -> None:
     from glslcoop.builtins.stage_qualifiers import KEYWORDS
 
-    word = qualifier.first.text
+    word = qualifier.first_text
     group = KEYWORDS[word][0].group
     rivals = [row.name for row in result.stage_rows if row.name == word or (group and row.group == group)]
     if rivals:
@@ -366,7 +366,7 @@ def _stage_setting(c: Context, result: Qualifiers, name: str, setting: nodes.Set
     if name in LACKING:
         c.error(setting, "not-in-vulkan", f"Vulkan has no `{name}` layout", LACKING[name])
     else:
-        report = c.reporter.error(at(setting.first), "layout-qualifier", f"unknown layout setting `{name}`")
+        report = c.reporter.error(setting.first, "layout-qualifier", f"unknown layout setting `{name}`")
         suggest(report, nearest(name, layout_names()))
     return None
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from glslcoop.base.hints import Final
 from glslcoop.base.source import Span
 from glslcoop.checker import expressions, qualifiers, type_names
-from glslcoop.checker.context import Context, at
+from glslcoop.checker.context import Context
 from glslcoop.checker.literals import string
 from glslcoop.ir.folding import bits_of
 from glslcoop.ir.tree import LOCAL, Address, Constant, Expr, Raw, Text, TypeOperand, Variable, Word
@@ -32,7 +32,7 @@ def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -
             raw.number = qualifiers.whole_number(c, setting.value, f"the number in `{keyword}`", 0)
         elif name == "" and keyword == "spirv_decorate_string":
             raw.operands.append(Text(_required_string(c, setting.value)))
-        elif keyword in ("spirv_decorate", "spirv_decorate_id") and setting.value.first.text.startswith('"'):
+        elif keyword in ("spirv_decorate", "spirv_decorate_id") and setting.value.first_text.startswith('"'):
             c.error(setting, "invalid-argument", f"`{keyword}` takes no string", "use `spirv_decorate_string`")
         elif name in ("", "spirv_id") and keyword not in ("spirv_instruction", "spirv_storage_class"):
             by_id = name == "spirv_id" or keyword.endswith("_id")
@@ -41,7 +41,7 @@ def parse(c: Context, span: Span, keyword: str, settings: list[nodes.Setting]) -
             c.error(setting, "invalid-argument", f"`{keyword}` does not take this argument")
     if raw.number < 0 or (named_id and not raw.instruction_set and raw.number > 0xFFFF):
         message = f"`{keyword}` needs {'`id = ` and an opcode' if named_id else 'a number'}"
-        c.error(at(span.first), "argument-count", message)
+        c.error(span.first, "argument-count", message)
     return raw
 
 
@@ -78,7 +78,7 @@ def literal_words(c: Context, value: Expr, span: Span) -> list[Expr]:
 
 
 def raw_type(c: Context, node: nodes.SpirvType) -> Type:
-    c.enabled.require(EXTENSION, at(node.first), "`spirv_type`")
+    c.enabled.require(EXTENSION, node.first, "`spirv_type`")
     errors = c.reporter.errors
     raw = parse(c, node, "spirv_type", node.settings)
     if c.reporter.errors > errors:

@@ -7,7 +7,7 @@ from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_3
 from glslcoop.checker import expressions, operators, portability
 from glslcoop.checker.bundles import Bundle
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.names import nearest, suggest
 from glslcoop.ir.tree import (
     BUFFER,
@@ -71,19 +71,19 @@ def checked(member: Place) -> Expr:
 def member_of(c: Context, node: nodes.Member) -> Expr:
     base = expressions.expression(c, node.base)
     type = base.type
-    name = node.last.text
+    name = node.name
     if c.reporter.recorder is not None:
         c.reporter.recorder.selections.append((node.last, type))
     if type.lanes != 0:
         if c.declarations.spelt_long and type.lanes > 1 and _declaration_of(base) in c.declarations.spelt_long:
             message = "what is declared with `vector` has no swizzles"
-            return c.error(at(node.last), "swizzle", message, "index it with `[...]`")
+            return c.error(node.last, "swizzle", message, "index it with `[...]`")
         if c.enabled.has("GL_EXT_long_vector") and portability.is_spelt_long(c, node.base):
-            c.nonportable(at(node.last), "a swizzle of a `vector<T, N>`", "index it with `[...]`")
+            c.nonportable(node.last, "a swizzle of a `vector<T, N>`", "index it with `[...]`")
         return _swizzle(c, base, name, node)
     if isinstance(type, Reference):
         if type.block is None:
-            return c.error(at(node.last), "unknown-member", f"`{type.name}` has no members yet: it is only declared")
+            return c.error(node.last, "unknown-member", f"`{type.name}` has no members yet: it is only declared")
         access = _pointed_access(c, base, node.base)
         base = Dereference(type.block, expressions.loaded(c, base, node.base), access, type.alignment)
         type = type.block
@@ -93,18 +93,18 @@ def member_of(c: Context, node: nodes.Member) -> Expr:
         advice = "index it with `[...]`" if type.is_indexable() else ""
         if name == "length":
             advice = "write `.length()`"
-        return c.type_error(at(node.last), "operand-type", f"`{type.name}` has no member `{name}`", [type], advice)
+        return c.type_error(node.last, "operand-type", f"`{type.name}` has no member `{name}`", [type], advice)
     index = type.indices.get(name, -1)
     if index < 0:
         if "" in type.indices:  # a member had a syntax error
             return BAD
-        report = c.reporter.error(at(node.last), "unknown-member", f"`{type.name}` has no member `{name}`")
+        report = c.reporter.error(node.last, "unknown-member", f"`{type.name}` has no member `{name}`")
         suggest(report, nearest(name, list(type.indices))).about(name, type.name)
         return BAD
     if type.block and c.stage.arrayed and name.startswith("gl_"):
         from glslcoop.checker.stage_builtins import require_version
 
-        require_version(c, at(node.last))
+        require_version(c, node.last)
     if isinstance(base, Bundle):
         return checked(base.members[index])
     return checked(c.build.member(base, type, index)) if isinstance(base, Place) else c.build.extract(base, index)
@@ -159,15 +159,15 @@ def _swizzle(c: Context, base: Expr, name: str, node: nodes.Member) -> Expr:
         group, lane = _LANES.get(letter, ("", 4))
         if lane >= type.lanes:
             message = f"`{type.name}` has no {'component' if group else 'member'} `{letter if group else name}`"
-            return c.type_error(at(node.last), "swizzle", message, [type])
+            return c.type_error(node.last, "swizzle", message, [type])
         if lanes and (len(lanes) == 4 or name[0] not in group):
             message = "a swizzle has up to four letters, all from `xyzw`, from `rgba` or from `stpq`"
-            return c.error(at(node.last), "swizzle", message)
+            return c.error(node.last, "swizzle", message)
         lanes.append(lane)
     if len(lanes) > 1:
-        portability.check_storage_only(c, type, at(node.last), "a swizzle of")
+        portability.check_storage_only(c, type, node.last, "a swizzle of")
     if type.lanes == 1:
-        c.require_desktop("scalar-swizzle", at(node.last), "a swizzle of a scalar")
+        c.require_desktop("scalar-swizzle", node.last, "a swizzle of a scalar")
         return base if len(lanes) == 1 else c.build.swizzle(expressions.loaded(c, base, node.base), lanes)
     if not isinstance(base, Place) or repeats_a_lane(base):
         return c.build.swizzle(expressions.loaded(c, base, node.base), lanes)

@@ -8,7 +8,7 @@ from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.builtins import stage_variables
 from glslcoop.builtins.stage_variables import BLOCKS, BuiltinBlock, BuiltinVariable
 from glslcoop.checker import blocks, extents, interfaces, locations, modes, portability, variables
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir.stages import RAY_STAGES
 from glslcoop.ir.tree import INPUT, OUTPUT, VOLATILE, Expr, Interface, Load, Operation, Variable
@@ -53,7 +53,7 @@ def value(c: Context, name: Span) -> Expr:
     require_version(c, name)
     if member >= 0 and isinstance(variable.type, Struct):
         return c.build.member(variable, variable.type, member)
-    form = c.io.forms.get(name.first.text)
+    form = c.io.forms.get(name.first_text)
     if form == "transposed":
         return Operation(NUMERIC["mat3x4"], op.Transpose, [Load(variable, name)])
     if form == "packed":
@@ -69,7 +69,7 @@ def require_version(c: Context, name: Span) -> None:
 
 def find(c: Context, name: Span) -> tuple[Expr, int]:
     """The variable, and which of its members the name stands for, or -1."""
-    text = name.first.text
+    text = name.first_text
     if text not in c.io.names:
         c.io.names[text] = _make(c, text, name)
     return c.io.names[text]
@@ -228,9 +228,9 @@ def _refuse_placing(c: Context, given: Qualifiers) -> None:
 def redeclare_block(
     c: Context, node: nodes.InterfaceBlock, given: Qualifiers, members: list[Member], written: list[Qualifiers]
 ) -> None:
-    name = at(node.name)
+    name = node.name
     block = _block(c, node.name.text, given.storage)
-    instance = "" if node.instance is None else node.instance.first.text
+    instance = "" if node.instance is None else node.instance.first_text
     if block is None:
         c.error(name, "builtin-declaration", f"{c.stage.noun} has no `{given.storage}` block `{node.name.text}`")
         return blocks.poison(c, node)
@@ -277,13 +277,13 @@ def redeclare_block(
 
 def redeclare(c: Context, declarator: nodes.Declarator, type: Type, given: Qualifiers) -> None:
     """`layout(depth_less) out float gl_FragDepth;` or `out float gl_ClipDistance[2];`"""
-    name = at(declarator.first)
+    name = declarator.first
     variable, member = find(c, name)
-    row = _row(c, name.first.text)
+    row = _row(c, name.first_text)
     if not isinstance(variable, Variable) or variable.interface is None or type is ERROR:
         return
     if row is None or row.form or declarator.initializer is not None or given.storage not in (row.direction, ""):
-        c.error(name, "builtin-declaration", f"`{name.first.text}` cannot be declared in this way")
+        c.error(name, "builtin-declaration", f"`{name.first_text}` cannot be declared in this way")
     elif not _suits(type, row):
         _wrong_type(c, name, row)
     else:
@@ -307,9 +307,9 @@ def _resize(c: Context, variable: Variable, member: int, type: Array, name: Span
     before = variable.type if holder is None else holder.type
     assert isinstance(before, Array)
     if before.size is not None and before.count != type.count:
-        c.error(name, "builtin-declaration", f"`{name.first.text}` has {before.count} elements")
+        c.error(name, "builtin-declaration", f"`{name.first_text}` has {before.count} elements")
     elif before.count > type.count:
-        message = f"`{name.first.text}` has already been used with the index {before.count - 1}"
+        message = f"`{name.first_text}` has already been used with the index {before.count - 1}"
         c.error(name, "builtin-declaration", message)
     elif holder is None:
         variable.type = type

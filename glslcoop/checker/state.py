@@ -15,14 +15,18 @@ if TYPE_CHECKING:
 class Symbol:
     """A variable or constant (`value`), a member of the nameless block `value`, a type, or some functions."""
 
-    def __init__(self, token: Token, depth: int, shadowed: Symbol | None) -> None:
-        self.token = token
+    def __init__(self, declared: Span, depth: int, shadowed: Symbol | None) -> None:
+        self.declared = declared  # starts with the name
         self.depth = depth
         self.shadowed = shadowed
         self.value: Expr | None = None
         self.member = -1
         self.type: Type | None = None
         self.functions: list[Function] | None = None
+
+    @property
+    def token(self) -> Token:
+        return self.declared.first
 
 
 class Scopes:

@@ -7,7 +7,7 @@ from glslcoop.base.limits import MAX_CONTROL_DEPTH, MAX_MEMBERS
 from glslcoop.base.source import Span
 from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.checker import attributes, blocks, expressions, functions, type_names, variables
-from glslcoop.checker.context import BAD, Context, at, extent
+from glslcoop.checker.context import BAD, Context
 from glslcoop.ir.tree import (
     BYPASSED,
     LOCAL,
@@ -74,12 +74,12 @@ def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
     elif isinstance(node, nodes.Case):
         c.error(node, "switch", "a label must stand directly in a `switch`")
     elif isinstance(node, nodes.Function):  # GLSL forbids it, but glslang takes it
-        c.forbid_in_es(at(node.name), "declaring a function in a function")
+        c.forbid_in_es(node.name, "declaring a function in a function")
         if not c.program.es:
-            c.against_specification(at(node.name), "declaring a function in a function")
+            c.against_specification(node.name, "declaring a function in a function")
         functions.function(c, node)
     elif isinstance(node, nodes.InterfaceBlock):
-        c.error(at(node.name), "misplaced", "a block cannot be declared in a function")
+        c.error(node.name, "misplaced", "a block cannot be declared in a function")
         blocks.poison(c, node)
     if hints:
         attributes.control(c, hints, "statement")
@@ -88,19 +88,19 @@ def statement(c: Context, node: nodes.Stmt, out: list[Stmt]) -> None:
 
 def _evaluate(c: Context, node: nodes.ExprStmt, out: list[Stmt]) -> None:
     if isinstance(node.expression, nodes.Name):
-        if node.first.text in _ENDINGS and node.first.text not in c.scopes.names:
+        if node.first_text in _ENDINGS and node.first_text not in c.scopes.names:
             return _end(c, node, out)
         if type_names.named_type(c, node.expression) is not None:
             return None  # `int;` declares nothing
     value = expressions.value(c, node.expression)
     is_idle = isinstance(value, Load) and isinstance(value.place, Variable) and value.place.storage == LOCAL  # `x;`
     if not isinstance(value, Static) and not is_idle:
-        out.append(Evaluate(extent(node), value))
+        out.append(Evaluate(node, value))
     return None
 
 
 def _end(c: Context, node: Span, out: list[Stmt]) -> None:
-    word, span = node.first.text, at(node.first)
+    word, span = node.first_text, node.first
     stages, extension, opcode = _ENDINGS[word]
     if c.require_stage(stages, span, f"`{word}`"):
         c.enabled.require(extension, span, f"`{word}`")
@@ -132,7 +132,7 @@ def _deepen(c: Context, span: Span) -> None:
     c.body.control_depth += 1
     if c.body.control_depth > MAX_CONTROL_DEPTH:
         message = f"branches and loops are nested more than {MAX_CONTROL_DEPTH} deep, counting each `else if`"
-        raise c.reporter.fatal(at(span.first), "limit", message)
+        raise c.reporter.fatal(span.first, "limit", message)
 
 
 def _if(c: Context, first: nodes.If, hints: list[nodes.Qualifier], out: list[Stmt]) -> None:
@@ -163,11 +163,11 @@ def _if(c: Context, first: nodes.If, hints: list[nodes.Qualifier], out: list[Stm
 
 
 def _loop(c: Context, node: nodes.Loop, hints: list[nodes.Qualifier], out: list[Stmt]) -> None:
-    loop = Loop(node.condition or at(node.first), node.first.text != "do", attributes.control(c, hints, "loop"))
+    loop = Loop(node.condition or node.first, node.first_text != "do", attributes.control(c, hints, "loop"))
     mark = c.scopes.enter()
     _deepen(c, node)
-    if node.start is not None:
-        statement(c, node.start, out)
+    if node.initial is not None:
+        statement(c, node.initial, out)
     c.body.loops += 1
     if not loop.tests_first:
         scoped(c, node.body, loop.body)
@@ -189,7 +189,7 @@ def _loop(c: Context, node: nodes.Loop, hints: list[nodes.Qualifier], out: list[
 
 def _declared_condition(c: Context, node: nodes.Variables, out: list[Stmt]) -> Expr:
     variables.local_variables(c, node, out)
-    symbol = c.scopes.names.get(node.declarators[0].first.text) if node.declarators else None
+    symbol = c.scopes.names.get(node.declarators[0].first_text) if node.declarators else None
     if symbol is None or symbol.value is None or symbol.value.type is ERROR:
         return BAD
     if symbol.value.type is not BOOL:
@@ -225,7 +225,7 @@ def _switch(c: Context, node: nodes.Switch, hints: list[nodes.Qualifier], out: l
     if follows_label:
         _empty_last_case(c, node.body.statements[-1])
     if len(labels) > MAX_MEMBERS:
-        c.error(at(node.first), "limit", f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
+        c.error(node.first, "limit", f"SPIR-V allows a `switch` at most {MAX_MEMBERS} cases")
     c.body.switches -= 1
     c.body.control_depth -= 1
     c.scopes.leave(mark)
@@ -274,19 +274,19 @@ def _label(c: Context, node: nodes.Case, case: Case, labels: dict[int, Span]) ->
 
 
 def _jump(c: Context, node: nodes.Jump, out: list[Stmt]) -> None:
-    keyword = node.first.text
+    keyword = node.first_text
     if keyword == "return":
         c.body.returns += 1
-        out.append(Return(extent(node), _returned(c, node)))
+        out.append(Return(node, _returned(c, node)))
     elif keyword == "discard":
         _end(c, node, out)
     elif keyword == "break":
         if c.body.loops + c.body.switches == 0:
-            c.error(at(node.first), "misplaced", "`break` must be in a loop or a `switch`")
+            c.error(node.first, "misplaced", "`break` must be in a loop or a `switch`")
         out.append(Break(node))
     else:
         if c.body.loops == 0:
-            c.error(at(node.first), "misplaced", "`continue` must be in a loop")
+            c.error(node.first, "misplaced", "`continue` must be in a loop")
         out.append(Continue(node))
 
 

@@ -8,7 +8,7 @@ from glslcoop.builtins.catalog import FAMILIES, family_named
 from glslcoop.builtins.families import instantiate
 from glslcoop.checker import expressions, portability, precision, qualifiers, raw
 from glslcoop.checker.builtin_types import builtin_type
-from glslcoop.checker.context import BAD, Context, at
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.names import report_unknown
 from glslcoop.ir.folding import known
 from glslcoop.ir.tree import PRECISE, RELAXED, WORKGROUP, Constant, Spec, Static
@@ -37,7 +37,7 @@ def named_type(c: Context, node: nodes.Expr) -> Type | None:
         name = node.text
         symbol = c.scopes.names.get(name)
         if symbol is not None:
-            c.reporter.record_use(node, symbol)
+            c.reporter.record(node, symbol)
             return ERROR if symbol.value is BAD else symbol.type
         type = builtin_type(c, name, node)
         return _generic(c, node, []) if type is None and name in FAMILIES else type
@@ -60,7 +60,7 @@ def named_type(c: Context, node: nodes.Expr) -> Type | None:
 
 def note_spelling(c: Context, written: nodes.Expr, declared: object) -> None:
     """`vector<float, 4>` is the type `vec4`, so what sets it apart stays with the variable or member."""
-    if not isinstance(written, nodes.Name) and written.first.text == LONG_VECTOR.name:
+    if not isinstance(written, nodes.Name) and written.first_text == LONG_VECTOR.name:
         c.declarations.spelt_long.add(declared)
 
 
@@ -117,8 +117,8 @@ def _size(c: Context, node: nodes.Expr) -> Static | None:
 
 
 def _generic(c: Context, node: nodes.Expr, arguments: list[nodes.Expr]) -> Type:
-    family = family_named(node.first.text)
-    c.enabled.require(FAMILIES[family.name], at(node.first), f"`{family.name}`")
+    family = family_named(node.first_text)
+    c.enabled.require(FAMILIES[family.name], node.first, f"`{family.name}`")
     component = VOID
     if family.shape and arguments:
         component = _component(c, family, arguments[0])
@@ -137,7 +137,7 @@ def _generic(c: Context, node: nodes.Expr, arguments: list[nodes.Expr]) -> Type:
     type = instantiate(c.build, c.reporter, node, family, component, given)
     if type is not ERROR and family.shape == "matrix" and known(given[0][0]) == WORKGROUP:
         c.pending.workgroup_scope = c.pending.workgroup_scope or given[0][1]
-    c.reporter.record(node.first, type)
+    c.reporter.record(node, type)
     return type
 
 
@@ -187,16 +187,16 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
         return [Member("", ERROR, declaration)]  # it had a syntax error
     if isinstance(declaration.type, nodes.StructType):
         message = "a struct cannot be defined inside a struct or block"
-        c.error(at(declaration.type.first), "misplaced", message, "define it before")
+        c.error(declaration.type.first, "misplaced", message, "define it before")
     base = resolve(c, declaration.type)
     if base is VOID:
         base = c.error(declaration.type, "invalid-type", "a member cannot be `void`").type
     members = []
     for declarator in declaration.declarators:
         if base is not ERROR:
-            c.check_name(declarator.first)
+            c.check_name(declarator.name, declarator)
         type = array_of(c, base, declarator.sizes, declarator)
-        members.append(Member(declarator.first.text, type, at(declarator.first)))
+        members.append(Member(declarator.name, type, declarator))
         note_spelling(c, declaration.type, members[-1])
     return members
 
@@ -204,9 +204,9 @@ def declared_members(c: Context, declaration: nodes.Variables) -> list[Member]:
 def checked_struct(c: Context, span: Span, name: str, members: list[Member], block: bool) -> Struct:
     struct = Struct(name, members, block)
     if len(members) > MAX_MEMBERS:
-        c.error(at(span.first), "limit", f"SPIR-V allows a struct or block at most {MAX_MEMBERS} members")
+        c.error(span.first, "limit", f"SPIR-V allows a struct or block at most {MAX_MEMBERS} members")
     if struct.depth > MAX_TYPE_DEPTH:
-        raise c.reporter.fatal(at(span.first), "limit", _TOO_DEEP)
+        raise c.reporter.fatal(span.first, "limit", _TOO_DEEP)
     if block and struct.contents & HAS_SPECIALIZED_VECTOR:
         member = [member for member in members if member.type.contents & HAS_SPECIALIZED_VECTOR][0]
         c.error(member.span, "invalid-type", "a block cannot hold a vector whose length is specialized", "use an array")

@@ -9,7 +9,7 @@ from glslcoop.base.versions import SPIRV_1_3
 from glslcoop.builtins.catalog import EXTENSIONS
 from glslcoop.checker import blocks, functions, precision, variables
 from glslcoop.checker.builtin_types import update_storage_only
-from glslcoop.checker.context import Context, at
+from glslcoop.checker.context import Context
 from glslcoop.checker.linking import link
 from glslcoop.checker.names import nearest, suggest
 from glslcoop.diagnostics.reporter import Reporter
@@ -62,7 +62,7 @@ def _stage(unit: nodes.Unit, options: Options, reporter: Reporter) -> Stage:
         if not isinstance(item, nodes.Directive) or not item.words:
             continue
         words = [word.text for word in item.words]
-        if item.first.text == "extension" and words[-1] != "disable":
+        if item.first_text == "extension" and words[-1] != "disable":
             extensions.append(words[0])
         elif words[0] == "shader_stage" and not options.force_stage:
             if len(words) != 4 or words[1] != "(" or words[3] != ")":
@@ -87,8 +87,8 @@ def _stage(unit: nodes.Unit, options: Options, reporter: Reporter) -> Stage:
 
 def _directive(c: Context, node: nodes.Directive) -> None:
     words = [word.text for word in node.words]
-    if node.first.text == "extension":
-        _extension(c, words[0], words[-1], at(node.words[0]))
+    if node.first_text == "extension":
+        _extension(c, words[0], words[-1], node.words[0])
     elif words == ["use_vulkan_memory_model"]:
         c.enabled.require_spirv(SPIRV_1_3, node, "the Vulkan memory model")
         c.program.use_vulkan_memory_model()

@@ -18,7 +18,7 @@ from glslcoop.checker import (
     type_names,
 )
 from glslcoop.checker.builtin_types import require_arithmetic
-from glslcoop.checker.context import BAD, Context, at, extent
+from glslcoop.checker.context import BAD, Context
 from glslcoop.checker.names import builtin_value
 from glslcoop.checker.qualifiers import Qualifiers
 from glslcoop.ir.folding import number
@@ -92,8 +92,8 @@ def _requalifies(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
     name = node.type
     if not isinstance(name, nodes.Name) or node.declarators or "constant_id" in given.settings:
         return False
-    symbol = c.scopes.names.get(name.first.text)
-    if symbol is None and name.first.text.startswith("gl_"):
+    symbol = c.scopes.names.get(name.first_text)
+    if symbol is None and name.first_text.startswith("gl_"):
         from glslcoop.checker.stage_builtins import find
 
         found, member = find(c, name)
@@ -127,26 +127,26 @@ def make_precise(variable: Variable, member: int, access: int) -> None:
 def _specializes_builtin(c: Context, node: nodes.Variables, given: Qualifiers) -> bool:
     """`layout(constant_id = 3) gl_MaxImageUnits;`"""
     name = node.type
-    if not isinstance(name, nodes.Name) or name.first.text not in VALUES or node.declarators:
+    if not isinstance(name, nodes.Name) or name.first_text not in VALUES or node.declarators:
         return False
     given.check(c, qualifiers.GLOBAL)
-    if name.first.text in c.meanings.values:
-        c.error(name, "specialization", f"`{name.first.text}` cannot become a specialization constant after it is used")
+    if name.first_text in c.meanings.values:
+        c.error(name, "specialization", f"`{name.first_text}` cannot become a specialization constant after it is used")
     value = builtin_value(c, name)
     if isinstance(value, Constant):
-        c.meanings.values[name.first.text] = value = _new_spec_constant(c, name, value, given)
-        if name.first.text == micromaps.SWITCH:
+        c.meanings.values[name.first_text] = value = _new_spec_constant(c, name, value, given)
+        if name.first_text == micromaps.SWITCH:
             micromaps.set_switch(c, value, name)
     elif not isinstance(value, Spec):
-        c.error(name, "specialization", f"`{name.first.text}` is not a constant")
+        c.error(name, "specialization", f"`{name.first_text}` is not a constant")
     return True
 
 
 def _declared_type(c: Context, base: Type, declarator: nodes.Declarator) -> Type:
     if base.contents & HAS_BLOCK:
-        return c.error(at(declarator.first), "invalid-type", f"`{base.name}` can be kept only in a `resourceheap`").type
+        return c.error(declarator.first, "invalid-type", f"`{base.name}` can be kept only in a `resourceheap`").type
     if base is VOID:
-        return c.error(at(declarator.first), "invalid-type", "a variable cannot be `void`").type
+        return c.error(declarator.first, "invalid-type", "a variable cannot be `void`").type
     return type_names.array_of(c, base, declarator.sizes, declarator) if declarator.sizes else base
 
 
@@ -157,7 +157,7 @@ def _initial_value(c: Context, type: Type, declarator: nodes.Declarator, given: 
     if declarator.initializer is not None:
         return constructors.initializer(c, type, declarator.initializer)
     if given.access & CONST:
-        return c.error(at(declarator.first), "initializer", f"the constant `{declarator.first.text}` needs a value")
+        return c.error(declarator.first, "initializer", f"the constant `{declarator.name}` needs a value")
     return None
 
 
@@ -169,22 +169,22 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
     if type.contents & HAS_OPAQUE and storage != HANDLE and storage != TILE_IMAGE:
         type = c.error(declarator, "qualifier", _NOT_UNIFORM).type
     if type.contents & c.build.storage_only and not type.contents & HAS_FAMILY and storage not in (INPUT, OUTPUT):
-        require_arithmetic(c, type, at(declarator.first), "a variable of type")
+        require_arithmetic(c, type, declarator.first, "a variable of type")
     elif type.contents & HAS_FAMILY:
-        portability.check_storage_only(c, type, at(declarator.first), "a variable of type")
+        portability.check_storage_only(c, type, declarator.first, "a variable of type")
     completed = _completed(c, declarator, type, storage) if isinstance(type, Array) else None
     if completed is not None:
         completed.initializer = value
         return None if value is None else completed
-    symbol = c.declare(declarator.first)
+    symbol = c.declare(declarator)
     access = precision.applied(c, given.access, type, declarator)
     if type is ERROR or (given.access & CONST and (value is BAD or isinstance(value, Static))):
         constant = precision.highp_constant(c, value) if access & HIGHP else value
         symbol.value = BAD if type is ERROR else constant
         if isinstance(value, Spec):
-            value.name = value.name or declarator.first.text
+            value.name = value.name or declarator.name
         return None
-    variable = Variable(declarator.first.text, type, storage, access, extent(declarator))
+    variable = Variable(declarator.name, type, storage, access, declarator)
     variable.initializer = value
     variable.in_memory = value is None or storage != LOCAL
     symbol.value = variable
@@ -193,7 +193,7 @@ def _define(c: Context, declarator: nodes.Declarator, type: Type, storage: int, 
 
 def _completed(c: Context, declarator: nodes.Declarator, type: Array, storage: int) -> Variable | None:
     """The array without a size that this declares again, if any. It gets this size."""
-    symbol = c.scopes.names.get(declarator.first.text)
+    symbol = c.scopes.names.get(declarator.name)
     variable = symbol.value if symbol is not None and symbol.depth == c.scopes.depth and symbol.member < 0 else None
     if not isinstance(variable, Variable) or variable.storage != storage:
         return None
@@ -213,7 +213,7 @@ def _sized(c: Context, type: Type, declarator: nodes.Declarator, storage: int) -
     """An array with neither a size nor a value. It gets its own type, whose length grows with the indices used."""
     is_per_vertex = storage == INPUT or storage == OUTPUT
     if not is_per_vertex and (type.element.contents & HAS_UNSIZED_ARRAY or (c.program.es and storage != HANDLE)):
-        return c.error(declarator, "array-size", f"`{declarator.first.text}` needs a size or an initializer").type
+        return c.error(declarator, "array-size", f"`{declarator.name}` needs a size or an initializer").type
     return blocks.growing(c, type, storage, declarator)
 
 
@@ -231,7 +231,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
     storage = local_storage(base)
     for declarator in node.declarators:
         variable = _define(c, declarator, _declared_type(c, base, declarator), storage, given)
-        type_names.note_spelling(c, node.type, declarator.first)
+        type_names.note_spelling(c, node.type, declarator)
         if variable is not None and (storage == PRIVATE or given.raws):
             variable.interface = interface = Interface()
             interface.raw_decorations = given.raw("spirv_decorate")
@@ -242,7 +242,7 @@ def local_variables(c: Context, node: nodes.Variables, out: list[Stmt]) -> None:
                 c.require_desktop("variable-const", declarator, "a `const` variable whose value is not constant")
                 if isinstance(base, Reference):
                     c.nonportable(declarator, "a `const` variable that holds a reference")
-            out.append(Declare(extent(declarator), variable))
+            out.append(Declare(declarator, variable))
 
 
 def global_variables(c: Context, node: nodes.Variables) -> None:
@@ -250,7 +250,7 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
     if node.type is None:
         return defaults.declare(c, given, node)
     if "buffer_reference" in given.settings and isinstance(node.type, nodes.Name) and not node.declarators:
-        return blocks.forward_reference(c, node.type.first, given)
+        return blocks.forward_reference(c, node.type, given)
     if _requalifies(c, node, given) or ("constant_id" in given.settings and _specializes_builtin(c, node, given)):
         return None
     base = type_names.resolve(c, node.type)
@@ -269,17 +269,17 @@ def global_variables(c: Context, node: nodes.Variables) -> None:
         if "constant_id" in given.settings and kind & qualifiers.GLOBAL:
             _spec_constant(c, declarator, type, given)
             continue
-        if declarator.first.text == micromaps.SWITCH and given.access & CONST:
+        if declarator.name == micromaps.SWITCH and given.access & CONST:
             micromaps.set_switch(c, _initial_value(c, type, declarator, given), declarator)
             continue
-        if declarator.first.text.startswith("gl_") and kind & (qualifiers.INPUT | qualifiers.OUTPUT) and not given.raws:
+        if declarator.name.startswith("gl_") and kind & (qualifiers.INPUT | qualifiers.OUTPUT) and not given.raws:
             from glslcoop.checker import stage_builtins
 
-            if stage_builtins.is_known(declarator.first.text):
+            if stage_builtins.is_known(declarator.name):
                 stage_builtins.redeclare(c, declarator, type, given)
                 continue
         variable = _define(c, declarator, type, storage, given)
-        type_names.note_spelling(c, node.type, declarator.first)
+        type_names.note_spelling(c, node.type, declarator)
         if variable is not None:
             type_names.note_spelling(c, node.type, variable)
             _global(c, variable, given, declarator)
@@ -311,7 +311,7 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
     inner = innermost(type)
     if isinstance(inner, Opaque) and word not in ("uniform", "tileImageEXT") and node.declarators:
         if not given.has_error:
-            c.error(at(node.declarators[0].first), "qualifier", _NOT_UNIFORM, "" if word else "add `uniform`")
+            c.error(node.declarators[0].first, "qualifier", _NOT_UNIFORM, "" if word else "add `uniform`")
         return PRIVATE, 0
     if word == "":
         return PRIVATE, qualifiers.GLOBAL | (qualifiers.PAYLOAD if "spirv_storage_class" in given.spans else 0)
@@ -335,7 +335,7 @@ def _storage(c: Context, given: Qualifiers, type: Type, node: nodes.Variables) -
 
 
 def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes.Declarator) -> None:
-    value, name = variable.initializer, at(declarator.first)
+    value, name = variable.initializer, declarator.first
     variable.interface = interface = Interface()
     interface.raw_decorations = given.raw("spirv_decorate")
     interface.raw_storage = next(iter(given.raw("spirv_storage_class")), None)
@@ -371,9 +371,9 @@ def _global(c: Context, variable: Variable, given: Qualifiers, declarator: nodes
 
 
 def _spec_constant(c: Context, declarator: nodes.Declarator, type: Type, given: Qualifiers) -> None:
-    name = at(declarator.first)
+    name = declarator.first
     value = _initial_value(c, type, declarator, given)
-    symbol = c.declare(declarator.first)
+    symbol = c.declare(declarator)
     symbol.value = BAD
     if type is ERROR or value is BAD:
         return
@@ -391,7 +391,7 @@ def _spec_constant(c: Context, declarator: nodes.Declarator, type: Type, given: 
 
 def _new_spec_constant(c: Context, name: Span, default: Constant, given: Qualifiers) -> Spec:
     constant = Spec(default, op.SpecConstant, [])
-    constant.name = name.first.text
+    constant.name = name.first_text
     constant.spec_id = spec_id = given.settings["constant_id"]
     if spec_id in c.declarations.spec_ids:
         report = c.reporter.error(name, "specialization", f"`constant_id` {spec_id} is already taken")

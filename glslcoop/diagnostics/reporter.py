@@ -73,13 +73,10 @@ class Reporter:
         self.macros: Mapping[str, object] = {}  # by name
         self.recorder: Recorder | None = None
 
-    def record(self, name: Token, meaning: object) -> None:
+    def record(self, name: Span, meaning: object) -> None:
+        """The span's first token has this meaning."""
         if self.recorder is not None:
-            self.recorder.meanings.append((name, meaning))
-
-    def record_use(self, name: Span, meaning: object) -> None:
-        if self.recorder is not None:
-            self.record(name.first, meaning)
+            self.recorder.meanings.append((name.first, meaning))
 
     def error(self, span: Span, name: str, message: str) -> Report:
         """`name` is one of `ERROR_NAMES`."""

@@ -17,7 +17,7 @@ def check_allowances(file: SourceFile, reporter: Reporter) -> None:
         for name, offset in named_in(text):
             if name not in known:
                 token = Token(0, name, file, line_start + offset)
-                _report(name, Span(token, token), sorted(known), reporter)
+                _report(name, token, sorted(known), reporter)
         start = file.text.find(MARK, line_start + len(text))
 
 

@@ -7,7 +7,7 @@ import gc
 from glslcoop.base.limits import MAX_ERRORS
 from glslcoop.base.options import Options
 from glslcoop.base.recorder import Recorder
-from glslcoop.base.source import SourceFile, Span, Token
+from glslcoop.base.source import SourceFile, Token
 from glslcoop.builtins.registry import EXTENSION_NAMES
 from glslcoop.checker.unit import check_unit
 from glslcoop.diagnostics.allowances import MARK
@@ -59,7 +59,6 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
     source = preprocess(file, options, EXTENSION_NAMES, files, reporter)  # an includer's exceptions are the caller's
     try:
         unit = parse(source, reporter)
-        source.tokens.clear()  # from here on, a token lives only as long as its nodes
         if reporter.recorder is not None:
             from glslcoop.syntax.structure import record_structure
 
@@ -75,7 +74,7 @@ def _passes(file: SourceFile, options: Options, files: FileCache, reporter: Repo
         name, message = "internal", f"internal error, which is a bug in glslcoop and not in the shader: {error!r}"
     start = Token(0, "", file, 0)
     reporter.errors += 1
-    reporter.reports.append(Report("error", reporter.current or Span(start, start), name, message))
+    reporter.reports.append(Report("error", reporter.current or start, name, message))
     return b""
 
 

@@ -31,7 +31,7 @@ class Cursor:
         self.end = offset + len(_word(file.text, offset))
         lexer = Lexer(SourceFile(file.name, file.text[: self.start] + "x"))
         self.is_in_comment = not lexer.code.endswith("x\n")
-        self.tokens = lexer.scan(0, len(lexer.code))[:-1]  # before the word
+        self.tokens = lexer.scan(0, len(lexer.code)).tokens()[:-1]  # before the word
 
     def follows(self, kind: int) -> bool:
         return bool(self.tokens) and self.tokens[-1].kind == kind

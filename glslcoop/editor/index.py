@@ -76,10 +76,10 @@ class Index:
         functions = [function for symbol in self.symbols for function in symbol.functions or []]
         by_token = {function.span.first: function for function in functions}
         written = [item for item in self.recorder.items if isinstance(item, nodes.Function)]
-        by_spelling = {_spelling(item): by_token[item.name] for item in written if item.name in by_token}
+        by_spelling = {_spelling(item): by_token[item.name.first] for item in written if item.name.first in by_token}
         for item in written:
-            if function := by_token.get(item.name) or by_spelling.get(_spelling(item)):
-                self._meanings[item.name] = [function]
+            if function := by_token.get(item.name.first) or by_spelling.get(_spelling(item)):
+                self._meanings[item.name.first] = [function]
 
     def _read_directives(self) -> None:
         """The names that `#ifdef`, `defined` and `#undef` ask about are not expanded, so they are found by name."""

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from lsprotocol import types as lsp
 
-from glslcoop.base.source import Span, Token, written_first
+from glslcoop.base.source import Between, Span, Token, written_first
 from glslcoop.builtins.catalog import FUNCTIONS
 from glslcoop.editor.cursor import Cursor
 from glslcoop.editor.descriptions import builtin_text, describe, hover_text
@@ -68,20 +68,20 @@ class Outliner:
         found = [symbol for item in self.index.recorder.items for symbol in self._item(item)]
         for token, meaning in self.meanings.items():
             if isinstance(meaning, Macro) and meaning.name is token:
-                found += self._symbol(token, Kind.Constant, Span(token, meaning.body[-1] if meaning.body else token))
+                found += self._symbol(token, Kind.Constant, Between(token, [token, *meaning.body.tokens()][-1]))
         unique = {(each.range.start.line, each.selection_range.start.character, each.name): each for each in found}
         return [unique[key] for key in sorted(unique)]
 
     def _item(self, item: Span) -> Iterator[lsp.DocumentSymbol]:
         if isinstance(item, nodes.Function):
-            yield from self._symbol(item.name, Kind.Function, item)
+            yield from self._symbol(item.name.first, Kind.Function, item)
         elif isinstance(item, nodes.InterfaceBlock):
-            yield from self._symbol(item.name, Kind.Interface, item, item.members)
+            yield from self._symbol(item.name.first, Kind.Interface, item, item.members)
             if item.instance is not None:
                 yield from self._symbol(item.instance.first, Kind.Variable, item.instance)
         elif isinstance(item, nodes.Variables):
             if isinstance(item.type, nodes.StructType) and item.type.name is not None:
-                yield from self._symbol(item.type.name, Kind.Struct, item.type, item.type.members)
+                yield from self._symbol(item.type.name.first, Kind.Struct, item.type, item.type.members)
             is_constant = any(qualifier.first.text == "const" for qualifier in item.qualifiers)
             for declarator in item.declarators:
                 yield from self._symbol(declarator.first, Kind.Constant if is_constant else Kind.Variable, declarator)
@@ -93,7 +93,7 @@ class Outliner:
         file = self.index.run.file
         if not name.text or written_first(name).file is not file:
             return
-        selection = self.positions.span(Span(name, name))
+        selection = self.positions.span(name)
         extent = self.positions.span(whole) if written_first(whole.first).file is file else selection
         fields = [field for member in members or [] for field in member.declarators]
         yield lsp.DocumentSymbol(

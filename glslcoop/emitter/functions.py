@@ -146,5 +146,5 @@ def define(m: Module, variant: Variant) -> None:
     elif m.block:  # GLSL leaves the result undefined, but not the return
         m.end_block(op.ReturnValue, [m.emit(op.Undef, result, [])])
     m.code.write(op.FunctionEnd, [])
-    code = m.code if m.debug_info is None else m.debug_info.annotate(function, b"".join(m.code.parts()))
+    code = m.code if m.debug_info is None else m.debug_info.annotate(function, m.code.data())
     m.functions += [head, m.locals, code]

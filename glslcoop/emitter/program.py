@@ -48,9 +48,11 @@ def emit(program: Program, options: Options, reporter: Reporter) -> bytes:
         m.debug_info = None  # it refers back to the module, and the cycle would keep the whole tree
     _last_capabilities(m)
     _check_bound(m)
-    sections = [_preamble(m, main, options.entry_point), m.modes, m.strings, m.names, m.decorations, m.globals]
-    header = b"".join([word.to_bytes(4, "little") for word in (_MAGIC, m.version, 0, m.bound, 0)])
-    return b"".join([header, *[part for section in sections + m.functions for part in section.parts()]])
+    header = Section()
+    for word in (_MAGIC, m.version, 0, m.bound, 0):
+        header.add(word)
+    sections = [header, _preamble(m, main, options.entry_point), m.modes, m.strings, m.names, m.decorations, m.globals]
+    return b"".join([section.data() for section in sections + m.functions])
 
 
 def _check_bound(m: Module) -> None:

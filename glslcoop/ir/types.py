@@ -86,15 +86,19 @@ class Array(Type):
 
 
 class Member:
-    def __init__(self, name: str, type: Type, span: Span) -> None:
+    def __init__(self, name: str, type: Type, declared: Span) -> None:
         self.name = name
         self.type = type
-        self.span = span
+        self.declared = declared  # starts with the name
         self.access = 0
         # These three belong to the members of blocks only.
         self.layout = 0
         self.offset = 0
         self.raw_decorations = _NO_DECORATIONS
+
+    @property
+    def span(self) -> Span:
+        return self.declared.first
 
 
 class Struct(Type):

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import codecs
 
+from librt.strings import read_i16_be
+
 from glslcoop.base.hints import Final, i64
 from glslcoop.syntax import tables
 
@@ -21,11 +23,12 @@ def _numbers(table: str) -> str:
     return codecs.utf_16_be_decode(bytes.fromhex(table))[0]
 
 
-def _moves() -> str:
+def _moves() -> bytes:
     rows = []
     for runs in _numbers(tables.ROWS).split("\uffff"):
-        rows.append("".join([runs[index] * ord(runs[index + 1]) for index in range(0, len(runs), 2)]))
-    return "".join([rows[ord(number)] for number in _numbers(tables.STATES)])
+        row = "".join([runs[index] * ord(runs[index + 1]) for index in range(0, len(runs), 2)])
+        rows.append(codecs.utf_16_be_encode(row)[0])
+    return b"".join([rows[ord(number)] for number in _numbers(tables.STATES)])
 
 
 def _rules() -> list[Rule]:
@@ -33,9 +36,12 @@ def _rules() -> list[Rule]:
     return [Rule(head, length, action, nests) for head, length, action, nests in zip(*columns, strict=True)]
 
 
-# A move is `ord(MOVES[state * SYMBOLS + symbol])`: a string is the densest array that compiled code reads directly.
-MOVES: Final = _moves()
+_MOVES: Final = _moves()
 RULES: Final = _rules()
+
+
+def move_of(state: i64, symbol: i64) -> i64:
+    return i64(read_i16_be(_MOVES, 2 * (state * tables.SYMBOLS + symbol)))
 
 
 class Stack:
@@ -48,11 +54,11 @@ class Stack:
     def after(self, kind: int) -> Stack | None:
         """The stack once a token of this kind is read, or nothing if it cannot come here."""
         stack = self
-        while (move := ord(MOVES[stack.state * tables.SYMBOLS + kind])) > tables.ACCEPT:
+        while (move := move_of(stack.state, kind)) > tables.ACCEPT:
             rule = RULES[move - tables.ACCEPT]
             for _ in range(rule.length):
                 stack = stack.below
-            stack = Stack(ord(MOVES[stack.state * tables.SYMBOLS + rule.head]), stack)
+            stack = Stack(move_of(stack.state, rule.head), stack)
         return Stack(move, stack) if move else None
 
     def takes(self, kind: int) -> bool:

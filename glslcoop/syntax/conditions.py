@@ -8,12 +8,12 @@ from __future__ import annotations
 
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_CONDITION_DEPTH
-from glslcoop.base.source import Span, Token
+from glslcoop.base.source import Between, Token
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.spec import op
 from glslcoop.spec.integers import on_numbers, wrap
 from glslcoop.syntax import kinds
-from glslcoop.syntax.macros import Expander
+from glslcoop.syntax.expander import Expander
 
 _LEVELS: Final = {
     kinds.LOGICAL_OR: 1,
@@ -55,10 +55,8 @@ class Condition:
         self.bits = 32
         self.is_unsigned = False  # the value that was worked out last
         self.has_overflowed = False
-        self.tokens: list[Token] = []
-        last = words[-1]
-        expander.expand(self._answer_defined(words, expander), self.tokens)
-        self.tokens.append(last.with_kind(kinds.END))
+        self.tokens = expander.expanded(self._answer_defined(words, expander))
+        self.tokens.append(words[-1].with_kind(kinds.END))
 
     def peek(self) -> Token:
         return self.tokens[self.index]
@@ -78,7 +76,7 @@ class Condition:
                 message = (
                     f"this is {'true' if result else 'false'} only because it overflows 32 bits, as it does in glslc"
                 )
-                self.reporter.warning(Span(self.tokens[0], self.tokens[-1]), "compatibility", message)
+                self.reporter.warning(Between(self.tokens[0], self.tokens[-1]), "compatibility", message)
         return result and not self.failed
 
     def finish(self) -> None:
@@ -102,7 +100,7 @@ class Condition:
                 if enclosed and (index > len(words) or words[index - 1].kind != kinds.RIGHT_PAREN):
                     self._fail(words[name], f"expected `)` after `{words[name].text}`")
                     break
-                answer = "1" if words[name].text in expander.macros else "0"
+                answer = "0" if expander.macros.find(words[name].text) is None else "1"
                 token = Token(kinds.NUMBER, answer, token.file, token.offset)
             tokens.append(token)
         return tokens
@@ -113,7 +111,7 @@ class Condition:
         if self.depth > MAX_CONDITION_DEPTH:
             token = self.peek()
             message = f"the preprocessor expression is nested more than {MAX_CONDITION_DEPTH} deep"
-            raise self.reporter.fatal(Span(token, token), "limit", message)
+            raise self.reporter.fatal(token, "limit", message)
         left = self._operand(live)
         while not self.failed:
             operator = self.peek()
@@ -206,6 +204,6 @@ class Condition:
 
     def _fail(self, token: Token, message: str) -> int:
         if not self.failed and token.kind != kinds.BAD_EXPRESSION:
-            self.reporter.error(Span(token, token), self.error_name, message)
+            self.reporter.error(token, self.error_name, message)
         self.failed = True
         return 0

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from librt.strings import BytesWriter, read_i64_le, write_i64_le
+
 from glslcoop.base.hints import Final
-from glslcoop.base.source import Token
 from glslcoop.syntax import kinds
 from glslcoop.syntax.nodes import Directive
+from glslcoop.syntax.tokens import KIND, SIZE, Stream, with_kind
 
 # Each keyword: the desktop version that brought it, and the extensions that bring it earlier.
 _SINCE: Final = {
@@ -40,8 +42,11 @@ def keyword_changes(version: int, es: bool, directives: list[Directive]) -> dict
     return changes
 
 
-def adjust_keywords(tokens: list[Token], changes: dict[str, int]) -> None:
+def adjust_keywords(stream: Stream, changes: dict[str, int]) -> None:
     if changes:
-        for position, token in enumerate(tokens):
-            if token.text in changes:
-                tokens[position] = token.with_kind(changes[token.text])
+        adjusted = BytesWriter()
+        for at in range(0, len(stream.data), SIZE):
+            token = read_i64_le(stream.data, at)
+            kind = changes.get(stream.text_of(token)) if token & KIND <= kinds.LAST_WORD else None
+            write_i64_le(adjusted, token if kind is None else with_kind(token, kind))
+        stream.data = adjusted.getvalue()

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import sys
 
+from librt.strings import BytesWriter, write_i64_le
+
 from glslcoop.base.hints import Final, i64
 from glslcoop.base.limits import MAX_TOKEN_LENGTH
 from glslcoop.base.source import SourceFile, Token, count_up_to
 from glslcoop.syntax import kinds
+from glslcoop.syntax.tokens import Scan, pack
 
 
 class Spelling:
     """A kind and a string that the tokens spelt so share, which makes them quick to hash and compare."""
 
-    def __init__(self, kind: int, text: str, packed: i64 = 0) -> None:
+    def __init__(self, kind: i64, text: str, packed: i64 = 0) -> None:
         self.kind = kind
         self.text = text
         self.packed = packed  # of a short word: the classes of its characters, in six bits each
@@ -61,7 +64,7 @@ def _character_classes() -> bytes:
 _CLASSES: Final = _character_classes()
 
 
-def _word_kind(text: str) -> int:
+def _word_kind(text: str) -> i64:
     keyword = _FIXED.get(text)
     if keyword is not None:
         return keyword.kind
@@ -78,10 +81,11 @@ class Lexer:
         self.code = self._blank_comments(self._join_lines(file.text) + "\n")
         self.classes = self.code.encode("ascii", "replace").translate(_CLASSES)
 
-    def scan(self, start: i64, end: i64) -> list[Token]:
+    def scan(self, start: i64, end: i64) -> Scan:
         """The tokens of `code[start:end]`, which ends where a token or a line does."""
-        code, classes, file, recent = self.code, self.classes, self.file, _RECENT
-        tokens: list[Token] = []
+        code, classes, recent, has_joins = self.code, self.classes, _RECENT, len(self.joins) > 0
+        data = BytesWriter()
+        texts: list[str] = []
         while start < end:
             group: i64 = classes[start]
             stop = start + 1
@@ -97,30 +101,29 @@ class Lexer:
                     following = classes[stop]
                 if stop - start > _LONGEST_PACKED:
                     text = code[start:stop]
-                    token = Token(_word_kind(text), text, file, start)
+                    kind = _word_kind(text)
                 else:
                     spelling = recent[packed % _RECENT_COUNT]
                     if spelling.packed != packed:
                         text = code[start:stop]
                         spelling = recent[packed % _RECENT_COUNT] = Spelling(_word_kind(text), text, packed)
-                    token = Token(spelling.kind, spelling.text, file, start)
+                    kind, text = spelling.kind, spelling.text
             elif group <= _LAST_DIGIT or (group == _DOT and classes[stop] <= _LAST_DIGIT):
                 stop = self._number_end(start)
                 kind = kinds.NUMBER if stop - start <= MAX_TOKEN_LENGTH else kinds.INVALID
-                token = Token(kind, code[start:stop], file, start)
+                text = code[start:stop]
             else:
                 if group == _SINGLE or (group != _OTHER and classes[stop] != _JOINER):
                     spelling = _SINGLES[ord(code[start])]
                 else:
                     spelling = self._irregular(start)
                     stop = start + len(spelling.text)
-                token = Token(spelling.kind, spelling.text, file, start)
-            tokens.append(token)
+                kind, text = spelling.kind, spelling.text
+            offset: i64 = self.offset(start) if has_joins else start
+            write_i64_le(data, pack(kind, len(texts), offset))
+            texts.append(text)
             start = stop
-        if self.joins:
-            for token in tokens:
-                token.offset = self.offset(token.offset)
-        return tokens
+        return Scan(self.file, data.getvalue(), texts)
 
     def skip_space(self, start: i64, end: i64) -> i64:
         classes = self.classes
@@ -267,5 +270,5 @@ def kind_of(text: str) -> int:
     if text.isascii() and text.isidentifier():
         return kinds.NAME
     lexer = Lexer(SourceFile("", text))
-    tokens = lexer.scan(0, len(lexer.code))
-    return tokens[0].kind if tokens and tokens[0].text == text else kinds.INVALID
+    scan = lexer.scan(0, len(lexer.code))
+    return scan.kind(0) if scan.texts[:1] == [text] else kinds.INVALID

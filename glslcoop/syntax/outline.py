@@ -7,6 +7,7 @@ from glslcoop.base.memo import MEMO
 from glslcoop.base.source import SourceFile, Token
 from glslcoop.syntax.lexer import Lexer
 from glslcoop.syntax.macros import Macro
+from glslcoop.syntax.tokens import Scan
 
 CODE: Final = 0
 IF: Final = 1  # `#ifdef` and `#ifndef` too
@@ -16,7 +17,8 @@ ENDIF: Final = 4
 DEFINE: Final = 5
 OTHER: Final = 6
 
-_BYTES_PER_TOKEN: Final = 80
+_BYTES_PER_TOKEN: Final = 32
+_BYTES_PER_OBJECT: Final = 80
 _ROLES: Final = {"if": IF, "ifdef": IF, "ifndef": IF, "elif": ELIF, "else": ELSE, "endif": ENDIF, "define": DEFINE}
 
 
@@ -32,17 +34,25 @@ class Piece:
         self.next_branch = 0  # the index of the `#elif`, `#else` or `#endif` that ends this branch
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
         self._was_read = False
+        self._scan: Scan | None = None
         self._tokens: list[Token] | None = None
 
-    def tokens(self) -> list[Token]:
+    def scan(self) -> Scan:
         """Most code is read only once, and keeping its tokens would cost more than scanning the rest twice."""
+        scan = self._scan
+        if scan is None:
+            scan = self.lexer.scan(self.start, self.end)
+            if self._was_read:
+                self._scan = scan
+                MEMO.charge(len(scan.texts) * _BYTES_PER_TOKEN)
+            self._was_read = True
+        return scan
+
+    def tokens(self) -> list[Token]:
         tokens = self._tokens
         if tokens is None:
-            tokens = self.lexer.scan(self.start, self.end)
-            if self._was_read or self.role != CODE:
-                self._tokens = tokens
-                MEMO.charge(len(tokens) * _BYTES_PER_TOKEN)
-            self._was_read = True
+            tokens = self._tokens = self.scan().tokens()
+            MEMO.charge(len(tokens) * _BYTES_PER_OBJECT)
         return tokens
 
 

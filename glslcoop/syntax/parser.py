@@ -2,43 +2,43 @@
 
 from __future__ import annotations
 
-from glslcoop.base.hints import i64
+from glslcoop.base.hints import i32, i64
 from glslcoop.base.limits import MAX_NESTING
-from glslcoop.base.source import Span, Token
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.syntax import nodes, tables
 from glslcoop.syntax.actions import Slot, build
-from glslcoop.syntax.automaton import MOVES, RULES, Rule
+from glslcoop.syntax.automaton import RULES, Rule, move_of
 from glslcoop.syntax.preprocessed import Preprocessed
+from glslcoop.syntax.tokens import Stream
 
 
 def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
     """Syntax errors are reported and repaired, so there is a tree unless `Abort` is raised."""
-    items = _run(preprocessed.tokens, preprocessed.directives, preprocessed.positions, reporter)
+    items = _run(preprocessed.stream, preprocessed.directives, preprocessed.positions, reporter)
     if items is None:
         from glslcoop.syntax.recovery.search import repair
 
         repair(preprocessed, reporter)
-        items = _run(preprocessed.tokens, preprocessed.directives, preprocessed.positions, reporter)
+        items = _run(preprocessed.stream, preprocessed.directives, preprocessed.positions, reporter)
         assert items is not None
     return nodes.Unit(preprocessed.start, preprocessed.version, preprocessed.es, items)
 
 
 def _run(
-    tokens: list[Token], waiting: list[nodes.Directive], positions: list[int], reporter: Reporter
-) -> list[nodes.Stmt] | None:
+    stream: Stream, waiting: list[nodes.Directive], positions: list[int], reporter: Reporter
+) -> list[nodes.Stmt | nodes.Directive] | None:
     """Each of the `waiting` directives goes before the item that reaches past its position."""
-    moves, rules = MOVES, RULES
-    items: list[nodes.Stmt] = []
+    rules = RULES
+    items: list[nodes.Stmt | nodes.Directive] = []
     directives = 0  # how many are among the items
-    position: i64 = 0
+    position: i32 = 0
+    kind = stream.kind_at(position)
     top: i64 = 0
     state: i64 = 0
-    token = last = tokens[0]
-    slot = Slot(token)  # `stack[top]`
+    slot = Slot()  # `stack[top]`
     stack = [slot]
     while True:
-        move: i64 = ord(moves[state * tables.SYMBOLS + int(token.kind)])
+        move = move_of(state, kind)
         if move <= tables.ACCEPT:
             if move == tables.ACCEPT:
                 items += waiting[directives:]
@@ -47,36 +47,39 @@ def _run(
                 return None
             top += 1
             if top == len(stack):
-                stack.append(Slot(token))
+                stack.append(Slot())
             slot = stack[top]
             slot.state = state
-            slot.first = last = token
+            slot.first = position
             slot.height = 0
             state = move
             position += 1
-            token = tokens[position]
+            kind = stream.kind_at(position)
             continue
         rule = rules[move - tables.ACCEPT]
         if rule.length != 1:
             top -= rule.length - 1
             if top == len(stack):
-                stack.append(Slot(token))
+                stack.append(Slot())
             slot = stack[top]
             if rule.length == 0:
                 slot.state = state
             slot.height = _height(rule, stack, top)
             if slot.height > MAX_NESTING:
                 message = f"expressions and statements are nested more than {MAX_NESTING} deep"
-                raise reporter.fatal(Span(slot.first, slot.first), "limit", message)
+                raise reporter.fatal(stream.token_at(slot.first), "limit", message)
         if rule.action == tables.ITEM:
             while directives < len(positions) and positions[directives] < position:
                 items.append(waiting[directives])
                 directives += 1
             item: nodes.Stmt = stack[top + 1].value
-            items += item.statements if isinstance(item, nodes.Block) and item.statements else [item]
+            if isinstance(item, nodes.Block) and item.statements:
+                items += item.statements
+            else:
+                items.append(item)
         elif rule.action != tables.FIRST:
-            slot.value = build(rule.action, stack, top, rule.length, last)
-        state = ord(moves[slot.state * tables.SYMBOLS + rule.head])
+            slot.value = build(rule.action, stack, top, rule.length, position - 1, stream)
+        state = move_of(slot.state, rule.head)
 
 
 def _height(rule: Rule, stack: list[Slot], at: i64) -> i64:

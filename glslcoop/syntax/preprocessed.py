@@ -6,6 +6,7 @@ from glslcoop.base.source import SourceFile, Span, Token, written_first
 from glslcoop.syntax import kinds
 from glslcoop.syntax.lexer import adjacent, spell
 from glslcoop.syntax.nodes import Directive
+from glslcoop.syntax.tokens import Stream
 
 
 class Preprocessed:
@@ -14,7 +15,7 @@ class Preprocessed:
         self.version = 460
         self.es = False
         self.overridden = ""  # what `#version` says, where the options say otherwise
-        self.tokens: list[Token] = []  # the last is of kind `END`
+        self.stream = Stream()  # its last token is of kind `END`
         self.directives: list[Directive] = []
         self.positions: list[int] = []  # for each directive, how many tokens come before it
 
@@ -22,9 +23,10 @@ class Preprocessed:
 def preprocessed_text(result: Preprocessed) -> str:
     """Text that means the same without macros or includes, with its lines broken and indented as they were."""
     parts = ["#version " + (result.overridden or f"{result.version}{' es' if result.es else ''}")]
+    tokens = result.stream.tokens()
     waiting = 0
     line: tuple[SourceFile, int] | None = None
-    for index, token in enumerate(result.tokens):
+    for index, token in enumerate(tokens):
         while waiting < len(result.positions) and result.positions[waiting] == index:
             directive = result.directives[waiting]
             words = directive.words
@@ -40,7 +42,7 @@ def preprocessed_text(result: Preprocessed) -> str:
             line = written.file, number
             text = written.file.line_text(number)
             parts.append("\n" + text[: len(text) - len(text.lstrip(" \t"))])
-        elif _needs_space(result.tokens[index - 1], token):
+        elif _needs_space(tokens[index - 1], token):
             parts.append(" ")
         parts.append(token.text)
     return "".join(parts) + "\n"

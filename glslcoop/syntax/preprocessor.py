@@ -2,28 +2,32 @@
 
 from __future__ import annotations
 
+from librt.strings import BytesWriter, write_i64_le
+
 from glslcoop.base.hints import Final
 from glslcoop.base.limits import MAX_INCLUDE_DEPTH, MAX_INCLUDES, MAX_TOKENS
 from glslcoop.base.options import Options
-from glslcoop.base.source import SourceFile, Span, Token
+from glslcoop.base.source import Between, SourceFile, Span, Token
 from glslcoop.diagnostics.reporter import Abort, Reporter
 from glslcoop.ir.stages import STAGES
 from glslcoop.syntax import kinds, outline
 from glslcoop.syntax.conditions import Condition
 from glslcoop.syntax.dialect import adjust_keywords, keyword_changes
+from glslcoop.syntax.expander import Expander, MacroTable
 from glslcoop.syntax.files import FileCache, outline_of, source_file, why_unreadable
 from glslcoop.syntax.includes import Includes
 from glslcoop.syntax.lexer import spell
-from glslcoop.syntax.macros import FILE, LINE, NOWHERE, Expander, Macro, Unscanned, number_macro, read_definition
+from glslcoop.syntax.macros import FILE, LINE, Unscanned, number_macro, read_definition, token_macro
 from glslcoop.syntax.nodes import Directive
 from glslcoop.syntax.outline import Outline, Piece
 from glslcoop.syntax.preprocessed import Preprocessed
+from glslcoop.syntax.tokens import NOWHERE, SIZE
 
 _WITH_PROFILES: Final = "150 330 400 410 420 430 440 450 460".split()
 _VERSIONS: Final = ["140", *_WITH_PROFILES, *[number + " core" for number in _WITH_PROFILES], "310 es", "320 es"]
 _BEHAVIOURS: Final = ("require", "enable", "warn", "disable")
 _ONE: Final = number_macro(1)
-_PREDEFINED: Final[dict[object, dict[str, Macro]]] = {}  # copying is quicker than filling
+_PREDEFINED: Final[dict[object, MacroTable]] = {}  # copying is quicker than filling
 _VULKAN: Final = number_macro(100)
 
 
@@ -52,11 +56,11 @@ class Preprocessor:
         self.include_count = 0
         self.outlines: dict[SourceFile, Outline] = {}
         self.readings: list[Reading] = []
-        self.macros: dict[str, Macro] = {}
-        reporter.macros = self.macros
-        self.expander = Expander(self.macros, reporter)
-        start = Token(kinds.END, "", file, 0)
-        self.result = Preprocessed(Span(start, start))
+        self.result = Preprocessed(Token(kinds.END, "", file, 0))
+        self.out = BytesWriter()
+        self.expander = Expander(self.result.stream, reporter)
+        self.macros = self.expander.macros
+        reporter.macros = self.macros.named
 
     def run(self, extension_names: frozenset[str]) -> Preprocessed:
         result = self.result
@@ -82,30 +86,31 @@ class Preprocessor:
                 self._obey(piece, reading.file)
             else:
                 self._branch(piece, reading)
-        result.tokens.append(Token(kinds.END, "", self.main, len(self.main.text.rstrip())))
-        adjust_keywords(result.tokens, keyword_changes(result.version, result.es, result.directives))
+        write_i64_le(self.out, result.stream.adopt(Token(kinds.END, "", self.main, len(self.main.text.rstrip()))))
+        result.stream.data = self.out.getvalue()
+        adjust_keywords(result.stream, keyword_changes(result.version, result.es, result.directives))
         return result
 
     def _code(self, piece: Piece) -> None:
-        tokens = self.result.tokens
-        self.expander.expand(piece.tokens(), tokens)
-        if len(tokens) > MAX_TOKENS:
-            token = tokens[MAX_TOKENS]
-            raise self.reporter.fatal(Span(token, token), "limit", f"the shader has more than {MAX_TOKENS:,} tokens")
+        self.expander.expand(piece.scan(), self.out)
+        if len(self.out) > MAX_TOKENS * SIZE:
+            self.result.stream.data = self.out.getvalue()
+            token = self.result.stream.token_at(MAX_TOKENS)
+            raise self.reporter.fatal(token, "limit", f"the shader has more than {MAX_TOKENS:,} tokens")
 
     def _open(self, file: SourceFile, included_at: Span | None) -> None:
         if file not in self.outlines:
             if reason := why_unreadable(file):
                 nothing = Token(kinds.END, "", SourceFile(file.name, ""), 0)
                 message = f"`{file.name}` {reason}"
-                raise self.reporter.fatal(included_at or Span(nothing, nothing), "unreadable", message)
+                raise self.reporter.fatal(included_at or nothing, "unreadable", message)
             contents = self.outlines[file] = outline_of(file)
             comment = contents.lexer.open_comment
             if comment is not None:
-                raise self.reporter.fatal(Span(comment, comment), "syntax", "this comment is never closed")
+                raise self.reporter.fatal(comment, "syntax", "this comment is never closed")
             for piece, mistake in contents.mistakes:
                 words = piece.tokens()
-                self.reporter.error(Span(words[0], words[1]), "conditional", f"`#{words[1].text}` {mistake}")
+                self.reporter.error(Between(words[0], words[1]), "conditional", f"`#{words[1].text}` {mistake}")
             if contents.mistakes:
                 raise Abort
         self.readings.append(Reading(self.outlines[file]))
@@ -120,7 +125,7 @@ class Preprocessor:
         if _is_version(reading.pieces[0]):
             reading.index = 1
             words = reading.pieces[0].tokens()
-            result.start = Span(words[0], words[-1])
+            result.start = Between(words[0], words[-1])
             stated = " ".join([word.text for word in words[2:]])
         if self.options.version:
             result.version, result.es = self.options.version, self.options.es
@@ -144,7 +149,7 @@ class Preprocessor:
         key: object = extension_names, version, es, stage
         if key not in _PREDEFINED:
             _PREDEFINED[key] = _predefined(extension_names, version, es, stage)
-        self.macros.update(_PREDEFINED[key])
+        self.macros.start_with(_PREDEFINED[key])
         for name, value in self.options.defines.items():
             line = f"#define {name} {value}".replace("\r", " ").replace("\n", " ")
             self._define(Outline(SourceFile("<command line>", line)).pieces[0])
@@ -168,7 +173,7 @@ class Preprocessor:
 
     def _extra_hashes(self, piece: Piece, is_skipping: bool) -> None:
         words = piece.tokens()
-        span, name = Span(words[0], words[1]), words[1].text
+        span, name = Between(words[0], words[1]), words[1].text
         if is_skipping:
             message = f"this is taken as `#{name}`, as glslc takes it, although it has more than one `#`"
             self.reporter.warning(span, "compatibility", message)
@@ -181,38 +186,41 @@ class Preprocessor:
             if not self._names_macro(words):
                 return False
             self._expect_end(words, 3)
-            return (words[2].text in self.macros) == (directive == "ifdef")
+            return (self.macros.find(words[2].text) is not None) == (directive == "ifdef")
         return Condition(words, self.expander, self.result.es).holds()
 
     def _define(self, piece: Piece) -> None:
         macro = piece.macro
         if macro is None:
             body = Unscanned(piece.lexer, piece.lexer.macro_body_start(piece.start, piece.end), piece.end)
-            words = piece.lexer.scan(piece.start, body.start)
-            if not self._names_macro(words) or not self._may_change(words[2]):
-                return
-            macro = piece.macro = read_definition(words, body, self.reporter)
+            head = piece.lexer.scan(piece.start, body.start)
+            if len(head.texts) < 3 or head.kind(2) > kinds.LAST_WORD:
+                return self._lacks_name(head.tokens())
+            name = head.token(2)
+            if not self._may_change(name):
+                return None
+            macro = piece.macro = read_definition(name, head, body, self.reporter)
             if macro is None:  # its uses should add no errors
-                name = words[2]
-                macro = Macro(name, None, [name.with_kind(kinds.BAD_EXPRESSION)])
+                macro = token_macro(name.with_kind(kinds.BAD_EXPRESSION))
         elif not self._may_change(macro.name):
-            return
-        previous = self.macros.get(macro.name.text)
+            return None
+        previous = self.macros.find(macro.name.text)
         if previous is not None and previous is not macro and not previous.same_as(macro):
             name = macro.name
             message = f"the macro `{name.text}` is already defined differently"
-            report = self.reporter.error(Span(name, name), "macro-definition", message)
+            report = self.reporter.error(name, "macro-definition", message)
             if previous.name.file is not NOWHERE:
-                report.note(Span(previous.name, previous.name), "the first definition is here")
+                report.note(previous.name, "the first definition is here")
             report.help(f"put `#undef {name.text}` before this line")
-        self.macros[macro.name.text] = macro
+        self.macros.define(macro.name.text, macro)
         self.reporter.record(macro.name, macro)
+        return None
 
     def _may_change(self, name: Token) -> bool:
         text = name.text
         if text in ("defined", "__LINE__", "__FILE__", "__VERSION__"):
             message = f"`{text}` is built in, and cannot be defined or undefined"
-            self.reporter.error(Span(name, name), "macro-definition", message)
+            self.reporter.error(name, "macro-definition", message)
             return False
         if not text.startswith("GL_"):
             return True
@@ -220,7 +228,7 @@ class Preprocessor:
         for each in self.result.directives:
             if each.first.text == "extension" and each.words[0].text == "GL_EXT_spirv_intrinsics":
                 return True
-        self.reporter.error(Span(name, name), "macro-definition", "macro names that start with `GL_` are reserved")
+        self.reporter.error(name, "macro-definition", "macro names that start with `GL_` are reserved")
         return False
 
     def _obey(self, piece: Piece, file: SourceFile) -> None:
@@ -228,11 +236,11 @@ class Preprocessor:
         if len(words) == 1 and words[0].kind == kinds.HASH:
             return
         head = words[1] if words[0].kind == kinds.HASH else words[0]
-        span = Span(words[0], head)
+        span = Between(words[0], head)
         if head.text == "undef":
             if self._names_macro(words) and self._may_change(words[2]):
                 self._expect_end(words, 3)
-                self.macros.pop(words[2].text, None)
+                self.macros.named.pop(words[2].text, None)
         elif head.text == "extension":
             self._extension(words)
         elif head.text == "include":
@@ -247,7 +255,7 @@ class Preprocessor:
         elif head.text == "line":
             self._line(words, piece.lexer.offset(piece.end) + 1)
         elif head.text == "error":
-            self.reporter.error(Span(words[0], words[-1]), "error-directive", f"#error {spell(words[2:])}".rstrip())
+            self.reporter.error(Between(words[0], words[-1]), "error-directive", f"#error {spell(words[2:])}".rstrip())
         elif head.text == "version":
             self.reporter.error(span, "version-directive", "`#version` must come once, before everything but comments")
         else:
@@ -255,28 +263,27 @@ class Preprocessor:
 
     def _extension(self, words: list[Token]) -> None:
         if len(words) < 5 or words[2].kind > kinds.LAST_WORD or words[3].kind != kinds.COLON:
-            self.reporter.error(Span(words[0], words[-1]), "directive", "expected `#extension NAME : BEHAVIOUR`")
+            self.reporter.error(Between(words[0], words[-1]), "directive", "expected `#extension NAME : BEHAVIOUR`")
         elif words[4].text not in _BEHAVIOURS:
             message = f"expected `require`, `enable`, `warn` or `disable`, found `{words[4].text}`"
-            self.reporter.error(Span(words[4], words[4]), "directive", message)
+            self.reporter.error(words[4], "directive", message)
         else:
             self._expect_end(words, 5)
             self._keep(words, [words[2], words[4]])
             return
-        if len(words) > 2 and words[2].text in self.macros:  # what was surely meant, so that its uses add no errors
+        if len(words) > 2 and words[2].text in self.macros.named:  # surely meant, so its uses should add no errors
             name = words[2]
             self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset)])
 
     def _keep(self, words: list[Token], operands: list[Token]) -> None:
         self.result.directives.append(Directive(words[1], words[-1], operands))
-        self.result.positions.append(len(self.result.tokens))
+        self.result.positions.append(len(self.out) // SIZE)
 
     def _include(self, words: list[Token], parent: SourceFile) -> None:
         operands = words[2:]
         if operands and operands[0].kind == kinds.NAME:
-            operands = []
-            self.expander.expand(words[2:], operands)
-        span = Span(words[min(2, len(words) - 1)], words[-1])
+            operands = self.expander.expanded(operands)
+        span = Between(words[min(2, len(words) - 1)], words[-1])
         text = spell(operands)
         if len(text) < 3 or text[0] + text[-1] not in ('""', "<>") or text[-1] in text[1:-1]:
             raise self.reporter.fatal(span, "include", 'expected `#include "FILE"` or `#include <FILE>`')
@@ -305,41 +312,45 @@ class Preprocessor:
             name = str(operands.value())
         operands.finish()
         if number < 0:
-            self.reporter.error(Span(words[2], words[-1]), "directive", "a line number cannot be negative")
+            self.reporter.error(Between(words[2], words[-1]), "directive", "a line number cannot be negative")
         elif not operands.failed:
             self.reporter.sources.renumber(words[0].file, next_line, number, name)
 
     def _names_macro(self, words: list[Token]) -> bool:
         if len(words) > 2 and words[2].kind <= kinds.LAST_WORD:
             return True
+        self._lacks_name(words)
+        return False
+
+    def _lacks_name(self, words: list[Token]) -> None:
         token = words[min(2, len(words) - 1)]
         name = "macro-definition" if words[1].text in ("define", "undef") else "conditional"
-        self.reporter.error(Span(token, token), name, f"`#{words[1].text}` needs the name of a macro")
-        return False
+        self.reporter.error(token, name, f"`#{words[1].text}` needs the name of a macro")
 
     def _expect_end(self, words: list[Token], length: int) -> None:
         if len(words) > length:
             message = f"unexpected `{words[length].text}` after `{spell(words[:length])}`"
-            self.reporter.error(Span(words[length], words[-1]), "directive", message)
+            self.reporter.error(Between(words[length], words[-1]), "directive", message)
 
 
-def _predefined(extension_names: frozenset[str], version: int, es: bool, stage: str) -> dict[str, Macro]:
-    macros = dict.fromkeys(extension_names, _ONE)
-    macros["GL_ES" if es else "GL_core_profile"] = macros["GL_FRAGMENT_PRECISION_HIGH"] = _ONE
+def _predefined(extension_names: frozenset[str], version: int, es: bool, stage: str) -> MacroTable:
+    macros = MacroTable()
+    for name in [*extension_names, "GL_ES" if es else "GL_core_profile", "GL_FRAGMENT_PRECISION_HIGH"]:
+        macros.define(name, _ONE)
     _define_stage(macros, stage)
-    macros["VULKAN"] = _VULKAN
-    macros["__VERSION__"] = number_macro(version)
-    macros["__LINE__"] = LINE
-    macros["__FILE__"] = FILE
+    macros.define("VULKAN", _VULKAN)
+    macros.define("__VERSION__", number_macro(version))
+    macros.define("__LINE__", LINE)
+    macros.define("__FILE__", FILE)
     return macros
 
 
-def _define_stage(macros: dict[str, Macro], name: str) -> None:
+def _define_stage(macros: MacroTable, name: str) -> None:
     for stage in STAGES.values():
         if name in (stage.name, stage.suffix):
-            macros[stage.macro] = _ONE
+            macros.define(stage.macro, _ONE)
         else:
-            macros.pop(stage.macro, None)
+            macros.named.pop(stage.macro, None)
 
 
 def _is_version(piece: Piece) -> bool:

@@ -1,4 +1,4 @@
-"""Records the shape of a syntax tree, before the checker uses the tree up."""
+"""Records the shape of a syntax tree."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def _record_scopes(body: nodes.Block, scopes: list[Span]) -> None:
     while waiting:
         node = waiting.pop()
         if isinstance(node, nodes.Loop) or node.first.kind == kinds.LEFT_BRACE:
-            scopes.append(Span(node.first, node.last))
+            scopes.append(node)
         waiting += _parts(node)[::-1]
 
 

@@ -7,7 +7,7 @@ import pytest
 from generate_builtin_index import PACKAGE, index_text
 
 import glslcoop
-from glslcoop.base.source import SourceFile, Span, Token
+from glslcoop.base.source import SourceFile, Token
 from glslcoop.builtins.catalog import EXTENSIONS, FUNCTIONS, VALUES, builtin_named, extension_named
 from glslcoop.builtins.opaque_types import opaque_type
 from glslcoop.builtins.signatures import Match
@@ -141,7 +141,7 @@ def argument(row, parameter, type):
 def calls(row, image=""):
     """One statement for each scalar type of the row. Shapes take turns."""
     least = 2 if re.search(r"\b(vec|mat)<", row.signature) else 1
-    match = Match(Builder(Program(Span(START, START)), 0), row, [])
+    match = Match(Builder(Program(START), 0), row, [])
     for turn, scalar in enumerate(row.scalars, len(row.name)):
         match.counts = {"N": least + turn % (5 - least), "C": 2 + turn % 3, "R": 2 + turn // 2 % 3}
         if row.name == "interpolateAtVertexAMD":

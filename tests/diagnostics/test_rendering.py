@@ -3,7 +3,7 @@ import pickle
 import re
 
 from glslcoop.base.options import Options
-from glslcoop.base.source import Span
+from glslcoop.base.source import Between
 from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
 from glslcoop.diagnostics.rendering import render
 from glslcoop.diagnostics.reporter import Reporter
@@ -16,8 +16,10 @@ def scan(source, **headers):
     options, reporter = Options(), Reporter()
     options.includer = lambda name, parent: headers[name]
     file = source_file("a.comp", "#version 450\n" + source)
-    tokens = {token.text: token for token in preprocess(file, options, frozenset(), FileCache(), reporter).tokens}
-    return reporter, lambda first, last=None: Span(tokens[first], tokens[last or first])
+    tokens = {
+        token.text: token for token in preprocess(file, options, frozenset(), FileCache(), reporter).stream.tokens()
+    }
+    return reporter, lambda first, last=None: Between(tokens[first], tokens[last or first])
 
 
 def at(line, column, length):

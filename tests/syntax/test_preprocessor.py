@@ -23,7 +23,7 @@ class Run:
         self.reporter = Reporter()
         try:
             self.result = preprocess(file, options, EXTENSIONS, files, self.reporter)
-            self.tokens = self.result.tokens[:-1]
+            self.tokens = self.result.stream.tokens()[:-1]
         except Abort:
             self.tokens = []
         self.diagnostics = self.reporter.diagnostics(options)
@@ -174,7 +174,7 @@ def test_the_option_overrides_the_version(source):
     options.version = 440
     reporter = Reporter()
     result = preprocess(source_file("a", source), options, EXTENSIONS, FileCache(), reporter)
-    assert (result.version, result.tokens[0].text) == (440, "440")
+    assert (result.version, result.stream.tokens()[0].text) == (440, "440")
     assert [report.name for report in reporter.reports] == (["version"] if "#" in source else [])
 
 

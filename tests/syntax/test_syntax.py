@@ -48,7 +48,7 @@ FIELDS = {
     "Function": "attributes qualifiers result name params body",
     "Block": "statements",
     "If": "condition then otherwise",
-    "Loop": "first start condition step body",
+    "Loop": "first initial condition step body",
     "Switch": "selector body",
     "Case": "value",
     "Jump": "first value",
@@ -63,8 +63,10 @@ def show(node):
         return f"[{' '.join(map(show, node))}]"
     if isinstance(node, str):
         return node
+    if isinstance(node, Token):
+        return node.text
     if not isinstance(node, Span):
-        return node.text if isinstance(node, Token) else "postfix" if node else "_"
+        return "postfix" if node else "_"
     if isinstance(node, nodes.Name | nodes.Literal):
         return node.first.text
     if isinstance(node, nodes.ExprStmt):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.source import Span, Token, written_first, written_last
+from glslcoop.base.source import Token, written_first, written_last
 from glslcoop.diagnostics.reporter import Report
 from glslcoop.syntax import kinds
 from glslcoop.syntax.automaton import Stack
@@ -36,9 +36,9 @@ class Edit:
         self.is_sure = False  # so that what the checker finds around it is the user's mistake, and not the edit's
 
     def saying(self, token: Token, message: str, noted: Token | None = None, note: str = "") -> Edit:
-        self.report = Report("error", Span(token, token), "syntax", message)
+        self.report = Report("error", token, "syntax", message)
         if noted is not None:
-            self.report.note(Span(noted, noted), note)
+            self.report.note(noted, note)
         return self
 
 

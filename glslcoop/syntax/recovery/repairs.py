@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.source import Span, Token
+from glslcoop.base.source import Between, Token
 from glslcoop.syntax import kinds
 from glslcoop.syntax.recovery.progress import BOUNDARIES, CLOSERS, OPERANDS, Edit, Progress
 
@@ -65,7 +65,7 @@ def _unsigned(p: Progress, at: int) -> list[Edit]:
     edit = Edit(at, end, [Token(kinds.NAME, meant, token.origin, token.offset)])
     report = edit.saying(token, "`unsigned` is a reserved word").report
     assert report is not None
-    report.help(f"the unsigned integer is `{meant}`").fix(Span(token, p.tokens[end - 1]), meant)
+    report.help(f"the unsigned integer is `{meant}`").fix(Between(token, p.tokens[end - 1]), meant)
     return [edit]
 
 
@@ -159,7 +159,7 @@ def _expected_after(p: Progress, at: int, kind: int) -> Edit:
     edit = p.insert(at, [kind]).saying(previous, f"expected `{missing}` after `{previous.text}`")
     edit.is_sure = kind == kinds.SEMICOLON and p.starts_line(at)
     if edit.is_sure and edit.report is not None:
-        edit.report.fix(Span(previous, previous), previous.text + missing)
+        edit.report.fix(previous, previous.text + missing)
     return edit
 
 

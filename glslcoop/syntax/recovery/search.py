@@ -7,7 +7,7 @@ meant. If none gets through the statement, `skipping` gives it up. Either way th
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.source import Expansion, Span
+from glslcoop.base.source import Between, Expansion
 from glslcoop.diagnostics.reporter import Damage, Report, Reporter
 from glslcoop.syntax import kinds, tables
 from glslcoop.syntax.preprocessed import Preprocessed
@@ -16,6 +16,7 @@ from glslcoop.syntax.recovery.damage import spoil
 from glslcoop.syntax.recovery.progress import BOUNDARIES, HORIZON, Edit, Progress
 from glslcoop.syntax.recovery.repairs import guesses, known_mistakes
 from glslcoop.syntax.recovery.skipping import declared_names, skip
+from glslcoop.syntax.tokens import stream_of
 
 _LONGEST_LINE: Final = 100  # tokens
 _CONVINCING: Final = 30  # tokens that must parse after a guess, for it to be preferred to skipping them
@@ -58,8 +59,8 @@ class Choice:
 class Recovery:
     def __init__(self, source: Preprocessed, reporter: Reporter) -> None:
         self.source = source
-        self.tokens = source.tokens
-        self.progress = Progress(source.tokens)
+        self.tokens = source.stream.tokens()
+        self.progress = Progress(self.tokens)
         self.reporter = reporter
         self.declared_keywords: set[str] = set()
         self.unsure_until = 0  # errors before this token are likelier the last edit's fault than the user's
@@ -71,6 +72,7 @@ class Recovery:
             if not p.advance():
                 at = len(p.stacks) - 1
                 self._apply(self._use_of_keyword(at) or self._diagnose(at))
+        self.source.stream = stream_of(self.tokens)
 
     def _apply(self, edit: Edit) -> None:
         self.progress.apply(edit)
@@ -156,14 +158,14 @@ class Recovery:
     def _plain_report(self, at: int, edit: Edit) -> Report:
         p, token, previous = self.progress, self.tokens[at], self.tokens[max(at - 1, 0)]
         place = previous if token.kind == kinds.END else token
-        report = Report("error", Span(place, place), "syntax", complaint(p.stacks[at], previous, token))
+        report = Report("error", place, "syntax", complaint(p.stacks[at], previous, token))
         if p.is_cast(at):
             report.help(f"GLSL has no casts; write `{self.tokens[at - 2].text}(...)`")
         elif token.text in ADVICE:
             report.help(ADVICE[token.text])
         if edit.end < at and any(p.starts_line(index) for index in range(edit.end + 1, at + 1)):
             suspect = self.tokens[edit.start]
-            report.note(Span(suspect, suspect), "the mistake may be here")
+            report.note(suspect, "the mistake may be here")
         return report
 
     def _doubt(self, damage: Damage, first: int, last: int) -> None:
@@ -176,7 +178,7 @@ class Recovery:
         line_end = self._line_end(last)
         while last < line_end and (tokens[last].kind != kinds.SEMICOLON or self._is_in_parentheses(first)):
             last += 1
-        damage.guessed.append(Span(tokens[first], tokens[last]))
+        damage.guessed.append(Between(tokens[first], tokens[last]))
         spoil(damage, tokens[first : last + 1])
         if not p.stacks[first].takes(kinds.NUMBER):  # only outside functions: another local may have the same name
             damage.declared.update([name.text for name in declared_names(tokens[first : last + 2], False)])

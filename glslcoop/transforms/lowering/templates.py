@@ -24,6 +24,7 @@ from glslcoop.syntax.files import FileCache
 from glslcoop.syntax.parser import parse
 from glslcoop.syntax.preprocessed import Preprocessed
 from glslcoop.syntax.preprocessor import preprocess
+from glslcoop.syntax.tokens import stream_of
 
 # A number or a text is a macro. A callable is asked for its value only if a template mentions the name.
 Meaning: TypeAlias = "Type | Expr | Function"
@@ -146,7 +147,7 @@ class Instances:
         source = None
         if text_key not in shared.mentions:
             source = self._preprocessed(template, options)
-            shared.mentions[text_key] = list(dict.fromkeys(token.text for token in source.tokens))
+            shared.mentions[text_key] = list(dict.fromkeys(token.text for token in source.stream.tokens()))
         names = [word for word in shared.mentions[text_key] if word in self.bindings or word in _TEMPLATES]
         meanings = {name: self._meaning(name) for name in names if name != template.name}
         key = (text_key, self.span if template.has_line else None, *meanings.items())
@@ -158,11 +159,11 @@ class Instances:
     def _preprocessed(self, template: _Template, options: Options) -> Preprocessed:
         source = preprocess(template.source, options, frozenset(), self.templates.files, Reporter())
         origin = Expansion(written_first(self.span.first), template.source)
-        source.tokens[:] = [Token(token.kind, token.text, origin, token.offset) for token in source.tokens]
+        source.stream = stream_of([Token(each.kind, each.text, origin, each.offset) for each in source.stream.tokens()])
         return source
 
     def _checked(self, name: str, source: Preprocessed, options: Options, meanings: dict[str, Meaning]) -> Function:
-        reporter, tokens = Reporter(), {token.text: token for token in source.tokens}
+        reporter, tokens = Reporter(), {token.text: token for token in source.stream.tokens()}
         unit = parse(source, reporter)
         c = self.templates.context(unit, options, reporter)
         for text, meaning in meanings.items():
