@@ -12,6 +12,12 @@ class SourceFile:
         self.name = name
         self.text = text
         self._line_starts: list[int] = []
+        self._contains: dict[str, bool] = {}
+
+    def contains(self, part: str) -> bool:
+        if part not in self._contains:
+            self._contains[part] = part in self.text
+        return self._contains[part]
 
     def line_starts(self) -> list[int]:
         if not self._line_starts:

@@ -7,6 +7,7 @@ from glslcoop.ir.types import FLOAT, INT, INT64, UINT, UINT64, VOID, Opaque, Sta
 
 SHAPES: Final = "1D 2D 3D Cube 2DRect Buffer 1DArray 2DArray CubeArray 2DMS 2DMSArray".split()
 SHADOW_SHAPES: Final = "1D 2D Cube 2DRect 1DArray 2DArray CubeArray".split()
+_SHADOWED: Final = [shape + "Shadow" for shape in SHADOW_SHAPES]
 _STEMS: Final = {"sampler": "combined", "texture": "texture", "image": "image", "subpassInput": "subpass"}
 _TEXELS: Final = {"": FLOAT, "i": INT, "u": UINT, "i64": INT64, "u64": UINT64}
 _TEXEL_EXTENSIONS: Final = {
@@ -33,26 +34,31 @@ _TYPES: Final[dict[str, tuple[Type, str]]] = {
 _IMAGES: Final[dict[str, Opaque]] = {}
 
 
+def _shapes(role: str, texel: Type) -> list[str]:
+    if texel.bits == 64 and role != "image":
+        return []
+    if role == "subpass":
+        return ["", "MS"]
+    return SHAPES + _SHADOWED if role == "combined" and not texel.is_integer() else SHAPES
+
+
+# Each with its prefix, stem and shape. Its type is made on first use.
+_IMAGE_NAMES: Final = {
+    prefix + stem + shape: (prefix, stem, shape)
+    for prefix, texel in _TEXELS.items()
+    for stem, role in _STEMS.items()
+    for shape in _shapes(role, texel)
+}
+SPECIAL_NAMES: Final = [*_TYPES, *_IMAGE_NAMES]
+
+
 def special_type(name: str) -> tuple[Type, str] | None:
     """The type of this name, and its extensions."""
-    if name not in _TYPES and not name.islower() and not name.isupper():  # as in `image2D`
-        for stem, role in _STEMS.items():
-            if stem in name:
-                prefix, _, shape = name.partition(stem)
-                if prefix in _TEXELS and _exists(role, _TEXELS[prefix], shape):
-                    type = _image_type(name, role, _TEXELS[prefix], shape)
-                    _TYPES.setdefault(name, (type, _TEXEL_EXTENSIONS.get(prefix, "")))
+    if name not in _TYPES and name in _IMAGE_NAMES:
+        prefix, stem, shape = _IMAGE_NAMES[name]
+        type = _image_type(name, _STEMS[stem], _TEXELS[prefix], shape)
+        _TYPES.setdefault(name, (type, _TEXEL_EXTENSIONS.get(prefix, "")))
     return _TYPES.get(name)
-
-
-def _exists(role: str, texel: Type, shape: str) -> bool:
-    if texel.bits == 64 and role != "image":
-        return False
-    if role == "subpass":
-        return shape in ("", "MS")
-    if shape.endswith("Shadow"):
-        return role == "combined" and not texel.is_integer() and shape.removesuffix("Shadow") in SHADOW_SHAPES
-    return shape in SHAPES
 
 
 def _image_type(name: str, role: str, texel: Type, shape: str) -> Opaque:

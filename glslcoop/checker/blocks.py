@@ -232,7 +232,7 @@ def laid_out(c: Context, node: nodes.InterfaceBlock, outer: Qualifiers, storage:
         for member in declared:
             is_last = declaration is node.members[-1] and member is declared[-1]
             member.type = _storable(c, member, is_last and storage == BUFFER, not is_reference)
-            own = precision.applied(c, given.access, member.type, member.span)
+            own = precision.applied(c, given.access, member.type, member.declared)
             member.access = (outer.access & ~(RELAXED | HIGHP)) | own
             member.layout = given.layout(rules)
             member.raw_decorations = given.raw("spirv_decorate")

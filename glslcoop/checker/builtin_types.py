@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from glslcoop.base.hints import TYPE_CHECKING, Final
 from glslcoop.base.source import Span
-from glslcoop.builtins.catalog import FAMILIES, FUNCTIONS
-from glslcoop.builtins.opaque_types import special_type
+from glslcoop.builtins.catalog import FAMILIES
+from glslcoop.builtins.opaque_types import SPECIAL_NAMES, special_type
 from glslcoop.ir import types
 from glslcoop.ir.types import (
     DOUBLE,
@@ -52,7 +52,7 @@ _ARITHMETIC_EXTENSIONS: Final = {
     HAS_HALF: _EXPLICIT + "_float16",
 }
 # The sized spellings of the core types: the start of the name, what it stands for, and the extension's ending.
-_ALIASES: Final = [
+_SIZED_STARTS: Final = [
     ("int32_t", "int", "_int32"),
     ("uint32_t", "uint", "_int32"),
     ("float32_t", "float", "_float32"),
@@ -64,7 +64,16 @@ _ALIASES: Final = [
     ("f64vec", "dvec", "_float64"),
     ("f64mat", "dmat", "_float64"),
 ]
-_SHORTEST_SPECIAL: Final = len("sampler")
+_DIMENSIONS: Final = ["", *"234", *[f"{columns}x{rows}" for columns in "234" for rows in "234"]]
+_ALIASES: Final = {
+    start + rest: (NUMERIC[meaning + rest], _EXPLICIT + ending)
+    for start, meaning, ending in _SIZED_STARTS
+    for rest in _DIMENSIONS
+    if meaning + rest in NUMERIC
+}
+_FOOTPRINTS: Final = ("gl_TextureFootprint2DNV", "gl_TextureFootprint3DNV")
+# All that can name a built-in type, with the right extensions.
+TYPE_NAMES: Final = {"void", "atomic_uint", *NUMERIC, *_ALIASES, *FAMILIES, *SPECIAL_NAMES, *_FOOTPRINTS}
 
 
 def is_type_name(enabled: Enabled, name: str) -> bool:
@@ -73,7 +82,7 @@ def is_type_name(enabled: Enabled, name: str) -> bool:
         return enabled.has(_TYPE_EXTENSIONS.get(NUMERIC[name].component, ""))
     if name in FAMILIES:
         return enabled.has(FAMILIES[name])
-    special = special_type(name) if len(name) >= _SHORTEST_SPECIAL else None
+    special = special_type(name)
     if special is not None:
         return any(enabled.has(extension) for extension in special[1].split(" "))
     return name in ("void", "atomic_uint")
@@ -81,7 +90,7 @@ def is_type_name(enabled: Enabled, name: str) -> bool:
 
 def builtin_type(c: Context, name: str, span: Span) -> Type | None:
     type = c.meanings.types.get(name)
-    if type is None and name not in FUNCTIONS:
+    if type is None and name in TYPE_NAMES:
         type = _checked_type(c, name, span)
         if type is not None:
             c.meanings.types[name] = type
@@ -93,11 +102,11 @@ def _checked_type(c: Context, name: str, span: Span) -> Type | None:
     if type is not None:
         require_type(c, type, span, f"`{name}`")
         return type
-    for start, meaning, ending in _ALIASES:
-        if name.startswith(start) and meaning + name[len(start) :] in NUMERIC:
-            c.enabled.require(_EXPLICIT + ending, span, f"`{name}`")
-            return NUMERIC[meaning + name[len(start) :]]
-    if name in ("gl_TextureFootprint2DNV", "gl_TextureFootprint3DNV"):
+    if name in _ALIASES:
+        type, extension = _ALIASES[name]
+        c.enabled.require(extension, span, f"`{name}`")
+        return type
+    if name in _FOOTPRINTS:
         return _footprint(c, name, span)
     special = special_type(name.replace("texture", "sampler") if c.options.combine_samplers else name)
     type = None if special is None else special[0]

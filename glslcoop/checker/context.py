@@ -8,7 +8,7 @@ from glslcoop.base.source import Span, Token
 from glslcoop.builtins.registry import Enabled, suggest_extension
 from glslcoop.builtins.usage import Usage
 from glslcoop.builtins.versions import NEVER, newer_than
-from glslcoop.checker.builtin_types import is_type_name
+from glslcoop.checker.builtin_types import TYPE_NAMES, is_type_name
 from glslcoop.checker.state import Body, Declarations, Meanings, Pending, Scopes, StageInterface, Symbol
 from glslcoop.diagnostics.reporter import Report, Reporter
 from glslcoop.ir.builder import Builder
@@ -147,7 +147,7 @@ class Context:
         """Whether the name can stand for what the shader declares."""
         if len(name) < 3:  # too short for a type's name or for `gl_`
             return True
-        if name in self.meanings.types or is_type_name(self.enabled, name):
+        if name in TYPE_NAMES and (name in self.meanings.types or is_type_name(self.enabled, name)):
             self.error(declared.first, "reserved-name", f"`{name}` is the name of a type")
             return False
         if name.startswith("gl_") and not self.io.redeclares and not self.enabled.has("GL_EXT_spirv_intrinsics"):

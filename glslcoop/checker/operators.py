@@ -99,7 +99,9 @@ def binary_chain(c: Context, node: nodes.Binary) -> Expr:
         links.append(node)
     result = expressions.value(c, node.left)
     steps: list[Expr] = []
-    for remaining in range(len(links) - 1, -1, -1):
+    remaining = len(links)
+    while remaining:
+        remaining -= 1
         node = links[remaining]
         result = binary(c, node.operator, result, expressions.value(c, node.right), node)
         if remaining and remaining % _LINKS == 0 and not isinstance(result, Static) and result is not BAD:

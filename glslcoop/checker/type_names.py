@@ -174,7 +174,7 @@ def _struct(c: Context, node: nodes.StructType) -> Type:
                 what = "an array without a size" if unsized else f"a `{innermost(member.type).name}`"
                 c.error(member.span, "invalid-type", f"a struct cannot hold {what}")
                 member.type = ERROR
-            member.access = precision.applied(c, given.access, member.type, member.span) & (PRECISE | RELAXED)
+            member.access = precision.applied(c, given.access, member.type, member.declared) & (PRECISE | RELAXED)
             members.append(member)
     type = checked_struct(c, node, "struct" if node.name is None else node.name.text, members, False)
     if node.name is not None:

@@ -43,7 +43,7 @@ def translate(file: SourceFile, options: Options, files: FileCache, reporter: Re
 
 def _check_comments(main: SourceFile, reporter: Reporter) -> None:
     for file in [main, *reporter.sources.included_at]:
-        if MARK in file.text and reporter.errors <= MAX_ERRORS:
+        if file.contains(MARK) and reporter.errors <= MAX_ERRORS:
             from glslcoop.driver.allowances import check_allowances
 
             check_allowances(file, reporter)

@@ -100,7 +100,7 @@ class Condition:
                 if enclosed and (index > len(words) or words[index - 1].kind != kinds.RIGHT_PAREN):
                     self._fail(words[name], f"expected `)` after `{words[name].text}`")
                     break
-                answer = "0" if expander.macros.find(words[name].text) is None else "1"
+                answer = "1" if expander.macros.has(words[name].text) else "0"
                 token = Token(kinds.NUMBER, answer, token.file, token.offset)
             tokens.append(token)
         return tokens

@@ -40,8 +40,8 @@ class MacroTable:
         self.named[name] = macro
         self._shapes[_shape(name)] = 1
 
-    def find(self, name: str) -> Macro | None:
-        return self.named.get(name) if self._shapes[_shape(name)] else None
+    def has(self, name: str) -> bool:
+        return self._shapes[_shape(name)] != 0 and name in self.named
 
 
 class Frame:
@@ -54,16 +54,11 @@ class Frame:
         self.at: i64 = 0
 
     def is_done(self) -> bool:
-        return self.at == len(self.data)
+        return self.at >= len(self.data)
 
     def peek(self) -> i64:
         token = read_i64_le(self.data, self.at)
         return token if self.origin == _MIXED else from_origin(token, self.origin)
-
-    def take(self) -> i64:
-        token = self.peek()
-        self.at += SIZE
-        return token
 
 
 class Expander:
@@ -81,7 +76,7 @@ class Expander:
     def expanded(self, tokens: list[Token]) -> list[Token]:
         """`expand`, for the operands of a directive."""
         for token in tokens:
-            if token.kind <= kinds.LAST_WORD and self.macros.find(token.text) is not None:
+            if token.kind <= kinds.LAST_WORD and self.macros.has(token.text):
                 out = BytesWriter()
                 self.expand(scan_of(tokens), out)
                 return self.stream.unpack_all(out.getvalue())
@@ -90,13 +85,24 @@ class Expander:
     def _expand(self, bottom: Frame, out: BytesWriter) -> None:
         frames = [bottom]
         while (frame := self._unfinished(frames)) is not None:
-            while not frame.is_done():
-                token = frame.take()
-                macro = self.macros.find(self.stream.text_of(token)) if token & KIND <= kinds.LAST_WORD else None
-                if macro is not None:
-                    self._use(macro, token, frames, out)
-                    break
-                write_i64_le(out, token)
+            token = self._copy_up_to_macro(frame, out)
+            if token != _NO_TOKEN:
+                self._use(token, frames, out)
+
+    def _copy_up_to_macro(self, frame: Frame, out: BytesWriter) -> i64:
+        """Takes the name of the frame's next macro, if there is one. Every token of a shader comes through here."""
+        data, origin, at, stream, macros = frame.data, frame.origin, frame.at, self.stream, self.macros
+        while at < len(data):
+            token = read_i64_le(data, at)
+            at += SIZE
+            if origin != _MIXED:
+                token = from_origin(token, origin)
+            if token & KIND <= kinds.LAST_WORD and macros.has(stream.text_of(token)):
+                frame.at = at
+                return token
+            write_i64_le(out, token)
+        frame.at = at
+        return _NO_TOKEN
 
     def _unfinished(self, frames: list[Frame]) -> Frame | None:
         """The frame that has the next token, once those without one have ended."""
@@ -108,8 +114,9 @@ class Expander:
             frame = frames[-1]
         return frame
 
-    def _use(self, macro: Macro, token: i64, frames: list[Frame], out: BytesWriter) -> None:
+    def _use(self, token: i64, frames: list[Frame], out: BytesWriter) -> None:
         name = self.stream.unpack(token)
+        macro = self.macros.named[name.text]
         if token & SPENT or (self.active and name.text in self.active):
             write_i64_le(out, token | SPENT)
             return
@@ -150,7 +157,8 @@ class Expander:
         depth = 0
         argument = BytesWriter()
         while (frame := self._unfinished(frames)) is not None:
-            token = frame.take()
+            token = frame.peek()
+            frame.at += SIZE
             kind = token & KIND
             if kind == kinds.LEFT_PAREN:
                 depth += 1
@@ -204,7 +212,7 @@ class Expander:
                 left = self._put(token, left, body, index, use, out)
                 continue
             argument = arguments[slot]
-            if before != kinds.PASTE and (index + 1 == count or body.kind(index + 1) != kinds.PASTE):
+            if before != kinds.PASTE and (index + 1 >= count or body.kind(index + 1) != kinds.PASTE):
                 known = expanded[slot]
                 argument = expanded[slot] = self._expand_argument(argument, use) if known is None else known
             self._charge(len(argument) // SIZE, use)

@@ -119,7 +119,7 @@ class Lexer:
                     spelling = self._irregular(start)
                     stop = start + len(spelling.text)
                 kind, text = spelling.kind, spelling.text
-            offset: i64 = self.offset(start) if has_joins else start
+            offset = i64(self.offset(start)) if has_joins else start
             write_i64_le(data, pack(kind, len(texts), offset))
             texts.append(text)
             start = stop

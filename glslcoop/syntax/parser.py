@@ -46,7 +46,7 @@ def _run(
             if move == 0:
                 return None
             top += 1
-            if top == len(stack):
+            if top >= len(stack):
                 stack.append(Slot())
             slot = stack[top]
             slot.state = state
@@ -59,7 +59,7 @@ def _run(
         rule = rules[move - tables.ACCEPT]
         if rule.length != 1:
             top -= rule.length - 1
-            if top == len(stack):
+            if top >= len(stack):
                 stack.append(Slot())
             slot = stack[top]
             if rule.length == 0:

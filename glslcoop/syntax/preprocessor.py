@@ -186,7 +186,7 @@ class Preprocessor:
             if not self._names_macro(words):
                 return False
             self._expect_end(words, 3)
-            return (self.macros.find(words[2].text) is not None) == (directive == "ifdef")
+            return self.macros.has(words[2].text) == (directive == "ifdef")
         return Condition(words, self.expander, self.result.es).holds()
 
     def _define(self, piece: Piece) -> None:
@@ -204,7 +204,7 @@ class Preprocessor:
                 macro = token_macro(name.with_kind(kinds.BAD_EXPRESSION))
         elif not self._may_change(macro.name):
             return None
-        previous = self.macros.find(macro.name.text)
+        previous = self.macros.named.get(macro.name.text)
         if previous is not None and previous is not macro and not previous.same_as(macro):
             name = macro.name
             message = f"the macro `{name.text}` is already defined differently"
@@ -271,7 +271,7 @@ class Preprocessor:
             self._expect_end(words, 5)
             self._keep(words, [words[2], words[4]])
             return
-        if len(words) > 2 and words[2].text in self.macros.named:  # surely meant, so its uses should add no errors
+        if len(words) > 2 and self.macros.has(words[2].text):  # what was surely meant, so that its uses add no errors
             name = words[2]
             self._keep(words, [name, Token(kinds.NAME, "enable", name.file, name.offset)])
 
