@@ -22,8 +22,8 @@ class SourceFile:
     def line_starts(self) -> list[int]:
         if not self._line_starts:
             starts = [0]
-            for line in self.text.split("\n")[:-1]:
-                starts.append(starts[-1] + len(line) + 1)
+            while (end := self.text.find("\n", starts[-1])) >= 0:
+                starts.append(end + 1)
             self._line_starts = starts
         return self._line_starts
 

@@ -94,7 +94,7 @@ def _replace(files: list[tuple[str, str, bytes, int]]) -> None:
 
 
 def _write(file: str | int, flags: int, data: bytes, shown_as: str) -> None:
-    """Without a file object, which would double the system os."""
+    """Without a file object, which would double the system calls."""
     try:
         descriptor = os.dup(file) if isinstance(file, int) else os.open(file, flags | _WRITING, _ANYONE_MAY_WRITE)
         try:

@@ -99,7 +99,7 @@ def expression(c: Context, node: nodes.Expr) -> Expr:
 
 def value(c: Context, node: nodes.Expr) -> Expr:
     result = expression(c, node)
-    return loaded(c, result, node) if isinstance(result, Place) else result
+    return result if isinstance(result, (Constant, Operation)) else loaded(c, result, node)
 
 
 def loaded(c: Context, place: Expr, span: Span) -> Expr:

@@ -93,15 +93,14 @@ def binary_chain(c: Context, node: nodes.Binary) -> Expr:
     if not isinstance(node.left, nodes.Binary):
         left = expressions.value(c, node.left)
         return binary(c, node.operator, left, expressions.value(c, node.right), node)
-    links = [node]
-    while isinstance(node.left, nodes.Binary):
-        node = node.left
-        links.append(node)
-    result = expressions.value(c, node.left)
+    links: list[nodes.Binary] = []
+    first: nodes.Expr = node
+    while isinstance(first, nodes.Binary):
+        links.append(first)
+        first = first.left
+    result = expressions.value(c, first)
     steps: list[Expr] = []
-    remaining = len(links)
-    while remaining:
-        remaining -= 1
+    for remaining in range(len(links) - 1, -1, -1):
         node = links[remaining]
         result = binary(c, node.operator, result, expressions.value(c, node.right), node)
         if remaining and remaining % _LINKS == 0 and not isinstance(result, Static) and result is not BAD:

@@ -7,7 +7,7 @@ from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile, Span, written_first
 from glslcoop.base.versions import SPIRV_1_3, SPIRV_1_6
 from glslcoop.diagnostics.reporter import Reporter
-from glslcoop.emitter.words import Section, name_length, string_words
+from glslcoop.emitter.words import Section
 from glslcoop.ir.builder import Builder
 from glslcoop.ir.tree import Expr, Function, Place, Program, Raw, Static, Variable
 from glslcoop.ir.types import Reference, Type
@@ -179,21 +179,16 @@ class Module:
     def string(self, text: str) -> int:
         if text not in self.string_ids:
             self.string_ids[text] = self.new_id()
-            self.strings.write(op.String, [self.string_ids[text], *string_words(text)])
+            self.strings.write_text(op.String, [self.string_ids[text]], text)
         return self.string_ids[text]
 
     def name(self, target: int, name: str) -> None:
         if self.named:
-            self.names.begin(op.Name, 1 + name_length(name))
-            self.names.add(target)
-            self.names.add_name(name)
+            self.names.write_text(op.Name, [target], name)
 
     def member_name(self, target: int, member: int, name: str) -> None:
         if self.named:
-            self.names.begin(op.MemberName, 2 + name_length(name))
-            self.names.add(target)
-            self.names.add(member)
-            self.names.add_name(name)
+            self.names.write_text(op.MemberName, [target, member], name)
 
     def decorate(self, target: int, decoration: str, operands: list[int] | None = None, member: int = -1) -> None:
         section, count = self.decorations, 0 if operands is None else len(operands)
@@ -245,8 +240,8 @@ class Module:
         head = [*self._language(), self.string(file.name)]
         step = 60_000  # characters, of up to four bytes each
         for start in range(0, len(file.text), step):
-            words = string_words(file.text[start : start + step])
-            self.strings.write(op.SourceContinued if start else op.Source, words if start else head + words)
+            part = file.text[start : start + step]
+            self.strings.write_text(op.SourceContinued if start else op.Source, [] if start else head, part)
 
     # Code
 

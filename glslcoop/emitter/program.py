@@ -131,9 +131,9 @@ def _preamble(m: Module, main: int, name_of_main: str) -> Section:
     for capability in sorted(m.capabilities):
         section.write(op.Capability, [capability])
     for extension in sorted(m.extensions):
-        section.write(op.Extension, string_words(extension))
+        section.write_text(op.Extension, [], extension)
     for name, result in m.imports.items():
-        section.write(op.ExtInstImport, [result, *string_words(name)])
+        section.write_text(op.ExtInstImport, [result], name)
     physical = m.has_capability("PhysicalStorageBufferAddresses")
     addressing = grammar.by_name("AddressingModel", "PhysicalStorageBuffer64" if physical else "Logical")
     model = grammar.by_name("MemoryModel", "Vulkan" if m.vulkan_memory_model else "GLSL450")

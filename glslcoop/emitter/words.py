@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from librt.strings import BytesWriter, write_u32_le
+from librt.strings import BytesWriter, read_u32_le, write_u32_le
 
 from glslcoop.base.hints import Final, i64, u32
 
 MAX_WORDS: Final = 0xFFFF  # of one instruction
+_ENDINGS: Final = [bytes(4 - length) for length in range(4)]  # the zeros that end a string and fill its last word
 
 
 class TooLargeError(Exception):
@@ -33,22 +34,25 @@ class Section:
         for word in operands:
             self.add(word)
 
-    def add_name(self, name: str) -> None:
-        """An identifier, which is ASCII. It takes `name_length(name)` operands."""
-        self._writer.write(name.encode())
-        for _ in range(4 - len(name) % 4):
-            self._writer.append(0)
+    def write_text(self, opcode: int, operands: list[int], text: str) -> None:
+        """An instruction that ends in a string."""
+        data = _encoded(text)
+        self.begin(opcode, len(operands) + len(data) // 4 + 1)
+        for word in operands:
+            self.add(word)
+        self._writer.write(data)
+        self._writer.write(_ENDINGS[len(data) % 4])
 
     def data(self) -> bytes:
         return self._writer.getvalue()
 
 
-def name_length(name: str) -> i64:
-    return len(name) // 4 + 1
+def _encoded(text: str) -> bytes:
+    text = text.replace("\0", " ")
+    return text.encode() if text.isascii() else text.encode("utf-8", "replace")  # compiled, the first is far quicker
 
 
 def string_words(text: str) -> list[int]:
-    data = text.replace("\0", " ").encode("utf-8", "replace") + b"\0\0\0\0"
-    return [
-        data[i] | (data[i + 1] << 8) | (data[i + 2] << 16) | (data[i + 3] << 24) for i in range(0, len(data) - 3, 4)
-    ]
+    data = _encoded(text)
+    data += _ENDINGS[len(data) % 4]
+    return [read_u32_le(data, at) for at in range(0, len(data), 4)]

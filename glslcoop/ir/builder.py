@@ -319,8 +319,6 @@ class Builder:
         source = value.type.component
         if source is component:
             return value
-        if isinstance(value, Constant) and value.type is INT and component is UINT and value.integer >= 0:
-            return self.literal_size(value.integer)  # the `1` in `n + 1`, and half of all conversions
         type = self.reshaped(value.type, component)
         if isinstance(type, Matrix):
             return self.by_columns(op.FConvert, type, [value])

@@ -2,33 +2,44 @@
 
 from __future__ import annotations
 
-import codecs
-
-from librt.strings import read_i16_be
+from librt.strings import BytesWriter, read_i16_be, write_i16_be
 
 from glslcoop.base.hints import Final, i64
 from glslcoop.syntax import tables
 
+_END_OF_ROW: Final = -1
+ROW_BYTES: Final = 2 * tables.SYMBOLS
+
 
 class Rule:
-    def __init__(self, head: str, length: str, action: str, nests: str) -> None:
-        self.head: i64 = ord(head)
-        self.length: i64 = ord(length)
-        self.action: i64 = ord(action)
-        self.nests: i64 = ord(nests)
+    def __init__(self, head: int, length: int, action: int, nests: int) -> None:
+        self.head: i64 = head
+        self.length: i64 = length
+        self.action: i64 = action
+        self.nests: i64 = nests
 
 
-def _numbers(table: str) -> str:
-    """Each as the character with that code."""
-    return codecs.utf_16_be_decode(bytes.fromhex(table))[0]
+def _numbers(table: str) -> list[int]:
+    data = bytes.fromhex(table)
+    return [read_i16_be(data, at) for at in range(0, len(data), 2)]
 
 
 def _moves() -> bytes:
-    rows = []
-    for runs in _numbers(tables.ROWS).split("\uffff"):
-        row = "".join([runs[index] * ord(runs[index + 1]) for index in range(0, len(runs), 2)])
-        rows.append(codecs.utf_16_be_encode(row)[0])
-    return b"".join([rows[ord(number)] for number in _numbers(tables.STATES)])
+    runs = bytes.fromhex(tables.ROWS)
+    rows: list[bytes] = []
+    row = BytesWriter()
+    at: i64 = 0
+    while at < len(runs):
+        move = read_i16_be(runs, at)
+        if move == _END_OF_ROW:
+            rows.append(row.getvalue())
+            row.truncate(0)
+            at += 2
+        else:
+            for _ in range(read_i16_be(runs, at + 2)):
+                write_i16_be(row, move)
+            at += 4
+    return b"".join([rows[number] for number in _numbers(tables.STATES)])
 
 
 def _rules() -> list[Rule]:
@@ -36,12 +47,12 @@ def _rules() -> list[Rule]:
     return [Rule(head, length, action, nests) for head, length, action, nests in zip(*columns, strict=True)]
 
 
-_MOVES: Final = _moves()
+MOVES: Final = _moves()  # a row for each state, with 16 bits for each symbol
 RULES: Final = _rules()
 
 
 def move_of(state: i64, symbol: i64) -> i64:
-    return i64(read_i16_be(_MOVES, 2 * (state * tables.SYMBOLS + symbol)))
+    return i64(read_i16_be(MOVES, state * ROW_BYTES + 2 * symbol))
 
 
 class Stack:

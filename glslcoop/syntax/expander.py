@@ -200,7 +200,7 @@ class Expander:
         count: i64 = len(slots)
         for index in range(count):
             kind, slot = body.kind(index), slots[index]
-            before = body.kind(index - 1) if index else kinds.END
+            before = body.kind(index - 1) if index else i64(kinds.END)
             if kind == kinds.PASTE or (before == kinds.HASH and slot >= 0):
                 continue
             if before != kinds.PASTE:
@@ -218,7 +218,9 @@ class Expander:
             self._charge(len(argument) // SIZE, use)
             size: i64 = len(argument)
             for at in range(0, size, SIZE):
-                left = self._put(read_i64_le(argument, at), _NO_TOKEN if at else left, body, index, use, out)
+                if at:
+                    left = _NO_TOKEN
+                left = self._put(read_i64_le(argument, at), left, body, index, use, out)
         return out.getvalue()
 
     def _put(self, token: i64, left: i64, body: Scan, index: i64, use: Expansion, out: BytesWriter) -> i64:

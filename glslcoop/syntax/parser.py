@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from librt.strings import read_i16_be, read_i64_le
+
 from glslcoop.base.hints import i32, i64
 from glslcoop.base.limits import MAX_NESTING
 from glslcoop.diagnostics.reporter import Reporter
 from glslcoop.syntax import nodes, tables
 from glslcoop.syntax.actions import Slot, build
-from glslcoop.syntax.automaton import RULES, Rule, move_of
+from glslcoop.syntax.automaton import MOVES, ROW_BYTES, RULES, Rule
 from glslcoop.syntax.preprocessed import Preprocessed
-from glslcoop.syntax.tokens import Stream
+from glslcoop.syntax.tokens import KIND, SIZE, Stream
 
 
 def parse(preprocessed: Preprocessed, reporter: Reporter) -> nodes.Unit:
@@ -28,17 +30,17 @@ def _run(
     stream: Stream, waiting: list[nodes.Directive], positions: list[int], reporter: Reporter
 ) -> list[nodes.Stmt | nodes.Directive] | None:
     """Each of the `waiting` directives goes before the item that reaches past its position."""
-    rules = RULES
+    moves, rules, tokens = MOVES, RULES, stream.data  # read in place, since a call for each would add a third
     items: list[nodes.Stmt | nodes.Directive] = []
     directives = 0  # how many are among the items
     position: i32 = 0
-    kind = stream.kind_at(position)
+    kind = stream.kind_at(0)
     top: i64 = 0
     state: i64 = 0
     slot = Slot()  # `stack[top]`
     stack = [slot]
     while True:
-        move = move_of(state, kind)
+        move = i64(read_i16_be(moves, state * ROW_BYTES + 2 * kind))
         if move <= tables.ACCEPT:
             if move == tables.ACCEPT:
                 items += waiting[directives:]
@@ -54,7 +56,7 @@ def _run(
             slot.height = 0
             state = move
             position += 1
-            kind = stream.kind_at(position)
+            kind = read_i64_le(tokens, i64(position) * SIZE) & KIND
             continue
         rule = rules[move - tables.ACCEPT]
         if rule.length != 1:
@@ -79,7 +81,7 @@ def _run(
                 items.append(item)
         elif rule.action != tables.FIRST:
             slot.value = build(rule.action, stack, top, rule.length, position - 1, stream)
-        state = move_of(slot.state, rule.head)
+        state = i64(read_i16_be(moves, slot.state * ROW_BYTES + 2 * rule.head))
 
 
 def _height(rule: Rule, stack: list[Slot], at: i64) -> i64:
