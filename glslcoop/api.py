@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal, TypeAlias, Unpack
 
-from glslcoop.arguments.keywords import CompileOptions, StrPath
 from glslcoop.arguments.options import make_options
 from glslcoop.arguments.values import stage_of
+from glslcoop.base.hints import TYPE_CHECKING, TypeAlias
 from glslcoop.base.options import Options
 from glslcoop.base.source import SourceFile
 from glslcoop.diagnostics.messages import CompileError, Diagnostic
@@ -18,10 +16,13 @@ from glslcoop.driver.compilation import Compilation
 from glslcoop.syntax.files import FileCache, read_file, source_file
 
 if TYPE_CHECKING:
+    from typing import Literal, Unpack
+
+    from glslcoop.arguments.keywords import CompileOptions, StrPath
     from glslcoop.devices.profile import DeviceProfile
     from glslcoop.spirv.reflection import Reflection
 
-__all__ = ["CompileOptions", "Shader", "StrPath", "check", "compile", "compile_file", "is_spirv"]
+__all__ = ["Shader", "check", "compile", "compile_file", "is_spirv"]
 
 Device: TypeAlias = "StrPath | DeviceProfile"
 Spec: TypeAlias = Mapping[int | str, int | float | bool]
@@ -60,9 +61,10 @@ class Shader:
         """The same shader with names and line information. Unless `spirv` has them, it is compiled again for this."""
         if self._inputs is None or self._inputs[1].debug:
             return self.spirv
-        with suppress(ValueError, CompileError):  # missing lines are a lesser harm than those of another shader
+        try:
             return compile_again(self, debug=True, strip=False, hazards=False).spirv
-        return self.spirv
+        except (ValueError, CompileError):  # missing lines are a lesser harm than those of another shader
+            return self.spirv
 
     @property
     def _named_spirv(self) -> bytes:

@@ -4,28 +4,31 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 from glslcoop import api
-from glslcoop.arguments.keywords import CompileOptions, StrPath
 from glslcoop.arguments.options import apply_keywords, make_options
+from glslcoop.base.hints import TYPE_CHECKING
 from glslcoop.base.options import Options
 from glslcoop.diagnostics.messages import CompileError, Diagnostic, Note
 from glslcoop.driver.refusal import Refusal, unreadable
 from glslcoop.syntax.files import source_file
 
 if TYPE_CHECKING:
+    from typing import Unpack
+
+    from glslcoop.arguments.keywords import CompileOptions, StrPath
     from glslcoop.devices.survey import Verdict
     from glslcoop.jobs.project import Project, Variant
 
 
-class Unit(NamedTuple):
+class Unit:
     """One shader to check."""
 
-    name: str
-    content: bytes | api.Shader  # bytes are GLSL or SPIR-V
-    options: Options
-    origin: Note | None = None  # what to add to each of its reports, such as the job that it comes from
+    def __init__(self, name: str, content: bytes | api.Shader, options: Options, origin: Note | None = None) -> None:
+        self.name = name
+        self.content = content  # bytes are GLSL or SPIR-V
+        self.options = options
+        self.origin = origin  # what to add to each of its reports, such as the job that it comes from
 
 
 def check_pipeline(
@@ -178,7 +181,7 @@ class Checker:
 
     def check(self, unit: Unit, *, to_link: bool = False) -> bytes:
         """Gives the module, or nothing if there is none. It has lines if a device or `to_link` needs them."""
-        name, content, options, origin = unit
+        name, content, options, origin = unit.name, unit.content, unit.options, unit.origin
         if isinstance(content, bytes) and api.is_spirv(name, content):
             return self._check_module(unit, content)
         if not isinstance(content, api.Shader):

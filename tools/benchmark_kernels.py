@@ -77,7 +77,7 @@ def examples(n: int, profile: glslcoop.DeviceProfile, with_glslang: bool) -> Ite
         yield entry
         if with_glslang:
             yield replace(entry, name=f"{entry.name}, by glslang", shader=glslang_build(source, accumulator))
-    without_matrix2 = replace(profile, extensions=profile.extensions - {"VK_NV_cooperative_matrix2"})
+    without_matrix2 = profile.replace(extensions=profile.extensions - {"VK_NV_cooperative_matrix2"})
     lowered = glslcoop.compile_file(EXAMPLES / "gemm_matrix2.comp", lower_for=without_matrix2)
     yield Entry("gemm_matrix2, float, lowered to KHR", lowered.spirv, (n // 256, n // 128), np.full(3, n, np.uint32))
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from libshaderc import KINDS, VULKAN, Shaderc
 
 import glslcoop
-from glslcoop.api import CompileOptions
+from glslcoop.arguments.keywords import CompileOptions
 
 # For the first, glslang can copy arrays of bools wrongly; for the second, it can specialize what that does not allow.
 PEER_TARGETS = ("vulkan1.3", "vulkan1.1")

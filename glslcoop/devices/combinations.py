@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, replace
 
 from glslcoop.devices.blame import Blame, series
 from glslcoop.devices.profile import DeviceProfile
@@ -113,7 +112,7 @@ class Combinations:
         if flexible and not self.uses_matrix2:
             help += f"; the feature `{FLEXIBLE}` adds multiples of {flexible[0].shape}"
         if wanted.scope == "workgroup":
-            wanted = replace(wanted, invocations=self.invocations)
+            wanted = wanted.replace(invocations=self.invocations)
             depends_on += self.declared.workgroup_size_ids
         noun = "NV multiply-add" if nv else "multiply-add"
         message = f"{self.device.name} has no {wanted.shape} {noun} of {wanted.signature}"
@@ -158,7 +157,7 @@ class Combinations:
                 nearest = _nearest(sorted(offered, key=lambda each: _vector_distance(wanted, each)))
                 message = f"{name} has no cooperative vector product with {wanted}"
                 yield self.blame.report(cause, message, depends_on=vector_choices(cause), help=nearest, cure="vectors")
-        components = sorted({part for each in offered for part in astuple(each)[:5] if "packed" not in part})
+        components = sorted({part for each in offered for part in each.field_values()[:5] if "packed" not in part})
         longest = self.device.limit("maxCooperativeVectorComponents")
         for type, cause in self.used.vector_types:
             if type.component not in components and type.component not in reported:
@@ -188,11 +187,11 @@ def _operand_types(product: MatrixCombination, nv: bool) -> list[MatrixType]:
 
 def _signless(type: MatrixType) -> MatrixType:
     """An integer matrix holds bits; it is the multiply-add that reads them as signed or not."""
-    return replace(type, component=type.component.replace("s", "u"))
+    return type.replace(component=type.component.replace("s", "u"))
 
 
 def _same_role(a: MatrixType, b: MatrixType) -> bool:
-    return _signless(replace(a, rows=b.rows, columns=b.columns)) == _signless(b)
+    return _signless(a.replace(rows=b.rows, columns=b.columns)) == _signless(b)
 
 
 def _same_types(a: MatrixCombination, b: MatrixCombination) -> bool:
@@ -211,5 +210,5 @@ def _type_distance(a: str, b: str) -> int:
 
 
 def _vector_distance(wanted: VectorCombination, offered: VectorCombination) -> int:
-    parts = zip(astuple(wanted)[:5], astuple(offered)[:5], strict=True)
+    parts = zip(wanted.field_values()[:5], offered.field_values()[:5], strict=True)
     return sum(_type_distance(a, b) for a, b in parts if a) + (wanted.transpose and not offered.transpose)

@@ -6,12 +6,12 @@ import json
 import math
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import MISSING, asdict, dataclass, field, fields, replace
-from typing import Any, TypeVar
 
+from glslcoop.base.hints import TYPE_CHECKING
 from glslcoop.base.writing import write_file
 from glslcoop.spec import vulkan
 from glslcoop.spirv.cooperative import MatrixCombination, VectorCombination
+from glslcoop.spirv.records import Record
 
 __all__ = [
     "DeviceProfile",
@@ -22,7 +22,12 @@ __all__ = [
     "shipped_profiles",
 ]
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from typing import Any, TypeVar
+
+    T = TypeVar("T")
+    R = TypeVar("R", bound=Record)
+
 Limit = int | float | tuple[int | float, ...]
 FORMAT = "glslcoop-device-profile"
 VERSION = 1
@@ -77,8 +82,7 @@ class ProfileError(ValueError):
     """A device profile is missing, damaged or of a newer format."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class DeviceProfile:
+class DeviceProfile(Record):
     """Names are Vulkan's own; component types and scopes are those of `glslcoop.spec.cooperative.COMPONENT_TYPES` and
     `glslcoop.spirv.cooperative.SCOPES`, which map Vulkan's enumerants to them.
 
@@ -98,7 +102,7 @@ class DeviceProfile:
     quirks: frozenset[str] = frozenset()
     extensions: frozenset[str] = frozenset()
     features: frozenset[str] = frozenset()  # those that can be enabled
-    limits: Mapping[str, Limit] = field(default_factory=dict, hash=False)
+    limits: Mapping[str, Limit] = {}
     subgroup_size: int = 0  # the default
     min_subgroup_size: int = 0
     max_subgroup_size: int = 0
@@ -108,6 +112,9 @@ class DeviceProfile:
     flexible_combinations: tuple[MatrixCombination, ...] = ()
     vector_combinations: tuple[VectorCombination, ...] = ()
     records_all_features: bool = False  # if not, those of extensions outside `FIRST_RECORDED` are not checked
+
+    def __hash__(self) -> int:
+        return hash((self.name, self.driver))
 
     def records_features_of(self, extension: str) -> bool:
         if extension == "VK_KHR_maintenance8":  # a device with the extension must have its one feature
@@ -132,15 +139,14 @@ class DeviceProfile:
     def to_dict(self) -> dict[str, Any]:
         """The profile as its file holds it."""
         data: dict[str, Any] = {"format": FORMAT, "version": VERSION}
-        for each in fields(self):
-            value = getattr(self, each.name)
-            if each.name.endswith("combinations"):
-                value = [asdict(combination) for combination in value]
-            elif each.name == "limits":
+        for field, value in vars(self).items():
+            if field.endswith("combinations"):
+                value = [dict(vars(combination)) for combination in value]
+            elif field == "limits":
                 value = {name: list(limit) if isinstance(limit, tuple) else limit for name, limit in value.items()}
             elif isinstance(value, frozenset | set | tuple):
                 value = list(value) if isinstance(value, tuple) else sorted(value)
-            data[each.name] = value
+            data[field] = value
         if not self.records_all_features:
             del data["records_all_features"]
         return data
@@ -171,7 +177,7 @@ class DeviceProfile:
         if version > VERSION:
             raise ProfileError(f"the profile has format version {version}, which needs a newer glslcoop")
         profile = _record(cls, data, "")
-        return profile if "quirks" in data else replace(profile, quirks=known_quirks(profile.driver))
+        return profile if "quirks" in data else profile.replace(quirks=known_quirks(profile.driver))
 
 
 def known_quirks(driver: str) -> frozenset[str]:
@@ -272,12 +278,12 @@ _READERS: dict[object, Callable[[object, str], object]] = {  # by a field's anno
 }
 
 
-def _record(kind: type[T], value: object, where: str) -> T:
+def _record(kind: type[R], value: object, where: str) -> R:
     data, arguments = _object(value, where), {}
-    for each in fields(kind):  # type: ignore[arg-type]
-        path = f"{where}.{each.name}" if where else each.name
-        if each.name in data:
-            arguments[each.name] = _READERS[each.type](data[each.name], path)
-        elif each.default is MISSING and each.default_factory is MISSING:
+    for name, annotation in kind.__annotations__.items():
+        path = f"{where}.{name}" if where else name
+        if name in data:
+            arguments[name] = _READERS[annotation](data[name], path)
+        elif not hasattr(kind, name):
             raise ProfileError(f"`{path}` is missing")
     return kind(**arguments)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import astuple
 from typing import Any, NamedTuple
 
 from glslcoop.devices.declarations import PhysicalDeviceType, SubgroupFeature
@@ -124,7 +123,7 @@ def _combination(listing: Listing, row: Values) -> MatrixCombination | VectorCom
 
 def _row(listing: Listing, combination: MatrixCombination | VectorCombination) -> Values:
     declared = members(listing.structure)
-    row = dict(zip(declared, astuple(combination), strict=False))
+    row = dict(zip(declared, combination.field_values(), strict=False))
     for name, member in declared.items():
         if member.type == "ComponentType":  # one that we have no name for is recorded by its number
             row[name] = int(row[name][4:]) if row[name].startswith("type") else COMPONENT_VALUES[row[name]]

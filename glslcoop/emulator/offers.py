@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from dataclasses import replace
 
 from glslcoop.devices.declarations import CORE_EXTENSIONS, FEATURES, HOST_EXTENSIONS
 from glslcoop.devices.profile import DeviceProfile, load_profile
@@ -45,8 +44,7 @@ def offered(profile: DeviceProfile) -> DeviceProfile:
     extensions = profile.extensions & EXTENSIONS
     declared = {name for part in chain_for(FEATURES, extensions) for name in flatten(part)}
     features = [name for name in declared if _COMPUTE_FEATURE.match(name) and not _DRAWING_FEATURE.match(name)]
-    return replace(
-        profile,
+    return profile.replace(
         api_version=min(profile.api_version, (*NEWEST_VERSION, profile.api_version[2])),
         extensions=extensions,
         features=profile.features.intersection(features),

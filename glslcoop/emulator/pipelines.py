@@ -6,7 +6,7 @@ import hashlib
 import struct
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import PureWindowsPath
 from typing import Any
@@ -69,7 +69,7 @@ class Pipeline(Object):
         return _specialized(self)
 
     def check(self) -> None:
-        profile = replace(self.device.profile, subgroup_size=self.shader.subgroup_size)
+        profile = self.device.profile.replace(subgroup_size=self.shader.subgroup_size)
         is_flexible = "cooperativeMatrixFlexibleDimensions" in self.device.features
         for finding in check_module(self.shader.binary, profile, self.shader.settings.spec):
             if not (is_flexible and finding.name == "flexible-dimensions"):

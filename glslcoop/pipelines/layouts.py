@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
@@ -68,7 +68,7 @@ def _members(field: Field, name: str, path: Path, offset: int) -> Iterator[Membe
     elif type.innermost.kind == "struct":
         # Two elements show the stride, and the last one shows the length.
         for index in sorted({0, 1, type.count - 1} & set(range(min(type.count or 2, MOST_MEMBERS)))):
-            element = replace(field, type=type.inner)
+            element = field.replace(type=type.inner)
             yield from _members(element, f"{name}[{index}]", (*path, None), offset + index * type.step)
     else:
         yield Member(name if field.name else "", path, offset, field)

@@ -28,7 +28,8 @@ class Lines:
                 continue
             location = locations.of(instruction) or NOWHERE
             # A jump is a statement only if it has a line of its own. Otherwise it just ends a block.
-            if opcode not in _JUMPS or (location[:2] != last[:2] and _is_jump(location.text)):
+            is_new_line = (location.file, location.line) != (last.file, last.line)
+            if opcode not in _JUMPS or (is_new_line and _is_jump(location.text)):
                 self._of[id(instruction)] = last = location
 
     def of(self, instruction: Instruction) -> Location | None:

@@ -9,16 +9,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
 
+from glslcoop.base.hints import TYPE_CHECKING, TypeAlias
 from glslcoop.spec import grammar, integers
 from glslcoop.spec.floats import FLOATS
 from glslcoop.spirv.reader import SpirvError
 from glslcoop.spirv.scalars import glsl_name, number
 from glslcoop.spirv.types import Type
 
+if TYPE_CHECKING:
+    from typing import Any
+
 Value: TypeAlias = "int | tuple[Value, ...]"
-Spec: TypeAlias = Mapping[Any, Any]  # a specialization constant's id or name, to a Python or NumPy number
+Spec: TypeAlias = "Mapping[Any, Any]"  # a specialization constant's id or name, to a Python or NumPy number
 MAX_ELEMENTS = 1 << 16  # no instruction can list more
 
 

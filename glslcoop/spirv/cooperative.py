@@ -5,20 +5,18 @@ Component types go by the short names of `spec.cooperative`: f16, bf16, s8, u32,
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from glslcoop.spec import op
 from glslcoop.spec.cooperative import A_SIGNED, B_SIGNED, C_SIGNED, RESULT_SIGNED, SATURATING, component_name
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Instruction, SpirvError
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import Type
 
 SCOPES = {1: "device", 2: "workgroup", 3: "subgroup", 5: "queuefamily"}  # SPIR-V's Scope and VkScopeKHR agree
 USES = {0: "A", 1: "B", 2: "accumulator"}
 
 
-@dataclass(frozen=True, slots=True)
-class MatrixType:
+class MatrixType(Record):
     component: str
     scope: str
     rows: int
@@ -29,8 +27,7 @@ class MatrixType:
         return f"{self.rows}×{self.columns} {self.component} {self.use or 'NV'} matrix at {self.scope} scope"
 
 
-@dataclass(frozen=True, slots=True)
-class MatrixCombination:
+class MatrixCombination(Record):
     """`result = a × b + c`, where `a` is m×k and `b` is k×n. In a device's flexible list, m, n and k are granularities
     and `invocations` is the workgroup size that they hold for at workgroup scope."""
 
@@ -63,8 +60,7 @@ class MatrixCombination:
         return f"{self.shape} ({self.signature})"
 
 
-@dataclass(frozen=True, slots=True)
-class VectorType:
+class VectorType(Record):
     component: str
     length: int
 
@@ -72,8 +68,7 @@ class VectorType:
         return f"{self.length} × {self.component} vector"
 
 
-@dataclass(frozen=True, slots=True)
-class VectorCombination:
+class VectorCombination(Record):
     """A matrix-vector product. `bias` is empty for one without; a device's `transpose` means that it is allowed."""
 
     input: str

@@ -10,16 +10,21 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple, TypeVar
 
+from glslcoop.base.hints import TYPE_CHECKING
 from glslcoop.spec import grammar, op
 from glslcoop.spirv.constants import Spec, SpecializationError, Value, element, encode, fold, scalar_bits
-from glslcoop.spirv.reader import Instruction, Module, Operand, SpirvError
+from glslcoop.spirv.reader import Instruction, Module, Operand, SpirvError, ids_among
 from glslcoop.spirv.reader import ids as ids
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.scalars import float_name, number
 from glslcoop.spirv.types import Field, Type
 
-T = TypeVar("T")
+if TYPE_CHECKING:
+    from typing import TypeVar
+
+    T = TypeVar("T")
+
 MAX_DEPTH = 100
 TYPICAL_SUBGROUP_SIZE = 32
 TYPICAL_DESCRIPTOR_BYTES = 32  # in a heap; only the device knows
@@ -53,7 +58,7 @@ COMPOSITES = (
 )
 
 
-class ById(dict[int, T]):
+class ById(dict[int, "T"]):
     def __init__(self, what: str) -> None:
         self.what = what
 
@@ -61,7 +66,7 @@ class ById(dict[int, T]):
         raise SpirvError(f"damaged SPIR-V: %{id} is used as a {self.what}, but is not defined as one")
 
 
-class Variable(NamedTuple):
+class Variable(Record):
     id: int
     name: str
     storage: str  # the storage class; a `BufferBlock` of old is given as StorageBuffer
@@ -69,7 +74,7 @@ class Variable(NamedTuple):
     initializer: int  # an id, or 0
 
 
-class SpecScalar(NamedTuple):
+class SpecScalar(Record):
     """An instruction with a SpecId. Several may share one: `local_size_x_id = 0` and `constant_id = 0` do."""
 
     id: int
@@ -154,14 +159,14 @@ class Declarations:
         entry = self.entry_point.operands[1].value
         reached, pending = {entry}, [entry]
         while pending:
-            found = {id for each in self.functions[pending.pop()] for id in ids(each) if id in self.functions}
+            found = ids_among(self.functions[pending.pop()], self.functions)
             pending += found - reached
             reached |= found
         return [each for id, function in self.functions.items() if id in reached for each in function]
 
     @cached_property
     def used_variables(self) -> set[int]:
-        return {id for instruction in self.code for id in ids(instruction) if id in self.variables}
+        return ids_among(self.code, self.variables)
 
     @cached_property
     def workgroup_size_source(self) -> Instruction | None:
@@ -203,6 +208,8 @@ class Declarations:
         return header
 
     def _annotate(self, instruction: Instruction) -> None:
+        if instruction.result:
+            return
         opcode, operands, values = instruction.opcode, instruction.operands, instruction.values
         if opcode == op.Name:
             self.names[values[0]] = operands[1].text
@@ -263,7 +270,7 @@ class Declarations:
     def _declare(self, instruction: Instruction) -> None:
         opcode, id, values = instruction.opcode, instruction.result, instruction.values
         if opcode == op.TypeForwardPointer:
-            self.types.setdefault(values[0], Type(values[0], "pointer", size=8, alignment=8))
+            self.types.setdefault(values[0], Type(values[0], "pointer")).measure()
         elif instruction.name.startswith("Type") and id:
             self._declare_type(instruction)
         elif opcode in SCALARS:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Operand
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import ARRAYS, Type
 
 LOCATION_BITS = 128
@@ -21,8 +20,7 @@ QUALIFIERS = {  # GLSL's word for each decoration
 }
 
 
-@dataclass(frozen=True, slots=True)
-class StageVariable:
+class StageVariable(Record):
     """An input or output, or a member of a block of them."""
 
     name: str

@@ -5,13 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple
 
 from glslcoop.diagnostics.allowances import is_allowed
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.spec import debug_info as debug
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
+from glslcoop.spirv.records import Record
 
 LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+([0-9]{1,10})\b(?:\s+"([^"]*)")?')
 WORD = re.compile(r"\w+|\S")
@@ -21,7 +21,7 @@ LONGEST_BLOCK = 200  # lines
 Point = tuple[str, int, int]  # a file, a line and a column
 
 
-class Location(NamedTuple):
+class Location(Record):
     file: str
     line: int
     column: int  # from 1; 0 if the compiler gave none

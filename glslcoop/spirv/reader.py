@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from glslcoop.base.hints import Final, i64
+from glslcoop.base.hints import Container, Final, i64
 from glslcoop.spec import grammar, op
 from glslcoop.spec.tables import MASKS, TABLES
 
@@ -74,6 +74,16 @@ class Instruction:
 def ids(instruction: Instruction) -> list[int]:
     """The ids among the operands."""
     return [operand.value for operand in instruction.operands if operand.is_id]
+
+
+def ids_among(instructions: list[Instruction], known: Container[int]) -> set[int]:
+    """Those of `known` that are operands of the instructions."""
+    return {
+        each.value
+        for instruction in instructions
+        for each in instruction.operands
+        if each.is_id and each.value in known
+    }
 
 
 class Module:

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, fields, is_dataclass
-from typing import Any
 
+from glslcoop.base.hints import TYPE_CHECKING
 from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.spec import lowered, op
 from glslcoop.spec.floats import FLOATS
@@ -16,8 +15,12 @@ from glslcoop.spirv.cooperative import Cooperative, MatrixCombination, MatrixTyp
 from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.interface import StageVariable, stage_variables
 from glslcoop.spirv.reader import SpirvError, read
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.requirements import MATRIX2, requirements, vulkan_version
 from glslcoop.spirv.types import ARRAYS, BUFFER_DIM, SUBPASS_DIM, Field, Type
+
+if TYPE_CHECKING:
+    from typing import Any
 
 MAX_MEMBERS = 100_000  # in all blocks together, counting a struct's anew at each use
 BUFFER_KINDS = {"StorageBuffer": "storage_buffer", "Uniform": "uniform_buffer"}
@@ -29,14 +32,7 @@ OPAQUE_KINDS = {
 WORKGROUP_STAGES = ("GLCompute", "Kernel", "TaskEXT", "MeshEXT", "TaskNV", "MeshNV")
 
 
-def _restore(self: Any, state: list[object] | dict[str, object]) -> None:
-    """Release 0.1.0 pickled a list of an object's fields. The later ones keep their defaults."""
-    names = [field.name for field in fields(self)]
-    vars(self).update(state if isinstance(state, dict) else zip(names, state, strict=False))
-
-
-@dataclass(frozen=True, slots=True)
-class Member:
+class Member(Record):
     """A member of a block or struct.
 
     `shape` and `strides` place its scalars (or structs) as NumPy's would: array dimensions first, 0 for a run-time
@@ -59,16 +55,14 @@ class Member:
     members: tuple[Member, ...]  # of a struct, or of the structs in an array
 
 
-@dataclass(frozen=True, slots=True)
-class Block:
+class Block(Record):
     name: str
     size: int  # the least that a buffer must hold: up to the start of the run-time array, if there is one
     runtime_stride: int  # bytes for each element of that array; 0 if there is none
     members: tuple[Member, ...]
 
 
-@dataclass(frozen=True, slots=True)
-class Binding:
+class Binding(Record):
     """A descriptor. Several variables may alias one (set, binding): each is listed."""
 
     set: int
@@ -82,8 +76,7 @@ class Binding:
     used: bool  # by the entry point; a host need not bind the others
 
 
-@dataclass(frozen=True)
-class SpecConstant:
+class SpecConstant(Record):
     id: int
     name: str  # `local_size_x` and so on for an unnamed one that sets the workgroup size
     type: str
@@ -94,8 +87,6 @@ class SpecConstant:
     specified: bool  # `value` is the caller's
     fixed: bool = False  # lowering built its default into the module, so it can have no other value
 
-    __setstate__ = _restore
-
     def encode(self) -> bytes:
         """`value` as Vulkan's specialization data."""
         format = FLOATS.get(self.scalar)
@@ -103,8 +94,7 @@ class SpecConstant:
         return bits.to_bytes(self.size, "little")
 
 
-@dataclass(frozen=True)
-class Reflection:
+class Reflection(Record):
     entry_point: str
     stage: str  # SPIR-V's execution model: GLCompute, Fragment, MeshEXT...
     spirv_version: tuple[int, int]
@@ -130,8 +120,6 @@ class Reflection:
     required_subgroup_size: int = 0  # of a lowered module; 0 if any will do
     lowered_shared_bytes: int = 0  # the part of `shared_bytes` that lowering added
 
-    __setstate__ = _restore
-
     @property
     def uses_matrix2(self) -> bool:
         """If so, the device check takes it that the host enables `cooperativeMatrixFlexibleDimensions` too."""
@@ -139,12 +127,12 @@ class Reflection:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
-        return {field.name: plain(getattr(self, field.name)) for field in fields(self)}
+        return {name: plain(value) for name, value in vars(self).items()}
 
 
 def plain(value: object) -> Any:
-    if is_dataclass(value):
-        return {field.name: plain(getattr(value, field.name)) for field in fields(value)}
+    if isinstance(value, Record):
+        return {name: plain(each) for name, each in vars(value).items()}
     if isinstance(value, tuple):
         return [plain(each) for each in value]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value  # JSON has no NaN
@@ -206,8 +194,8 @@ def required_subgroup_size(declared: Declarations) -> int:
 
 def _marked_numbers(declared: Declarations, mark: str) -> list[int]:
     """Those that lowering left in a string that begins with `mark`."""
-    for each in declared.module.instructions:
-        if each.opcode == op.String and each.operands[0].text.startswith(mark):
+    for each in declared.module.having(op.String):
+        if each.operands[0].text.startswith(mark):
             numbers = each.operands[0].text.removeprefix(mark).split(",")
             return [int(number) for number in numbers if number.isdecimal() and len(number) <= 10]
     return []

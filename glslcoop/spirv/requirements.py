@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from glslcoop.spec import grammar, op, vulkan
 from glslcoop.spirv.cooperative import interpretation, matrix_type
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Instruction, SpirvError
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import obeys_standard_layout
 
 MATRIX2 = "VK_NV_cooperative_matrix2"
@@ -42,7 +42,7 @@ STORE_FEATURES = {
 }
 
 
-class Way(NamedTuple):
+class Way(Record):
     """One way to meet a requirement: the extension or else the version, and then the feature."""
 
     extension: str = ""
@@ -53,7 +53,7 @@ class Way(NamedTuple):
         return bool(self.core) and version >= self.core
 
 
-class Requirement(NamedTuple):
+class Requirement(Record):
     cause: Instruction
     purpose: str  # completes "needed for ..."
     ways: tuple[Way, ...] = ()  # any one will do; the usual one is first

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
 
 from glslcoop.spec.layout import (
     POINTER_BYTES,
@@ -15,6 +14,7 @@ from glslcoop.spec.layout import (
     vector_alignment,
 )
 from glslcoop.spirv.reader import SpirvError
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.scalars import glsl_name
 
 ARRAYS = ("array", "runtime_array")
@@ -24,8 +24,7 @@ NOT_SAMPLED = 2
 VECTOR_PREFIXES = {"f32": "", "f64": "d", "s32": "i", "u32": "u", "bool": "b", "e4m3": "fe4m3", "e5m2": "fe5m2"}
 
 
-@dataclass(eq=False, slots=True)
-class Field:
+class Field(Record):
     """A member of a struct. `offset` is None outside explicit layouts."""
 
     name: str
@@ -51,7 +50,6 @@ class Field:
         return before + (lines - 1) * self.matrix_stride + length * type.inner.inner.size
 
 
-@dataclass(eq=False, slots=True, repr=False)
 class Type:
     """One `OpType...`, compared by identity.
 
@@ -59,20 +57,21 @@ class Type:
     coopvec, tensor_layout, tensor_view, image, sampler, sampled_image, or else the instruction's name without `OpType`.
     """
 
-    id: int
-    kind: str
-    name: str = ""  # from OpName
-    scalar: str = ""  # bool, s8, u32, f16, bf16, e4m3...: the type's own or its innermost element's; else empty
-    width: int = 0  # bits of that scalar; 32 for bool
-    element: Type | None = None  # component, column, array element, pointee or sampled type
-    count: int = 0  # of components, columns or elements; 0 for a run-time array
-    fields: list[Field] = field(default_factory=list)
-    stride: int = 0  # the ArrayStride decoration
-    storage: str = ""  # a pointer's storage class, by name
-    parameters: tuple[int, ...] = ()  # the other operands' values: for matrices scope, rows, columns and use
-    size: int = 0  # bytes, by the layout decorations where there are any and otherwise by std430
-    alignment: int = 1  # by std430
-    depth: int = 0  # of nesting, which pointers end
+    def __init__(self, id: int, kind: str) -> None:
+        self.id = id
+        self.kind = kind
+        self.name = ""  # from OpName
+        self.scalar = ""  # bool, s8, u32, f16, bf16, e4m3...: the type's own or its innermost element's; else empty
+        self.width = 0  # bits of that scalar; 32 for bool
+        self.element: Type | None = None  # component, column, array element, pointee or sampled type
+        self.count = 0  # of components, columns or elements; 0 for a run-time array
+        self.fields: list[Field] = []
+        self.stride = 0  # the ArrayStride decoration
+        self.storage = ""  # a pointer's storage class, by name
+        self.parameters: tuple[int, ...] = ()  # the other operands' values: for matrices scope, rows, columns and use
+        self.size = 0  # bytes, by the layout decorations where there are any and otherwise by std430
+        self.alignment = 1  # by std430
+        self.depth = 0  # of nesting, which pointers end
 
     @property
     def inner(self) -> Type:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import islice
 
 from glslcoop.spirv.accesses import Path
 from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.interface import location_count
 from glslcoop.spirv.reader import Operand
+from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import ARRAYS, Type
 
 COMPONENTS = 4  # of 32 bits, in a location
@@ -28,8 +28,7 @@ Slot = tuple[int, int]  # a location and a component
 Target = int | tuple[int, int]  # of a decoration: a variable, or a struct and one of its members
 
 
-@dataclass(frozen=True, eq=False)
-class Varying:
+class Varying(Record):
     """A scalar, vector or matrix, or an array of them: a whole variable, or a member at any depth."""
 
     variable: Variable
@@ -38,6 +37,8 @@ class Varying:
     type: Type
     decorations: dict[str, list[int]]  # its own, and those of all that hold it
     location: int | None  # None for a built-in
+
+    __eq__, __hash__ = object.__eq__, object.__hash__  # it holds a dict
 
     @property
     def component(self) -> int:

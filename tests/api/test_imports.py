@@ -49,6 +49,12 @@ assert run_plain("compile", [{GEMM!r}, "-o", "a.spv"]) == run_plain("dis", ["a.s
     assert not loaded_by(code, tmp_path) & SLOW
 
 
+def test_checking_for_a_device_loads_only_what_json_needs(tmp_path):
+    code = f"""from glslcoop.cli.entry import run_plain
+assert run_plain("check", [{GEMM!r}, "--device", "nvidia-h100"]) == 0"""
+    assert not loaded_by(code, tmp_path) & SLOW - loaded_by("import json", tmp_path)
+
+
 def test_lowering_to_ordinary_code_starts_bare(tmp_path):
     flags = ["--target-env=vulkan1.3", "-flower=matrices", "--subgroup-size=32"]
     code = f"from glslcoop.cli.glslc import run; assert run({[GEMM, *flags]!r}) == 0"

@@ -18,10 +18,14 @@ from glslcoop.cli.glslang import run as glslang
 from glslcoop.cli.glslc import run as glslc
 from glslcoop.cli.main import main
 from glslcoop.jobs.project import Project
+from glslcoop.spirv.records import Record
 from support.paths import ROOT, TESTS
 
 RELEASES = [TESTS / "released" / commit for commit in ("e84443f", "f3307b4")]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+
+
+REQUIRED = inspect.Parameter.empty
 
 
 def parameters(function):
@@ -34,11 +38,14 @@ def parameters(function):
 def describe(value):
     if not inspect.isclass(value):
         return {"parameters": parameters(value)}
-    fields = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else []
+    fields = parameters(value) if dataclasses.is_dataclass(value) else {}
+    if issubclass(value, Record):
+        fields = {name: [at, repr(vars(value).get(name, REQUIRED))] for at, name in enumerate(value.field_names)}
+    stored = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else fields
     return {
-        "members": sorted({name for name in [*dir(value), *fields] if name[0] != "_"}),
+        "members": sorted({name for name in [*dir(value), *stored] if name[0] != "_"}),
         "bases": [base.__name__ for base in value.__mro__ if base.__module__ == "builtins"],
-        "parameters": parameters(value) if fields else {},
+        "parameters": fields,
     }
 
 
@@ -57,6 +64,8 @@ def offered(part):
 
 
 def is_within(old, new):
+    if old in (None, "<factory>"):  # a keyword may gain a position, and a default that was made anew may be shared
+        return True
     if isinstance(old, dict):
         return all(key in new and is_within(value, new[key]) for key, value in old.items())
     return len(old) == len(new) and all(map(is_within, old, new)) if isinstance(old, list) else old == new

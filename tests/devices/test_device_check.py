@@ -1,7 +1,5 @@
 """The check of a module against a device, on glslang's modules with line information."""
 
-from dataclasses import replace
-
 import pytest
 
 import glslcoop
@@ -69,7 +67,7 @@ def test_flexible_dimensions_are_a_warning_without_matrix2(build):
     assert (warning.severity, warning.name, warning.line) == ("warning", "flexible-dimensions", 18)
     assert "`cooperativeMatrixFlexibleDimensions`" in warning.message
     h200 = load_profile("nvidia-h200")
-    rigid = replace(h200, features=h200.features - {"cooperativeMatrixFlexibleDimensions"})
+    rigid = h200.replace(features=h200.features - {"cooperativeMatrixFlexibleDimensions"})
     assert [each.severity for each in check_module(build(plain), rigid, shape(32, 64, 16))] == ["error"]
     matrix2 = build(plain.replace("c = ", "coopMatLoadTensorNV(a, data, 0, createTensorLayoutNV(2)); c = "))
     assert check_module(matrix2, "nvidia-h200", shape(32, 64, 16)) == []
@@ -122,7 +120,7 @@ def test_missing_features_point_at_their_first_use(build):
         }""")
     device = load_profile("lavapipe")
     features = device.features - {"shaderFloat64", "storageBuffer8BitAccess"}
-    errors = check_module(module, replace(device, features=features, subgroup_operations=frozenset(["basic"])))
+    errors = check_module(module, device.replace(features=features, subgroup_operations=frozenset(["basic"])))
     expected = [
         "storageBuffer8BitAccess",
         "shaderFloat64",
@@ -146,7 +144,7 @@ def test_limits(build):
     assert error.line == 9 and "allows 1024 invocations" in error.message
     assert "at least 1" in check_module(module, "lavapipe", {9: 0})[0].message
     assert "`vec4[0]`" in check_module(module, "lavapipe", {"M": 0})[0].message
-    old = replace(load_profile("lavapipe"), api_version=(1, 2, 0), limits={"maxComputeWorkGroupSize": (16, 1, 1)})
+    old = load_profile("lavapipe").replace(api_version=(1, 2, 0), limits={"maxComputeWorkGroupSize": (16, 1, 1)})
     needs_vulkan, too_wide = check_module(module, old)
     assert "needs Vulkan 1.3" in needs_vulkan.message and "x size is at most 16" in too_wide.message
 
@@ -190,7 +188,7 @@ def changed(name, extensions=(), features=(), limits=None, **fields):
     """A shipped profile with more in it."""
     device = load_profile(name)
     more = {"extensions": device.extensions | {*extensions}, "features": device.features | {*features}}
-    return replace(device, limits={**device.limits, **(limits or {})}, **more, **fields)
+    return device.replace(limits={**device.limits, **(limits or {})}, **more, **fields)
 
 
 def ours(text, **options):
@@ -218,7 +216,7 @@ def test_full_subgroups_below_spirv_1_6(scope):
     assert [glslcoop.reflect(each).needs_full_subgroups for each in (old, new)] == [True, False]
     device = load_profile("nvidia-h200")
     assert check_module(old, device, shape(16, 16, 16)) == []
-    device = replace(device, features=device.features - {"computeFullSubgroups"})
+    device = device.replace(features=device.features - {"computeFullSubgroups"})
     assert check_module(new, device, shape(16, 16, 16)) == []
     assert "`computeFullSubgroups`" in check_module(old, device, shape(16, 16, 16))[0].message
 
@@ -264,11 +262,11 @@ def test_features_that_an_old_profile_never_recorded(glslang_compile):
         #extension GL_EXT_ray_query : require
         void main() { rayQueryEXT query; rayQueryProceedEXT(query); }""")
     old = load_profile(TESTS / "released" / "e84443f" / "profile.json")
-    old = replace(old, extensions=old.extensions | {"VK_KHR_ray_query"})
+    old = old.replace(extensions=old.extensions | {"VK_KHR_ray_query"})
     assert check_module(module, old) == []
-    [error] = check_module(module, replace(old, records_all_features=True))
+    [error] = check_module(module, old.replace(records_all_features=True))
     assert "the feature `rayQuery`" in error.message
-    assert check_module(module, replace(old, records_all_features=True, features=old.features | {"rayQuery"})) == []
+    assert check_module(module, old.replace(records_all_features=True, features=old.features | {"rayQuery"})) == []
 
 
 def test_stages_that_offer_vectors(glslang_compile, tmp_path):

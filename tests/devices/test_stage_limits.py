@@ -1,7 +1,5 @@
 """The limits of a stage's interfaces, payloads, modes and descriptors. Each case is at its limit, and then past it."""
 
-from dataclasses import replace
-
 import pytest
 
 import glslcoop
@@ -48,7 +46,7 @@ DESCRIPTORS = [
 
 def check(suffix, text, number=0, *, spec=None, **limits):
     device = load_profile("nvidia-h200")
-    device = replace(device, limits={**device.limits, **limits})
+    device = device.replace(limits={**device.limits, **limits})
     return glslcoop.check(source(suffix, text.replace("NUMBER", str(number))), stage=suffix, device=device, spec=spec)
 
 

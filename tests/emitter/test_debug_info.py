@@ -5,7 +5,7 @@ from glslcoop.base.versions import TARGET_ENVS
 from glslcoop.driver.compilation import Compilation
 from glslcoop.spec import debug_info as debug
 from glslcoop.spec import op
-from glslcoop.spirv.locations import Locations
+from glslcoop.spirv.locations import Location, Locations
 from glslcoop.spirv.reader import read
 from glslcoop.syntax.files import FileCache, source_file
 from support.paths import ROOT
@@ -175,7 +175,7 @@ def test_a_long_file_is_continued(validate):
     validate(binary)
     module = read(binary)
     (store,) = [each for each in module.instructions if each.opcode == op.Store]
-    assert Locations(module).of(store) == ("main.comp", 2004, 5, "    a = 1;")
+    assert Locations(module).of(store) == Location("main.comp", 2004, 5, "    a = 1;")
 
 
 def test_a_long_chain_of_references(validate):

@@ -1,7 +1,5 @@
 """`lower_for`: what it keeps, what it fixes, and that grids of tiles compute what the shader does."""
 
-from dataclasses import replace
-
 import compare_lowered
 import ml_dtypes
 import numpy as np
@@ -155,7 +153,7 @@ def test_a_workgroup_of_unknown_size_stays_open_and_gets_ordinary_code():
 @pytest.mark.parametrize(("limit", "has_tiles"), [(65536, True), (32768, True), (13000, True), (9000, False)])
 def test_staging_keeps_within_the_shared_memory(limit, has_tiles):
     profile = load_profile("amd-rdna3")
-    profile = replace(profile, limits={**profile.limits, "maxComputeSharedMemorySize": limit})
+    profile = profile.replace(limits={**profile.limits, "maxComputeSharedMemorySize": limit})
     shader = glslcoop.compile_file(EXAMPLES / "gemm_matrix2.comp", lower_for=profile)
     assert bool(products(shader)) == has_tiles
     assert not has_tiles or shader.reflection.shared_bytes <= limit

@@ -14,7 +14,7 @@ from pipelines.context import Array
 from pipelines.drawing import Draw
 from pipelines.resources import Resource, Uniform
 
-from glslcoop.api import CompileOptions
+from glslcoop.arguments.keywords import CompileOptions
 from random_programs import textures
 from random_programs.blocks import Block
 from random_programs.expressions import Function, Variable

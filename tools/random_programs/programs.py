@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, replace
 from random import Random
 
-from glslcoop.api import CompileOptions
+from glslcoop.arguments.keywords import CompileOptions
 from random_programs import shapes
 from random_programs.blocks import Block, Bytes
 from random_programs.expressions import Function, Variable

@@ -64,7 +64,7 @@ class Counter(Unchecked):
 
     def line_of(self, instruction: Instruction) -> Location | None:
         location = self.lines.of(instruction)
-        return location and location._replace(column=0)
+        return location and location.replace(column=0)
 
     def watch_block(self, program: Program, label: int) -> Step:
         def count(machine: Machine) -> None:

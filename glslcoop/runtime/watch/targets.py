@@ -52,7 +52,7 @@ def instructions_on(program: Program, lines: Lines, target: Target) -> set[int]:
     if target.line not in numbers:
         nearest = min(sorted(numbers), key=lambda number: abs(number - target.line), default=0)
         raise RunError(f"line {target.line} of `{file}` has no code in this kernel; the nearest that has is {nearest}")
-    return {id(each) for place, each in located if place[:2] == (file, target.line)}
+    return {id(each) for place, each in located if (place.file, place.line) == (file, target.line)}
 
 
 def variable_in(

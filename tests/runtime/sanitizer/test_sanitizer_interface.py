@@ -1,6 +1,5 @@
 """`sanitize`, the checks of `run`, and the command."""
 
-import dataclasses
 import json
 import pickle
 import subprocess
@@ -111,7 +110,7 @@ def test_a_launch_that_the_device_cannot_take():
 def test_a_buffer_that_is_too_large_for_the_device():
     shader = glslcoop.compile("#version 450\nlayout(binding = 0) buffer B { uint b[]; }; void main() { b[0] = 1; }")
     profile = load_profile("nvidia-h200")
-    small = dataclasses.replace(profile, limits={**profile.limits, "maxStorageBufferRange": 64})
+    small = profile.replace(limits={**profile.limits, "maxStorageBufferRange": 64})
     assert glslcoop.sanitize(shader, {0: np.zeros(16, "u4")}, like=small) == []
     assert "68 bytes" in glslcoop.sanitize(shader, {0: np.zeros(17, "u4")}, like=small)[0].message
 

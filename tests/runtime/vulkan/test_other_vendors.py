@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -57,7 +56,7 @@ def moltenvk(tmp_path):
     profile = load_profile("apple-m1")
     limits = {**profile.limits, "requiredSubgroupSizeStages": 0}
     path = tmp_path / "moltenvk.json"
-    replace(profile, min_subgroup_size=4, max_subgroup_size=32, subgroup_size=32, limits=limits).save(path)
+    profile.replace(min_subgroup_size=4, max_subgroup_size=32, subgroup_size=32, limits=limits).save(path)
     return path
 
 
