@@ -33,7 +33,8 @@ from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import ARRAYS, Type
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Program, Ways
+    from glslcoop.runtime.executor.program import Program
+    from glslcoop.runtime.executor.ways import Ways
 
 CHAINS = (op.AccessChain, op.InBoundsAccessChain, op.PtrAccessChain, op.InBoundsPtrAccessChain)
 PER_INVOCATION = ("Function", "Private", "Input")

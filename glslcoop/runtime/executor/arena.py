@@ -123,7 +123,7 @@ class Memory:
             else:
                 small.append((aliases[0][1], start, end))
         self.end = end
-        self.arena = np.empty(end + STRAY_BYTES, np.uint8)
+        self.arena = np.empty(end + STRAY_BYTES, np.uint8)  # nothing reads a page before it has been copied in
         self.shared, self.views = self.arena[: workgroups * self.shared_size], Views(self.arena)
         self.absent = bytearray((end >> PAGE_BITS) + 1)
         for first, last in large:
@@ -161,6 +161,11 @@ class Memory:
         for first, last in self._runs(1, low, high):
             self._copy_in(region, first << PAGE_BITS, last << PAGE_BITS)
             self.absent[first:last] = bytes(last - first)
+
+    def holds(self, low: int, high: int) -> bool:
+        """Whether a range of bytes is in the arena, and has been copied in."""
+        pages = low >> PAGE_BITS, ((high - 1) >> PAGE_BITS) + 1
+        return low >= 0 and high <= len(self.arena) and self.absent.find(1, *pages) < 0
 
     def present(self, low: int, high: int) -> Iterator[tuple[int, int]]:
         """The parts of a range of the arena that have been copied in."""
@@ -244,7 +249,7 @@ class Memory:
         region = access.region
         if region.source is not None:
             low, high = region.start + access.low, region.start + access.high
-            if self.absent.find(1, low >> PAGE_BITS, ((high - 1) >> PAGE_BITS) + 1) >= 0:
+            if not self.holds(low, high):
                 self._load_touched(access, low, high)
         if access.writes:
             if not region.written:

@@ -98,7 +98,7 @@ class Function:
         for block in self.blocks:
             for edge in block.edges:
                 self.blocks[edge.target].is_repeated |= edge.repeats
-        self._join_straight_runs()
+        self._merge_straight_runs()
 
     def _build(self, program: Program, label: int, bodies: Bodies, positions: dict[int, int], live: int) -> BasicBlock:
         *body, last = bodies[label]
@@ -134,7 +134,7 @@ class Function:
         block.only_edge = block.edges[0] if len(block.edges) == 1 else None
         return block
 
-    def _join_straight_runs(self) -> None:
+    def _merge_straight_runs(self) -> None:
         """A block takes over the next one if nothing else leads there."""
         entries = Counter(edge.target for block in self.blocks for edge in block.edges)
         for position in reversed(range(len(self.blocks) - 1)):
@@ -193,7 +193,7 @@ class Function:
                     self.count_iteration(iterations, edge.target, edge, lanes)
                 if edge.phis:
                     self._set_phis(machine, edge, lanes, edge.target in waiting)
-                _join(waiting.setdefault(edge.target, []), lanes, machine)
+                _add_waiting(waiting.setdefault(edge.target, []), lanes, machine)
             if not waiting:
                 break
             position = min(waiting)
@@ -234,15 +234,14 @@ class Function:
             registers[phi] = value
 
 
-def _join(masks: list[Mask], lanes: Mask, machine: Machine) -> None:
-    """Adds some lanes to those that wait for a block."""
+def _add_waiting(masks: list[Mask], lanes: Mask, machine: Machine) -> None:
     masks.append(lanes)
     if len(masks) > MOST_MASKS:
         masks[:] = [_united(masks, machine.existing, machine)]
 
 
 def _united(masks: list[Mask], entering: Mask, machine: Machine) -> Mask:
-    """They have no lane in common, and all their lanes are `entering`."""
+    """The masks have no lane in common, and none that `entering` lacks."""
     if sum([mask.count for mask in masks]) == entering.count:
         return entering
     united, *others = masks

@@ -121,7 +121,7 @@ class Plan:
         self.first, self.second, self.result = rule.first(first.width), rule.second(first.width), range_of(result)
         # Whether it holds for whatever numbers the operands' types can have.
         self.is_total = _covers(self.first, range_of(first)) and _covers(self.second, range_of(second))
-        self.takes_tables = rule.first is rule.second is _any and first.width < 64  # also with any in inactive lanes
+        self.takes_tables = rule.first is rule.second is _any and first.width < 64  # without a look at the operands
         self.is_sum = self.takes_tables and rule.on_indices is indices.add
 
     def compute(self, machine: Machine, a: Integer, b: Integer) -> Integer | None:
@@ -133,8 +133,10 @@ class Plan:
             value = +self.rule.on_numbers(a, b)  # a bool becomes an int
         elif self.takes_tables or (magnitude(a) <= LARGEST and magnitude(b) <= LARGEST):
             value = self.rule.on_indices(a, b)
+        if value is None or (isinstance(value, tuple) and value[0].span > LARGEST):
+            return None
         low, high = self.result
-        return value if value is not None and within(value, low, high, mask) else None
+        return value if within(value, low, high, mask) else None
 
     def of_registers(self, machine: Machine, first: Any, second: Any) -> Integer | None:
         a, b = as_integer(first), as_integer(second)

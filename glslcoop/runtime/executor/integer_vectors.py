@@ -15,7 +15,7 @@ from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, ids
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Ways
+    from glslcoop.runtime.executor.ways import Ways
 
 REARRANGEMENTS = (op.CompositeExtract, op.CompositeConstruct, op.VectorShuffle, op.All, op.Any)
 

@@ -86,7 +86,7 @@ class Pattern:
             rows = self.table.shifted(shift)
             if self.span < self.table.span:
                 rows = rows - (self.low >> shift)
-                rows *= rows.view(np.uint64) <= self.span >> shift
+                rows *= rows.view(np.uint64) <= (self.span >> shift)  # what is out of range becomes 0
         return rows + self.slots * (self.stride >> shift) if self.stride else rows
 
     def active(self, unit: int) -> Array:
@@ -153,7 +153,6 @@ class Pattern:
 
     def _read_scalars(self, dtype: DType) -> Reader:
         size, lattice = dtype.itemsize, self.quick_lattice if self.mask.full else None
-
         if not self.span and not self.stride:
             return lambda views, start: views[dtype][start // size : start // size + 1].copy()
         if lattice:

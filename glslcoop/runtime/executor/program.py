@@ -19,7 +19,6 @@ from glslcoop.runtime.executor import (
     fragments,
     matrices,
     subgroups,
-    teams,
     tensors,
     transfers,
     vectors,
@@ -27,17 +26,17 @@ from glslcoop.runtime.executor import (
 from glslcoop.runtime.executor.access import PER_INVOCATION, Placed
 from glslcoop.runtime.executor.control import Function
 from glslcoop.runtime.executor.dependences import Dependences
-from glslcoop.runtime.executor.exact import Plan
 from glslcoop.runtime.executor.faults import Unsupported
 from glslcoop.runtime.executor.forms import Form, Forms, MatrixForm, matrix_length
 from glslcoop.runtime.executor.grid import Grid
 from glslcoop.runtime.executor.images import instructions as images
-from glslcoop.runtime.executor.machine import Machine, Step, Values
+from glslcoop.runtime.executor.machine import Step, Values
 from glslcoop.runtime.executor.numerics import DType
 from glslcoop.runtime.executor.printing import PRINTF, build_printf
 from glslcoop.runtime.executor.shortcuts import shortcut
-from glslcoop.runtime.executor.steps import Builder, Built, Pure, ignore
+from glslcoop.runtime.executor.steps import Builder, ignore
 from glslcoop.runtime.executor.watching import Choices, Watcher
+from glslcoop.runtime.executor.ways import Ways, nothing
 from glslcoop.runtime.launch import Launch
 from glslcoop.spec import grammar, op
 from glslcoop.spirv.declarations import Declarations, ids
@@ -197,7 +196,7 @@ class Program:
         ways.has_shortcut = step is not None
         step = step or ways.quickest
         self.ways[step] = ways
-        return None if step is _nothing else step
+        return None if step is nothing else step
 
     def watch_branch(self, branch: Instruction) -> Step:
         ways = Ways(self, branch, ignore)
@@ -216,53 +215,3 @@ class Program:
             raise Unsupported(f"the instruction `{entry.name if entry else number}` of `{library}`")
         bare = Instruction(op.ExtInst, instruction.name, instruction.type, instruction.result, instruction.operands[2:])
         return lambda program, _: builder(program, bare)
-
-
-def _nothing(machine: Machine) -> None:
-    pass
-
-
-class Ways:
-    """The steps that can carry out one instruction. Each is built when it is first needed, and most never are."""
-
-    def __init__(self, program: Program, instruction: Instruction, builder: Builder) -> None:
-        self.program = program
-        self.instruction = instruction
-        self.builder = builder
-        self.has_shortcut = False
-        self.plan: Plan | None = None  # if that is arithmetic on scalar integers
-        self.plan_operands = 0, 0
-
-    @cached_property
-    def built(self) -> Built:
-        return self.builder(self.program, self.instruction)
-
-    @cached_property
-    def unwatched(self) -> Step:
-        return self.built.step(self.instruction.result) if isinstance(self.built, Pure) else self.built or _nothing
-
-    @cached_property
-    def ordinary(self) -> Step:
-        """For any operands, with the watchers' steps around it."""
-        program, instruction, unwatched = self.program, self.instruction, self.unwatched if self.built else None
-        step = program.watcher.watch_step(program, instruction, unwatched)
-        if step and program.declared.stage == "Fragment":
-            step = fragments.for_fragments(program, instruction, step, unwatched)
-        return teams.as_a_team(program, instruction, step) if step else _nothing
-
-    @cached_property
-    def quickest(self) -> Step:
-        pure = self.bypassing
-        return pure.step(self.instruction.result, lambda machine: self.ordinary(machine)) if pure else self.ordinary
-
-    @property
-    def bypassing(self) -> Pure | None:
-        """All that there is to do for operands without marks, if it is that simple."""
-        if not isinstance(self.built, Pure) or teams.needs_team(self.program, self.instruction) or self.is_watched:
-            return None
-        return self.built
-
-    @cached_property
-    def is_watched(self) -> bool:
-        """Even where its operands carry no marks."""
-        return self.program.watcher.needs_step(self.program, self.instruction)

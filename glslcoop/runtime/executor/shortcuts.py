@@ -32,7 +32,8 @@ from glslcoop.spirv.reader import Instruction, ids
 from glslcoop.spirv.types import Type
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Program, Ways
+    from glslcoop.runtime.executor.program import Program
+    from glslcoop.runtime.executor.ways import Ways
 
 PLANS = 256  # that are kept
 
@@ -124,7 +125,8 @@ def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) ->
         elif plan.is_sum and type(a) is tuple and type(b) is int and low <= a[1] + b <= high - a[0].span:
             value = a[0], a[1] + b
         else:
-            last = registers.get(-result)  # in a loop, the operands are often the same again
+            # In a loop, the operands are often the same again. The last are kept where no id can be.
+            last = registers.get(-result)
             if last is None or last[0] is not a or last[1] is not b or last[2] is not machine.mask:
                 last = registers[-result] = a, b, machine.mask, plan.of_registers(machine, a, b)
             value = last[3]

@@ -19,7 +19,8 @@ from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.types import Type
 
 if TYPE_CHECKING:
-    from glslcoop.runtime.executor.program import Program, Ways
+    from glslcoop.runtime.executor.program import Program
+    from glslcoop.runtime.executor.ways import Ways
 
 ALIGNED = by_name("MemoryAccess", "Aligned").value
 
@@ -34,18 +35,17 @@ class _Access:
     def __init__(self, program: Program, pointer: int, alignment: int) -> None:
         placed = program.placed(pointer)
         self.pointer = pointer
-        self.form = program.forms[placed.type]
-        self.size = self.form.size
+        self.form = form = program.forms[placed.type]
+        self.size = form.size
         self.scattered = None  # the offset of each byte, if there are gaps
-        if self.form.parts and not (self.form.declared.kind == "vector" and placed.step == self.form.dtype.itemsize):
+        if form.parts and not (form.declared.kind == "vector" and placed.step == form.dtype.itemsize):
             offsets = placed.byte_offsets()
             self.size = int(offsets.max()) + 1
             self.scattered = None if (offsets == np.arange(len(offsets))).all() else offsets
-        form = self.form
         self.is_simple = self.scattered is None and not form.dtype.names and (form.is_short or not form.shape)
-        # Only an address that the kernel computed can be misaligned.
         storage = program.declared.type_of(pointer).storage
-        physical, self.is_shared = storage == "PhysicalStorageBuffer", storage == "Workgroup"
+        self.is_shared = storage == "Workgroup"
+        physical = storage == "PhysicalStorageBuffer"  # only an address that the kernel computed can be misaligned
         self.needed = scalar_alignment(placed.type) if physical else 1
         self.promised = max(alignment, self.needed) if physical else 1
 
@@ -96,8 +96,8 @@ class _Access:
         if not pattern.mask.full and (table is None or table.lasting):
             # Inactive lanes may read anything, and the pattern of all lanes serves every mask.
             whole = pattern_of(machine, table, machine.everyone, pattern.stride)
-            first, last = start - pattern.low, whole.span + whole.stride * int(machine.slots[-1])
-            if 0 <= first <= len(memory.arena) - last - self.size:
+            first = start - pattern.low
+            if memory.holds(first, first + whole.span + whole.stride * int(machine.slots[-1]) + self.size):
                 pattern, start = whole, first
         return pattern.reader(form)(memory.views, start)
 
@@ -112,7 +112,7 @@ class _Access:
             if type(low) is not int:
                 return ways.ordinary(machine)
             region, start = machine.memory.region_from(low)
-            pattern = pattern_of(machine, table, machine.everyone, 0)
+            pattern = pattern_of(machine, table, machine.everyone, 0)  # which serves every mask, if it is within bounds
             if region is None or start + pattern.span + size > region.size or (start | pattern.bits) & (alignment - 1):
                 if machine.mask.full or not (found := machine.memory.find(machine, table, low, size, alignment)):
                     return ways.ordinary(machine)
