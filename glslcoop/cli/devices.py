@@ -6,10 +6,10 @@ import click
 
 from glslcoop.base.writing import overwrites
 from glslcoop.cli.common import fail_on_input, write_output
-from glslcoop.cli.tables import combination_sections, dotted, listed, section
+from glslcoop.cli.tables import combination_sections, listed, section
 from glslcoop.devices.features import BY_STAGE
-from glslcoop.devices.profile import DeviceProfile, ProfileError, load_profile
-from glslcoop.diagnostics.rendering import printable
+from glslcoop.devices.profile import DeviceProfile, ProfileError, devices_named, load_profile
+from glslcoop.diagnostics.rendering import dotted, printable
 from glslcoop.runtime.errors import RunError
 
 
@@ -50,15 +50,15 @@ def devices_command(
 def _imported_devices(path: str, choice: str | None) -> dict[int, DeviceProfile]:
     from glslcoop.devices.importing import import_profiles
 
-    found = {}
-    for index, (profile, lacks) in enumerate(import_profiles(path)):
-        if choice is None or choice == str(index) or (len(choice) > 2 and choice.casefold() in profile.name.casefold()):
-            found[index] = profile
-            for lack in lacks:
-                click.echo(printable(f"note: the report of {profile.name} lacks {lack}"), err=True)
-    if not found:
+    imported = import_profiles(path)
+    profiles = [profile for profile, _ in imported]
+    chosen = range(len(profiles)) if choice is None else devices_named(choice, profiles)
+    if not chosen:
         raise ProfileError(f"`{path}` has no device `{choice}`")
-    return found
+    for profile, lacks in (imported[index] for index in chosen):
+        for lack in lacks:
+            click.echo(printable(f"note: the report of {profile.name} lacks {lack}"), err=True)
+    return {index: profiles[index] for index in chosen}
 
 
 def _real_devices(choice: str | None) -> dict[int, DeviceProfile]:

@@ -9,9 +9,9 @@ from glslcoop.arguments.options import SOURCE_OPTIONS, parameters_of
 from glslcoop.arguments.parameters import Parameter
 from glslcoop.cli import common
 from glslcoop.cli.commands import Command, UsageError
-from glslcoop.cli.tables import Row, combination_sections, dotted, listed, section
+from glslcoop.cli.tables import Row, combination_sections, listed, section
 from glslcoop.devices.profile import STAGE_BITS
-from glslcoop.diagnostics.rendering import printable
+from glslcoop.diagnostics.rendering import dotted, printable
 from glslcoop.spirv.constants import SpecializationError
 from glslcoop.spirv.interface import StageVariable
 from glslcoop.spirv.reader import SpirvError

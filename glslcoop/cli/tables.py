@@ -25,10 +25,6 @@ def listed(title: str, items: Iterable[object]) -> list[str]:
     return section(title, [[item] for item in items])
 
 
-def dotted(version: Iterable[int], separator: str = ".") -> str:
-    return separator.join(map(str, version))
-
-
 def combination_sections(owner: Reflection | DeviceProfile) -> list[str]:
     return [
         *section("matrix multiply-adds (M×N×K)", [(c.shape, c.signature) for c in owner.matrix_combinations]),

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 
 from glslcoop.diagnostics.messages import Diagnostic, Note
+from glslcoop.diagnostics.rendering import series
 from glslcoop.spec import grammar, op
 from glslcoop.spec.tables import MASKS, TABLES
 from glslcoop.spirv.declarations import Declarations, ids
@@ -173,11 +174,6 @@ class Blame:
             return []
         noun = "the default" if len(defaults) == 1 else "the defaults"
         return [Note(f"this assumes {noun} {series(defaults)}; give specialization values with `--spec`")]
-
-
-def series(items: Iterable[object]) -> str:
-    *most, last = map(str, items)
-    return f"{', '.join(most)} and {last}" if most else last
 
 
 def _entries(instruction: Instruction) -> list[grammar.Entry]:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from glslcoop.devices.blame import Blame, series
+from glslcoop.devices.blame import Blame
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.rendering import series
 from glslcoop.spirv.cooperative import (
     Cooperative,
     MatrixCombination,

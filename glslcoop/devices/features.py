@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from glslcoop.devices.blame import Blame, series
+from glslcoop.devices.blame import Blame
 from glslcoop.devices.profile import STAGE_BITS, DeviceProfile
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.rendering import dotted, series
 from glslcoop.spec import grammar, op
 from glslcoop.spirv.reader import Instruction
 from glslcoop.spirv.requirements import Requirement, Way, requirements
@@ -49,8 +50,8 @@ def check_features(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
 def _version(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
     has, needs, spirv = device.api_version[:2], blame.reflection.vulkan_version, blame.reflection.spirv_version
     if has < needs and not (spirv == (1, 4) and "VK_KHR_spirv_1_4" in device.extensions):
-        message = f"SPIR-V {_dotted(spirv)} needs Vulkan {_dotted(needs)}, but {device.name} has {_dotted(has)}"
-        yield blame.report(None, message, help=f"compile with `--target-env vulkan{_dotted(has)}`")
+        message = f"SPIR-V {dotted(spirv)} needs Vulkan {dotted(needs)}, but {device.name} has {dotted(has)}"
+        yield blame.report(None, message, help=f"compile with `--target-env vulkan{dotted(has)}`")
 
 
 def _lack(device: DeviceProfile, need: Requirement) -> str:
@@ -69,7 +70,7 @@ def _lack(device: DeviceProfile, need: Requirement) -> str:
 
 def _lack_for(device: DeviceProfile, way: Way) -> str:
     if way.extension not in device.extensions and not way.is_core_in(device.api_version):
-        return f"the extension `{way.extension}`" if way.extension else f"Vulkan {_dotted(way.core)}"
+        return f"the extension `{way.extension}`" if way.extension else f"Vulkan {dotted(way.core)}"
     if way.feature and way.feature not in device.features and device.records_features_of(way.extension):
         return f"the feature `{way.feature}`"
     return ""
@@ -102,7 +103,3 @@ def _quads(blame: Blame, device: DeviceProfile) -> Iterator[Diagnostic]:
     mode = declared.modes.get("DerivativeGroupQuadsKHR") or declared.modes.get("DerivativeGroupLinearKHR")
     if mode and not device.limit("meshAndTaskShaderDerivatives"):
         yield blame.report(mode, f"{device.name} has no derivatives in {noun} shaders (`meshAndTaskShaderDerivatives`)")
-
-
-def _dotted(version: tuple[int, ...]) -> str:
-    return ".".join(map(str, version))

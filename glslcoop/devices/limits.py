@@ -5,10 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from glslcoop.devices.blame import Blame, series
+from glslcoop.devices.blame import Blame
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.devices.subgroups import partial_subgroups, requirable_sizes
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.rendering import series
 from glslcoop.spec import op
 from glslcoop.spirv.reflection import shared_variables
 

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from glslcoop.devices.blame import Blame, series
+from glslcoop.devices.blame import Blame
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.rendering import series
 from glslcoop.spec import op
 from glslcoop.spec.vector_formats import outer_product_faults, product_faults, sum_faults
 from glslcoop.spirv.cooperative import vector_choices, vector_layout

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from glslcoop.base.hints import TYPE_CHECKING
 from glslcoop.base.writing import write_file
@@ -182,6 +182,16 @@ class DeviceProfile(Record):
 
 def known_quirks(driver: str) -> frozenset[str]:
     return KNOWN_QUIRKS.get(driver.partition(" ")[0], frozenset())
+
+
+def devices_named(wanted: str | int, profiles: Sequence[DeviceProfile]) -> list[int]:
+    """The indices of those that go by an index or by their name in any case, or else by a part of the name."""
+    key, names = str(wanted).casefold(), [each.name.casefold() for each in profiles]
+    matches = [index for index, name in enumerate(names) if key in (str(index), name)]
+    # `4090` is no index, but a part of a name; `1` is never one.
+    if matches or isinstance(wanted, int) or len(key) <= 2:
+        return matches
+    return [index for index, name in enumerate(names) if key in name]
 
 
 def shipped_profiles() -> list[str]:

@@ -6,10 +6,10 @@ import math
 
 from glslcoop.base.options import Options
 from glslcoop.base.versions import SPIRV_1_5, SPIRV_1_6
-from glslcoop.devices.blame import series
 from glslcoop.devices.check import check_module, lacking
 from glslcoop.devices.profile import DeviceProfile
 from glslcoop.devices.subgroups import requirable_sizes
+from glslcoop.diagnostics.rendering import series
 from glslcoop.spec.layout import round_up
 from glslcoop.spirv.constants import Spec
 from glslcoop.spirv.declarations import Declarations

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from glslcoop.base.hints import Final
+from glslcoop.base.hints import Final, Iterable
 from glslcoop.diagnostics.messages import Diagnostic, Message
 from glslcoop.diagnostics.names import warning_flag
 
@@ -20,6 +20,16 @@ def render(diagnostic: Diagnostic, colour: bool = False) -> str:
     if diagnostic.help:
         lines.append(f"  {_paint('help:', 'help', colour)} {_inert(diagnostic.help)}")
     return "\n".join(lines)
+
+
+def series(items: Iterable[object]) -> str:
+    """As in `8, 16 and 32`."""
+    *most, last = map(str, items)
+    return f"{', '.join(most)} and {last}" if most else last
+
+
+def dotted(version: Iterable[int], separator: str = ".") -> str:
+    return separator.join(map(str, version))
 
 
 def printable(text: str) -> str:

@@ -50,6 +50,7 @@ class Counter(Unchecked):
         self.model = model
         self.shares: dict[tuple[Location, int], Share] = defaultdict(Share)  # by line and by the block's label
         self.labels: dict[int, int] = {}  # of each instruction's block, by its identity
+        self.whole_lines: dict[tuple[str, int], Location] = {}
         self.site: Site | None = None  # of the current step
 
     @cached_property
@@ -62,9 +63,21 @@ class Counter(Unchecked):
         source.locations = self.lines.locations
         return source
 
+    @cached_property
+    def places(self) -> list[Location]:
+        """The lines that have code. The file of the entry point comes first."""
+        declared = self.program.declared
+        code = [*declared.functions[declared.entry_point.operands[1].value][::-1], *declared.code]
+        return list(dict.fromkeys(place for place in map(self.line_of, code) if place))
+
     def line_of(self, instruction: Instruction) -> Location | None:
         location = self.lines.of(instruction)
-        return location and location.replace(column=0)
+        if location is None:
+            return None
+        key = location.file, location.line
+        if key not in self.whole_lines:
+            self.whole_lines[key] = location.replace(column=0)
+        return self.whole_lines[key]
 
     def watch_block(self, program: Program, label: int) -> Step:
         def count(machine: Machine) -> None:

@@ -85,10 +85,7 @@ def costs(
 
 
 def _lines(counter: Counter) -> list[Line]:
-    """The file of the entry point comes first."""
-    declared, model = counter.program.declared, counter.model
-    code = [*declared.functions[declared.entry_point.operands[1].value][::-1], *declared.code]
-    places = dict.fromkeys(place for place in map(counter.line_of, code) if place)
+    places, model = counter.places, counter.model
     sums: dict[Location, dict[str, float]] = {place: defaultdict(float) for place in places}
     for (place, label), share in counter.shares.items():
         counts, executions, lanes = sums[place], counter.executions[label], counter.lanes[label]

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from glslcoop.diagnostics.messages import Diagnostic
+from glslcoop.diagnostics.rendering import series
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor import faults
 from glslcoop.runtime.executor.grid import sample_of
@@ -28,7 +29,6 @@ from glslcoop.runtime.sanitizer.findings import (
     UNWRITTEN_OUTPUT,
     Finding,
     Report,
-    listed,
 )
 from glslcoop.runtime.sanitizer.values.shadows import output_shadows
 
@@ -122,7 +122,7 @@ def sanitize(
 
     disabled = [disable] if isinstance(disable, str) else list(disable)
     if unknown := [name for name in disabled if name not in CHECKS]:
-        raise RunError(f"there is no check named {unknown[0]!r}; the checks are {listed(CHECKS)}")
+        raise RunError(f"there is no check named {unknown[0]!r}; the checks are {series(CHECKS)}")
     if sample is not None and not (isinstance(sample, numbers.Integral) and sample > 0):
         raise RunError(f"`sample` must be a positive whole number, not {sample!r}")
     checks = [name for name in CHECKS if name not in disabled]

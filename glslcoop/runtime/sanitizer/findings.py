@@ -135,8 +135,3 @@ class Source:
 def shown(number: Any) -> str:
     """A NumPy scalar of any type."""
     return str(number) if number.dtype.kind in "iu" else f"{float(number):.7g}"
-
-
-def listed(items: Iterable[object]) -> str:
-    *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last

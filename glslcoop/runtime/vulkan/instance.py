@@ -8,7 +8,7 @@ import os
 import threading
 from typing import Any
 
-from glslcoop.devices.profile import DeviceProfile
+from glslcoop.devices.profile import DeviceProfile, devices_named
 from glslcoop.devices.properties import unpack_version
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.vulkan.api import driver_errors, vk
@@ -74,12 +74,10 @@ def choose_adapter(wanted: str | int | DeviceProfile) -> Adapter:
             if each.profile is wanted:  # which tells two cards of one model apart
                 return each
         wanted = wanted.name
-    key = "0" if wanted == "vulkan" else str(wanted).removeprefix("vulkan:").casefold()
-    # `4090` is no index, but a part of a name; `1` is never one.
-    matches = [each for index, each in enumerate(available) if key in (str(index), each.profile.name.casefold())]
-    if not matches and not isinstance(wanted, int) and len(key) > 2:
-        matches = [each for each in available if key in each.profile.name.casefold()]
+    key = "0" if wanted == "vulkan" else wanted
+    key = key.removeprefix("vulkan:") if isinstance(key, str) else key
+    matches = devices_named(key, [each.profile for each in available])
     if not matches:
         known = ", ".join(f"{index} (`{each.profile.name}`)" for index, each in enumerate(available))
         raise RunError(f"there is no device `{wanted}`: give `cpu`, `vulkan`, or one of {known}")
-    return matches[0]
+    return available[matches[0]]

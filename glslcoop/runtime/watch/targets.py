@@ -6,11 +6,11 @@ import re
 from pathlib import PurePath
 from typing import NamedTuple
 
+from glslcoop.diagnostics.rendering import series
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.lines import Lines
-from glslcoop.runtime.sanitizer.findings import listed
 from glslcoop.spec import op
 from glslcoop.spirv.declarations import ids
 from glslcoop.spirv.reader import Instruction
@@ -43,7 +43,7 @@ def instructions_on(program: Program, lines: Lines, target: Target) -> set[int]:
         matches = [file for file in files if PurePath(file).parts[-len(parts) :] == parts]
         if len(matches) != 1:
             problem = "names several of the kernel's files" if matches else "is not among the kernel's files"
-            raise RunError(f"`{target.file}` {problem}: {listed(f'`{file}`' for file in matches or files)}")
+            raise RunError(f"`{target.file}` {problem}: {series(f'`{file}`' for file in matches or files)}")
         file = matches[0]
     else:
         entry = declared.functions[declared.entry_point.operands[1].value]
@@ -82,7 +82,7 @@ def _globals(program: Program) -> list[int]:
 def unknown_name(program: Program, functions: list[list[Instruction]], target: Target) -> RunError:
     candidates = [*(each.result for function in functions for each in function[1:]), *_globals(program)]
     names = sorted({name for name in map(program.declared.names.get, candidates) if name and name != "param"})
-    known = listed(f"`{name}`" for name in names[:SHOWN_NAMES]) if names else "none, so it may have been optimised"
+    known = series(f"`{name}`" for name in names[:SHOWN_NAMES]) if names else "none, so it may have been optimised"
     return RunError(
         f"no local, global or shared `{target.name}` is in use by line {target.line}; the function has {known}"
     )

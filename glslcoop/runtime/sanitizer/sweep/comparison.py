@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
+from glslcoop.diagnostics.rendering import series
 from glslcoop.runtime.errors import RunError
 from glslcoop.runtime.executor.execution import BATCH_LANES, reused
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT
@@ -24,7 +25,6 @@ from glslcoop.runtime.sanitizer.findings import (
     Findings,
     Remark,
     Source,
-    listed,
 )
 from glslcoop.runtime.sanitizer.sweep.outputs import (
     Comparison,
@@ -157,7 +157,7 @@ class Sweep:
             sizes = sorted(size for size, findings in self.found.items() if key in findings)
             if len(sizes) < len(self.found):
                 others = sorted(self.found.keys() - sizes)
-                finding.notes.append((f"this happens with {_sizes(sizes)}, but not with {listed(others)}", None))
+                finding.notes.append((f"this happens with {_sizes(sizes)}, but not with {series(others)}", None))
                 finding.help = finding.help or NARROW_THE_SWEEP
         return list(merged.values())
 
@@ -235,4 +235,4 @@ class Sweep:
 
 
 def _sizes(sizes: list[int]) -> str:
-    return f"subgroup size{'s' if len(sizes) > 1 else ''} {listed(sizes)}"
+    return f"subgroup size{'s' if len(sizes) > 1 else ''} {series(sizes)}"

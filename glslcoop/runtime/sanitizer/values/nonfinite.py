@@ -11,6 +11,7 @@ from functools import partial
 
 import numpy as np
 
+from glslcoop.diagnostics.rendering import series
 from glslcoop.runtime.executor import subgroups
 from glslcoop.runtime.executor.access import PER_INVOCATION
 from glslcoop.runtime.executor.machine import Machine, Step
@@ -18,7 +19,7 @@ from glslcoop.runtime.executor.numerics import Array, aligned_with, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.vectors import component_type
 from glslcoop.runtime.executor.watching import Access, Marked, bare
-from glslcoop.runtime.sanitizer.findings import NONFINITE, listed, shown
+from glslcoop.runtime.sanitizer.findings import NONFINITE, shown
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
 from glslcoop.runtime.sanitizer.values.formulas import watch_formula
 from glslcoop.runtime.sanitizer.values.origins import GIVEN, PASSING, Origin, Origins, mark_result, numbers_of, within
@@ -190,10 +191,10 @@ class Nonfinite:
         noun = _NOUNS.get(operation, f"`{name}`")
         own = not instruction.name.startswith(("Cooperative", "Group"))
         if own and all(each.shape[1:] in (new.shape[1:], ()) for each in given):
-            operands = listed(shown(np.broadcast_to(aligned_with(each, new), new.shape)[at]) for each in given)
+            operands = series(shown(np.broadcast_to(aligned_with(each, new), new.shape)[at]) for each in given)
         else:
             parts = [each[at[0] % len(each)] if own else machine.mask.select(each) for each in given]
-            operands = "values as large as " + listed(shown(abs(part.astype(np.float64)).max()) for part in parts)
+            operands = "values as large as " + series(shown(abs(part.astype(np.float64)).max()) for part in parts)
         type = glsl_name("f16" if operation == "PackHalf2x16" else program.declared.types[instruction.type].scalar)
         subject = "a NaN" if outcome != outcome else "an infinity"
         who = self.origins.invocation(machine, int(at[0]))
@@ -218,7 +219,7 @@ class Nonfinite:
         return checked
 
     def _overflow(self, site: Site, access: Access, new: Array, terms: list[Array]) -> None:
-        sizes = listed(shown(abs(each).max()) for each in terms)
+        sizes = series(shown(abs(each).max()) for each in terms)
         origin = Origin(
             NONFINITE,
             "an infinity",
