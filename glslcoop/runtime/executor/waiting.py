@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glslcoop.runtime.executor import flow
-from glslcoop.runtime.executor.access import CHAINS
+from glslcoop.runtime.executor.access import CHAINS, is_per_invocation
 from glslcoop.runtime.executor.control import BasicBlock, Edge, Function, branch, fault_at, past_step_limit
 from glslcoop.runtime.executor.dependences import Dependences
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT, Fault
@@ -68,8 +68,25 @@ class Polls:
             ]
             if found:
                 polling.add(id)
-                loops = flow.loops_of(function.bodies)
-                self.loops.update((function, loop.start) for loop in loops if any(each in loop for each in found))
+                loops = [loop for loop in flow.loops_of(function.bodies) if any(each in loop for each in found)]
+                self.loops.update((function, loop.start) for loop in loops if self._may_wait(function, loop))
+
+    def _may_wait(self, function: Function, loop: range) -> bool:
+        """Not if nothing that it reads can change its course, as in a sum of a fixed number of coherent values."""
+        program, bodies = self.program, list(function.bodies.values())
+        deciding: list[int] = []
+        for each in (each for position in loop for each in bodies[position]):
+            if each.opcode == op.FunctionCall:
+                return True
+            if each.opcode in flow.DECISIONS or (each.opcode in CHAINS and is_per_invocation(program, each.result)):
+                deciding += each.values[1:] if each.opcode in CHAINS else each.values[:1]
+        causes = (program.definitions[id] for id in program.dependences.ancestors(deciding))
+        return any(
+            program.declared.type_of(each.values[0]).storage in _SHARED_STORAGE
+            if each.opcode == op.Load
+            else each.name.startswith(("Atomic", "Image", "Cooperative"))
+            for each in causes
+        )
 
     def adopt(self, merge: Instruction) -> bool:
         """For the `OpLoopMerge` of a loop that is past the step limit: whether that has turned out to poll."""

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import glslcoop
+from glslcoop.runtime.executor import execution
 from support.executor_kernels import kernel, run  # noqa: F401
 
 WORDS = """layout(binding = 0) coherent buffer Words { uint ticket, turn, flags[1022], u[]; };
@@ -93,6 +94,33 @@ def test_a_whole_workgroup_polls_several_flags(kernel):
         u[T] = 7;
     }"""
     assert_array_equal(run(kernel(WORDS + body, 64), words(64), groups=4)[1024:], 7)
+
+
+@pytest.mark.parametrize(
+    "wait",
+    [
+        "bool done = false; while (!done) if (flags[1] != 0) done = true;",
+        "const bool done[2] = {false, true}; while (!done[flags[1]]) {}",
+        "seen = 0; while (seen == 0) atomicOr(seen, flags[1]);",
+        "while (!is_set()) {}",
+    ],
+)
+def test_a_loop_waits_however_the_flag_reaches_its_branch(kernel, wait):
+    body = f"""
+    shared uint seen;
+    bool is_set() {{ if (flags[1] == 0) return false; return true; }}
+    void main() {{ if (G == 0) {{ {wait} }} atomicExchange(flags[G], 1); }}"""
+    data = words(0)
+    glslcoop.run(kernel(WORDS + body, 1), {0: data}, groups=2, checks=False, step_limit=1000)
+    assert data[2:4].tolist() == [1, 1]
+
+
+def test_a_loop_of_a_fixed_length_runs_in_lockstep(kernel, monkeypatch):
+    monkeypatch.setattr(execution, "Scheduler", None)
+    data = words(1)
+    data[2:18] = np.arange(16)
+    glslcoop.run(kernel(WORDS + "void main() { for (uint i = 0; i < 16; i++) u[0] += flags[i]; }", 1), {0: data})
+    assert data[1024] == 120
 
 
 def test_a_deadlock_says_who_waits_for_what(kernel):
