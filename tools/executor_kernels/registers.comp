@@ -29,5 +29,6 @@ void main() {
         }
         barrier();
     }
-    for (uint i = 0; i < ROWS * COLUMNS; i++) c[(corner.y + row + i / COLUMNS) * n + corner.x + column + i % COLUMNS] = sums[i];
+    for (uint i = 0; i < ROWS * COLUMNS; i++)
+        c[(corner.y + row + i / COLUMNS) * n + corner.x + column + i % COLUMNS] = sums[i];
 }
