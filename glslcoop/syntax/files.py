@@ -1,4 +1,4 @@
-"""Reading source files. One whose contents have not changed is scanned only once, for any number of compilations."""
+"""Reading source files. Compilations share those whose contents have not changed."""
 
 from __future__ import annotations
 
@@ -13,7 +13,10 @@ from glslcoop.base.memo import MEMO
 from glslcoop.base.source import SourceFile
 from glslcoop.syntax.outline import Outline
 
-_BYTES_PER_CHARACTER: Final = 6  # of a file and its outline, without the tokens
+# What the memo is charged for a file, and then for its outline with all that is ever scanned.
+_BYTES_PER_CHARACTER: Final = 2
+_BYTES_PER_SCANNED_CHARACTER: Final = 10
+_BYTES_PER_PIECE: Final = 600
 _COARSEST_TICK_NS: Final = 3_000_000_000  # of a file system's clock, with some room
 DATES_EVERY_CHANGE: Final = sys.platform != "win32"  # there, `st_ctime` is when the file was made
 
@@ -27,6 +30,8 @@ class _Scanned:
         self.data = data
         self.file = SourceFile(name, text.removeprefix("\ufeff"))
         self.fault = _fault(self.file.text)
+        self.size = len(data) * _BYTES_PER_CHARACTER
+        self.was_outlined = False
         self.outline: Outline | None = None
         self.stamp: object = None  # while its file has this one, it has these contents
 
@@ -42,9 +47,9 @@ def _scanned(name: str, data: str | bytes, origin: str) -> _Scanned:
     if isinstance(known, _Scanned):
         if type(known.data) is type(data) and known.data == data:
             return known
-        MEMO.drop(known.file, len(known.data) * _BYTES_PER_CHARACTER)
+        MEMO.drop(known.file, known.size)
     scanned = _Scanned(name, data)
-    MEMO.put(scanned.file, scanned, len(data) * _BYTES_PER_CHARACTER)
+    MEMO.put(scanned.file, scanned, scanned.size)
     if MEMO.get(scanned.file) is scanned:
         MEMO.put(key, scanned, 0)
     return scanned
@@ -70,12 +75,19 @@ def read_file(path: str, origin: str, status: os.stat_result | None = None) -> S
 
 
 def outline_of(file: SourceFile) -> Outline:
+    """It is kept from its second use. Most files have none, and keeping theirs would add a quarter in collections."""
     scanned = MEMO.get(file)
     if not isinstance(scanned, _Scanned):
         return Outline(file)
     outline = scanned.outline
     if outline is None:
-        outline = scanned.outline = Outline(file)
+        outline = Outline(file)
+        if scanned.was_outlined:
+            size = len(file.text) * _BYTES_PER_SCANNED_CHARACTER + len(outline.pieces) * _BYTES_PER_PIECE
+            scanned.outline = outline
+            scanned.size += size
+            MEMO.charge(size)
+        scanned.was_outlined = True
     return outline
 
 

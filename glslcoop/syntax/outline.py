@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from glslcoop.base.hints import Final
-from glslcoop.base.memo import MEMO
 from glslcoop.base.source import SourceFile, Token
 from glslcoop.syntax.lexer import Lexer
 from glslcoop.syntax.macros import Macro
@@ -17,8 +16,6 @@ ENDIF: Final = 4
 DEFINE: Final = 5
 OTHER: Final = 6
 
-_BYTES_PER_TOKEN: Final = 32
-_BYTES_PER_OBJECT: Final = 80
 _ROLES: Final = {"if": IF, "ifdef": IF, "ifndef": IF, "elif": ELIF, "else": ELSE, "endif": ENDIF, "define": DEFINE}
 
 
@@ -33,26 +30,19 @@ class Piece:
         self.has_extra_hashes = False  # as in `##else`, which glslang obeys in a group that it skips
         self.next_branch = 0  # the index of the `#elif`, `#else` or `#endif` that ends this branch
         self.macro: Macro | None = None  # what a `#define` was found to mean, if it is free of mistakes
-        self._was_read = False
         self._scan: Scan | None = None
         self._tokens: list[Token] | None = None
 
     def scan(self) -> Scan:
-        """Most code is read only once, and keeping its tokens would cost more than scanning the rest twice."""
         scan = self._scan
         if scan is None:
-            scan = self.lexer.scan(self.start, self.end)
-            if self._was_read:
-                self._scan = scan
-                MEMO.charge(len(scan.texts) * _BYTES_PER_TOKEN)
-            self._was_read = True
+            scan = self._scan = self.lexer.scan(self.start, self.end)
         return scan
 
     def tokens(self) -> list[Token]:
         tokens = self._tokens
         if tokens is None:
-            tokens = self._tokens = self.scan().tokens()
-            MEMO.charge(len(tokens) * _BYTES_PER_OBJECT)
+            tokens = self._tokens = self.lexer.scan(self.start, self.end).tokens()
         return tokens
 
 

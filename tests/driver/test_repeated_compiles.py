@@ -10,7 +10,7 @@ import pytest
 import glslcoop
 from glslcoop.base.limits import MAX_KEPT_BYTES
 from glslcoop.base.memo import MEMO
-from glslcoop.syntax.files import read_file
+from glslcoop.syntax.files import outline_of, read_file, source_file
 from support.paths import ROOT
 
 
@@ -178,6 +178,12 @@ def test_a_full_memo_starts_afresh():
     MEMO.put("third", 3, MAX_KEPT_BYTES + 1)
     assert [MEMO.get(key) for key in ("first", "second", "third")] == [None] * 3
     assert MEMO.size <= MAX_KEPT_BYTES
+
+
+def test_a_file_is_kept_in_pieces_only_from_its_second_use():
+    file = source_file("pieces.comp", "#version 460\nvoid main() {}")
+    first, second, third = (outline_of(file) for _ in range(3))
+    assert first is not second and second is third
 
 
 def test_an_uncalled_function_is_judged_in_every_variant():
