@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import librt
 import pytest
 from click.testing import CliRunner
 
@@ -154,8 +155,10 @@ def test_the_launcher_works_under_a_path_with_spaces_and_a_foreign_python(tmp_pa
     write(prefix, {"bin/glslcoop-glslang": (ROOT / "scripts/glslcoop").read_text()})
     (prefix / "bin/glslcoop-glslang").chmod(0o755)
     (prefix / "bin" / name).symlink_to(os.path.realpath(sys.executable))
-    (prefix / "lib" / name).mkdir(parents=True)
-    (prefix / "lib" / name / "site-packages").symlink_to(Path(glslcoop.__file__).parent.parent)
+    packages = prefix / "lib" / name / "site-packages"
+    packages.mkdir(parents=True)
+    for installed in [*Path(glslcoop.__path__[0]).parent.glob("glslcoop*"), Path(librt.__path__[0])]:
+        (packages / installed.name).symlink_to(installed)
     os.symlink(prefix / "bin/glslcoop-glslang", "validator")
     foreign = {**os.environ, "PYTHONPATH": str(tmp_path), "PYTHONHOME": str(tmp_path)}
     subprocess.run(["./validator", "-V", "b.comp", "-o", "two words"], check=True, env=foreign)
