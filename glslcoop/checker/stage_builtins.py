@@ -17,6 +17,7 @@ from glslcoop.spec import op
 from glslcoop.syntax import nodes
 
 _DISTANCES: Final = {"ClipDistance": "MaxClipDistances", "CullDistance": "MaxCullDistances"}
+_KNOWN: Final = {*stage_variables.NAMES, *stage_variables.RENAMED, *stage_variables.OLD_COLOURS}
 _OLD_COLOURS_REMOVED: Final = 420
 _INDICES: Final = {"PrimitivePointIndicesEXT": 1, "PrimitiveLineIndicesEXT": 2, "PrimitiveTriangleIndicesEXT": 3}
 
@@ -42,7 +43,7 @@ def _row(c: Context, name: str) -> BuiltinVariable | None:
 
 
 def is_known(name: str) -> bool:
-    return name in stage_variables.NAMES or name in stage_variables.RENAMED or name in stage_variables.OLD_COLOURS
+    return name in _KNOWN
 
 
 def value(c: Context, name: Span) -> Expr:

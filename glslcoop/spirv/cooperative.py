@@ -93,28 +93,26 @@ def matrix_type(type: Type) -> MatrixType:
     )
 
 
+def _vector_type(type: Type) -> VectorType:
+    return VectorType(type.scalar, type.count)
+
+
 class Cooperative:
     """Each list pairs a finding with the instruction that declares or computes it."""
 
     def __init__(self, declared: Declarations) -> None:
         self.declared = declared
-        self.matrix_types: list[tuple[MatrixType, Instruction]] = []
-        self.vector_types: list[tuple[VectorType, Instruction]] = []
-        self.matrix_products: list[tuple[MatrixCombination, Instruction]] = []
-        self.nv_matrix_products: list[tuple[MatrixCombination, Instruction]] = []
-        self.vector_products: list[tuple[VectorCombination, Instruction]] = []
-        for each in declared.module.instructions:
-            if each.opcode in (op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV):
-                self.matrix_types.append((matrix_type(declared.types[each.result]), each))
-            elif each.opcode == op.TypeVectorIdEXT and "CooperativeVectorNV" in declared.capabilities:
-                type = declared.types[each.result]
-                self.vector_types.append((VectorType(type.scalar, type.count), each))
-            elif each.opcode == op.CooperativeMatrixMulAddKHR:
-                self.matrix_products.append((self._matrix_product(each), each))
-            elif each.opcode == op.CooperativeMatrixMulAddNV:
-                self.nv_matrix_products.append((self._matrix_product(each), each))
-            elif each.opcode in (op.CooperativeVectorMatrixMulNV, op.CooperativeVectorMatrixMulAddNV):
-                self.vector_products.append((self._vector_product(each), each))
+        having, types = declared.module.having, declared.types
+        matrices = having(op.TypeCooperativeMatrixKHR, op.TypeCooperativeMatrixNV)
+        vectors = having(op.TypeVectorIdEXT) if "CooperativeVectorNV" in declared.capabilities else []
+        products = having(op.CooperativeVectorMatrixMulNV, op.CooperativeVectorMatrixMulAddNV)
+        self.matrix_types = [(matrix_type(types[each.result]), each) for each in matrices]
+        self.vector_types = [
+            (VectorType(types[each.result].scalar, types[each.result].count), each) for each in vectors
+        ]
+        self.matrix_products = [(self._matrix_product(each), each) for each in having(op.CooperativeMatrixMulAddKHR)]
+        self.nv_matrix_products = [(self._matrix_product(each), each) for each in having(op.CooperativeMatrixMulAddNV)]
+        self.vector_products = [(self._vector_product(each), each) for each in products]
 
     def _matrix_product(self, instruction: Instruction) -> MatrixCombination:
         types = [*map(self.declared.type_of, instruction.values[:3]), self.declared.types[instruction.type]]

@@ -19,6 +19,16 @@ FLOAT_ATOMICS = {op.AtomicFAddEXT: "AtomicAdd", op.AtomicFMinEXT: "AtomicMinMax"
 FLOAT_MODES = ("DenormPreserve", "DenormFlushToZero", "SignedZeroInfNanPreserve", "RoundingModeRTE", "RoundingModeRTZ")
 BLOCK_STORAGE = ("StorageBuffer", "PhysicalStorageBuffer", "Uniform", "PushConstant", "Workgroup")
 SUBGROUP_SCOPE = 3
+# The instructions that may need more than their capability.
+DEMANDING = [
+    *(opcode for name, opcode in vars(op).items() if name.startswith(("Atomic", "GroupNonUniform", "Image"))),
+    op.TypeCooperativeMatrixKHR,
+    op.Variable,
+    op.ReadClockKHR,
+    op.FmaKHR,
+    op.CooperativeVectorReduceSumAccumulateNV,
+    op.CooperativeVectorOuterProductAccumulateNV,
+]
 
 # The registry lists several features for each of these, and the instructions decide which are needed.
 DECIDED_BY_USE = ("Int64Atomics", "FMAKHR", *(f"AtomicFloat{w}{o}EXT" for w in (16, 32, 64) for o in ("Add", "MinMax")))
@@ -151,7 +161,7 @@ def _modes(declared: Declarations) -> Iterator[Requirement]:
 
 
 def _instructions(declared: Declarations) -> Iterator[Requirement]:
-    for each in declared.module.instructions:
+    for each in declared.module.having(*DEMANDING):
         opcode = each.opcode
         if each.name.startswith("Atomic"):
             yield from _atomic(declared, each)
