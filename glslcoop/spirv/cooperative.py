@@ -107,9 +107,7 @@ class Cooperative:
         vectors = having(op.TypeVectorIdEXT) if "CooperativeVectorNV" in declared.capabilities else []
         products = having(op.CooperativeVectorMatrixMulNV, op.CooperativeVectorMatrixMulAddNV)
         self.matrix_types = [(matrix_type(types[each.result]), each) for each in matrices]
-        self.vector_types = [
-            (VectorType(types[each.result].scalar, types[each.result].count), each) for each in vectors
-        ]
+        self.vector_types = [(_vector_type(types[each.result]), each) for each in vectors]
         self.matrix_products = [(self._matrix_product(each), each) for each in having(op.CooperativeMatrixMulAddKHR)]
         self.nv_matrix_products = [(self._matrix_product(each), each) for each in having(op.CooperativeMatrixMulAddNV)]
         self.vector_products = [(self._vector_product(each), each) for each in products]
