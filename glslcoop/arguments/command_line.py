@@ -34,7 +34,9 @@ NO_OPENGL = "OpenGL is not supported: glslcoop compiles for Vulkan"
 class CommandLine:
     """What one command line asks for. A subclass reads one tool's flags, and names and formats files as it does."""
 
-    def __init__(self, options: Options | None) -> None:
+    def __init__(self, options: Options | None, directory: str) -> None:
+        """`directory` is where the command is run. Its limits and profiles are read from there at once."""
+        self.directory = directory
         if options is None:
             options = Options()
             options.target_env = "vulkan1.0"
@@ -76,8 +78,9 @@ class CommandLine:
         self.options.force_stage = (path, stage) in self._forced
         return self.options
 
-    def move_to(self, directory: str) -> None:
-        """Makes its paths those that the command means when it is run in that folder."""
+    def relocate(self) -> None:
+        """Makes its other paths lead from the current folder, and not from `directory`."""
+        directory = self.directory
         if len(self.inputs) == 1:
             self.output = _within(directory, self.destinations(self.inputs)[0])
         self.depfile = self.depfile and _within(directory, self.depfile)
@@ -145,8 +148,11 @@ class CommandLine:
     def _read_profile(self, name_or_path: str) -> None:
         from glslcoop.devices.profile import load_profile, shipped_profiles
 
-        self.options.lower_for = load_profile(name_or_path)
-        if name_or_path not in shipped_profiles():
+        is_shipped = name_or_path in shipped_profiles()
+        self.options.lower_for = load_profile(
+            name_or_path if is_shipped else os.path.join(self.directory, name_or_path)
+        )
+        if not is_shipped:
             self._read_setting_file(name_or_path)
 
     def _read_limits(self, path: str) -> None:
@@ -155,6 +161,7 @@ class CommandLine:
     def _read_setting_file(self, path: str) -> str:
         from glslcoop.syntax.files import source_file
 
+        path = os.path.join(self.directory, path)
         try:
             with open(path, "rb") as stream:
                 self.setting_files[path] = source_file(path, stream.read()).text

@@ -110,8 +110,8 @@ UNSUPPORTED = {
 
 
 class Request(CommandLine):
-    def __init__(self, arguments: Sequence[str], options: Options | None = None) -> None:
-        super().__init__(options)
+    def __init__(self, arguments: Sequence[str], options: Options | None = None, directory: str = "") -> None:
+        super().__init__(options, directory)
         self.options.limits |= GLSLANG_LIMITS
         self.modes: set[str] = set()
         self.variable = ""

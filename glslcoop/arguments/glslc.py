@@ -73,8 +73,8 @@ UNSUPPORTED = {"-fhlsl-offsets", "-fresource-set-binding"}  # they change a modu
 
 
 class Request(CommandLine):
-    def __init__(self, arguments: Sequence[str], options: Options | None = None) -> None:
-        super().__init__(options)
+    def __init__(self, arguments: Sequence[str], options: Options | None = None, directory: str = "") -> None:
+        super().__init__(options, directory)
         self.modes: set[str] = set()
         self.format = ""
         self.dep_target = ""

@@ -28,16 +28,16 @@ def parse_job(words: Sequence[str], directory: str = "") -> CommandLine:
         directory, words = os.path.join(directory, words[1]), words[3:]
     kind = PROGRAMS.get(os.path.basename(words[0]).removesuffix(".exe")) if words else None
     if kind is not None:
-        request: CommandLine = kind(words[1:])
+        request: CommandLine = kind(words[1:], None, directory)
     elif ASKING_FOR_VULKAN.isdisjoint(words):
-        request = glslc.Request(words)
+        request = glslc.Request(words, None, directory)
     else:
-        request = glslang.Request(words)
+        request = glslang.Request(words, None, directory)
     request.check()
     if request.inputs[0][0] == "-" or "-" in request.destinations(request.inputs):
         raise Refusal("a job cannot use standard input or output; name files")
     if directory not in ("", os.curdir):
-        request.move_to(directory)
+        request.relocate()
     return request
 
 

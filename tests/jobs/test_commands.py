@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 import glslcoop
+from glslcoop.devices.profile import load_profile
 from glslcoop.driver.refusal import BuildError
 from glslcoop.jobs.job_files import jobs_among, read_jobs, split
 from support.samples import NEEDS_VALUE, write
@@ -56,6 +57,14 @@ def test_each_job_of_a_line_runs_in_its_folder(tmp_path, monkeypatch):
             (2, Path("b/c/comp.spv"), False),
         ]
     assert Path("b/a.comp.spv.d").is_file() and Path("b/c/comp.spv").is_file()
+
+
+def test_a_job_finds_its_limits_and_its_profile_in_its_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source = "#version 460\nint fits[gl_MaxDrawBuffers == 3 ? 1 : -1];\nvoid main() {}\n"
+    write(tmp_path, {"b/a.comp": source, "b/limits": "MaxDrawBuffers 3", "limits": "MaxDrawBuffers 4"})
+    load_profile("lavapipe").save("b/card.json")
+    assert glslcoop.build(["cd b && glslc -flimit-file limits -flower-for=card.json a.comp -o a.spv"]).ok
 
 
 LISTS = """
