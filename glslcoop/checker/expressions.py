@@ -98,8 +98,7 @@ def expression(c: Context, node: nodes.Expr) -> Expr:
 
 
 def value(c: Context, node: nodes.Expr) -> Expr:
-    result = expression(c, node)
-    return result if isinstance(result, (Constant, Operation)) else loaded(c, result, node)
+    return loaded(c, expression(c, node), node)
 
 
 def loaded(c: Context, place: Expr, span: Span) -> Expr:

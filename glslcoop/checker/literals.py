@@ -51,9 +51,9 @@ def literal(c: Context, node: nodes.Literal) -> Expr:
 def _parsed(c: Context, span: Span, text: str) -> Expr:
     if text in ("true", "false"):
         return boolean(text == "true")
-    if ord(text[0]) == ord('"'):
+    if text.startswith('"'):
         return c.error(span, "literal", "a string is not allowed here")
-    if len(text) < 10 and text.isdigit() and (len(text) == 1 or ord(text[0]) != ord("0")):  # as most are
+    if text.isdigit() and len(text) < 10 and text[0] != "0":  # as most are
         return integer(INT, int(text))
     lower = text.lower()
     hexadecimal = lower.startswith("0x")

@@ -75,7 +75,7 @@ def describe(name: str, meaning: object) -> tuple[str, list[str]]:
         return _overload(name, meaning)
     if isinstance(meaning, Macro):
         head = name if meaning.parameters is None else f"{name}({', '.join(meaning.parameters)})"
-        body = spell(list(meaning.body.tokens()))
+        body = spell(meaning.body.tokens())
         return f"#define {head} {body[:LONGEST_MACRO]}{' ...' if len(body) > LONGEST_MACRO else ''}".rstrip(), []
     return (f'#include "{meaning.name}"' if isinstance(meaning, SourceFile) else ""), []
 

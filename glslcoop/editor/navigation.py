@@ -68,7 +68,8 @@ class Outliner:
         found = [symbol for item in self.index.recorder.items for symbol in self._item(item)]
         for token, meaning in self.meanings.items():
             if isinstance(meaning, Macro) and meaning.name is token:
-                found += self._symbol(token, Kind.Constant, Between(token, [token, *meaning.body.tokens()][-1]))
+                body = meaning.body.tokens()
+                found += self._symbol(token, Kind.Constant, Between(token, body[-1] if body else token))
         unique = {(each.range.start.line, each.selection_range.start.character, each.name): each for each in found}
         return [unique[key] for key in sorted(unique)]
 
