@@ -49,6 +49,7 @@ NOT_COMPILED = [
     "arguments/keywords.py",
     "arguments/requests.py",
     "base/hints.py",
+    "base/records.py",
     "syntax/grammar.py",  # only the generator of the tables reads it
     # Each compiled name is set up at every start. These are mostly data, or seldom needed.
     "spec/tables.py",

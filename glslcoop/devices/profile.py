@@ -8,10 +8,10 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 
 from glslcoop.base.hints import TYPE_CHECKING
+from glslcoop.base.records import Record
 from glslcoop.base.writing import write_file
 from glslcoop.spec import vulkan
 from glslcoop.spirv.cooperative import MatrixCombination, VectorCombination
-from glslcoop.spirv.records import Record
 
 __all__ = [
     "DeviceProfile",

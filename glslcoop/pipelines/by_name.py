@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from itertools import combinations, islice
-from typing import NamedTuple
 
+from glslcoop.base.records import Record
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.pipelines.check import in_order, neighbours
 from glslcoop.pipelines.layouts import MOST_MEMBERS
@@ -29,7 +29,7 @@ MEMORY = {
 UNIFORMS = ("Uniform", "UniformConstant", "PushConstant")
 
 
-class Trait(NamedTuple):
+class Trait(Record):
     words: str  # as they would follow "it has"
     is_array: bool = False
 
@@ -37,7 +37,7 @@ class Trait(NamedTuple):
 UNSIZED = Trait("an array without a size", is_array=True)  # it matches an array of any size
 
 
-class Declaration(NamedTuple):
+class Declaration(Record):
     stage: Stage
     variable: Variable
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 
@@ -18,14 +17,14 @@ MOST_SCALARS = 256  # of one member
 PADDING = re.compile(r"pad|unused|dummy|reserved", re.IGNORECASE)
 
 
-@dataclass(frozen=True, eq=False)
 class Member:
     """One that holds no struct, at any depth of a block."""
 
-    name: str  # as the source would select it from the block
-    path: Path
-    offset: int  # from the start of the block
-    field: Field
+    def __init__(self, name: str, path: Path, offset: int, field: Field) -> None:
+        self.name = name  # as the source would select it from the block
+        self.path = path
+        self.offset = offset  # from the start of the block
+        self.field = field
 
     @cached_property
     def scalars(self) -> dict[int, str]:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import zip_longest
-from typing import NamedTuple
 
+from glslcoop.base.records import Record
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.pipelines.layouts import contents
 from glslcoop.pipelines.stage import Stage, quoted, report
@@ -17,7 +17,7 @@ BARYCENTRICS = (["vec2"], ["float", "float"])
 BY_LOCATION = (op.TraceNV, op.TraceMotionNV, op.ExecuteCallableNV)  # these do not name their variable
 
 
-class Payload(NamedTuple):
+class Payload(Record):
     stage: Stage
     variable: Variable
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import NamedTuple
 
+from glslcoop.base.records import Record
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.pipelines.layouts import Member, clashes, displaced, members
 from glslcoop.pipelines.stage import Stage, quoted, report
@@ -18,7 +18,7 @@ from glslcoop.spirv.types import ARRAYS, Type
 PARTS = {"combined_image_sampler", "sampled_image", "sampler"}
 
 
-class Resource(NamedTuple):
+class Resource(Record):
     stage: Stage
     variable: Variable
 

@@ -5,11 +5,11 @@ Component types go by the short names of `spec.cooperative`: f16, bf16, s8, u32,
 
 from __future__ import annotations
 
+from glslcoop.base.records import Record
 from glslcoop.spec import op
 from glslcoop.spec.cooperative import A_SIGNED, B_SIGNED, C_SIGNED, RESULT_SIGNED, SATURATING, component_name
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Instruction, SpirvError
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import Type
 
 SCOPES = {1: "device", 2: "workgroup", 3: "subgroup", 5: "queuefamily"}  # SPIR-V's Scope and VkScopeKHR agree

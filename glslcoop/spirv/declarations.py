@@ -12,11 +12,11 @@ from collections.abc import Callable
 from functools import cached_property
 
 from glslcoop.base.hints import TYPE_CHECKING
+from glslcoop.base.records import Record
 from glslcoop.spec import grammar, op
 from glslcoop.spirv.constants import Spec, SpecializationError, Value, element, encode, fold, scalar_bits
 from glslcoop.spirv.reader import Instruction, Module, Operand, SpirvError, ids_among
 from glslcoop.spirv.reader import ids as ids
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.scalars import float_name, number
 from glslcoop.spirv.types import Field, Type
 

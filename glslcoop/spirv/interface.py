@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from glslcoop.base.records import Record
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Operand
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import ARRAYS, Type
 
 LOCATION_BITS = 128

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from glslcoop.base.records import Record
 from glslcoop.diagnostics.allowances import is_allowed
 from glslcoop.diagnostics.messages import Diagnostic, Note
 from glslcoop.spec import debug_info as debug
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, Module
-from glslcoop.spirv.records import Record
 
 LINE_DIRECTIVE = re.compile(r'\s*#\s*line\s+([0-9]{1,10})\b(?:\s+"([^"]*)")?')
 WORD = re.compile(r"\w+|\S")

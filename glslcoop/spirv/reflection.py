@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from glslcoop.base.hints import TYPE_CHECKING
+from glslcoop.base.records import Record
 from glslcoop.base.versions import SPIRV_1_6
 from glslcoop.spec import lowered, op
 from glslcoop.spec.floats import FLOATS
@@ -15,7 +16,6 @@ from glslcoop.spirv.cooperative import Cooperative, MatrixCombination, MatrixTyp
 from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.interface import StageVariable, stage_variables
 from glslcoop.spirv.reader import SpirvError, read
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.requirements import MATRIX2, requirements, vulkan_version
 from glslcoop.spirv.types import ARRAYS, BUFFER_DIM, SUBPASS_DIM, Field, Type
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from glslcoop.base.records import Record
 from glslcoop.spec import grammar, op, vulkan
 from glslcoop.spirv.cooperative import interpretation, matrix_type
 from glslcoop.spirv.declarations import Declarations
 from glslcoop.spirv.reader import Instruction, SpirvError
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import obeys_standard_layout
 
 MATRIX2 = "VK_NV_cooperative_matrix2"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from glslcoop.base.records import Record
 from glslcoop.spec.layout import (
     POINTER_BYTES,
     STD140,
@@ -14,7 +15,6 @@ from glslcoop.spec.layout import (
     vector_alignment,
 )
 from glslcoop.spirv.reader import SpirvError
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.scalars import glsl_name
 
 ARRAYS = ("array", "runtime_array")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from itertools import islice
 
+from glslcoop.base.records import Record
 from glslcoop.spirv.accesses import Path
 from glslcoop.spirv.declarations import Declarations, Variable
 from glslcoop.spirv.interface import location_count
 from glslcoop.spirv.reader import Operand
-from glslcoop.spirv.records import Record
 from glslcoop.spirv.types import ARRAYS, Type
 
 COMPONENTS = 4  # of 32 bits, in a location

@@ -4,6 +4,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import glslcoop
 from support.paths import ROOT
 
@@ -49,9 +51,12 @@ assert run_plain("compile", [{GEMM!r}, "-o", "a.spv"]) == run_plain("dis", ["a.s
     assert not loaded_by(code, tmp_path) & SLOW
 
 
-def test_checking_for_a_device_loads_only_what_json_needs(tmp_path):
-    code = f"""from glslcoop.cli.entry import run_plain
-assert run_plain("check", [{GEMM!r}, "--device", "nvidia-h100"]) == 0"""
+@pytest.mark.parametrize(
+    ("command", "options"),
+    [("check", ["--device", "nvidia-h100"]), ("check", ["--link"]), ("compile", ["--lower-for", "amd-rdna3"])],
+)
+def test_devices_and_links_load_only_what_json_needs(tmp_path, command, options):
+    code = f"from glslcoop.cli.entry import run_plain; assert run_plain({command!r}, {[GEMM, *options]!r}) == 0"
     assert not loaded_by(code, tmp_path) & SLOW - loaded_by("import json", tmp_path)
 
 

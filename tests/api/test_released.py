@@ -14,11 +14,11 @@ import pytest
 from click.testing import CliRunner
 
 import glslcoop
+from glslcoop.base.records import Record
 from glslcoop.cli.glslang import run as glslang
 from glslcoop.cli.glslc import run as glslc
 from glslcoop.cli.main import main
 from glslcoop.jobs.project import Project
-from glslcoop.spirv.records import Record
 from support.paths import ROOT, TESTS
 
 RELEASES = [TESTS / "released" / commit for commit in ("e84443f", "f3307b4")]

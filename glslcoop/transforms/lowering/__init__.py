@@ -9,5 +9,5 @@ registers. `program` has the pass itself, and `target` what it knows of the devi
 Where the device has matrices of its own, `fitting` first fixes the shapes (`constants`), and the array of a matrix then
 holds the device's `tiles`.
 
-Ordinary code is on the path of a stand-in's start, so it imports nothing slow, such as `dataclasses` or `typing`.
+All of it is on the path of a stand-in's start, so it imports nothing slow, such as `dataclasses` or `typing`.
 """

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-
+from glslcoop.base.records import Record
 from glslcoop.ir import types
 from glslcoop.ir.types import BFLOAT16, E4M3, E5M2, FLOAT, HALF, SIGNED, UNSIGNED, Type
 from glslcoop.spec.layout import round_up
@@ -19,8 +18,7 @@ _COMPONENTS = {
 _WIDER_FLOATS = {E4M3: (HALF, BFLOAT16, FLOAT), E5M2: (HALF, BFLOAT16, FLOAT), HALF: (FLOAT,), BFLOAT16: (FLOAT,)}
 
 
-@dataclass(frozen=True)
-class Tile:
+class Tile(Record):
     """A KHR matrix type that the device has."""
 
     component: Type
@@ -44,8 +42,7 @@ class Tile:
         return round_up(rows, self.rows) * round_up(columns, self.columns)
 
 
-@dataclass(frozen=True)
-class Combination:
+class Combination(Record):
     tiles: tuple[Tile, Tile, Tile]  # by use
     saturates: bool
 

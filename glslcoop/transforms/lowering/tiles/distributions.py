@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-from typing import TypeAlias
-
+from glslcoop.base.hints import TypeAlias
+from glslcoop.base.records import Record
 from glslcoop.ir.tree import Expr
 from glslcoop.ir.types import Type
 from glslcoop.spec.layout import round_up
@@ -21,8 +20,7 @@ def per_chunk(component: Type) -> int:
     return CHUNK * 8 // component.bits
 
 
-@dataclass(frozen=True)
-class Team:
+class Team(Record):
     """The subgroups that hold a matrix between them, as a grid. At subgroup scope there is one."""
 
     in_subgroup: bool
@@ -31,8 +29,7 @@ class Team:
     lanes: int  # in all
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(Record):
     """A matrix without its use. As a distribution, it stands for the blocks of ordinary code."""
 
     component: Type
@@ -41,11 +38,10 @@ class Shape:
     team: Team
 
     def of(self, component: Type) -> Shape:
-        return replace(self, component=component)
+        return self.replace(component=component)
 
 
-@dataclass(frozen=True)
-class Tiles:
+class Tiles(Record):
     """The subgroups take turns along both axes, so each holds `height` by `width` tiles that lie apart.
 
     The tile's component may be wider than the matrix's. Where tiles reach past the edge of the matrix, those of an
@@ -85,8 +81,7 @@ class Tiles:
         return self.is_padded and self.tile.use == ACCUMULATOR
 
 
-@dataclass(frozen=True)
-class Panels:
+class Panels(Record):
     """A matrix cut into equal rectangles, which pass through shared memory one at a time.
 
     A line is what lies together there: a row, or a column if `by_columns`. Past the matrix, panels hold zeros.
@@ -133,8 +128,7 @@ def cut(shape: Shape, rows: int, columns: int, by_columns: bool, has_gaps: bool 
     return Panels(shape.component.bits // 8, by_columns, *oriented((rows, columns), by_columns), counts, has_gaps)
 
 
-@dataclass(frozen=True)
-class Chunks:
+class Chunks(Record):
     """The invocations take turns over the chunks of each panel, so that neighbours move neighbouring memory."""
 
     shape: Shape

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
-
+from glslcoop.base.records import Record
 from glslcoop.ir.folding import known
 from glslcoop.ir.tree import SUBGROUP, Expr, Intrinsic, Load, Place, Program, Shared, Variable, root
 from glslcoop.ir.types import FLOATING, FamilyType, Type, innermost
@@ -32,8 +31,7 @@ _SUBGROUP_ROOM = 3 << 10
 _USUAL_WORKGROUP = 256  # assumed where the host has yet to choose
 
 
-@dataclass(frozen=True)
-class Product:
+class Product(Record):
     """How one multiply-add is done. At workgroup scope, `depth` columns of A and rows of B are staged at a time."""
 
     a: Tiles
@@ -131,7 +129,7 @@ class Plan:
 
     def retyped(self, tiles: Tiles, component: Type) -> Tiles | None:
         """The same grid with other components, if the device has such tiles."""
-        own, shape = replace(tiles.tile, component=component), tiles.shape.of(component)
+        own, shape = tiles.tile.replace(component=component), tiles.shape.of(component)
         if own in self.available:
             return Tiles(shape, own)
         return Tiles(shape, tiles.tile) if tiles.tile.holds(component) else None
@@ -235,8 +233,8 @@ class Plan:
             sides += [held.tile.rows, held.tile.columns]
         step = max(sides)
         steps = share(a.shape.columns, step)
-        options = [replace(product, depth=step * count) for count in range(steps, 0, -1) if steps % count == 0]
-        return next((each for each in options if each.bytes <= self.room), replace(options[-1], has_gaps=False))
+        options = [product.replace(depth=step * count) for count in range(steps, 0, -1) if steps % count == 0]
+        return next((each for each in options if each.bytes <= self.room), options[-1].replace(has_gaps=False))
 
     def _wanted(self, type: Type, operand: Operand) -> Distribution | None:
         """How the products that read a variable want it, if they agree."""

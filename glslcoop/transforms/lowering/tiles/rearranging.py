@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from glslcoop.base.source import Span
 from glslcoop.ir.tree import Callback, Expr, Function, Intrinsic, Word
 from glslcoop.spec.layout import round_up
@@ -35,7 +33,7 @@ def reduce(staging: Staging, node: Intrinsic, span: Span) -> Held | None:
     result = Tiles(staging.plan.shape(node.type), source.tile)
     value, combine = rewriter.expr(matrix), rewriter.function(callback.function)
     if mask.word == REDUCE_ALL:  # by rows, and then by columns
-        rows = Tiles(replace(source.shape, columns=result.counts[1] * source.tile.columns), source.tile)
+        rows = Tiles(source.shape.replace(columns=result.counts[1] * source.tile.columns), source.tile)
         value, source = _reduced(staging, (value, source), rows, False, combine, span), rows
     return _reduced(staging, (value, source), result, mask.word != REDUCE_ROWS, combine, span), result
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
-
 from glslcoop.base.source import Span
 from glslcoop.builtins.extensions.cooperative_matrix import COOPMAT
 from glslcoop.ir.tree import SUBGROUP, WORKGROUP, Expr, Function
@@ -152,7 +150,7 @@ class Staging:
             elif length > least_length:
                 length = round_up(share(length, 2), least_length)
             else:
-                return replace(panels, has_gaps=False)
+                return panels.replace(has_gaps=False)
 
     def converted(self, value: Expr, source: Distribution, target: Distribution, span: Span) -> Expr:
         """`value`, which is held as `source`, held as `target`."""
@@ -183,7 +181,7 @@ class Staging:
         tiles = [source.tile] if isinstance(source, Tiles) else []
         if isinstance(target, Tiles):
             tile = target.tile
-            tiles.append(replace(tile, rows=tile.columns, columns=tile.rows) if transposes else tile)
+            tiles.append(tile.replace(rows=tile.columns, columns=tile.rows) if transposes else tile)
         panels = chunks[0] if chunks else self.panels_for(shape_of(source).of(tiles[0].component), tiles)
         names: Bindings = {
             **self.cx.scope_names(shape_of(source).team.in_subgroup),
@@ -192,7 +190,7 @@ class Staging:
             "Target": self.holder(target),
             "UNROLL": self.cx.unrolled(panels.count),
             "put": self.mover("put", source, panels, span),
-            "get": self.mover("get", target, replace(panels, by_columns=panels.by_columns != transposes), span),
+            "get": self.mover("get", target, panels.replace(by_columns=panels.by_columns != transposes), span),
         }
         return self.cx.call("restaged", span, names, [value])
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-
 from glslcoop.ir import tree
 from glslcoop.ir.tree import (
     Element,
@@ -48,12 +46,12 @@ def _indexed_types(code: list[Expr]) -> set[Type]:
     return set(filter(is_matrix, found))
 
 
-@dataclass
 class Operand:
     """A variable, or an array of them, that is read by products alone. It can be held just as they want it."""
 
-    readers: list[tuple[Intrinsic, int]] = field(default_factory=list)  # each with the operand's position
-    values: list[Expr] = field(default_factory=list)  # those that it is given
+    def __init__(self) -> None:
+        self.readers: list[tuple[Intrinsic, int]] = []  # each with the operand's position
+        self.values: list[Expr] = []  # those that it is given
 
 
 class Usage:

@@ -1,4 +1,4 @@
-"""Frozen records, for reflection and device profiles.
+"""Frozen records, for code that a short command loads.
 
 Importing `dataclasses` and making these classes with it would take a third of the time of `glslcoop check --device`.
 """
