@@ -418,3 +418,14 @@ def test_command_fails_without_writing(command, arguments, status, message):
     assert result.exit_code == status
     assert message in result.output
     assert np.load("d.npy").tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(("type", "array"), [("int64_t", np.array([7], "M8[s]")), ("uint", np.array(["a"]))])
+def test_times_and_text_are_the_integers_that_they_hold(type, array):
+    source = f"""#version 450
+        #extension GL_EXT_shader_explicit_arithmetic_types : require
+        layout(binding = 0) buffer Data {{ {type} x; }};
+        void main() {{ x++; }}"""
+    data = array.copy()
+    glslcoop.run(glslcoop.compile(source), {0: data})
+    assert data.view("u4")[0] == array.view("u4")[0] + 1

@@ -377,6 +377,14 @@ FAULTY = {
             u[I] = uint(start >> 32);""",
         "index from specialization constants": """layout(constant_id = 0) const uint SIDE = 65536; ---
             u[I + [[SIDE * SIDE / SIDE|SIDE / SIDE * SIDE]] / 1024] = 1; // fault""",
+        "large odd stride": """
+            uint at = (T + [[4096|0]]) * 1048577u; // fault
+            u[I] = u[1024 + at / 1024 / 1024];""",
+        "large odd stride in a constant, widened": """layout(constant_id = 0) const uint STRIDE = 50257 * 4097; ---
+            uint64_t at = [[uint64_t(T * STRIDE)|uint64_t(T) * STRIDE]]; // fault
+            v[I].xy = unpack32(at);""",
+        "hash that nothing reduces": "u[I] = u[1024 + (G * 2 * 0x80000001u [[|% 64]])]; // fault",
+        "swizzled row": "u[I] = u[1024 + (T * 4 ^ 8) * (u[9000] + [[0x40000001u|2]])]; // fault",
         "16-bit index": """
             uint16_t row = uint16_t(T), width = uint16_t(u[9000] + [[2048|1024]]);
             u[I] = u[1024 + uint(row * width / 16us)]; // fault""",
@@ -423,6 +431,14 @@ FAULTY = {
         "NaN under a subgroup's minimum": """
             float mean = T / float(T [[|+ 1]]); // fault
             f[I] = subgroupClusteredMin(mean, 4);""",
+        "overflow under a ReLU that is spelled out": """
+            float16_t x = float16_t(T * [[8.0|2.0]]), y = x * x - x * (x - 1.0hf); // fault
+            h[I] = y > 0.0hf ? y : 0.0hf;""",
+        "overflow under a search for the largest": """
+            float best = 0, e = exp(T * [[2.0|1.0]]); // fault
+            float p = e / (e + 1); uint at = 0;
+            if (p > best) { best = p; at = 1; }
+            u[I] = at;""",
         "NaN in a colour": "u[I] = packUnorm4x8(vec4(T) / (T [[|+ 1]])); // fault",
         "softmax whose sum overflows": """
             float16_t e = exp(float16_t([[10|5]] + T % 2 * 0.5));
@@ -445,6 +461,9 @@ FAULTY = {
             if (S == 0) coopMatStore(c, u, G * 256, 16, 0);""",
     },
     "subgroup-size": {
+        "result that is read back beside a counter": """
+            f[64 + I] = [[subgroupAdd(1.0)|subgroupClusteredAdd(1.0, 4)]]; // fault
+            if (f[64 + I] < 0 || atomicAdd(u[0], 1) > 999) u[1] = 1;""",
         "ballot in one word": """
             uvec4 b = subgroupBallot(T % 3 == 0);
             if (subgroupElect()) atomicAdd(u[G], [[bitCount(b.x)|subgroupBallotBitCount(b)]]); // fault""",
@@ -776,6 +795,16 @@ CLEAN = {
         uint state = I, seed = I * 1664525u + 1013904223u, mixed = (I ^ 61) * (u[9000] + 0x27d4eb2du);
         uint sum = u[4096 + pcg(state) % 100] + u[4096 + uint(uint64_t(seed) * 100 >> 32)];
         u[I] = sum + u[4096 + uint(uint64_t(mixed) * 100 >> 32)] + u[4096 + (T * (u[9000] + 0x9E3779B8u) & 255)];""",
+    "hashes that are divided, clamped or only widened": """
+        uint golden = I * 2654435761u, cell = T * 73856093u + G * 19349663u;
+        uint sum = u[4096 + golden / (0xFFFFFFFFu / 100)] + u[4096 + cell / 0x4000000u] + u[4096 + min(cell, 99)];
+        u[I] = sum + unpack32(uint64_t(golden)).x + u[4096 + T * 3 * 0xAAAAAAABu];""",
+    "guards against NaN": """
+        float e = exp(T * 2.0), p = e / (e + 1), mean = T / float(T), slab = 1.0 / T * T, best = 0;
+        if (!isnan(p) && p > best) best = p;
+        float kept = p < 0 ? 0 : p, inside = p < 0.9 ? 1 : 0;
+        v[I] = vec4(mean > 0 ? mean : 0, slab > best ? slab : best, p != p ? 1 : p, abs(p) < INFINITY ? p : 1);
+        v[128 + I] = vec4(isnan(kept) ? 1 : kept, inside, p <= 3e38 ? p : 1, p >= 0 && p <= 1 ? p : 0);""",
     "rolling hashes joined into a key": """
         uint a = T, b = 5381;
         for (uint i = 0; i < 16; i++) { a = a * 31 + u[9000 + i]; b = b * (u[9000] + 1000) + T; }

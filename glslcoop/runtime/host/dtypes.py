@@ -46,8 +46,8 @@ def _parts(dtype: np.dtype[Any]) -> list[np.dtype[Any]]:
 
 
 def _may_hold(scalar: str, dtype: np.dtype[Any]) -> bool:
-    if dtype.kind in "UmM":
-        return False
+    if dtype.kind in "UmM":  # code points, or counts of a unit of time
+        return scalar in (*RAW, "s32") if dtype.kind == "U" else scalar in ("s64", "u64")
     if dtype.kind == "b":  # a byte, while a `bool` in a block is a word
         return scalar in ("u8", "s8", "u32")
     given = _SCALARS.get(dtype.name)

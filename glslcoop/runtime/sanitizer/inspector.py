@@ -101,6 +101,8 @@ class Inspector(Watcher):
             self.overflows = Overflows(self.origins, program)
         if self.overflows:
             self.overflows.watch_function(bodies)
+        if self.nonfinite:
+            self.nonfinite.functions.append(bodies)
         if self.follows_values:
             self.selections.watch_function(bodies)
             self.variables.watch_function(bodies)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
 from dataclasses import replace
 from typing import NamedTuple
+
+import numpy as np
 
 from glslcoop.diagnostics.messages import Diagnostic
 from glslcoop.runtime.errors import RunError
@@ -19,6 +20,8 @@ from glslcoop.runtime.launch import Launch, Shadow, Touch
 from glslcoop.runtime.sanitizer import ONE_PASS_CHECKS
 from glslcoop.runtime.sanitizer.findings import Source
 from glslcoop.runtime.sanitizer.inspector import Inspector
+from glslcoop.runtime.tuning.comparison import Arrays
+from glslcoop.runtime.tuning.doubts import Unread
 
 WORKGROUPS = 8
 MOST_INVOCATIONS = 1 << 16  # where the sample waits for other workgroups, the executor runs them all
@@ -55,8 +58,8 @@ def sanitized(launch: Launch) -> Sample:
     )
 
 
-def furthest_reads(launch: Launch) -> dict[Hashable, int]:
-    """By the name of each array, just past the last byte that the sample reads. It has the corners of the grid."""
+def unread_ends(launch: Launch, arrays: Arrays) -> dict[str, Unread]:
+    """By name, for those of the launch's arrays that the sample reads. It has the corners of the grid."""
     slots = slots_of(launch.reflection)
     views = {str(slots[key]): views[-1] for key, views in launch.buffers.items()}
     views |= {each.name: each.data for each in launch.references}
@@ -68,7 +71,12 @@ def furthest_reads(launch: Launch) -> dict[Hashable, int]:
     except RunError:
         return {}
     sampler.commit()
-    return {name: _furthest_read(shadow.touches or []) for name, shadow in shadows.items()}
+    return {
+        name: Unread(name, key, array, (len(shadow.data) - end) // array.itemsize)
+        for name, shadow in shadows.items()
+        for key, array in arrays.items()
+        if (end := _furthest_read(shadow.touches or [])) and np.may_share_memory(shadow.data, array)
+    }
 
 
 def _furthest_read(touches: list[Touch]) -> int:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import itertools
 import os
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
@@ -34,8 +35,9 @@ from glslcoop.runtime.resident.device import load_kernel
 from glslcoop.runtime.resident.kernels import Kernel, bound
 from glslcoop.runtime.timing import WARM_UP, Method, require_amount
 from glslcoop.runtime.tuning.comparison import Arrays, difference
+from glslcoop.runtime.tuning.doubts import Probe, Unread, drops_tail, leaves_terms_out, tiles_of, whole_numbers
 from glslcoop.runtime.tuning.results import Candidate, Tuning
-from glslcoop.runtime.tuning.sampling import Sample, furthest_reads, sanitized
+from glslcoop.runtime.tuning.sampling import Sample, sanitized, unread_ends
 from glslcoop.runtime.tuning.scratch import Scratch, wanted_arrays
 from glslcoop.runtime.tuning.targets import Targets, Use
 from glslcoop.runtime.tuning.vote import MOST_OUTPUTS, Verdict, Vote
@@ -183,6 +185,8 @@ class _Search:
     tried: list[Candidate] = field(default_factory=list)
     samples: dict[int, Sample] = field(default_factory=dict)  # by the candidate's number
     unproven: dict[int, Verdict] = field(default_factory=dict)  # those that pass only by what the arrays held
+    workgroup_sizes: dict[int, tuple[int, ...]] = field(default_factory=dict)
+    targets: set[Any] = field(default_factory=set)  # the keys of the arrays that are only written
     remarks: list[str] = field(default_factory=list)
 
     def attempt(self, candidate: Candidate) -> Candidate:
@@ -202,6 +206,7 @@ class _Search:
             push = self.scratch.copies(given[2], targets.of_push_constant)
         except RunError as error:
             return replace(candidate, status="failed", reason=str(error))
+        self.workgroup_sizes[len(self.tried)], self.targets = specialized.workgroup_size, set(self.scratch.targets)
         wanted = wanted_arrays(self.expected, self.scratch.arrays) if isinstance(self.expected, Mapping) else {}
         try:
             # A device for each, so that one that loses it does not end the search.
@@ -275,9 +280,9 @@ class _Search:
         timed = sorted(
             (number for number, each in enumerate(self.tried) if each.timing), key=lambda n: _seconds(self.tried[n])
         )
-        reach = cache(self._reach)
+        objection = cache(self._objection)
         while True:
-            verdicts = self.unproven | self.vote.verdicts(reach) | refused
+            verdicts = self.unproven | self.vote.verdicts(objection) | refused
             winners = [number for number in timed if number not in verdicts]
             # With no winner, a finding may yet tell the rivals apart.
             undecided = [number for number in timed if number in verdicts and verdicts[number].status == "undecided"]
@@ -287,22 +292,79 @@ class _Search:
             refused[faulty] = Verdict("wrong", _in_a_line(self._findings(faulty)[0]))
             self.vote.withdraw(faulty)
 
+    def _copied(self, candidate: Candidate) -> tuple[Any, Any, Any]:
+        """Its arguments, with the arrays in `scratch`."""
+        buffers, groups, push = self._arguments(candidate)
+        self.scratch.start_candidate()
+        buffers, push = (self.scratch.copies(each, lambda key: Use.OTHER) for each in (buffers, push))
+        return buffers, groups, push
+
     def _launch(self, candidate: Candidate) -> Launch:
         """As the device has run it."""
         settings = replace(self.settings, spec=candidate.spec)
-        shader, (buffers, groups, push) = self._vetted(candidate.defines, settings), self._arguments(candidate)
-        self.scratch.start_candidate()
-        buffers, push = (self.scratch.copies(each, lambda key: Use.OTHER) for each in (buffers, push))
+        shader, (buffers, groups, push) = self._vetted(candidate.defines, settings), self._copied(candidate)
         if self.profile and not Specialized(shader, settings).subgroup_size:
             settings = replace(settings, subgroup_size=self.profile.subgroup_size)
         specialized = Specialized(shader, settings)
         return launch_of(specialized, specialized.arguments(buffers, groups, push, None))
 
-    def _reach(self, number: int) -> Mapping[Hashable, int] | None:
+    @contextmanager
+    def _probe(self, candidate: Candidate) -> Iterator[Probe]:
+        """Most are never used, so the kernel is built only then."""
+
+        @cache
+        def kernel() -> Kernel:
+            settings = replace(self.settings, spec=candidate.spec, checks=False)
+            device = devices.enter_context(open_device(self.profile or "cpu"))
+            return load_kernel(device, self._vetted(candidate.defines, settings), settings)
+
+        def run(changes: Arrays) -> Arrays:
+            given = self._copied(candidate)
+            for key, values in changes.items():
+                self.scratch.arrays[key].reshape(-1)[:] = values
+            with bound(kernel(), *given) as (call, _):
+                call.run(timed=False)
+            return {key: each.flatten() for key, each in self.scratch.arrays.items()}
+
+        with ExitStack() as devices:
+            yield run
+
+    def _objection(self, voters: tuple[int, ...], rivals: tuple[int, ...]) -> str:
+        leader = self.tried[voters[0]]
         try:
-            return furthest_reads(self._launch(self.tried[number]))
+            launch = self._launch(leader)
+            inputs = self.scratch.contents(())
+            unread = unread_ends(launch, self.scratch.arrays)
+            unread = {name: each._replace(array=inputs[each.key]) for name, each in unread.items()}
+            sizes = set(whole_numbers([self._arguments(leader)[::2], self._fixed_values()]))
+            tiles = [tiles_of(self.tried[each].values, self.workgroup_sizes[each]) for each in voters]
+            with self._probe(leader) as probe:
+                reasons = itertools.chain(
+                    (self._lesser_than(self.tried[each], probe, inputs, unread) for each in rivals),
+                    (drops_tail(probe, each, tiles, sizes) for each in unread.values()),
+                )
+                return next(filter(None, reasons), "")
         except KeyboardInterrupt:
-            return None
+            return "the comparison of the outputs was interrupted" if rivals else ""
+        except RunError:  # it does not take other values
+            return ""
+
+    def _fixed_values(self) -> list[Any]:
+        return [
+            value
+            for name, value in self.tried[0].values.items()
+            if all(each.values[name] == value for each in self.tried)
+        ]
+
+    def _lesser_than(self, rival: Candidate, leader: Probe, inputs: Arrays, unread: dict[str, Unread]) -> str:
+        for name, theirs in unread_ends(self._launch(rival), self.scratch.arrays).items():
+            if name in unread and theirs.length < unread[name].length:
+                return f"the outputs differ, and the most common one comes of reading less of {name}"
+        if any(each.size != inputs[key].size for key, each in self.scratch.arrays.items()):
+            return ""
+        with self._probe(rival) as probe:
+            read = {key: each for key, each in inputs.items() if key not in self.targets}
+            return leaves_terms_out(leader, probe, read, self.vote.tolerance)
 
     def _findings(self, number: int) -> list[Diagnostic]:
         """On the executor, the candidate's run has been checked already."""

@@ -1,12 +1,12 @@
 """Which of the candidates' outputs is right.
 
 Agreement alone proves little: tiles that do not divide a size all drop the same tail. So an output that is a part of
-another loses whatever its votes, and a majority that reads less of an input than a rival does decides nothing.
+another loses whatever its votes, and a majority that seems to leave terms out decides nothing.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -17,8 +17,8 @@ from glslcoop.runtime.tuning.results import Status
 
 MOST_OUTPUTS = 8  # each is a copy of arrays that may be large
 ADVICE = "give `expected` (`--expect`) to decide"
-# For a candidate's number, how far it reads in each array; nothing if that cannot be told; None after Ctrl-C.
-Reach = Callable[[int], Mapping[Hashable, int] | None]
+# From the numbers of the candidates that gave the most common output, and of one for each other: why it may be wrong.
+Objection = Callable[[tuple[int, ...], tuple[int, ...]], str]
 
 
 class Verdict(NamedTuple):
@@ -89,7 +89,7 @@ class Vote:
         )
         return "" if difference(found, right, self.tolerance) else lacks[0]
 
-    def verdicts(self, reach: Reach) -> dict[int, Verdict]:
+    def verdicts(self, objection: Objection) -> dict[int, Verdict]:
         """By their numbers, for the candidates that are not right."""
         verdicts: dict[_Output, Verdict] = {}
         doubt = ""
@@ -106,7 +106,7 @@ class Vote:
         dropped = dict.fromkeys(self.dropped, Verdict("wrong", "no other candidate gave its output"))
         if self.is_verified:
             dropped = {}
-        elif doubt := doubt or _doubt_about(rivals, reach):
+        elif doubt := doubt or _doubt_about(rivals, objection):
             verdicts |= dict.fromkeys(rivals, Verdict("undecided", f"{doubt}; {ADVICE}"))
         else:
             verdicts |= {each: _outvoted(self._difference(each, rivals[0]), rivals[0]) for each in rivals[1:]}
@@ -119,20 +119,13 @@ def _outvoted(reason: str, winner: _Output) -> Verdict:
     )
 
 
-def _doubt_about(rivals: list[_Output], reach: Reach) -> str:
+def _doubt_about(rivals: list[_Output], objection: Objection) -> str:
     """Why the first, which has the most votes, cannot be trusted."""
-    if len(rivals) < 2:
+    if not rivals:
         return ""
-    leader = rivals[0]
-    if len(leader.voters) == len(rivals[1].voters):
+    leader, *others = rivals
+    if others and len(leader.voters) == len(others[0].voters):
         return "the outputs differ, and none has more votes than every other"
-    if not leader.written:
+    if others and not leader.written:
         return "most candidates change nothing, but some do"
-    furthest = reach(leader.voters[0])
-    for rival in rivals[1:]:
-        if furthest is None or (theirs := reach(rival.voters[0])) is None:
-            return "the outputs differ, and their comparison was interrupted"
-        for array, end in theirs.items():
-            if furthest.get(array, end) < end:
-                return f"the outputs differ, and the most common one comes of reading less of {array}"
-    return ""
+    return objection(tuple(leader.voters), tuple(each.voters[0] for each in others))

@@ -98,6 +98,33 @@ def test_no_winner_without_evidence(spec, reason):
         print(tuning.best)
 
 
+MASKED = SUMS.replace("k + BK <= 18; k += BK", "k < 18; k += 18").replace("i < BK", "i < 18")
+MASKED = MASKED.replace("a[row * 18 + k + i]", "a[row * 18 + i] * float(i < 18 / BK * BK)")
+
+
+def test_no_winner_if_most_drop_terms_that_they_have_read(device):
+    tuning = tune({"BK": [4, 8, 16, 2]}, source=MASKED, device=device)
+    assert set(statuses(tuning).values()) == {"undecided"}
+    assert "takes less account of `0`[0, 16]" in tuning.candidates[0].reason
+    assert statuses(tune({"BK": [2, 3, 4]}, source=MASKED, device=device)) == {2: "ok", 3: "ok", 4: "wrong"}
+
+
+@pytest.mark.parametrize(("spec", "count"), [({"BK": [4, 8, 16]}, 2), ({"ROWS": [2, 4, 8]}, 8 * 18)])
+def test_no_winner_if_all_drop_the_same_tail(spec, count, device):
+    tuning = tune(spec, device=device)
+    assert set(statuses(tuning).values()) == {"undecided"}
+    assert f"no candidate reads the last {count} values of binding 0" in tuning.candidates[0].reason
+
+
+@pytest.mark.parametrize("is_told", [False, True])
+def test_an_input_that_is_padded_or_longer_than_the_kernel_is_told(is_told):
+    source = SUMS.replace("<= 18", "<= n").replace("void", "layout(push_constant) uniform P { uint n; }; void")
+    buffers = {0: A if is_told else np.pad(A[:, :16], ((0, 0), (0, 2))), 1: np.zeros(72, "f4")}
+    push = {"n": 16 if is_told else 18}
+    tuning = glslcoop.tune(source, buffers, spec={"BK": [4, 8]}, groups=9, push=push, device="cpu", **QUICK)
+    assert set(statuses(tuning).values()) == {"ok"}
+
+
 def test_no_winner_if_most_change_nothing():
     tuning = tune({"BK": [2, 3, 4]}, source=SUMS.replace("d[row] = sum", "d[row] = min(d[row], sum)"))
     assert set(statuses(tuning).values()) == {"undecided"}

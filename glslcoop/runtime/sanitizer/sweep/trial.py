@@ -141,7 +141,7 @@ class Trial(PersistentInspector):
             self._note_optimal(access, element_size)
         if access.writes:
             self._note_writer(access)
-        elif access.region.written and self.site.coherence >= WORKGROUP and self.tickets.are_used:
+        elif access.region.written and self.site.coherence >= WORKGROUP and self.races and self.races.has_signals:
             self.writers.add(None, access)  # it was handed on, and what comes of it is compared
 
     def _note_optimal(self, access: Access, element_size: int) -> None:

@@ -7,13 +7,14 @@ Such a value is forgotten when a result is finite again, except where that resul
 
 from __future__ import annotations
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 
 from glslcoop.diagnostics.rendering import series
 from glslcoop.runtime.executor import subgroups
 from glslcoop.runtime.executor.access import PER_INVOCATION
+from glslcoop.runtime.executor.flow import Bodies
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.numerics import Array, aligned_with, unsigned
 from glslcoop.runtime.executor.program import Program
@@ -21,6 +22,7 @@ from glslcoop.runtime.executor.vectors import component_type
 from glslcoop.runtime.executor.watching import Access, Marked, bare
 from glslcoop.runtime.sanitizer.findings import NONFINITE, shown
 from glslcoop.runtime.sanitizer.sites import VECTOR_PRODUCTS, Operation, Site, operation_of, storage_of
+from glslcoop.runtime.sanitizer.values.extremes import COMPARISONS, dropped_by
 from glslcoop.runtime.sanitizer.values.formulas import watch_formula
 from glslcoop.runtime.sanitizer.values.origins import GIVEN, PASSING, Origin, Origins, mark_result, numbers_of, within
 from glslcoop.runtime.sanitizer.values.spreading import MOVES, MULTIPLY_ADDS, PICKS, by_way_of, rule_for, value_operands
@@ -88,6 +90,7 @@ class Nonfinite:
         self.stores = stores
         self.accesses: list[Access] = []  # of the current step
         self.before: list[Array] = []  # what an update found there
+        self.functions: list[Bodies] = []
 
     def access(self, site: Site, access: Access) -> None:
         if site.instruction.opcode in VECTOR_PRODUCTS:
@@ -104,7 +107,7 @@ class Nonfinite:
         if not instruction.type or program.declared.types[instruction.type].kind == "void":
             return step
         operation, form = operation_of(program, instruction), program.form(instruction.type)
-        if operation in _SWALLOWING or operation in _DIVISORS:
+        if operation in _SWALLOWING or operation in _DIVISORS or operation in COMPARISONS:
             step = self._watch_hiding(program, instruction, step)
         if not is_float(form.zero) and operation != "PackHalf2x16":
             return step
@@ -145,12 +148,16 @@ class Nonfinite:
         return checked
 
     def _watch_hiding(self, program: Program, instruction: Instruction, step: Step) -> Step:
-        """A finite result is wrong if a NaN was dropped for it, or if its divisor is a sum that has overflowed."""
+        """A finite result is wrong if a NaN was dropped for it, or if its divisor is a sum that has overflowed.
+
+        A comparison is also how a guard drops the NaN of 0 / 0, so there only one that comes of an overflow counts.
+        """
         operation, operands = operation_of(program, instruction), value_operands(program, instruction)
         form, result, rule = program.form(instruction.type), instruction.result, rule_for(program, instruction)
         divides = operation in _DIVISORS
         suspects = [operands[_DIVISORS[operation]]] if divides else operands
         note = "dividing by it gives 0 here" if divides else "it is dropped here, and devices differ in what is left"
+        dropped = cache(lambda: [id for bodies in self.functions for id in dropped_by(program, bodies, instruction)])
 
         def hidden_by(id: int, value: Array) -> Array:
             numbers = numbers_of(value) * (id in suspects)
@@ -158,6 +165,8 @@ class Nonfinite:
                 is_hidden = self.origins.where(numbers, lambda origin: origin.is_sum)
             else:
                 is_hidden = within(numbers, PASSING) & (_levels(bare(value)) == NOT_A_NUMBER)
+            if operation in COMPARISONS and is_hidden.any():
+                is_hidden &= self.origins.where(numbers, lambda origin: origin.is_overflow and id in dropped())
             return np.where(is_hidden, numbers, 0)
 
         def checked(machine: Machine) -> None:
@@ -199,9 +208,9 @@ class Nonfinite:
         subject = "a NaN" if outcome != outcome else "an infinity"
         who = self.origins.invocation(machine, int(at[0]))
         note = f"it is the {noun} of {operands} as a `{type}`, in {who}"
-        return Origin(
-            NONFINITE, subject, [(note, instruction)], is_sum=operation in _SUMS or _narrows_sum(program, instruction)
-        )
+        is_sum = operation in _SUMS or _narrows_sum(program, instruction)
+        is_overflow = outcome == outcome and operation in (*_SUMS, *_EXPONENTIALS, op.FConvert)
+        return Origin(NONFINITE, subject, [(note, instruction)], is_sum=is_sum, is_overflow=is_overflow)
 
     def _watch_update(self, site: Site, step: Step) -> Step:
         def checked(machine: Machine) -> None:
@@ -225,6 +234,7 @@ class Nonfinite:
             "an infinity",
             [(f"the sum overflows, with terms from values as large as {sizes}", site.instruction)],
             is_sum=True,
+            is_overflow=True,
         )
         number = self.origins.number(id(site.instruction), lambda: origin, PASSING)
         if access.region.shared:

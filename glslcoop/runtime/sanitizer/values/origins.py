@@ -39,7 +39,10 @@ class Origin:
     notes: list[Remark]  # the last one's place tells findings apart
     help: str = ""
     is_sum: bool = False  # an infinity that a sum or a product has overflowed to
-    may_be_clamped: bool = False  # a wrapped value that may come of a negative one, which is what a clamp is for
+    is_overflow: bool = False  # an infinity that stands for a finite number, or a NaN that has come of one
+    may_be_clamped: bool = False  # a wrapped value that may come of a negative one or a hash: a clamp is for those
+    may_be_hash: bool = False  # a wrapped value, which a division by a large number may bring into a table's range
+    is_hash: bool = False  # and so likely one that it may be widened for any end but an address
     recorded_in: Region | None = None  # it comes from a `Shadow` there, and may be stored under one
 
 
@@ -56,7 +59,7 @@ class Origins:
         self.free = {band: iter(band[:-1]) for band in (PASSING, WRAPPED, LASTING)}
         self.known = {
             PASSING[-1]: Origin(NONFINITE, "a NaN or an infinity", [("", None)]),
-            WRAPPED[-1]: Origin(OVERFLOW, "an integer that has wrapped", [("", None)]),
+            WRAPPED[-1]: Origin(OVERFLOW, "an integer that has wrapped", [("", None)], may_be_hash=True),
             LASTING[-1]: Origin(UNDEFINED, "an undefined value", [("it has one of very many origins", None)]),
         }
 

@@ -1,7 +1,8 @@
 """Integer sums and products that wrap, and then become an index or are widened to 64 bits.
 
 Wrapping is well-defined and often meant. So a wrapped value keeps its mark only through the arithmetic that offsets are
-made of (`CARRIERS`), a hash is not watched, and an unsigned value that stands for a negative one is read as such.
+made of (`CARRIERS`), and an unsigned value that stands for a negative one is read as such. What looks like a hash also
+loses its mark where it is brought into a table's range; as it is, it can be no right index.
 """
 
 from __future__ import annotations
@@ -30,6 +31,7 @@ from glslcoop.runtime.sanitizer.values.origins import (
     numbers_of,
 )
 from glslcoop.runtime.sanitizer.values.spreading import CARRIERS, by_way_of, value_operands
+from glslcoop.runtime.sanitizer.values.tracking import LARGEST_BLOCK
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, ids
 from glslcoop.spirv.scalars import glsl_name
@@ -39,9 +41,11 @@ _WIDTHS = (16, 32)  # narrower counters wrap on purpose
 _FOLLOWED = CARRIERS | SHUFFLES
 _CONSTANT_CARRIERS = (op.IAdd, op.IMul, op.UDiv, op.SDiv, op.UConvert, op.SConvert)
 _INDEXING = ("Tensor", "Cooperative", "Image")  # besides access chains
-# An odd constant from here on is taken for the multiplier of a hash, and from the second if it is applied repeatedly.
-HASH_MULTIPLIER, ROLLING_MULTIPLIER = 1 << 20, 31
+# An odd constant from here on may be the multiplier of a hash. It surely is from the second on, and from the third if
+# it is applied repeatedly.
+POSSIBLE_MULTIPLIER, HASH_MULTIPLIER, ROLLING_MULTIPLIER = 1 << 20, 1 << 28, 31
 _WIDE_MIXING = (op.BitwiseXor, op.BitwiseOr, op.UMod)
+_REDUCING = (op.ShiftRightLogical, op.ShiftRightArithmetic, op.BitwiseAnd, op.UDiv, op.SDiv, op.SMod, *_WIDE_MIXING)
 SMALL_NEGATIVE = 128  # any unsigned value this close below 2ⁿ is taken for a negative number
 HELP = "widen the operands to 64 bits first, or divide before multiplying"
 
@@ -64,24 +68,52 @@ class Overflows:
 
     @cached_property
     def in_indices(self) -> set[int]:
-        dependences = self.program.dependences
-        hashes = dependences.descendants((each.result for each in self.code if self._mixes(each)), self.carried)
-        return dependences.ancestors([id for each in self.code for id in self._indices(each)], self.carried) - hashes
+        return self.program.dependences.ancestors(
+            [id for each in self.code for id in self._indices(each)], self.carried
+        )
+
+    @cached_property
+    def in_addresses(self) -> set[int]:
+        """Those that become an index or a reference by sums and products alone."""
+        program = self.program
+        indices = [id for each in self.code if not _widens(program, each) for id in self._indices(each)]
+        indices += [each.values[0] for each in self.code if each.opcode == op.ConvertUToPtr]
+        return program.dependences.ancestors(indices, by_way_of(program, [op.IAdd, op.IMul]))
+
+    @cached_property
+    def reduced(self) -> set[int]:
+        operands = (each.values[0] for each in self.code if each.opcode in _REDUCING)
+        return self.program.dependences.ancestors(operands, self.carried)
+
+    @cached_property
+    def hashes(self) -> set[int]:
+        return self._made_by_mixing(HASH_MULTIPLIER)
+
+    @cached_property
+    def possible_hashes(self) -> set[int]:
+        return self._made_by_mixing(POSSIBLE_MULTIPLIER)
 
     @cached_property
     def negative(self) -> set[int]:
         signed_values = (each.result for each in self.code if _may_be_negative(self.program, each))
         return self.program.dependences.descendants(signed_values, self.carried)
 
-    def _mixes(self, instruction: Instruction) -> bool:
+    def _made_by_mixing(self, least_multiplier: int) -> set[int]:
+        mixed = (each.result for each in self.code if self._mixes(each, least_multiplier))
+        return self.program.dependences.descendants(mixed, self.carried)
+
+    def _odd_factor(self, product: Instruction) -> int:
+        constants = [self.program.declared.constants.get(id) for id in product.values]
+        return max((bits for bits in constants if isinstance(bits, int) and bits % 2 == 1), default=0)
+
+    def _mixes(self, instruction: Instruction, least_multiplier: int) -> bool:
         if instruction.opcode != op.IMul:
             return instruction.opcode == op.BitwiseXor
-        constants = [self.program.declared.constants.get(id) for id in instruction.values]
-        multiplier = max((bits for bits in constants if isinstance(bits, int) and bits % 2 == 1), default=0)
-        if ROLLING_MULTIPLIER <= multiplier < HASH_MULTIPLIER:
+        multiplier = self._odd_factor(instruction)
+        if ROLLING_MULTIPLIER <= multiplier < least_multiplier:
             sums = by_way_of(self.program, [op.IAdd])
             return instruction.result in self.program.dependences.ancestors(instruction.values, sums)
-        return multiplier >= HASH_MULTIPLIER
+        return multiplier >= least_multiplier
 
     def _indices(self, instruction: Instruction) -> list[int]:
         """The operands at which a wrapped value is reported."""
@@ -118,16 +150,26 @@ class Overflows:
 
     def may_matter(self, instruction: Instruction) -> bool:
         """Whether it is a sum or a product that may wrap, and then become an index."""
-        is_wide = instruction.opcode in _OPERATIONS and self.program.form(instruction.type).width in _WIDTHS
-        return is_wide and instruction.result in self.in_indices
+        width = self.program.form(instruction.type).width if instruction.opcode in _OPERATIONS else 0
+        if width not in _WIDTHS or instruction.result not in self.in_indices:
+            return False
+        if width == 16:  # a table may have a slot for every hash
+            return instruction.result not in self.hashes
+        factor = self._odd_factor(instruction) if instruction.opcode == op.IMul else 0
+        return factor < POSSIBLE_MULTIPLIER or pow(factor, -1, 1 << width) > LARGEST_BLOCK  # or it divides exactly
 
     def _watch_widening(self, instruction: Instruction, step: Step) -> Step:
-        operand = instruction.values[0]
+        operand, result = instruction.values[0], instruction.result
+
+        def is_meant(origin: Origin) -> bool:
+            return origin.may_be_hash and result not in self.in_addresses and (origin.is_hash or result in self.reduced)
 
         def widen(machine: Machine) -> None:
             value = machine.values[operand]
             if type(value) is Marked:
-                self.origins.use(machine, instruction, value, WIDENED)
+                numbers = numbers_of(value)
+                numbers = numbers * ~self.origins.where(numbers, is_meant)
+                self.origins.use(machine, instruction, Marked(value.value, numbers), WIDENED)
             step(machine)
 
         return widen
@@ -171,7 +213,9 @@ class Overflows:
             f"a {noun} that has wrapped",
             [(note, instruction)],
             HELP,
-            may_be_clamped=instruction.result in self.negative,
+            may_be_clamped=instruction.result in self.negative or instruction.result in self.possible_hashes,
+            may_be_hash=instruction.result in self.possible_hashes,
+            is_hash=instruction.result in self.hashes,
         )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from glslcoop.runtime.executor.access import CHAINS
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, aligned_with
+from glslcoop.runtime.executor.numerics import Array, aligned_with, unsigned
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Marked, bare, marks_of
 from glslcoop.runtime.sanitizer.findings import NONFINITE
@@ -46,6 +46,7 @@ from glslcoop.spirv.reader import Instruction
 CALLS = (op.FunctionCall, op.CooperativeMatrixReduceEXT, op.CooperativeMatrixPerElementOpEXT)
 _FLOAT_ARITHMETIC = (op.FAdd, op.FSub, op.FMul, op.FDiv)
 TO_INTEGER = (op.ConvertFToS, op.ConvertFToU)
+LARGEST_BLOCK = 1024  # that an offset is divided by; a hash needs a larger divisor to fit a table
 Spreader = Callable[[Machine, Array, list[Any]], Array]
 
 
@@ -183,6 +184,9 @@ def _spreader(
             stays = within(numbers, WRAPPED) & stays_wrapped(operation, values, of_values, result)
             if operation in INTEGER_BOUNDS:
                 stays = stays & ~origins.where(numbers, lambda origin: origin.may_be_clamped)
+            elif operation in (op.UDiv, op.SDiv):
+                is_large = aligned_with(unsigned(values[1]) > LARGEST_BLOCK, result)
+                stays = stays & ~(is_large & origins.where(numbers, lambda origin: origin.may_be_hash))
         else:
             stays = nonfinite_parts(operation, result)
         return marks_from(numbers * (lasts | stays), form)
