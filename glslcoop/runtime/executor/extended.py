@@ -13,6 +13,7 @@ from glslcoop.runtime.executor.numerics import (
     DOUBLE,
     Array,
     DType,
+    aligned_with,
     converter,
     highest_bit,
     lowest_bit,
@@ -56,20 +57,28 @@ def _smooth_step(low: Array, high: Array, x: Array) -> Array:
     return smooth
 
 
-def _cofactors(matrix: Array) -> Array:
-    """By expansion, which unlike elimination is exact on small integers and has no trouble with singular matrices."""
-    size = matrix.shape[-1]
-    others = np.array([[j for j in range(size) if j != i] for i in range(size)])
-    minors = matrix[..., others[:, None, :, None], others[None, :, None, :]]
-    cofactors: Array = _determinant(minors) * (-1.0) ** np.add.outer(range(size), range(size))
+def _cofactors(matrix: Array, rows: int | None = None) -> Array:
+    """By expansion, which unlike elimination is exact on small integers and has no trouble with singular matrices.
+
+    The matrix takes the first two axes, and the lanes the last.
+    """
+    size = len(matrix)
+    others = np.array([[j for j in range(size) if j != i] for i in range(size)]).T
+    minors = _determinant(matrix[others[:, None, :rows, None], others[None, :, None, :]])
+    signs = (-1.0) ** np.add.outer(range(size), range(size))
+    cofactors: Array = minors * aligned_with(signs[:rows], minors)
     return cofactors
 
 
 def _determinant(matrix: Array) -> Array:
-    if matrix.shape[-1] == 1:
-        return matrix[..., 0, 0]
-    determinant: Array = (matrix[..., 0, :] * _cofactors(matrix)[..., 0, :]).sum(-1)
+    determinant: Array = matrix[0, 0] if len(matrix) == 1 else (matrix[0] * _cofactors(matrix, 1)[0]).sum(0)
     return determinant
+
+
+def _inverse(matrices: Array) -> Array:
+    matrix = np.moveaxis(matrices, 0, -1)
+    inverse: Array = (_cofactors(matrix) / _determinant(matrix)).T
+    return inverse
 
 
 def _scale_by_power(x: Array, exponent: Array) -> Array:
@@ -161,8 +170,8 @@ BUILDERS: dict[str, Builder] = {
     "Log2": real(np.log2),
     "Sqrt": plain(np.sqrt),
     "InverseSqrt": real(lambda x: 1 / np.sqrt(x)),
-    "Determinant": real(_determinant),
-    "MatrixInverse": real(lambda matrix: _cofactors(matrix).swapaxes(1, 2) / _determinant(matrix)[:, None, None]),
+    "Determinant": real(lambda matrices: _determinant(np.moveaxis(matrices, 0, -1))),
+    "MatrixInverse": real(_inverse),
     "Modf": _with_second_result(np.modf),
     "ModfStruct": typed(lambda result, x: result.construct(*np.modf(x))),
     "Frexp": _with_second_result(np.frexp),

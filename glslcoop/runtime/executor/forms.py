@@ -43,16 +43,12 @@ class Form:
         return self.parts[index if self.is_struct else 0]
 
     def empty(self, lanes: int) -> Array:
-        if self.is_short:
-            return np.empty((self.shape[0], lanes), self.dtype).T
-        return np.empty((lanes, *self.shape), self.dtype)
+        is_small = self.is_short or self.declared.kind == "matrix"
+        return np.empty((lanes, *self.shape), self.dtype, "F" if is_small else "C")
 
     def construct(self, *parts: Array) -> Array:
         """A part may be a run of elements. A single element stands for them all."""
-        lanes = max(map(len, parts))
-        if self.is_short and len(parts) == self.shape[0] and lanes == min(map(len, parts)) and not self.dtype.names:
-            return np.array(parts, self.dtype).T
-        value = self.empty(lanes)
+        value = self.empty(max(map(len, parts)))
         start = 0
         for index, part in enumerate(parts):
             if self.is_struct:

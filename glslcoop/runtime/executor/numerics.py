@@ -104,9 +104,7 @@ def distinct(numbers: Array) -> Array:
 
 
 def take_lanes(value: Array, lanes: Array) -> Array:
-    """`value[lanes]`, with short vectors as `lanes_last` has them. The mode only spares NumPy a check."""
-    if value.ndim == 2 and value.shape[1] <= SHORT:
-        return value.T.take(lanes, 1, None, "wrap").T
+    """`value[lanes]`. The mode only spares NumPy a check."""
     return value.take(lanes, 0, None, "wrap") if value.ndim == 1 else value[lanes]
 
 
@@ -126,8 +124,8 @@ def lanes_last(lanes: int, shape: tuple[int, ...], dtype: DType) -> Array:
 
 
 def by_component(value: Array) -> Array:
-    """Short vectors as `lanes_last` has them."""
-    return np.asfortranarray(value) if value.ndim == 2 and value.shape[1] <= SHORT and value.size > FEW else value
+    """Short vectors and small matrices, with each component together across the lanes."""
+    return np.asfortranarray(value) if value.size > FEW and max(value.shape[1:], default=0) <= SHORT else value
 
 
 def count_bits(words: Array) -> Array:
