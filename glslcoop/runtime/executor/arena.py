@@ -139,7 +139,7 @@ class Memory:
         for region in self.regions:
             source = region.source
             if source is not None and address_of(source) % LARGEST_SCALAR == 0 and self.watcher.ignores_loads(region):
-                region.direct = Views(source, is_constant=True)
+                region.direct = Views(source)
 
     def _copy_in(self, region: Region, start: int, end: int) -> None:
         for each in region.aliases:

@@ -55,7 +55,8 @@ def _shift(operation: np.ufunc, sign: str) -> Builder:
 
         if not program.is_defined_constant(count):
             return Pure(lambda value, counts: shift(value, wrapped(counts)), [base, count])
-        return Pure(operation if source == read == result else shift, [base], constant=wrapped(program.constant(count)))
+        counts, apply = wrapped(program.constant(count)), operation if source == read == result else shift
+        return Pure(lambda value: apply(value, counts), [base])
 
     return build
 

@@ -23,7 +23,6 @@ MEMO_BYTES = 1 << 25
 PASSING_BYTES = 1 << 22
 ENTRY_BYTES = 256  # what a key and its value take besides arrays
 LARGEST = 1 << 60  # of an index, so that the sum of two fits a table
-_LOGIC = (np.logical_and, np.logical_or, np.logical_not, np.bitwise_and, np.bitwise_or)
 
 
 class Memo(dict[Hashable, Any]):
@@ -82,10 +81,6 @@ class Table:
     def array(self) -> Array:
         return self.shifted(0)
 
-    @property
-    def is_bool(self) -> bool:
-        return self.span == 1 and self.numbers.dtype.kind == "b"
-
     def shifted(self, shift: int) -> Array:
         """Divided by a power of two that divides them all."""
         array, unit = self.numbers.astype(np.int64, copy=False), 1 << shift
@@ -124,18 +119,10 @@ class Table:
             return 0, self.span
         bounds: tuple[int, int] | None = self.memo.get((self, mask))
         if bounds is None:
-            bounds = self._bounds(mask)
+            bounds = extremes(mask.select(self._flat(SIGNED[8])))
             if self.lasting:
                 self.memo.keep((self, mask), bounds, mask.held_bytes, mask.lasting)
         return bounds
-
-    def _bounds(self, mask: Mask) -> tuple[int, int]:
-        terms = self.terms()
-        if terms is None or mask.columns is None:
-            return extremes(mask.select(self._flat(SIGNED[8])))
-        across, inside = terms
-        low, high = (0, 0) if isinstance(inside, int) else extremes(inside[0].array[0, mask.columns])
-        return low, high if isinstance(across, int) else high + across[0].span
 
 
 class Sum(Table):
@@ -254,8 +241,7 @@ def computed(operation: Callable[..., Array], *operands: Integer) -> Integer:
     memo, key = tables[0].memo, (operation, *operands)
     result: Integer | None = memo.get(key)
     if result is None:
-        bools = [each[0].numbers for each in operands if not isinstance(each, int) and each[0].is_bool and not each[1]]
-        array = operation(*bools if operation in _LOGIC and len(bools) == len(operands) else map(_entries, operands))
+        array = operation(*map(_entries, operands))
         lasting = all(table.lasting for table in tables)
         result = tabulated(array, memo, lasting)
         if lasting:
@@ -368,10 +354,7 @@ def bitwise_and(a: Integer, b: Integer) -> Integer:
 
 def _compared(table: Table, operands: tuple[np.ufunc, int]) -> Integer:
     comparison, offset = operands
-    if isinstance(table, Sum):
-        bits = comparison(table.across.array + offset, -table.inside.array)
-    else:
-        bits = comparison(table.array, -offset)
+    bits = comparison(table.array, -offset)
     table.memo.bytes += bits.nbytes * table.lasting
     return tabulated(bits, table.memo, table.lasting)
 

@@ -162,7 +162,5 @@ class _Writer:
             if array is not self.seen[id]:
                 argument = f"{self.name(as_array)}({argument}, {self.name(array.dtype)})"
             arguments.append(f"{argument}.squeeze()" if is_scalar else argument)
-        if pure.constant is not None:
-            arguments.append(self.name(pure.constant))
         self.assign(result, f"{self.name(pure.operation)}({', '.join(arguments)})")
         return True

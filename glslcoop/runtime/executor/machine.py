@@ -115,11 +115,7 @@ def mask_of(bits: Array, memo: Memo, lasting: bool = True) -> Mask | None:
 
 def with_fellows(bits: Array, lanes: int) -> Array:
     """All lanes of the subgroups or workgroups that have one of these."""
-    if lanes % 8 == 0 and lanes // 8 in UNSIGNED:  # NumPy is slow to start each short row
-        found = np.packbits(bits).view(UNSIGNED[lanes // 8]) != 0
-    else:
-        found = np.asarray(bits.reshape(-1, lanes).any(1))
-    fellows: Array = found.repeat(lanes)
+    fellows: Array = bits.reshape(-1, lanes).any(1).repeat(lanes)
     return fellows
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, lru_cache
 from itertools import pairwise
 from typing import TYPE_CHECKING
 
@@ -30,9 +30,8 @@ def chunk_dtype(size: int) -> DType:
 class Views(dict[DType | int, Array]):
     """Of some bytes: by a dtype, its items. By a size, windows: item `i` is so many bytes from byte `i` on."""
 
-    def __init__(self, data: Array, is_constant: bool = False) -> None:
+    def __init__(self, data: Array) -> None:
         self.data = data
-        self.is_constant = is_constant  # so a value may be a view of it
 
     def __missing__(self, key: DType | int) -> Array:
         if isinstance(key, int):
@@ -156,7 +155,7 @@ class Pattern:
         if not self.span and not self.stride:
             return lambda views, start: views[dtype][start // size : start // size + 1].copy()
         if lattice:
-            return partial(_through_view, lattice, dtype)
+            return lambda views, start: lattice.view(views.data, start, dtype).flatten()
         distances = self.distances(size)
         # The mode only spares NumPy its check of the bounds.
         return lambda views, start: views[dtype][start // size :].take(distances, None, None, "wrap")
@@ -224,11 +223,6 @@ class Pattern:
         items, unit = self._items(views, start, size)
         distances = self.active(unit)
         items[distances] = chunks[-1:] if len(distances) == 1 else chunks
-
-
-def _through_view(lattice: Lattice, dtype: DType, views: Views, start: int) -> Array:
-    view = lattice.view(views.data, start, dtype)
-    return view.ravel() if views.is_constant else view.flatten()
 
 
 def pattern_of(machine: Machine, table: Table | None, mask: Mask, stride: int) -> Pattern:

@@ -22,7 +22,7 @@ from glslcoop.runtime.executor.exact import (
     exact_clamp,
     range_of,
 )
-from glslcoop.runtime.executor.indices import LARGEST, Integer, as_integer, computed, magnitude
+from glslcoop.runtime.executor.indices import Integer, as_integer
 from glslcoop.runtime.executor.integer_vectors import REARRANGEMENTS, component_wise, rearrangement
 from glslcoop.runtime.executor.machine import Machine, Step
 from glslcoop.runtime.executor.transfers import forgets, load_shortcut
@@ -50,7 +50,7 @@ def shortcut(program: Program, instruction: Instruction, ways: Ways) -> Step | N
     if opcode in REARRANGEMENTS:
         types = map(program.declared.type_of, (instruction.result, *ids(instruction)))
         return rearrangement(instruction, ways) if all(map(_is_integral, types)) else None
-    if name in BINARY or name in UNARY or name in CLAMPS or opcode == op.Select:
+    if name in BINARY or name in UNARY or name in CLAMPS:
         return _on_integers(program, instruction, name, operands, ways)
     return None
 
@@ -86,11 +86,7 @@ def _on_integers(
             return component_wise(result, [first, second], plan.compute, ways)
         return _arithmetic(plan, result, first, second, ways) if plan else None
     type, *given = map(type_of, (result, *operands))
-    if not _are_alike(type, *given):
-        return None
-    if name == op.Select:
-        return None if type.count else _select(instruction, ways)
-    if CLAMPS[name](type.width) != range_of(type) or type.width == 64:
+    if not _are_alike(type, *given) or CLAMPS[name](type.width) != range_of(type) or type.width == 64:
         return None
     return component_wise(result, operands, exact_clamp, ways) if type.count else _clamp(instruction, ways)
 
@@ -122,8 +118,6 @@ def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) ->
         elif type(a) is ndarray and len(a) > 1:  # data
             (ways.unwatched if type(b) is int and plan.is_harmless(b) else ways.quickest)(machine)
             return
-        elif plan.is_sum and type(a) is tuple and type(b) is int and low <= a[1] + b <= high - a[0].span:
-            value = a[0], a[1] + b
         else:
             # In a loop, the operands are often the same again. The last are kept where no id can be.
             last = registers.get(-result)
@@ -165,22 +159,6 @@ def _to_single(program: Program, instruction: Instruction, ways: Ways) -> Step |
             machine.registers[result] = np.array(number, dtype, ndmin=1)
         else:
             ways.quickest(machine)
-
-    return step
-
-
-def _select(instruction: Instruction, ways: Ways) -> Step:
-    result, operands = instruction.result, instruction.values
-
-    def step(machine: Machine) -> None:
-        registers = machine.registers
-        condition, a, b = (as_integer(registers[id]) for id in operands)
-        if isinstance(condition, int):
-            registers[result] = registers[operands[1 if condition else 2]]
-        elif condition is None or a is None or b is None or max(magnitude(a), magnitude(b)) > LARGEST:
-            ways.quickest(machine)
-        else:
-            registers[result] = computed(np.where, condition, a, b)
 
     return step
 

@@ -28,11 +28,9 @@ class Pure(NamedTuple):
     operation: Operation
     operands: Sequence[int]
     takes_scalars: bool = False  # a uniform operand may lack the axis of lanes, with which NumPy is slower
-    constant: Array | None = None  # a second operand
 
     def step(self, result: int, if_marked: Step | None = None) -> Step:
-        operation, ids, takes_scalars, constant = self
-        first, last = (ids[0], ids[-1]) if ids else (0, 0)
+        operation, ids, takes_scalars = self
 
         def general(machine: Machine) -> None:
             values = machine.values
@@ -40,22 +38,18 @@ class Pure(NamedTuple):
             if if_marked is not None and Marked in map(type, operands):
                 if_marked(machine)
             else:
-                values[result] = operation(*operands) if constant is None else operation(*operands, constant)
+                values[result] = operation(*operands)
 
-        # The others are `general` for so many operands, without its lists.
-        def unary(machine: Machine) -> None:
-            registers = machine.registers
-            a = registers[first]
-            if type(a) is ndarray or type(a := machine.values[first]) is ndarray:
-                registers[result] = operation(a) if constant is None else operation(a, constant)
-            else:
-                general(machine)
+        if len(ids) != 2:
+            return general
+        first, second = ids
 
         def binary(machine: Machine) -> None:
+            """The commonest case, without the lists."""
             registers = machine.registers
-            a, b = registers[first], registers[last]
+            a, b = registers[first], registers[second]
             if type(a) is not ndarray or type(b) is not ndarray:
-                a, b = machine.values[first], machine.values[last]
+                a, b = machine.values[first], machine.values[second]
                 if type(a) is not ndarray or type(b) is not ndarray:
                     return general(machine)
             if takes_scalars and len(a) != len(b):
@@ -63,15 +57,7 @@ class Pure(NamedTuple):
             registers[result] = operation(a, b)
             return None
 
-        def ternary(machine: Machine) -> None:
-            registers = machine.registers
-            a, b, c = registers[first], registers[ids[1]], registers[last]
-            if type(a) is ndarray and type(b) is ndarray and type(c) is ndarray:
-                registers[result] = operation(a, b, c)
-            else:
-                general(machine)
-
-        return (unary, binary, ternary)[len(ids) - 1] if 1 <= len(ids) <= 3 else general
+        return binary
 
 
 Built = Step | Pure | None  # None: there is nothing to do
@@ -106,11 +92,7 @@ def plain(operation: Operation) -> Builder:
 def element_wise(program: Program, instruction: Instruction, operation: Operation) -> Pure:
     """Like `pure`, for operands of one type."""
     operands = instruction.values
-    if len(operands) != 2 or program.form_of(operands[0]).shape:
-        return Pure(operation, operands)
-    if program.is_defined_constant(operands[1]):
-        return Pure(operation, operands[:1], constant=program.constant(operands[1]).squeeze())
-    return Pure(operation, operands, takes_scalars=True)
+    return Pure(operation, operands, takes_scalars=not program.form_of(operands[0]).shape)
 
 
 def floating(operation: np.ufunc) -> Builder:

@@ -29,10 +29,11 @@ def apply(name, dtype, *operands):
     program = SimpleNamespace(form=forms.__getitem__, form_of=forms.__getitem__)
     program.is_defined_constant = lambda id: False
     instruction = SimpleNamespace(type=0, result=0, values=list(range(1, len(forms))))
-    machine = SimpleNamespace(registers=dict(enumerate(operands, 1)))
+    values = dict(enumerate(operands, 1))
+    machine = SimpleNamespace(registers=values, values=values)
     with np.errstate(all="ignore"):
         BUILDERS[getattr(op, name)](program, instruction).step(instruction.result)(machine)
-    return machine.registers[0].tolist()
+    return values[0].tolist()
 
 
 @pytest.mark.parametrize("dtype", [np.dtype(kind + size) for kind in "iu" for size in "1248"], ids=str)
