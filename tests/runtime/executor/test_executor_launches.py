@@ -180,3 +180,10 @@ def test_clocks_only_move_forward(kernel):
     extensions = "GL_ARB_shader_clock GL_EXT_shader_realtime_clock GL_ARB_gpu_shader_int64"
     times = run(kernel(body, extensions=extensions), np.zeros(3, np.uint64))
     assert 0 < times[0] < times[1] < times[2]
+
+
+@pytest.mark.parametrize("index", ["I", "0"])
+def test_an_unwritten_value_that_all_invocations_share_counts_for_each(kernel, index):
+    shader = kernel(WORDS + f"void main() {{ uint never[2]; never[0] = 1; u[{index}] = never[1]; }}", size=8)
+    findings = checked_run(prepare(shader, {0: np.zeros(24, np.uint32)}, groups=3), False, ())
+    assert [each.message[-10:] for each in findings if each.name == "uninitialised"] == ["(24 times)"]

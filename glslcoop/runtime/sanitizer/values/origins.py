@@ -98,7 +98,7 @@ class Origins:
         """The active lanes use a value in a way that must not depend on an undefined one."""
         if type(value) is Marked:
             numbers = byte_rows(machine.mask.select(value.marks)).max(1)
-            self.report(machine, instruction, np.broadcast_to(numbers, machine.mask.count), machine.mask.lanes, use)
+            self.report(machine, instruction, numbers, machine.mask.lanes, use)
 
     def report(
         self,
@@ -109,13 +109,14 @@ class Origins:
         use: str,
         findings: Findings | None = None,
     ) -> None:
-        """`lanes` is as long as `numbers`, or else has one lane for them all. `findings` is for those in doubt."""
+        """One of `numbers` and `lanes` may have a single item for all. `findings` is for those in doubt."""
+        numbers, lanes = np.broadcast_arrays(numbers, lanes)
         findings = self.findings if findings is None else findings
         for number, at, count in zip(*np.unique(numbers, return_index=True, return_counts=True), strict=True):
             if number > GIVEN and _matters(int(number), use):
                 key = id(instruction), int(number)
                 if key not in findings:
-                    who = self.invocation(machine, lanes[at % len(lanes)])
+                    who = self.invocation(machine, lanes[at])
                     findings[key] = self._finding(min(int(number), LASTING[-1]), instruction, use, who)
                 findings[key].count += int(count)
 

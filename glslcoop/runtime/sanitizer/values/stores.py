@@ -272,7 +272,7 @@ class Stores:
                 rows = byte_rows(chunks)
                 kept = rows * self.origins.where(rows, lambda origin: is_lenient and origin.recorded_in is not None)
                 numbers = (rows - kept).max(1)
-                lanes = self.probe.lanes if len(numbers) == len(self.probe.lanes) else self.probe.lanes[:1]
+                lanes = self.probe.lanes if len(numbers) in (1, len(self.probe.lanes)) else self.probe.lanes[:1]
                 self.origins.report(machine, site.instruction, numbers, lanes, stored_by(self.program, site))
                 # What has been reported counts as well-defined from here on.
                 left = (kept != 0) * np.uint8(UNWRITTEN)
