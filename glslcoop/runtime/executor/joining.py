@@ -2,7 +2,16 @@
 
 The function is written for the kinds of value that the registers held when the block last ran. It uses the very
 operations that the steps do, calls the steps that are not simple, and sets every register as they would. So at a value
-of another kind, it can leave the rest of the block to the steps.
+of another kind, it can leave the rest of the block to the steps. For `x = a[i + 1] * y`, it says:
+
+    registers[7] = v7 = registers[3].part.value   # step 0 loads `i`
+    if type(v7) is not k0: return 0               # k0 is `int`; the steps take over from step 0
+    registers[8] = v8 = v7 + (1)
+    if not (0 <= v8 <= 4294967295): return 1      # step 1 knows what to do if it wraps
+    number = 2; k1(machine)                       # the access chain's own step; `number` is for a fault's line
+    ...
+
+The source consists of this file's strings and of integers. Every other object is passed in under a name like `k0`.
 """
 
 from __future__ import annotations
@@ -40,9 +49,10 @@ _SOURCE = """def joined(machine):
 
 def joined(program: Program, steps: list[Step], origins: list[Instruction], registers: dict[int, Any]) -> Joined:
     writer = _Writer(program, registers)
-    for writer.number, (step, instruction) in enumerate(zip(steps, origins, strict=True)):
+    for step, instruction in zip(steps, origins, strict=True):
         if not writer.inline(step, instruction):
             writer.call(step)
+        writer.number += 1
     names = {**writer.names, "Fault": Fault, "origins": origins}
     exec(_SOURCE.format("\n".join(f"        {line}" for line in writer.lines)), names)
     function: Joined = names.pop("joined")
@@ -50,8 +60,6 @@ def joined(program: Program, steps: list[Step], origins: list[Instruction], regi
 
 
 class _Writer:
-    """Nothing that the shader names goes into the source: only ids and numbers."""
-
     def __init__(self, program: Program, registers: dict[int, Any]) -> None:
         self.program = program
         self.seen = registers
@@ -66,6 +74,7 @@ class _Writer:
         return name
 
     def require(self, condition: str) -> None:
+        """Unless it holds, the current step runs as usual, and so do those after it."""
         self.lines.append(f"if not ({condition}): return {self.number}")
 
     def operand(self, id: int) -> str:
@@ -104,16 +113,17 @@ class _Writer:
         return False
 
     def _on_variable(self, step: Step, instruction: Instruction) -> bool:
+        """A load, a store or a chain with uniform indices, as their shortcuts do them."""
         (pointer, *operands), result = instruction.values, instruction.result
         place = f"v{pointer}" if pointer in self.known else f"registers[{pointer}]"
-        is_local = pointer in self.program.variable_bits and not self.program.pointee(pointer).parts
+        is_local_scalar = pointer in self.program.variable_bits and not self.program.pointee(pointer).parts
         if instruction.opcode == op.Load:
             self.assign(result, f"{place}.part.value")
-            if not is_local:
+            if not is_local_scalar:
                 self.lines.append(f"if v{result} is None: registers[{result}] = v{result} = {place}.read(machine)")
             self.require_kind(result)
         elif instruction.opcode == op.Store:
-            if not is_local:
+            if not is_local_scalar:
                 return False
             self.call(step, "if machine.frame.spared: ")
             self.lines.append(f"else: {place}.part.value = registers[{operands[0]}]")
@@ -128,6 +138,7 @@ class _Writer:
         return True
 
     def _on_integers(self, plan: Plan, result: int, first: int, second: int) -> bool:
+        """Of two uniform numbers, or the sum of an `Index` and one."""
         kinds = tuple(type(self.seen[id]) for id in (first, second, result))
         (low, high), on_numbers = plan.result, plan.rule.on_numbers
         if plan.is_sum and kinds == (tuple, int, tuple):
@@ -149,6 +160,7 @@ class _Writer:
         return True
 
     def _on_arrays(self, pure: Pure, result: int) -> bool:
+        """As `Pure.step` does."""
         if any(type(self.seen[id]) is not ndarray and type(self.seen[id]) not in COMPACT for id in pure.operands):
             return False
         arrays = [as_array(self.seen[id], self.program.dtypes[id]) for id in pure.operands]

@@ -119,7 +119,7 @@ def _arithmetic(plan: Plan, result: int, first: int, second: int, ways: Ways) ->
             (ways.unwatched if type(b) is int and plan.is_harmless(b) else ways.quickest)(machine)
             return
         else:
-            # In a loop, the operands are often the same again. The last are kept where no id can be.
+            # In a loop, the operands are often the same again. They are kept with their result under the negated id.
             last = registers.get(-result)
             if last is None or last[0] is not a or last[1] is not b or last[2] is not machine.mask:
                 last = registers[-result] = a, b, machine.mask, plan.of_registers(machine, a, b)
@@ -205,6 +205,8 @@ def _is_fixed(program: Program, pointer: int) -> bool:
 
 
 def _once(result: int, find: Step) -> Step:
+    """For a result that stays the same throughout a batch."""
+
     def step(machine: Machine) -> None:
         if result not in machine.registers:
             find(machine)

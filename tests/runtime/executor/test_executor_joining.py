@@ -1,11 +1,13 @@
 """The function that a hot block's steps are joined into, against those steps."""
 
+import re
+
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
 import glslcoop
-from glslcoop.runtime.executor import control
+from glslcoop.runtime.executor import control, joining
 
 SOURCE = """#version 460
 // {note}
@@ -67,4 +69,35 @@ def test_a_fault_in_joined_steps_has_its_line(monkeypatch, joins, access):
     with pytest.raises(glslcoop.RunError) as caught:
         run(monkeypatch, f"kept = uint[](1, 2, 3, 4);\nx += {access};\nx++;", 1)
     assert (caught.value.kind, caught.value.line) == ("bounds", 12)
+    assert joins
+
+
+def test_no_name_of_the_shader_reaches_the_generated_source(monkeypatch):
+    sources = []
+    monkeypatch.setattr(joining, "exec", lambda *given: sources.append(given[0]) or exec(*given), raising=False)
+    run(monkeypatch, BODIES["elements"] + BODIES["calls"] + BODIES["masked stores"], 1)
+    words = set(re.findall(r"[A-Za-z_]\w*", "".join(sources)))
+    assert {"machine", "v"} <= {word.rstrip("0123456789") for word in words}
+    assert words.isdisjoint(["given", "results", "kept", "twice", "main", "In", "Out", "x", "y", "t", "i"])
+
+
+def test_joined_steps_that_are_kept_take_other_constants_and_arrays(monkeypatch, joins):
+    monkeypatch.setattr(control, "HOT_RUNS", 1)
+    shader = glslcoop.compile("""#version 460
+layout(local_size_x = 4) in;
+layout(constant_id = 0) const uint STEP = 1;
+layout(push_constant) uniform Push { uint factor; };
+layout(binding = 0) buffer In { uint given[]; };
+layout(binding = 1) buffer Out { uint results[]; };
+void main() {
+    uint t = gl_GlobalInvocationID.x;
+    for (uint i = 0; i < 3; i++) results[t] += given[t] * (factor + i * STEP);
+}""")
+    for step, factor, groups, aliased in (1, 2, 1, False), (1, 5, 3, True), (7, 5, 3, False), (1, 2**32 - 1, 1, False):
+        results = np.arange(4 * groups, dtype=np.uint32)
+        given, expected = results if aliased else results + 9, results.copy()
+        for i in range(3):
+            expected += (expected if aliased else given) * np.uint32((factor + i * step) % 2**32)
+        glslcoop.run(shader, {0: given, 1: results}, groups=groups, spec={0: step}, push={"factor": factor})
+        assert_array_equal(results, expected)
     assert joins
