@@ -195,6 +195,10 @@ class Inspector(Watcher):
             self.stores.begin_batch()
             self.variables.begin_batch(self.program, machine)
 
+    def end_batch(self, machine: Machine) -> None:
+        if self.races:
+            self.races.settle()
+
     def access(self, access: Access) -> None:
         for check in self.races, self.stores, self.nonfinite, self.shadows:
             if check:
@@ -214,6 +218,8 @@ class Inspector(Watcher):
             self.races.reports.writing(index, window, chunks)
 
     def stopped(self, fault: Fault) -> None:
+        if self.races:
+            self.races.settle()
         self.record(fault, fault.trace, self.origins.lanes.describe(fault.lane)).is_fatal = True
 
     def record(self, fault: Fault, trace: list[Instruction], who: str) -> Finding:

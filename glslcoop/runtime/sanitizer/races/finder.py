@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory, Region
 from glslcoop.runtime.executor.inputs import Lanes
 from glslcoop.runtime.executor.machine import Machine, Step
-from glslcoop.runtime.executor.numerics import Array, distinct
+from glslcoop.runtime.executor.numerics import Array, distinct, extremes
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.executor.watching import Access, bare
 from glslcoop.runtime.sanitizer.findings import COHERENCE, RACE, Findings
 from glslcoop.runtime.sanitizer.races.clocks import TIME_SHIFT, Agents, tag_of
 from glslcoop.runtime.sanitizer.races.coherence import Coherence
-from glslcoop.runtime.sanitizer.races.history import History, Kind, Rules, Visit
+from glslcoop.runtime.sanitizer.races.history import LOAD, History, Kind, Rules, Visit
 from glslcoop.runtime.sanitizer.races.reports import Reports
 from glslcoop.runtime.sanitizer.races.signals import Atomic, Order
 from glslcoop.runtime.sanitizer.sites import (
@@ -42,6 +43,7 @@ from glslcoop.spirv.reader import Instruction
 
 RELEASES, ACQUIRES = RELEASE | ACQUIRE_RELEASE, ACQUIRE | ACQUIRE_RELEASE
 MASKS_KEPT = 64  # before they are merged into one
+FEW_LANES, WAITING_LOADS = 256, 256  # loads by so few cost more for each call than for each lane, so that many wait
 
 
 class RaceFinder:
@@ -93,6 +95,7 @@ class RaceFinder:
 
         def atomic(machine: Machine) -> None:
             self.atomics = []
+            self.settle()
             step(machine)
             if machine.in_callback:
                 return
@@ -138,6 +141,7 @@ class RaceFinder:
         self._note_scope(semantics, scope)
 
         def barrier(machine: Machine) -> None:
+            self.settle()
             if step:
                 step(machine)
             if machine.in_callback:
@@ -174,6 +178,10 @@ class RaceFinder:
         self.program = program
         self.orders: dict[int, Order] = {}  # by the bit of the storage in memory semantics, if it has any history
         self.coherence = Coherence()
+        self.waiting: dict[tuple[Site, Region], list[tuple[Visit, Access]]] = {}  # loads, since the last fence or write
+        self.flags: set[Region] = set()  # the buffers that an atomic on integers has used in this batch
+        self.reads_again = False  # what an atomic reads may depend on how far other workgroups have come
+        self.is_contended = False  # some lanes have taken turns to write one place
         self.sites: list[Site] = []  # by time, from 1
         self.histories: dict[Region, History] = {}
         self.shared_histories: list[History] = []
@@ -194,6 +202,7 @@ class RaceFinder:
 
     def begin_batch(self, lanes: Lanes) -> None:
         self.agents = Agents(lanes)
+        self.flags.clear()
         self.reports.begin_batch(self.program, self.agents)
         self._forget_shared()
         for order in self.orders.values():
@@ -204,6 +213,7 @@ class RaceFinder:
         lanes = access.lanes if owners is None else owners[access.lanes]
         if site.instruction.name.startswith("Atomic"):
             self.atomics.append((lanes, access.index))
+            self._count_atomic(site, access)
         history = self.histories.get(region)
         if history is None:
             return
@@ -223,9 +233,43 @@ class RaceFinder:
                 self.reports.check_overlap(site, access, lanes)
         stamp, clocks = (time << TIME_SHIFT) | tag, history.order.clocks
         visit = Visit(site, kind, stamp, tag, clocks, lanes, access.index, access.size, access.offsets)
-        for clash in history.visit(visit, region.start + access.low, region.start + access.high):
+        if kind != LOAD:
+            self.settle()
+        elif len(lanes) <= FEW_LANES and visit.index.shape == lanes.shape and visit.offsets is None and not tag:
+            loads = self.waiting.setdefault((site, region), [])
+            loads.append((visit, access))
+            if len(loads) >= WAITING_LOADS:
+                self.settle()
+            return
+        self._check(visit, access)
+
+    def _count_atomic(self, site: Site, access: Access) -> None:
+        """Within one step the lanes take turns, just as if they came one after the other."""
+        if site.writes and not self.is_contended:
+            self.is_contended = len(distinct(access.index)) < len(access.lanes)
+        if site.dtype.kind in "iu" and not access.region.shared:
+            buffer = access.region.aliases[0]
+            self.reads_again |= buffer in self.flags or site.instruction.opcode == op.AtomicCompareExchange
+            self.flags.add(buffer)
+
+    def _check(self, visit: Visit, access: Access) -> None:
+        history = self.histories[access.region]
+        for clash in history.visit(visit, access.start, access.region.start + access.high):
             if (COHERENCE if clash.is_ordered else RACE) in self.checks:
-                self.reports.add(site, access, history, kind, clash)
+                self.reports.add(visit.site, access, history, visit.kind, clash)
+
+    def settle(self) -> None:
+        """Checks the waiting loads of each site as one, and singly only to report them."""
+        for (_, region), loads in self.waiting.items():
+            if len(loads) > 1:
+                lanes, index = map(np.concatenate, zip(*[(each.lanes, each.index) for each, _ in loads], strict=True))
+                whole = replace(loads[0][0], lanes=lanes, index=index)
+                low, high = extremes(index)
+                if not self.histories[region].visit(whole, low, high + whole.size):
+                    continue
+            for visit, access in loads:
+                self._check(visit, access)
+        self.waiting.clear()
 
 
 def _overlapping(regions: list[Region]) -> list[list[Region]]:

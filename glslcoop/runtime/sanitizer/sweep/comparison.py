@@ -39,7 +39,7 @@ from glslcoop.spirv.reader import Instruction
 
 NOISY_RUNS = 2  # for each side of a comparison
 SHOWN_ACCESSES = 4
-STAGGERED_BATCHES = 8
+STAGGERED_BATCHES, FEW_WORKGROUPS = 4, 8  # so few run one at a time
 NARROW_THE_SWEEP = "if the kernel is meant for some sizes only, name them with `subgroup_sizes=` or `--subgroup-size`"
 
 
@@ -115,16 +115,19 @@ class Sweep:
         first = base.trial
         grid, has_signals = first.program.grid, first.races is not None and first.races.has_signals
         trials = []
-        if first.tickets.are_used or has_signals:
+        has_turns = first.batches > 1 or first.races is None or first.races.is_contended
+        if (first.tickets.are_used or has_signals) and has_turns:
             # Within a batch, only the turns at the atomics tell the workgroups' order.
             choices = replace(self.quiet, reversed_atomics=True, workgroups=grid.order)
             backwards = replace(choices, workgroups=grid.order[::-1], most_lanes=BATCH_LANES)
             found = self._in_order(base.size, backwards) if first.batches > 1 else None
             trials.append(self._in_order(base.size, choices) if found is None else found)
-        if has_signals and grid.count > 1:
+        if has_signals and first.races and first.races.reads_again and grid.count > 1:
             # In lockstep every flag is set in time, so that a wait which is too short does not show.
-            lanes = min(-(-grid.count // STAGGERED_BATCHES) * grid.workgroup.lanes, BATCH_LANES)
-            choices = replace(self.quiet, batch_lanes=lanes, most_lanes=min(4 * lanes, BATCH_LANES))
+            # An odd number parts those that work on one tile.
+            count = 1 if grid.count <= FEW_WORKGROUPS else (grid.count // STAGGERED_BATCHES) | 1
+            lanes = min(count * grid.workgroup.lanes, BATCH_LANES)
+            choices = replace(self.quiet, batch_lanes=lanes, most_lanes=min(4 * grid.workgroup.lanes, BATCH_LANES))
             for order in grid.order, grid.order[::-1]:
                 trials.append(self._in_order(base.size, replace(choices, workgroups=order)))
         known, new = {key for findings in self.found.values() for key in findings}, Findings()

@@ -45,7 +45,7 @@ _INDEXING = ("Tensor", "Cooperative", "Image")  # besides access chains
 # it is applied repeatedly.
 POSSIBLE_MULTIPLIER, HASH_MULTIPLIER, ROLLING_MULTIPLIER = 1 << 20, 1 << 28, 31
 _WIDE_MIXING = (op.BitwiseXor, op.BitwiseOr, op.UMod)
-_REDUCING = (op.ShiftRightLogical, op.ShiftRightArithmetic, op.BitwiseAnd, op.UDiv, op.SDiv, op.SMod, *_WIDE_MIXING)
+_REDUCING = (op.BitwiseAnd, op.SMod, *_WIDE_MIXING)
 SMALL_NEGATIVE = 128  # any unsigned value this close below 2ⁿ is taken for a negative number
 HELP = "widen the operands to 64 bits first, or divide before multiplying"
 
@@ -82,8 +82,12 @@ class Overflows:
 
     @cached_property
     def reduced(self) -> set[int]:
-        operands = (each.values[0] for each in self.code if each.opcode in _REDUCING)
-        return self.program.dependences.ancestors(operands, self.carried)
+        """Those that go on to a mask or a remainder, or to the high bits of a product."""
+        program, ancestors = self.program, self.program.dependences.ancestors
+        shifted = ancestors((each.values[0] for each in self.code if each.opcode == op.ShiftRightLogical), self.carried)
+        products = [id for id in shifted if program.definitions[id].opcode == op.IMul]
+        operands = [each.values[0] for each in self.code if each.opcode in _REDUCING]
+        return ancestors(products + operands, self.carried)
 
     @cached_property
     def hashes(self) -> set[int]:
