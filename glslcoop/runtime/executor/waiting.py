@@ -21,17 +21,17 @@ import numpy as np
 
 from glslcoop.runtime.executor import flow
 from glslcoop.runtime.executor.access import CHAINS, is_per_invocation
-from glslcoop.runtime.executor.control import BasicBlock, Edge, Function, branch, fault_at, past_step_limit
-from glslcoop.runtime.executor.dependences import Dependences
+from glslcoop.runtime.executor.control import Edge, Function, branch, fault_at, past_step_limit
 from glslcoop.runtime.executor.faults import DEADLOCK, STEP_LIMIT, Fault
 from glslcoop.runtime.executor.forms import scope_of
 from glslcoop.runtime.executor.machine import Frame, Machine, Mask, Step, Values, mask_of, with_fellows
 from glslcoop.runtime.executor.naming import element_name, root_of
+from glslcoop.runtime.executor.rounds import Round, fingerprint
 from glslcoop.runtime.executor.subgroups import WORKGROUP
 from glslcoop.runtime.executor.teams import ELEMENT_WISE
 from glslcoop.runtime.executor.watching import bare
 from glslcoop.spec import op
-from glslcoop.spirv.reader import Instruction, ids
+from glslcoop.spirv.reader import Instruction
 
 if TYPE_CHECKING:
     from glslcoop.runtime.executor.program import Program
@@ -116,6 +116,12 @@ class Polls:
         return {each.result for each in loads if program.declared.type_of(each.values[0]).storage in _SHARED_STORAGE}
 
     @cached_property
+    def deciding(self) -> set[int]:
+        """The values from which the condition of some branch is computed."""
+        code = self.program.declared.code
+        return self.program.dependences.ancestors(each.values[0] for each in code if each.opcode in flow.DECISIONS)
+
+    @cached_property
     def collectives(self) -> set[int]:
         """The identities of the instructions that a whole workgroup must reach together."""
         return {id(each) for each in self.program.declared.code if self._is_collective(each)}
@@ -173,11 +179,10 @@ class Scheduler:
         self.seen_at: dict[Point, int] = {}  # how much that was when each loop last went round
         self.last_poll: tuple[Point, Instruction, Mask] | None = None
         self.rounds = self.quiet_rounds = self.seen_at_waking = 0
-        self.is_traced = False
-        # If a round is traced: each id that it has computed, with the value, and the blocks that it has run.
-        self.round: list[tuple[int, object]] = []
-        self.last_round: list[tuple[int, object]] = []
-        self.blocks: set[BasicBlock] = set()
+        self.decisive = 0  # how many of `seen` may decide a branch
+        self.idle_rounds = self.decisive_at_waking = 0  # like `quiet_rounds`, for those
+        self.round: Round | None = None  # if it is traced
+        self.last_round: Round | None = None
 
     def _open(self, function: Function) -> tuple[Function, Machine]:
         machine = copy.copy(self.root)
@@ -201,7 +206,7 @@ class Scheduler:
             try:
                 self._advance(point, mask)
             except Fault as fault:
-                if fault.kind == STEP_LIMIT and self.quiet_rounds and self.last_poll:
+                if fault.kind == STEP_LIMIT and self.idle_rounds and self.last_poll:
                     fault.args = (f"{fault}, while it waits for {self._awaited()}",)
                 fault.trace += self._callers(point)
                 raise
@@ -233,8 +238,8 @@ class Scheduler:
         call, position, first = point[:-2], point[-2], point[-1]
         function, machine = self.calls[call]
         block, machine.mask = function.blocks[position], mask
-        if self.is_traced:
-            self.blocks.add(block)
+        if self.round:
+            self.round.add(machine, block.terminator)
         for index in range(first, len(block.steps)):
             here, instruction = (*call, position, index), block.origins[index]
             if index > first and (here in self.waiting or id(instruction) in self.polls.collectives):
@@ -263,16 +268,22 @@ class Scheduler:
             for initializer in instruction.operands[1:]:  # other lanes may be using the cell
                 old.store(machine, bare(registers[initializer.value]))
             return
+        if self.round:
+            self.round.add(machine, instruction)
         step(machine)
         if not result or result not in registers:
             return
         new, registers[result] = registers[result], old
         _assign(machine, result, mask, new)
         if result in self.polls.reads:
-            self.seen.add(hash((point, _fingerprint(machine, result))))
-            self.last_poll = point, instruction, mask
-        if self.is_traced:
-            self.round.append((result, (point, _fingerprint(machine, result))))
+            known = len(self.seen)
+            self.seen.add(hash((point, fingerprint(machine, result))))
+            if result in self.polls.deciding:
+                self.decisive += len(self.seen) - known
+            if result in self.polls.deciding or self.last_poll is None:
+                self.last_poll = point, instruction, mask
+        if self.round:
+            self.round.add_value(machine, result)
 
     def _enter(self, point: Point, caller: Machine, instruction: Instruction) -> None:
         callee, *arguments = instruction.values
@@ -289,8 +300,8 @@ class Scheduler:
         function.count_iteration(self.iterations, target, edge, lanes)
         for phi, value in zip(edge.phis, [machine.registers[source] for source in edge.sources], strict=True):
             _assign(machine, phi, lanes, value)
-            if self.is_traced:
-                self.round.append((phi, _fingerprint(machine, phi)))
+            if self.round:
+                self.round.add_value(machine, phi)
         if edge.repeats and (function, edge.target) in self.polls.loops:
             if self.seen_at.get(target) == len(self.seen) or self.iterations[target] % PATIENCE == 0:
                 self.parked |= lanes.bits
@@ -303,29 +314,16 @@ class Scheduler:
 
     def _wake(self) -> None:
         self.quiet_rounds = self.quiet_rounds + 1 if len(self.seen) == self.seen_at_waking else 0
-        repeated = self._repeats()
+        self.idle_rounds = self.idle_rounds + 1 if self.decisive == self.decisive_at_waking else 0
+        repeated = self.round and self.last_round and self.round.repeats(self.last_round)
         if self.more_may_start and (repeated or self.quiet_rounds > QUIET_ROUNDS):
             raise Stalled
         if repeated:
             raise self._deadlock()
-        self.seen_at_waking, self.last_round, self.round = len(self.seen), self.round, []
-        self.blocks = set()
+        self.seen_at_waking, self.decisive_at_waking, self.last_round = len(self.seen), self.decisive, self.round
         self.rounds += 1
-        self.is_traced = 0 < self.quiet_rounds % TRACE_PERIOD <= TRACED_ROUNDS
+        self.round = Round(self.program) if 0 < self.idle_rounds % TRACE_PERIOD <= TRACED_ROUNDS else None
         self.parked[:] = False
-
-    def _repeats(self) -> bool:
-        """Whether this round has done just what the last one did, as every later one then will.
-
-        What decides no branch and no address, and reaches no buffer, may differ: a loop may count its turns.
-        """
-        if not self.round or len(self.round) != len(self.last_round):
-            return False
-        dependences = self.program.dependences
-        code = [each for block in self.blocks for each in (*block.origins, block.terminator)]
-        relevant = dependences.ancestors(id for each in code for id in _with_effects(dependences, each))
-        pairs = zip(self.round, self.last_round, strict=True)
-        return all(new == old or (new[0] == old[0] and new[0] not in relevant) for new, old in pairs)
 
     def _deadlock(self) -> Fault:
         if self.last_poll is None:
@@ -357,26 +355,6 @@ class Scheduler:
         return f"{element_name(self.program, *machine.memory.region_at(address))} to change from {value}"
 
 
-def _with_effects(dependences: Dependences, instruction: Instruction) -> list[int]:
-    """The operands that do more than go into a result or into a variable."""
-    opcode, operands = instruction.opcode, ids(instruction)
-    if opcode in CHAINS:
-        return operands[1:]
-    if opcode in (op.Load, op.Store) and dependences.is_followed(operands[0]):
-        return []
-    if opcode in (op.FunctionCall, op.ReturnValue):
-        return []
-    definitions, types = dependences.program.definitions, dependences.program.declared.types
-    has_pointer = any(types[type].kind == "pointer" for id in operands if (type := definitions[id].type))
-    return operands if has_pointer or not instruction.result else []
-
-
 def _assign(machine: Machine, id: int, lanes: Mask, value: Any) -> None:
     old = machine.registers.get(id) if lanes.count < machine.existing.count else None
     machine.registers[id] = machine.values.blend(id, lanes, value, old)
-
-
-def _fingerprint(machine: Machine, id: int) -> tuple[bytes, bytes]:
-    """The active lanes, and their values."""
-    value, mask = bare(machine.values[id]), machine.mask
-    return np.packbits(mask.bits).tobytes(), mask.select(value).tobytes() if isinstance(value, np.ndarray) else b""

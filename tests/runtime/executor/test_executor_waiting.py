@@ -136,11 +136,30 @@ def test_a_deadlock_says_who_waits_for_what(kernel):
     assert "waits for `flags[1]` to change from 0" in str(raised.value)
 
 
-@pytest.mark.parametrize("turn", ["n++;", "for (uint i = 0; i < pause; i++) n++; pause = min(2 * pause, 4);"])
+@pytest.mark.parametrize(
+    "turn",
+    ["n++;", "for (uint i = 0; i < pause; i++) n++; pause = min(2 * pause, 4);", "u[G]++;", "n = atomicAdd(turn, 1);"],
+)
 def test_a_loop_that_counts_its_turns_is_a_deadlock_too(kernel, turn):
     body = "void main() { uint n = 0, pause = 1; while (atomicAdd(flags[G ^ 1], 0) == 0) { TURN } u[G] = n; }"
     with pytest.raises(glslcoop.RunError, match="deadlock: this loop waits for `flags.1.` to change from 0"):
         run(kernel(WORDS + body.replace("TURN", turn), 1), words(2), groups=2)
+
+
+COUNTING = """struct Poll { uint flag, turns; };
+void main() { Poll p = Poll(0, 0); while (p.flag == 0) { p.flag = atomicAdd(flags[0], 0); p.turns++; u[0]++; MORE } }"""
+
+
+def test_a_count_beside_the_flag_in_a_struct(kernel):
+    with pytest.raises(glslcoop.RunError, match="deadlock: this loop waits for `flags.0.` to change from 0"):
+        run(kernel(WORDS + COUNTING.replace("MORE", ""), 1), words(1))
+
+
+@pytest.mark.parametrize(
+    "more", ["p.flag = p.turns / 999;", "flags[0] = u[0] / 999;", "atomicOr(flags[0], p.turns / 999);"]
+)
+def test_a_count_that_reaches_the_flag_in_the_end_is_no_deadlock(kernel, more):
+    assert run(kernel(WORDS + COUNTING.replace("MORE", more), 1), words(1))[1024] in (999, 1000)
 
 
 def test_a_wait_for_a_plain_load_is_a_race(kernel):
