@@ -28,6 +28,9 @@ _FLAG_EXTENSIONS: Final = {
         "RayTracingOpacityMicromapEXT SPV_EXT_opacity_micromap",
     ),
 }
+# Without its extension, a flag's bare number gets the capability only if spirv-val insists. glslc declares none, so a
+# host need not have enabled the feature.
+_VALIDATED_FLAGS: Final = 0x400
 _RAY: Final = "vec3 origin, float tMin, vec3 direction, float tMax"
 _SCENE: Final = "accelerationStructureEXT scene"
 _TRACE: Final = f"{_SCENE}, uint flags, uint cullMask, uint recordOffset, uint recordStride, uint missIndex, {_RAY}"
@@ -51,7 +54,8 @@ def _flag_capabilities(call: BuiltinCall) -> list[str]:
     flags = call.known("flags")
     capabilities = []
     for name, (values, needs) in _FLAG_EXTENSIONS.items():
-        if call.enabled.has(name) if flags is None else flags & sum(values.values()):
+        used = (flags or 0) & sum(values.values())
+        if used & _VALIDATED_FLAGS or (call.enabled.has(name) and (used or flags is None)):
             capabilities += needs.split()
     return capabilities
 
