@@ -48,6 +48,14 @@ FAULTY = {
             u[I] = I; // fault
             memoryBarrier(); barrier();
             u[256 + I] = u[ [[(I + 1) % 128|G * 64 + (T + 1) % 64]] ];""",
+        "ticket before the last": """
+            if (T == 0) {
+                f[8 + G] = G; memoryBarrierBuffer();
+                if (atomicAdd(u[0], 1) == [[0|1]]) {
+                    memoryBarrierBuffer();
+                    for (uint i = 0; i < 2; i++) f[1] += f[8 + i]; // fault
+                }
+            }""",
         "counter without an atomic": "[[u[0] += 1|atomicAdd(u[0], 1)]]; // fault",
         "one store from each workgroup": "if (T == 0) u[ [[0|G]] ] = G; // fault",
         "clear against atomics": """shared uint n; ---

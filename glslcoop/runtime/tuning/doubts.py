@@ -58,6 +58,12 @@ def _disputed(leader: Probe, rival: Probe, key: Hashable, values: NDArray[Any], 
     return low
 
 
+def read_in_order(inputs: Collection[Unread]) -> list[Unread]:
+    """Not those beside which an array of integers is read, as that may hold their indices or lengths."""
+    integers = {each.key for each in inputs if each.array.dtype.kind in "iu" and each.array.itemsize >= 4}
+    return [each for each in inputs if integers <= {each.key}]
+
+
 def drops_tail(probe: Probe, unread: Unread, tiles: list[set[int]], sizes: Collection[int]) -> str:
     """Whether an input ends in values that are no padding, and that are just what each candidate's tile leaves over.
 
@@ -93,7 +99,10 @@ def tiles_of(values: Mapping[Any, Any], workgroup_size: tuple[int, ...]) -> set[
 
 
 def whole_numbers(given: Any) -> Iterator[int]:
-    """The positive ones in some arguments, but not in their arrays."""
+    """The positive ones in some arguments. Bytes and small arrays may be blocks of parameters, and count as words."""
+    if isinstance(given, bytes | bytearray) or (isinstance(given, np.ndarray) and given.size < FEWEST_PROBED):
+        data = given.tobytes() if isinstance(given, np.ndarray) else given
+        given = np.frombuffer(data, np.uint32, min(len(data) // 4, FEWEST_PROBED)).tolist()
     if isinstance(given, Mapping | list | tuple):
         for each in given.values() if isinstance(given, Mapping) else given:
             yield from whole_numbers(each)

@@ -35,7 +35,15 @@ from glslcoop.runtime.resident.device import load_kernel
 from glslcoop.runtime.resident.kernels import Kernel, bound
 from glslcoop.runtime.timing import WARM_UP, Method, require_amount
 from glslcoop.runtime.tuning.comparison import Arrays, difference
-from glslcoop.runtime.tuning.doubts import Probe, Unread, drops_tail, leaves_terms_out, tiles_of, whole_numbers
+from glslcoop.runtime.tuning.doubts import (
+    Probe,
+    Unread,
+    drops_tail,
+    leaves_terms_out,
+    read_in_order,
+    tiles_of,
+    whole_numbers,
+)
 from glslcoop.runtime.tuning.results import Candidate, Tuning
 from glslcoop.runtime.tuning.sampling import Sample, sanitized, unread_ends
 from glslcoop.runtime.tuning.scratch import Scratch, wanted_arrays
@@ -336,12 +344,12 @@ class _Search:
             inputs = self.scratch.contents(())
             unread = unread_ends(launch, self.scratch.arrays)
             unread = {name: each._replace(array=inputs[each.key]) for name, each in unread.items()}
-            sizes = set(whole_numbers([self._arguments(leader)[::2], self._fixed_values()]))
+            sizes = set(whole_numbers([self._arguments(leader)[::2], self._fixed_values(voters[0])]))
             tiles = [tiles_of(self.tried[each].values, self.workgroup_sizes[each]) for each in voters]
             with self._probe(leader) as probe:
                 reasons = itertools.chain(
                     (self._lesser_than(self.tried[each], probe, inputs, unread) for each in rivals),
-                    (drops_tail(probe, each, tiles, sizes) for each in unread.values()),
+                    (drops_tail(probe, each, tiles, sizes) for each in read_in_order(unread.values())),
                 )
                 return next(filter(None, reasons), "")
         except KeyboardInterrupt:
@@ -349,12 +357,11 @@ class _Search:
         except RunError:  # it does not take other values
             return ""
 
-    def _fixed_values(self) -> list[Any]:
-        return [
-            value
-            for name, value in self.tried[0].values.items()
-            if all(each.values[name] == value for each in self.tried)
-        ]
+    def _fixed_values(self, number: int) -> list[Any]:
+        """Those that all candidates have, and that may be sizes of the problem."""
+        given = self.tried[number].values.items()
+        fixed = [value for name, value in given if all(each.values[name] == value for each in self.tried)]
+        return [value for value in fixed if value not in self.workgroup_sizes[number]]
 
     def _lesser_than(self, rival: Candidate, leader: Probe, inputs: Arrays, unread: dict[str, Unread]) -> str:
         for name, theirs in unread_ends(self._launch(rival), self.scratch.arrays).items():

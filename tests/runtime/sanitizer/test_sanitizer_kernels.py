@@ -61,3 +61,11 @@ def test_modules_of_glslang(glslang_compile, path):
     text = path.read_text()
     assert_clean(glslang_compile(text, "-g", "-DFIXED"), groups=groups_of(text))
     assert_found(path.stem.partition("-")[0], text, findings(glslang_compile(text, "-g"), groups_of(text)))
+
+
+@pytest.mark.parametrize(("ending", "others"), [("", []), ("u[1 << 28] = 0;", ["bounds"])])
+def test_each_load_of_a_loop_is_counted(ending, others):
+    loop = "u[T] = T; uint x = 0; if (T == 0) for (uint i = 1; i < 41; i++) x += u[i];"
+    found = glslcoop.sanitize(glslcoop.compile(source(loop + ending, True)), {0: np.zeros(64, "u4")})
+    assert sorted(each.name for each in found) == [*others, "race"]
+    assert any("(40 times)" in each.message for each in found)

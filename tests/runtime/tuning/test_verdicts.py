@@ -116,11 +116,10 @@ def test_no_winner_if_all_drop_the_same_tail(spec, count, device):
     assert f"no candidate reads the last {count} values of binding 0" in tuning.candidates[0].reason
 
 
-@pytest.mark.parametrize("is_told", [False, True])
-def test_an_input_that_is_padded_or_longer_than_the_kernel_is_told(is_told):
+@pytest.mark.parametrize("push", [{"n": 18}, {"n": 16}, np.uint32(16).tobytes()])
+def test_an_input_that_is_padded_or_longer_than_the_kernel_is_told(push):
     source = SUMS.replace("<= 18", "<= n").replace("void", "layout(push_constant) uniform P { uint n; }; void")
-    buffers = {0: A if is_told else np.pad(A[:, :16], ((0, 0), (0, 2))), 1: np.zeros(72, "f4")}
-    push = {"n": 16 if is_told else 18}
+    buffers = {0: A if push != {"n": 18} else np.pad(A[:, :16], ((0, 0), (0, 2))), 1: np.zeros(72, "f4")}
     tuning = glslcoop.tune(source, buffers, spec={"BK": [4, 8]}, groups=9, push=push, device="cpu", **QUICK)
     assert set(statuses(tuning).values()) == {"ok"}
 
@@ -247,3 +246,11 @@ def test_integers_must_be_equal():
     right = np.arange(1 << 16)
     assert "`d`[9] is 10, not 9" in differs(right + (right == 9), right)
     assert not differs(right + (right == 9), right, 0.01)
+
+
+def test_indices_may_leave_the_end_of_a_table_unread():
+    source = SUMS.replace("a[row * 18 + k + i]", "a[at[row]]").replace("k + BK <= 18", "k < 4")
+    source = source.replace("void", "layout(binding = 2) buffer At { uint at[]; }; void")
+    buffers = {0: A.ravel()[:73], 1: np.zeros(72, "f4"), 2: np.arange(72, dtype="u4")}
+    tuning = glslcoop.tune(source, buffers, spec={"BK": [2, 4]}, groups=9, device="cpu", **QUICK)
+    assert set(statuses(tuning).values()) == {"ok"}
