@@ -196,3 +196,14 @@ def test_four_bit_floats(kernel):
     magnitudes = np.array([0, 0.5, 1, 1.5, 2, 3, 4, 6])
     values = np.concatenate([magnitudes, -magnitudes])
     assert_array_equal(found.T, [values[x & 15], values[x >> 4], values[x >> 4], x >> 4 | x << 4])
+
+
+@pytest.mark.parametrize("size", [2, 3, 4])
+def test_each_invocation_inverts_its_own_matrix(kernel, size):
+    body = f"""
+layout(binding = 0, scalar) buffer Matrices {{ mat{size} m[]; }};
+void main() {{ if (I % 3 != 0) m[I] = inverse(m[I]) * determinant(m[I]) + m[I] * m[I]; }}"""
+    given = np.random.default_rng(0).uniform(-1, 1, (128, size, size)).astype(np.float32) + 3 * np.eye(size, dtype="f4")
+    expected = np.linalg.inv(given) * np.linalg.det(given)[:, None, None] + given @ given
+    expected[::3] = given[::3]
+    assert_allclose(run(kernel(body, size=64), given, groups=2), expected, atol=1e-4)
