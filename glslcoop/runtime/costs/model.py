@@ -72,10 +72,7 @@ def in_order(offsets: Array) -> Array:
 
 def covered(ordered: Array, size: int, unit: int) -> Array:
     """For each request that is `in_order`, how many aligned units of memory it touches."""
-    if unit == 1:
-        first, end = ordered, ordered + size
-    else:
-        first, end = ordered // unit, (ordered + (size + unit - 1)) // unit
+    first, end = ordered // unit, (ordered + (size + unit - 1)) // unit
     news = end[1:] - np.maximum(first[1:], end[:-1])
     counts: Array = (end[0] - first[0] + news.sum(0, dtype=news.dtype)).astype(np.int64)
     return counts

@@ -17,7 +17,6 @@ import numpy as np
 from glslcoop.runtime.executor.forms import MatrixForm
 from glslcoop.runtime.executor.grid import coordinates
 from glslcoop.runtime.executor.inputs import Lanes
-from glslcoop.runtime.executor.machine import with_fellows
 from glslcoop.runtime.executor.numerics import Array
 from glslcoop.runtime.sanitizer.sites import DEVICE, INVOCATION, SUBGROUP, WORKGROUP
 
@@ -85,8 +84,6 @@ class Agents:
     def most_in(self, scope: int, values: Array) -> Array:
         """For each lane, the greatest value in its subgroup or workgroup."""
         lanes = self.lanes_in(scope)
-        if values.dtype.kind == "b":
-            return with_fellows(values, lanes)
         most: Array = values.reshape(-1, lanes).max(1).repeat(lanes)
         return most
 

@@ -80,8 +80,6 @@ class Knowledge:
         nodes = self.nodes
         result = np.where(new == 0, old, new)
         both = np.flatnonzero((result != old) & (old != 0))
-        if not len(both):
-            return result
         new, old = new[both], old[both]
         sequence = nodes["sequence"][new]
         in_sequence = (sequence != 0) & (sequence == nodes["sequence"][old])

@@ -114,8 +114,6 @@ class Order:
         """Gives each active lane what those of its team have."""
         size = self.agents.lanes_in(scope)
         chosen = np.flatnonzero(np.bincount(np.flatnonzero(active & (nodes != 0)) // size))
-        if not len(chosen):
-            return
         rows, present = nodes.reshape(-1, size), active.reshape(-1, size)[chosen]
         teams = rows[chosen] * present
         pooled = teams.max(1)
