@@ -200,7 +200,8 @@ BUILDERS: dict[int, Builder] = {
     op.MatrixTimesScalar: plain(_scale),
     op.VectorTimesMatrix: real(lambda vector, matrix: _sum_of_products(0, matrix.T, vector.T[:, None])),
     op.MatrixTimesVector: real(lambda matrix, vector: _sum_of_products(1, matrix.T, vector.T)),
-    op.MatrixTimesMatrix: real(lambda a, b: b @ a),
+    # NumPy 1 rounds a product of strided matrices in another way.
+    op.MatrixTimesMatrix: real(lambda a, b: np.ascontiguousarray(b) @ np.ascontiguousarray(a)),
     op.OuterProduct: plain(lambda column, row: row[:, :, None] * column[:, None, :]),
     op.Transpose: plain(lambda matrix: matrix.swapaxes(1, 2)),
     op.Dot: _dot,
