@@ -1,4 +1,4 @@
-"""What each release offered and stored keeps working. `released/` has its files by commit: never update them."""
+"""What each release offered and stored keeps working. `released/` has the files of each: never update them."""
 
 import dataclasses
 import inspect
@@ -21,7 +21,7 @@ from glslcoop.cli.main import main
 from glslcoop.jobs.project import Project
 from support.paths import ROOT, TESTS
 
-RELEASES = [TESTS / "released" / commit for commit in ("e84443f", "f3307b4")]
+RELEASES = [TESTS / "released" / name for name in ("e84443f", "f3307b4", "0.2.0")]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
 
 
@@ -152,3 +152,11 @@ def test_project_file():
     [variants] = project.variants.values()
     assert len(variants) == 3 and "-DNAME=a b" in variants[0].words
     assert (project.spec, project.flags, len(project.devices)) == ({"FACTOR": 3.0, 1: 16}, ["-DPLAIN"], 1)
+
+
+def test_saved_launch():
+    launch = glslcoop.load_launch(RELEASES[2] / "racy.launch")
+    arguments = launch.arguments
+    assert (arguments["groups"], arguments["spec"], arguments["push"]) == ((2, 1, 1), {3: 2.0}, np.float32(1).tobytes())
+    assert arguments["buffers"][0, 0].tolist() == list(range(16))
+    assert [(each.name, each.line) for each in glslcoop.sanitize(launch.spirv, **arguments)] == [("race", 11)]
