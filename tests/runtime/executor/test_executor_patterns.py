@@ -69,7 +69,7 @@ def test_a_lattice_has_its_places_and_claims_no_room_that_they_lack():
         inside = np.add.outer(rows, columns).ravel() + 32
         lattice, places = lattice_of(across, inside), np.add.outer(across, inside).ravel()
         assert_array_equal(lattice.view(np.arange(128, dtype=np.uint8), 0, np.uint8).ravel(), places)
-        assert lattice.widest <= np.diff(np.sort(places)).min(initial=1 << 62)
+        assert all(lattice.widest <= gap for gap in np.diff(np.sort(places)).tolist())
         found += lattice.widest > 0
     assert found > 1000
     assert lattice_of(np.zeros(1, int), np.array([0, 1, 4, 6])) is None
