@@ -27,6 +27,8 @@ class Section:
         self.add(((length + 1) << 16) | opcode)
 
     def add(self, word: i64) -> None:
+        if word >> 32:  # compiled, `u32` would drop the high bits in silence
+            raise ValueError("a word is negative or has over 32 bits")
         write_u32_le(self._writer, u32(word))
 
     def write(self, opcode: int, operands: list[int]) -> None:
