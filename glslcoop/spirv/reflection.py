@@ -127,7 +127,8 @@ class Reflection(Record):
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, ready for `json.dumps`."""
-        return {name: plain(value) for name, value in vars(self).items()}
+        data: dict[str, Any] = plain(self)
+        return data
 
 
 def plain(value: object) -> Any:

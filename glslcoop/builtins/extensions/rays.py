@@ -17,6 +17,7 @@ _LOCATED: Final = {
     "attributeEXT": (tree.HIT_OBJECT_ATTRIBUTE, "hitObjectAttributeEXT"),
     "attributeNV": (tree.HIT_OBJECT_ATTRIBUTE_NV, "hitObjectAttributeNV"),
 }
+_TWO_STATES: Final = 0x400
 # Each with its flags, and the capability and SPIR-V extension that they need.
 _FLAG_EXTENSIONS: Final = {
     "GL_EXT_ray_flags_primitive_culling": (
@@ -24,13 +25,13 @@ _FLAG_EXTENSIONS: Final = {
         "RayTraversalPrimitiveCullingKHR",
     ),
     "GL_EXT_opacity_micromap": (
-        {"gl_RayFlagsForceOpacityMicromap2StateEXT": 0x400},
+        {"gl_RayFlagsForceOpacityMicromap2StateEXT": _TWO_STATES},
         "RayTracingOpacityMicromapEXT SPV_EXT_opacity_micromap",
     ),
 }
 # Without its extension, a flag's bare number gets the capability only if spirv-val insists. glslc declares none, so a
 # host need not have enabled the feature.
-_VALIDATED_FLAGS: Final = 0x400
+_VALIDATED_FLAGS: Final = _TWO_STATES
 _RAY: Final = "vec3 origin, float tMin, vec3 direction, float tMax"
 _SCENE: Final = "accelerationStructureEXT scene"
 _TRACE: Final = f"{_SCENE}, uint flags, uint cullMask, uint recordOffset, uint recordStride, uint missIndex, {_RAY}"

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from glslcoop.runtime.executor.access import PER_INVOCATION
+from glslcoop.runtime.executor.flow import DECISIONS
 from glslcoop.runtime.executor.naming import root_of
 from glslcoop.spec import op
 from glslcoop.spirv.reader import Instruction, ids
@@ -82,6 +83,10 @@ class Dependences:
                 found |= new
                 pending += new
         return found
+
+    def deciding(self, code: Iterable[Instruction]) -> set[int]:
+        """The values from which the condition of some branch in `code` is computed."""
+        return self.ancestors(each.values[0] for each in code if each.opcode in DECISIONS)
 
     def descendants(self, values: Iterable[int], passes: Callable[[int], bool] = _any) -> set[int]:
         """The converse of `ancestors`."""

@@ -89,11 +89,16 @@ def extremes(value: Array) -> tuple[int, int]:
     return int(value.item(value.argmin())), int(value.item(value.argmax()))
 
 
+def edges_of(keys: Array) -> Array:
+    """For each place before, between and after the keys: whether a run of equal ones begins or ends there."""
+    edges = np.ones(len(keys) + 1, bool)
+    np.not_equal(keys[1:], keys[:-1], edges[1:-1])
+    return edges
+
+
 def run_starts(ordered: Array) -> Array:
     """The positions at which the runs of equal numbers begin."""
-    is_new = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], is_new[1:])
-    return is_new.nonzero()[0]
+    return edges_of(ordered)[:-1].nonzero()[0]
 
 
 def distinct(numbers: Array) -> Array:

@@ -104,7 +104,7 @@ class Polls:
     def _awaited_in(self, loop: list[Instruction]) -> set[int]:
         """The loads from memory that decide its branches, unless it gets on by itself."""
         program, dependences = self.program, self.program.dependences
-        deciding = dependences.ancestors(each.values[0] for each in loop if each.opcode in flow.DECISIONS)
+        deciding = dependences.deciding(loop)
         for each in loop:
             if each.opcode == op.Store and not dependences.is_followed(each.values[0]):
                 return set()
@@ -117,9 +117,7 @@ class Polls:
 
     @cached_property
     def deciding(self) -> set[int]:
-        """The values from which the condition of some branch is computed."""
-        code = self.program.declared.code
-        return self.program.dependences.ancestors(each.values[0] for each in code if each.opcode in flow.DECISIONS)
+        return self.program.dependences.deciding(self.program.declared.code)
 
     @cached_property
     def collectives(self) -> set[int]:

@@ -32,10 +32,10 @@ def leaves_terms_out(leader: Probe, rival: Probe, arrays: Arrays, tolerance: flo
         if array.dtype.kind not in "fV" or array.dtype.names or array.size < FEWEST_PROBED:
             continue
         values = array.reshape(-1)
-        at = _disputed(leader, rival, key, values, tolerance)
         finite = values[np.isfinite(values)]
         if not finite.size:
             continue
+        at = _disputed(leader, rival, key, values, tolerance)
         changed = values.copy()
         changed[at] = max(finite.min(), finite.max(), key=lambda end: abs(float(end) - float(values[at])))
         before, after, theirs_before, theirs = (run(each) for run in (leader, rival) for each in ({}, {key: changed}))

@@ -16,7 +16,7 @@ from functools import lru_cache, partial
 
 import numpy as np
 
-from glslcoop.runtime.executor.numerics import Array
+from glslcoop.runtime.executor.numerics import Array, edges_of
 
 _FIELDS = (
     *("left", "right"),
@@ -41,13 +41,6 @@ def _with_room(table: Array, used: int, more: int) -> Array:
 def _facts(agents: Array, times: Array) -> Array:
     facts: Array = (agents.astype(np.int64) << TIME_BITS) | times
     return facts
-
-
-def edges_of(keys: Array) -> Array:
-    """For each place before, between and after the keys: whether a run of equal ones begins or ends there."""
-    edges = np.ones(len(keys) + 1, bool)
-    edges[1:-1] = keys[1:] != keys[:-1]
-    return edges
 
 
 class Knowledge:

@@ -14,9 +14,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from glslcoop.runtime.executor.numerics import Array, distinct
+from glslcoop.runtime.executor.numerics import Array, distinct, edges_of
 from glslcoop.runtime.sanitizer.races.clocks import Agents, Clocks, agent_of, time_of
-from glslcoop.runtime.sanitizer.races.knowledge import Knowledge, edges_of
+from glslcoop.runtime.sanitizer.races.knowledge import Knowledge
 from glslcoop.runtime.sanitizer.sites import DEVICE, SUBGROUP, WORKGROUP
 
 

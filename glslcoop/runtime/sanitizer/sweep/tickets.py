@@ -9,7 +9,6 @@ from __future__ import annotations
 import numpy as np
 
 from glslcoop.runtime.executor.arena import Memory
-from glslcoop.runtime.executor.flow import DECISIONS
 from glslcoop.runtime.executor.program import Program
 from glslcoop.runtime.sanitizer.sites import Site
 from glslcoop.runtime.sanitizer.sweep.written import Output, matched, scalars
@@ -26,9 +25,8 @@ class Tickets:
         code = program.declared.code
         if atomics := [each for each in code if each.name.startswith("Atomic") and each.result]:
             dependences = program.dependences
-            deciding = dependences.ancestors(each.values[0] for each in code if each.opcode in DECISIONS)
             self.dependent = dependences.descendants(each.result for each in atomics)
-            self.queues = {each.result for each in atomics if each.opcode in _COUNTING} & deciding
+            self.queues = {each.result for each in atomics if each.opcode in _COUNTING} & dependences.deciding(code)
             self.are_used = any(each.result in program.used for each in atomics)
 
     def is_queue(self, site: Site) -> bool:
