@@ -30,9 +30,13 @@ class Record:
             raise TypeError(f"`{kind.__name__}` has only {len(kind.field_names)} fields")
         state.update(zip(kind.field_names, values, strict=False))
         for name in kind.field_names[len(values) :]:
-            if name not in named and name not in vars(kind):
+            if name in named:
+                state[name] = named.pop(name)
+            elif name in vars(kind):
+                default = vars(kind)[name]
+                state[name] = default.copy() if isinstance(default, dict) else default  # or all would share it
+            else:
                 raise TypeError(f"`{kind.__name__}` needs `{name}`")
-            state[name] = named.pop(name) if name in named else vars(kind)[name]
         if named:
             raise TypeError(f"`{kind.__name__}` has no field `{min(named)}`, or is given it twice")
 

@@ -35,12 +35,17 @@ def parameters(function):
     }
 
 
+def default_of(record, name):
+    default = vars(record).get(name, REQUIRED)
+    return "<factory>" if isinstance(default, dict) else repr(default)
+
+
 def describe(value):
     if not inspect.isclass(value):
         return {"parameters": parameters(value)}
     fields = parameters(value) if dataclasses.is_dataclass(value) else {}
     if issubclass(value, Record):
-        fields = {name: [at, repr(vars(value).get(name, REQUIRED))] for at, name in enumerate(value.field_names)}
+        fields = {name: [at, default_of(value, name)] for at, name in enumerate(value.field_names)}
     stored = [field.name for field in dataclasses.fields(value)] if dataclasses.is_dataclass(value) else fields
     return {
         "members": sorted({name for name in [*dir(value), *stored] if name[0] != "_"}),
@@ -64,8 +69,6 @@ def offered(part):
 
 
 def is_within(old, new):
-    if old in (None, "<factory>"):  # a keyword may gain a position, and a default that was made anew may be shared
-        return True
     if isinstance(old, dict):
         return all(key in new and is_within(value, new[key]) for key, value in old.items())
     return len(old) == len(new) and all(map(is_within, old, new)) if isinstance(old, list) else old == new
@@ -75,7 +78,9 @@ def is_within(old, new):
 def test_public_name(name, old):
     assert name in glslcoop.__all__
     new = describe(getattr(glslcoop, name))
-    assert is_within(old["parameters"], new["parameters"])
+    for parameter, (position, default) in old["parameters"].items():
+        assert new["parameters"][parameter][1] == default
+        assert position in (None, new["parameters"][parameter][0])  # a keyword may gain a position
     assert set(old.get("members", ())) <= set(new.get("members", ()))
     assert set(old.get("bases", ())) <= set(new.get("bases", ()))
 
@@ -116,6 +121,12 @@ def test_profile(release):
     old = stored(release, "profile.json")
     assert is_within(old, json.loads(glslcoop.DeviceProfile.from_dict(old).to_json()))
     assert glslcoop.check(ROOT / "examples/gemm.comp", device=release / "profile.json") == []
+
+
+def test_profiles_share_no_default_limits():
+    one, other = (glslcoop.DeviceProfile(name=name, api_version=(1, 3, 0)) for name in "ab")
+    one.limits["maxComputeSharedMemorySize"] = 1
+    assert other.limits == {}
 
 
 @each_release
